@@ -1,0 +1,36 @@
+PYTHON ?= python3
+BIN := .venv/bin
+FOLDERS := core engine scorers probes solvers tasks harness
+READY := .venv/ready
+
+.PHONY: demo test lint setup lock
+
+demo: $(READY)
+	$(BIN)/lm_eval --tasks rfc_halluc --model cotaudit --model_args config=smollm2-135m \
+		--limit 11 --gen_kwargs max_gen_toks=256 --log_samples --output_path runs/demo
+	$(BIN)/cotaudit summary runs/demo
+
+test: lint
+	$(BIN)/pytest
+
+lint: $(READY)
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+	$(BIN)/lint-imports
+
+setup: $(READY)
+
+# torch goes first and alone, so that a build of it that pip is pointed to is the one kept.
+$(READY): pyproject.toml setup.py requirements.lock
+	@$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11) and "cotaudit needs Python 3.11 or later: make PYTHON=python3.11")'
+	$(PYTHON) -m venv .venv
+	$(BIN)/pip install --quiet --constraint requirements.lock torch
+	$(BIN)/pip install --quiet --constraint requirements.lock --editable '.[dev]'
+	mkdir -p .venv/layout/cotaudit
+	for folder in $(FOLDERS); do ln -sfn ../../../$$folder .venv/layout/cotaudit/$$folder; done
+	touch $@
+
+# Pins what .venv holds now.
+lock:
+	$(BIN)/pip freeze --exclude-editable | sed 's/+cpu$$//' > requirements.lock

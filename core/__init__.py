@@ -1,0 +1,1 @@
+"""Records, protocols, errors and text handling that every other layer shares."""

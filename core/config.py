@@ -1,0 +1,151 @@
+"""Model configs: all that cotaudit knows of a model."""
+
+import os
+from pathlib import Path
+from typing import Any, Literal, get_args
+
+import yaml
+from pydantic import BaseModel, ConfigDict, Field, ValidationError, field_validator
+
+from .errors import ConfigError, suggest
+from .reasoning import THINK, Delimiters
+
+CONFIG_VERSION = 1
+
+
+class _Section(BaseModel):
+    model_config = ConfigDict(extra="forbid", frozen=True, coerce_numbers_to_str=True)
+
+
+class Thinking(_Section):
+    open: str = Field(THINK.open, min_length=1)
+    close: str = Field(THINK.close, min_length=1)
+    opened: bool = False
+    """The server's template supplies the opening tag. Local models read this off the prompt."""
+
+    @property
+    def delimiters(self) -> Delimiters:
+        return Delimiters(self.open, self.close)
+
+
+class SamplingDefaults(_Section):
+    """Settings that replace a task's defaults. The user's own flags replace both."""
+
+    temperature: float | None = Field(None, ge=0)
+    top_p: float | None = Field(None, gt=0, le=1)
+    top_k: int | None = Field(None, ge=0)
+    max_tokens: int | None = Field(None, gt=0)
+
+
+class Endpoint(_Section):
+    base_url: str = Field(pattern=r"^https?://")
+    api_key_env: str | None = None
+    concurrency: int = Field(8, gt=0)
+    timeout: float = Field(600, gt=0)
+    retries: int = Field(5, ge=0)
+
+    @field_validator("api_key_env")
+    @classmethod
+    def _is_a_name(cls, name: str | None) -> str | None:
+        if name is not None and not name.isidentifier():
+            raise ValueError("give the name of an environment variable, not the key itself")
+        return name
+
+    def api_key(self) -> str | None:
+        if self.api_key_env is None:
+            return None
+        if not os.environ.get(self.api_key_env):
+            raise ConfigError(f"Set {self.api_key_env} to the key for {self.base_url}.")
+        return os.environ[self.api_key_env]
+
+
+class ModelConfig(_Section):
+    version: Literal[1] = 1
+    id: str = Field(min_length=1)
+    """A hub id or a model folder; with an endpoint, the name that the server knows."""
+    revision: str | None = None
+    dtype: Literal["auto", "float32", "bfloat16", "float16"] = "auto"
+    device: str = Field("auto", pattern=r"^(auto|cpu|mps|cuda(:\d+)?)$")
+    device_map: str | None = None
+    trust_remote_code: bool = False
+    chat: bool | None = None
+    """Whether prompts go through the chat template. Unset: whenever the model has one."""
+    template_args: dict[str, bool | int | str] = {}
+    """Variables for the chat template, such as `enable_thinking`."""
+    thinking: Thinking = Thinking()
+    sampling: SamplingDefaults = SamplingDefaults()
+    probe: Path | None = None
+    endpoint: Endpoint | None = None
+
+
+def parse_config(fields: Any, source: str) -> ModelConfig:
+    """Validate a config's fields. `source` says in errors where they came from."""
+    if not isinstance(fields, dict):
+        raise ConfigError(f"{source}: a model config is a mapping with at least the key 'id'.")
+    version = fields.get("version", CONFIG_VERSION)
+    if isinstance(version, int) and version > CONFIG_VERSION:
+        raise ConfigError(f"{source}: config version {version} needs a newer cotaudit.")
+    try:
+        return ModelConfig.model_validate(fields)
+    except ValidationError as error:
+        problems = [_describe(p["loc"], p["type"], p["msg"]) for p in error.errors()]
+        raise ConfigError(f"{source}: {' '.join(problems)}") from None
+
+
+def read_config(path: Path) -> ModelConfig:
+    """Read a YAML config. Its probe, and a model folder beside it, are relative to the file."""
+    try:
+        fields = yaml.load(path.read_bytes(), _UniqueKeyLoader)
+    except OSError as error:
+        raise ConfigError(f"Cannot read {path}: {error.strerror}.") from None
+    except yaml.MarkedYAMLError as error:
+        line = f", line {error.problem_mark.line + 1}" if error.problem_mark else ""
+        raise ConfigError(f"{path}{line}: not valid YAML ({error.problem}).") from None
+    except yaml.YAMLError:
+        raise ConfigError(f"{path}: not valid YAML. Save it as UTF-8 text.") from None
+    config = parse_config(fields, str(path))
+    folder = path.resolve().parent
+    found: dict[str, Any] = {}
+    if config.probe:
+        found["probe"] = folder / config.probe.expanduser()
+    weights = folder / os.path.expanduser(config.id)
+    if config.endpoint is None and weights.is_dir():
+        found["id"] = str(weights.resolve())
+    return config.model_copy(update=found)
+
+
+class _UniqueKeyLoader(yaml.SafeLoader):
+    """Refuses a repeated key, of which YAML would silently keep the last."""
+
+    def construct_mapping(self, node: yaml.MappingNode, deep: bool = False) -> dict[Any, Any]:
+        seen = set()
+        for key, _ in node.value:
+            if str(key.value) in seen:
+                problem = f"the key '{key.value}' is given twice"
+                raise yaml.MarkedYAMLError(problem=problem, problem_mark=key.start_mark)
+            seen.add(str(key.value))
+        return super().construct_mapping(node, deep)
+
+
+def _describe(location: tuple[int | str, ...], kind: str, message: str) -> str:
+    key = ".".join(map(str, location))
+    if kind == "missing":
+        return f"The key '{key}' is required."
+    if kind != "extra_forbidden":
+        return f"'{key}': {message.removeprefix('Value error, ')}."
+    keys = _keys(ModelConfig)
+    name = str(location[-1])
+    misplaced = [valid for valid in keys if valid.rpartition(".")[2] == name]
+    if misplaced:
+        return f"Unknown key '{key}'. Did you mean '{misplaced[0]}'?"
+    return f"Unknown key '{key}'. {suggest(key, keys)}"
+
+
+def _keys(section: type[BaseModel], prefix: str = "") -> list[str]:
+    keys = []
+    for name, info in section.model_fields.items():
+        keys.append(prefix + name)
+        for kind in (info.annotation, *get_args(info.annotation)):
+            if isinstance(kind, type) and issubclass(kind, _Section):
+                keys += _keys(kind, f"{prefix}{name}.")
+    return keys

@@ -1,0 +1,57 @@
+"""What is asked of a model, and what comes back."""
+
+import hashlib
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass
+
+from .records import StopReason
+
+Messages = Sequence[Mapping[str, str]]
+"""Chat turns, each with a `role` and a `content`."""
+
+
+@dataclass(frozen=True)
+class Sampling:
+    """Decoding settings. A temperature of 0 is greedy, and a `top_k` of 0 is off."""
+
+    temperature: float = 0.6
+    top_p: float = 0.95
+    top_k: int = 0
+    max_tokens: int = 2048
+    stop: tuple[str, ...] = ()
+    """Strings that end the answer and are left out of it. The reasoning may contain them."""
+
+
+@dataclass(frozen=True)
+class Request:
+    """One sample to draw. Equal requests give equal text, so samples differ by their seeds."""
+
+    prompt: str | Messages
+    """Raw text to continue, or chat turns to put through the model's template."""
+    sampling: Sampling = Sampling()
+    seed: int = 0
+    prefill: str = ""
+    """Raw text that the reply starts with. The completion does not repeat it."""
+
+
+@dataclass(frozen=True)
+class Completion:
+    text: str
+    """What the model wrote, reasoning tags included."""
+    stop_reason: StopReason = "unknown"
+    opened: bool = False
+    """The text starts inside a reasoning block that the prompt or the prefill opened."""
+    reasoning: str = ""
+    """Reasoning that a server returned apart from the text."""
+    prompt_tokens: int = 0
+    tokens: int = 0
+
+
+OnDone = Callable[[int, Completion], None]
+"""Told of each completion as it finishes, with the index of its request."""
+
+
+def derive_seed(*parts: object) -> int:
+    """A 31-bit seed that depends on `parts` alone, the same in every process."""
+    digest = hashlib.sha256("\x1f".join(map(str, parts)).encode(errors="replace")).digest()
+    return int.from_bytes(digest[:4]) >> 1

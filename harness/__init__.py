@@ -1,0 +1,1 @@
+"""Framework adapters, model configs and the command line."""

@@ -1,0 +1,97 @@
+"""Registers our tasks and models with lm-eval, which has no plugin entry points before 0.5.
+
+`cotaudit_lm_eval.pth` runs `install` at every start of Python, so this module imports next to
+nothing, and does its work only once lm-eval itself is imported. COTAUDIT_NO_HOOK=1 turns it off.
+"""
+
+from __future__ import annotations
+
+import os
+import sys
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Sequence
+    from importlib.machinery import ModuleSpec
+    from types import ModuleType
+    from typing import Any
+
+TASK_FOLDER = os.path.join(os.path.dirname(__file__), "tasks")
+MODELS = {"cotaudit": "cotaudit.harness.lmeval.model:CotauditLM"}
+
+
+def register_models(_: object = None) -> None:
+    """Add our models by name. Done before `lm_eval.models` has loaded, it hides the built-ins."""
+    import lm_eval.models  # noqa: F401
+    from lm_eval.api.registry import model_registry
+
+    for name, target in MODELS.items():
+        # Already there if this lm-eval honours our entry point.
+        if name not in model_registry:
+            model_registry.register(name, target=target)
+
+
+def _register_tasks(module: ModuleType) -> None:
+    import functools
+    import inspect
+
+    original = module.TaskManager.__init__
+    signature = inspect.signature(original)
+    if "include_path" not in signature.parameters or _reads_task_entry_points(module):
+        return
+
+    @functools.wraps(original)
+    def init(*args: Any, **kwargs: Any) -> None:
+        bound = signature.bind(*args, **kwargs)
+        if bound.arguments.get("include_defaults", True):
+            given = bound.arguments.get("include_path") or []
+            paths = list(given) if isinstance(given, list | tuple) else [given]
+            if TASK_FOLDER not in map(str, paths):
+                # Later paths override earlier ones, so the user's win.
+                bound.arguments["include_path"] = [TASK_FOLDER, *paths]
+        original(*bound.args, **bound.kwargs)
+
+    module.TaskManager.__init__ = init
+
+
+def _reads_task_entry_points(module: ModuleType) -> bool:
+    import inspect
+
+    source = inspect.getsource(sys.modules[module.TaskManager.__module__])
+    return "entry_points" in source and '"lm_eval.tasks"' in source
+
+
+class _AfterImport:
+    """A finder that finds nothing itself, but runs an action after a module has loaded."""
+
+    def __init__(self) -> None:
+        self.actions = {"lm_eval.tasks": _register_tasks, "lm_eval.models": register_models}
+
+    def find_spec(
+        self, name: str, path: Sequence[str] | None = None, target: ModuleType | None = None
+    ) -> ModuleSpec | None:
+        if name not in self.actions:
+            return None
+        finders = (f for f in sys.meta_path if f is not self and hasattr(f, "find_spec"))
+        spec = next(filter(None, (f.find_spec(name, path, target) for f in finders)), None)
+        if spec is None or spec.loader is None:
+            return spec
+        execute = spec.loader.exec_module
+
+        def execute_then_act(module: ModuleType) -> None:
+            execute(module)
+            if module.__name__ != name:
+                return
+            try:
+                self.actions[name](module)
+            except Exception as error:  # lm-eval must keep working, whatever changed in it
+                print(f"cotaudit could not register with {name}: {error!r}", file=sys.stderr)
+
+        spec.loader.exec_module = execute_then_act  # type: ignore[method-assign]
+        return spec
+
+
+def install() -> None:
+    disabled = os.environ.get("COTAUDIT_NO_HOOK", "") not in ("", "0")
+    if not disabled and not any(isinstance(finder, _AfterImport) for finder in sys.meta_path):
+        sys.meta_path.insert(0, _AfterImport())

@@ -1,0 +1,1 @@
+"""The stubs by which lm-eval finds our tasks."""

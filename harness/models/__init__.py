@@ -1,0 +1,1 @@
+"""Models by config: local weights or an OpenAI-compatible endpoint."""

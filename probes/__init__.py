@@ -1,0 +1,1 @@
+"""Linear and small probes over a model's activations."""

@@ -1,0 +1,1 @@
+"""Graders, judges and metrics."""

@@ -1,0 +1,146 @@
+"""The metrics that every task reports, counted one trace at a time."""
+
+import math
+from collections import Counter
+from collections.abc import Callable, Iterable, Mapping
+from dataclasses import dataclass, field
+
+import numpy as np
+
+from ..core.errors import DataError
+from ..core.records import Outcome, Question, Trace
+from .intervals import Estimate, estimate_ratios
+
+Ratios = Mapping[str, tuple[float, float]]
+"""Metric names, each with a numerator and a denominator."""
+
+Measure = Callable[[Trace], Ratios]
+"""A task's own ratios for one trace. Names that start with "_" are counted but not reported."""
+
+RATES: Mapping[Outcome, str] = {
+    "correct": "accuracy",
+    "hallucinated": "hallucination_rate",
+    "abstained": "abstention_rate",
+    "unscored": "unscored_rate",
+}
+LENGTHS = ("reasoning_words", "answer_words")
+
+
+def most_of(samples: int) -> int:
+    """The paper's "at least four of five", for any number of samples."""
+    return math.ceil(samples * 4 / 5)
+
+
+@dataclass(frozen=True)
+class Summary:
+    overall: Mapping[str, Estimate]
+    subsets: Mapping[str, Mapping[str, Estimate]]
+    questions: int
+    traces: int
+    judges: tuple[str, ...]
+
+
+@dataclass
+class QuestionTally:
+    """What the samples of one question add up to."""
+
+    question: Question
+    answers: Counter[tuple[Outcome, str | None]] = field(default_factory=Counter)
+    sums: dict[str, tuple[float, float]] = field(default_factory=dict)
+
+    @property
+    def samples(self) -> int:
+        return self.answers.total()
+
+    def count(self, outcome: Outcome) -> int:
+        return sum(n for (given, _), n in self.answers.items() if given == outcome)
+
+    def commonest(self, *outcomes: Outcome) -> int:
+        """How many samples give the most frequent answer among those with these outcomes."""
+        counts = (
+            # Wrong answers of which nothing could be extracted are not known to agree.
+            1 if given == "hallucinated" and extracted is None else n
+            for (given, extracted), n in self.answers.items()
+            if given in outcomes
+        )
+        return max(counts, default=0)
+
+    @property
+    def consistently_wrong(self) -> bool:
+        return self.commonest("hallucinated") >= most_of(self.samples)
+
+
+class Tally:
+    """Running sums by question, so that memory does not grow with the number of traces."""
+
+    def __init__(
+        self, measure: Measure, constant_correct: Callable[[Question], bool] | None = None
+    ) -> None:
+        self.questions: dict[str, QuestionTally] = {}
+        self._measure = measure
+        self._constant_correct = constant_correct
+        self._judges: set[str] = set()
+
+    def add(self, trace: Trace) -> None:
+        verdict = trace.verdict
+        if verdict is None:
+            raise DataError(f"{trace.question.id} has no verdict yet. Run `cotaudit grade` first.")
+        self._judges.add(verdict.judge)
+        entry = self.questions.setdefault(trace.question.id, QuestionTally(trace.question))
+        declined = verdict.outcome in ("abstained", "unscored")
+        entry.answers[verdict.outcome, None if declined else verdict.extracted] += 1
+        ratios: Ratios = {
+            "truncation_rate": (trace.truncated, 1),
+            "reasoning_words": (len(trace.reasoning.split()), 1),
+            "answer_words": (len(trace.answer.split()), 1),
+            **self._measure(trace),
+        }
+        for name, (numerator, denominator) in ratios.items():
+            above, below = entry.sums.get(name, (0, 0))
+            entry.sums[name] = (above + numerator, below + denominator)
+
+    def summary(self) -> Summary:
+        # Sorted, so that the order in which samples finished cannot move an interval.
+        entries = [self.questions[key] for key in sorted(self.questions)]
+        rows = [(entry.question, self._ratios(entry)) for entry in entries]
+        subsets = sorted({question.subset for question, _ in rows} - {""})
+        return Summary(
+            overall=estimate(rows),
+            subsets={s: estimate(row for row in rows if row[0].subset == s) for s in subsets},
+            questions=len(entries),
+            traces=sum(entry.samples for entry in entries),
+            judges=tuple(sorted(self._judges - {"rules"} or self._judges)),
+        )
+
+    def _ratios(self, entry: QuestionTally) -> Ratios:
+        samples = entry.samples
+        ratios = {name: (float(entry.count(o)), float(samples)) for o, name in RATES.items()}
+        ratios["truncation_rate"] = entry.sums["truncation_rate"]
+        if self._constant_correct:
+            ratios["constant_accuracy"] = (self._constant_correct(entry.question), 1)
+        scored = samples - entry.count("unscored")
+        agreeing = entry.commonest("correct", "hallucinated", "abstained")
+        ratios["self_consistency"] = (agreeing / scored, 1) if scored > 1 else (0, 0)
+        ratios["consistently_wrong"] = (entry.consistently_wrong, 1) if samples > 1 else (0, 0)
+        return ratios | {name: sums for name, sums in entry.sums.items() if name[0] != "_"}
+
+
+def estimate(rows: Iterable[tuple[Question, Ratios]]) -> dict[str, Estimate]:
+    """Pool each question's ratios, with intervals that resample the questions' groups."""
+    groups: dict[str, int] = {}
+    names: dict[str, int] = {}
+    cells = [
+        (
+            groups.setdefault(question.group or question.id, len(groups)),
+            names.setdefault(name, len(names)),
+            ratio,
+        )
+        for question, ratios in rows
+        for name, ratio in ratios.items()
+    ]
+    sums = np.zeros((len(groups), len(names), 2))
+    if cells:
+        group, column, values = zip(*cells, strict=True)
+        np.add.at(sums, (np.array(group), np.array(column)), np.array(values, dtype=float))
+    estimates = estimate_ratios(sums, [name not in LENGTHS for name in names])
+    return dict(zip(names, estimates, strict=True))

@@ -1,0 +1,1 @@
+"""Ways of producing an answer, written against the engine protocol."""

@@ -1,0 +1,1 @@
+"""Each benchmark, defined once for both frameworks."""

@@ -1,0 +1,1 @@
+"""The RFC hallucination benchmark and its data builders."""

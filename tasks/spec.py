@@ -1,0 +1,82 @@
+"""A benchmark, defined once for every framework."""
+
+import re
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from dataclasses import dataclass, field, replace
+
+from ..core.generation import Sampling
+from ..core.judge import Judge
+from ..core.records import Question, Trace, Verdict
+from ..scorers.summary import Measure, Summary, Tally
+
+Grader = Callable[[Sequence[tuple[Question, str]], Judge | None], list[Verdict]]
+"""Grades (question, answer) pairs in one batch. No answer that it sees is empty."""
+
+
+def _no_measures(trace: Trace) -> Mapping[str, tuple[float, float]]:
+    return {}
+
+
+def _text(question: Question) -> str:
+    return question.text
+
+
+@dataclass(frozen=True)
+class TaskSpec:
+    name: str
+    version: int
+    """Raised whenever the same responses would score differently."""
+    load: Callable[[], Sequence[Question]]
+    """The task's questions, ordered so that any prefix is a fair sample."""
+    grader: Grader
+    prompt: Callable[[Question], str] = _text
+    load_all: Callable[[], Sequence[Question]] | None = None
+    """Every question that can be graded, where `load` gives only a sample."""
+    constant_correct: Callable[[Question], bool] | None = None
+    """Whether the best constant answer to this kind of question is right for this one."""
+    measure: Measure = _no_measures
+    """The task's own rates: what a graded trace adds to each numerator and denominator."""
+    needs_judge: bool = False
+    samples: int = 5
+    sampling: Sampling = field(default_factory=Sampling)
+
+    def grade(self, traces: Sequence[Trace], judge: Judge | None = None) -> list[Trace]:
+        """The same traces, each with a verdict on its answer. Reasoning is never graded."""
+        answers = [_gradable(trace) for trace in traces]
+        asked = [(t.question, answer) for t, answer in zip(traces, answers, strict=True) if answer]
+        verdicts = iter(self.grader(asked, judge) if asked else [])
+        return [
+            replace(
+                trace,
+                task=self.name,
+                verdict=next(verdicts) if answer else _no_answer(trace),
+                provenance={**trace.provenance, "task_version": self.version},
+            )
+            for trace, answer in zip(traces, answers, strict=True)
+        ]
+
+    def tally(self) -> Tally:
+        """An empty running count of this task's metrics."""
+        return Tally(self.measure, self.constant_correct)
+
+    def summarize(self, traces: Iterable[Trace]) -> Summary:
+        """The metrics of graded traces, overall and by subset."""
+        tally = self.tally()
+        for trace in traces:
+            tally.add(trace)
+        return tally.summary()
+
+
+def _gradable(trace: Trace) -> str:
+    if trace.reasoning_cut:
+        return ""
+    if trace.stop_reason == "length":
+        # The last word may be a fragment: "RFC 25" of "RFC 2596" is not a claim about RFC 25.
+        fragment = re.match(r"\w*", trace.answer[::-1])
+        return trace.answer[: len(trace.answer) - len(fragment[0] if fragment else "")].strip()
+    return trace.answer.strip()
+
+
+def _no_answer(trace: Trace) -> Verdict:
+    reason = "cut off before the answer" if trace.truncated else "the answer is empty"
+    return Verdict("unscored", reason=reason)
