@@ -18,8 +18,8 @@ class _Section(BaseModel):
 
 
 class Thinking(_Section):
-    open: str = Field(THINK.open, min_length=1)
-    close: str = Field(THINK.close, min_length=1)
+    open: str = Field(default=THINK.open, min_length=1)
+    close: str = Field(default=THINK.close, min_length=1)
     opened: bool = False
     """The server's template supplies the opening tag. Local models read this off the prompt."""
 
@@ -31,18 +31,18 @@ class Thinking(_Section):
 class SamplingDefaults(_Section):
     """Settings that replace a task's defaults. The user's own flags replace both."""
 
-    temperature: float | None = Field(None, ge=0)
-    top_p: float | None = Field(None, gt=0, le=1)
-    top_k: int | None = Field(None, ge=0)
-    max_tokens: int | None = Field(None, gt=0)
+    temperature: float | None = Field(default=None, ge=0)
+    top_p: float | None = Field(default=None, gt=0, le=1)
+    top_k: int | None = Field(default=None, ge=0)
+    max_tokens: int | None = Field(default=None, gt=0)
 
 
 class Endpoint(_Section):
     base_url: str = Field(pattern=r"^https?://")
     api_key_env: str | None = None
-    concurrency: int = Field(8, gt=0)
-    timeout: float = Field(600, gt=0)
-    retries: int = Field(5, ge=0)
+    concurrency: int = Field(default=8, gt=0)
+    timeout: float = Field(default=600, gt=0)
+    retries: int = Field(default=5, ge=0)
 
     @field_validator("api_key_env")
     @classmethod
@@ -65,7 +65,7 @@ class ModelConfig(_Section):
     """A hub id or a model folder; with an endpoint, the name that the server knows."""
     revision: str | None = None
     dtype: Literal["auto", "float32", "bfloat16", "float16"] = "auto"
-    device: str = Field("auto", pattern=r"^(auto|cpu|mps|cuda(:\d+)?)$")
+    device: str = Field(default="auto", pattern=r"^(auto|cpu|mps|cuda(:\d+)?)$")
     device_map: str | None = None
     trust_remote_code: bool = False
     chat: bool | None = None
