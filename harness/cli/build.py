@@ -1,0 +1,71 @@
+"""`cotaudit build`: Type I gold facts from the RFC Editor's files."""
+
+import re
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from ...core.errors import ConfigError, DataError
+
+
+def build(
+    output: Annotated[Path, typer.Option("--output", "-o", help="Folder to write facts.json in.")],
+    index: Annotated[
+        list[Path] | None,
+        typer.Option(help="rfc-index.txt, gzipped or not. Repeat it to add older indexes."),
+    ] = None,
+    texts: Annotated[Path | None, typer.Option(help="Folder of rfcNNNN.txt files.")] = None,
+    metadata: Annotated[
+        Path | None, typer.Option(help="The RFC Editor's JSON records, one a line.")
+    ] = None,
+    source: Annotated[
+        Path | None,
+        typer.Option(help="Folder with rfc-index*.txt[.gz], text/ and maybe rfc-metadata*.jsonl."),
+    ] = None,
+    rfcs: Annotated[
+        str | None,
+        typer.Option(help="RFC numbers, as 1,2,3 or a file. Default: the benchmark's own."),
+    ] = None,
+) -> None:
+    """Build Type I questions from a newer RFC index or for other RFCs."""
+    from ...tasks.rfc.builder import build_facts
+    from ...tasks.rfc.facts import read_facts, write_facts
+    from ...tasks.rfc.questions import TEMPLATES, WHY_LEFT_OUT, gold
+
+    if source:
+        index = index or sorted([*source.glob("rfc-index*.txt"), *source.glob("rfc-index*.txt.gz")])
+        texts = texts or source / "text"
+        metadata = metadata or max(source.glob("rfc-metadata*.jsonl*"), default=None)
+        if not index:
+            raise DataError(f"{source} holds no rfc-index*.txt or rfc-index*.txt.gz.")
+    if not index or not texts:
+        raise ConfigError("Give --index and --texts, or --source.")
+    numbers = list(read_facts().rfcs) if rfcs is None else _numbers(rfcs)
+    facts, notes = build_facts(index, texts, numbers, metadata)
+    path = write_facts(facts, output)
+    questions = len(facts.rfcs) * len(TEMPLATES)
+    for kind, why in WHY_LEFT_OUT.items():
+        if lacking := [str(n) for n, rfc in facts.rfcs.items() if gold(rfc, kind) is None]:
+            questions -= len(lacking)
+            notes.append(f"Left out {len(lacking)} of {kind}, as {why}: RFC {', '.join(lacking)}.")
+    notes.append(
+        f"Wrote {path}: {questions} questions on {len(facts.rfcs)} RFCs, "
+        f"with relations as of {facts.as_of['relations']}."
+    )
+    typer.echo("\n".join(notes), err=True)
+
+
+def _numbers(given: str) -> list[int]:
+    from ...tasks.rfc.index import read_text
+
+    number = r"(?i:rfc)?(\d{1,6})"
+    listed = "," in given or not given.strip() or re.fullmatch(number, given.split()[0])
+    is_file = len(given) < 250 and Path(given).is_file()
+    text = read_text(Path(given)) if is_file or not listed else given
+    words = [word for word in re.split(r"[\s,]+", text) if word and word.lower() != "rfc"]
+    found = [re.fullmatch(number, word) for word in words]
+    if not words or not all(found):
+        wrong = next((word for word, match in zip(words, found, strict=True) if not match), "")
+        raise ConfigError(f"--rfcs takes RFC numbers, as 1,2,3 or in a file, not '{wrong[:40]}'.")
+    return [int(match[1]) for match in found if match]

@@ -1,0 +1,1 @@
+"""Reads what an answer claims about RFCs, and checks it against their records."""

@@ -1,0 +1,65 @@
+"""The facts.json file: the gold facts that the Type I questions are made from."""
+
+import json
+import os
+from collections.abc import Mapping
+from dataclasses import asdict, dataclass
+from pathlib import Path
+from typing import Any
+
+from ...core.errors import DataError
+from ...scorers.rfc.record import RELATIONS, Rfc
+
+FORMAT = 1
+EMBEDDED = Path(__file__).parent / "data"
+
+
+@dataclass(frozen=True)
+class Facts:
+    as_of: Mapping[str, Any]
+    """The days of the indexes that gave the `relations` and the `dates`, and of all `indexes`."""
+    rfcs: Mapping[int, Rfc]
+
+
+def read_facts(folder: Path = EMBEDDED) -> Facts:
+    path = folder if folder.is_file() else folder / "facts.json"
+    try:
+        content = json.loads(path.read_text(encoding="utf-8"))
+        if content["format"] != FORMAT:
+            raise ValueError(f"its format is {content['format']}, and this version reads {FORMAT}")
+        rfcs = [Rfc(**_frozen(row)) for row in content["rfcs"]]
+        for rfc in rfcs:
+            if not (rfc.dates and rfc.statuses and all(map(rfc.relations.get, RELATIONS))):
+                raise ValueError(f"RFC {rfc.number} lacks a date, a status or a relation")
+        if not rfcs:
+            raise ValueError("it holds no RFC")
+        return Facts(content["as_of"], {rfc.number: rfc for rfc in rfcs})
+    except (OSError, ValueError, KeyError, TypeError, AttributeError) as error:
+        raise DataError(f"Cannot use {path} ({error}). Write it with `cotaudit build`.") from error
+
+
+def write_facts(facts: Facts, folder: Path) -> Path:
+    """Writes one RFC a line. A failure leaves any earlier file whole."""
+    rows = ",\n".join(
+        json.dumps(asdict(facts.rfcs[number]), ensure_ascii=False, separators=(",", ":"))
+        for number in sorted(facts.rfcs)
+    )
+    text = f'{{"format": {FORMAT}, "as_of": {json.dumps(facts.as_of)}, "rfcs": [\n{rows}\n]}}\n'
+    path = folder / "facts.json"
+    draft = folder / f".facts.{os.getpid()}.tmp"
+    try:
+        folder.mkdir(parents=True, exist_ok=True)
+        try:
+            draft.write_text(text, encoding="utf-8")
+            draft.replace(path)
+        finally:
+            draft.unlink(missing_ok=True)
+    except OSError as error:
+        raise DataError(f"Cannot write {path}: {error}") from error
+    return path
+
+
+def _frozen(value: Any) -> Any:
+    if isinstance(value, dict):
+        return {key: _frozen(item) for key, item in value.items()}
+    return tuple(map(_frozen, value)) if isinstance(value, list) else value

@@ -1,0 +1,94 @@
+"""Parses the RFC Editor's rfc-index.txt, in its padded and its unpadded layout."""
+
+import gzip
+import re
+import zlib
+from collections.abc import Mapping
+from dataclasses import dataclass
+from pathlib import Path
+
+from ...core.errors import DataError
+from ...scorers.rfc.record import MONTHS, RELATIONS
+
+_CITATION = re.compile(rf"(.+)\. ((?:\d\d? )?(?:{'|'.join(MONTHS)}) \d{{4}})\. ?(\(.*)")
+_PERSON = re.compile(r"(?:[^\W\d_a-z][\w]?[.-]{1,2} ?)+ ?[^\s.,:][^.,:]*(?:\.?,|\.?$)")
+
+
+@dataclass(frozen=True)
+class Entry:
+    number: int
+    title: str
+    authors: tuple[str, ...]
+    date: str
+    status: str
+    relations: Mapping[str, tuple[int, ...]]
+    also: tuple[str, ...]
+
+
+@dataclass(frozen=True)
+class Index:
+    as_of: str
+    """The day it was made, as 2025-03-13."""
+    entries: Mapping[int, Entry]
+
+
+def read_text(path: Path) -> str:
+    """A file's text, gzipped or not. A few old RFCs are Latin-1 or hold NUL bytes."""
+    try:
+        data = path.read_bytes()
+        if data.startswith(b"\x1f\x8b"):
+            data = gzip.decompress(data)
+    except (OSError, EOFError, zlib.error) as error:
+        raise DataError(f"Cannot read {path}: {error}") from error
+    try:
+        text = data.decode("utf-8-sig")
+    except UnicodeDecodeError:
+        text = data.decode("latin-1")
+    return text.replace("\0", "").replace("\r\n", "\n")
+
+
+def read_index(path: Path) -> Index:
+    text = read_text(path)
+    created = re.search(r"CREATED ON: (\d\d)/(\d\d)/(\d{4})", text)
+    blocks = re.findall(r"^(\d+) (.*(?:\n +\S.*)*)", text, re.MULTILINE)
+    if not created or not blocks:
+        raise DataError(f"{path} is not the RFC Editor's rfc-index.txt: no date or no entries.")
+    entries = {}
+    for number, block in blocks:
+        line = " ".join(re.sub(r"(?<=\w-)\n +(?!and |or )", "", block).split())
+        if not line.startswith("Not Issued"):
+            entries[int(number)] = _entry(int(number), line, path)
+    return Index(f"{created[3]}-{created[1]}-{created[2]}", entries)
+
+
+def _entry(number: int, line: str, path: Path) -> Entry:
+    citation = _CITATION.fullmatch(line)
+    status = re.search(r"\(Status: ([A-Z ]+)\)", line)
+    if not citation or not status:
+        raise DataError(f"{path}: the entry for RFC {number} has no date or status: {line[:80]}")
+    title, authors = _split(citation[1])
+
+    def listed(label: str) -> list[tuple[str, str]]:
+        found = re.search(rf"\({label} ([^)]*)\)", citation[3])
+        return re.findall(r"([A-Z]{3}) ?(\d+)", found[1]) if found else []
+
+    relations = {
+        name: tuple(
+            sorted(
+                int(n) for kind, n in listed(name.replace("_", " ").capitalize()) if kind == "RFC"
+            )
+        )
+        for name in RELATIONS
+    }
+    also = tuple(f"{kind} {int(n)}" for kind, n in listed("Also"))
+    return Entry(number, title, authors, citation[2], status[1].title(), relations, also)
+
+
+def _split(text: str) -> tuple[str, tuple[str, ...]]:
+    """Titles may hold ". " too: the authors start at the first stop that a name follows."""
+    stops = [stop.end() for stop in re.finditer(r"\. ", text)] or [len(text) + 2]
+    start = next((at for at in stops if _PERSON.match(text, at)), stops[0])
+    if start != stops[0] and "," in text[stops[0] : start]:
+        start = stops[0]  # An organisation comes first.
+    names = (name.strip() for name in text[start:].split(","))
+    return text[: start - 2], tuple(name for name in names if name not in ("", "Ed.", "Ed", "Jr."))
