@@ -1,0 +1,318 @@
+"""The engine for a transformers causal language model on this machine."""
+
+import gc
+import logging
+import threading
+from collections import deque
+from collections.abc import Callable, Sequence
+from dataclasses import replace
+from functools import cached_property
+from random import Random
+from typing import Any, Self
+
+import torch
+
+from ..core.config import ModelConfig
+from ..core.engine import NO_TAPS, Activations, Fork, Prefix, Shape, Step, Taps
+from ..core.errors import ConfigError, ModelError
+from ..core.generation import Completion, Messages, OnDone, Request, Sampling
+from .backend import Backend
+from .decoding import decode
+from .loading import load_model, load_tokenizer
+from .observing import observe
+from .prefixes import Cursor, cursor_of, step_of
+from .rows import Row
+from .sampling import check_sampling
+from .stems import Stem, plant, states_of
+from .text import Codec, Prompt, ends_thinking
+
+logger = logging.getLogger(__name__)
+
+
+class LocalEngine:
+    """An `Engine`. Weights load on first use, and calls from several threads take turns."""
+
+    def __init__(self, config: ModelConfig, *, batch_size: int | None = None) -> None:
+        if batch_size is not None and batch_size < 1:
+            raise ConfigError(f"batch_size must be at least 1, not {batch_size}.")
+        self.config = config
+        self.batch_size = batch_size
+        """The most rows decoded at once. None: by device and memory. Running out lowers it."""
+        self._model: Any = None
+        self._tokenizer: Any = None
+        self._lock = threading.RLock()
+
+    @classmethod
+    def from_loaded(
+        cls,
+        model: Any,
+        tokenizer: Any,
+        config: ModelConfig | None = None,
+        *,
+        batch_size: int | None = None,
+    ) -> Self:
+        """An engine over weights that are already in memory. It leaves `model` as it is."""
+        config = config or ModelConfig(id=model.name_or_path or type(model).__name__)
+        engine = cls(config, batch_size=batch_size)
+        engine._model, engine._tokenizer = model, tokenizer
+        return engine
+
+    @property
+    def model(self) -> Any:
+        """The stock transformers model."""
+        with self._lock:
+            if self._model is None:
+                self._model = load_model(self.config)
+            return self._model
+
+    @property
+    def tokenizer(self) -> Any:
+        if self._tokenizer is None:
+            self._tokenizer = load_tokenizer(self.config)
+        return self._tokenizer
+
+    @property
+    def chat(self) -> bool:
+        """Whether chat turns go through a template."""
+        return self._codec.chat
+
+    @property
+    def shape(self) -> Shape:
+        return self._backend.tapper.shape
+
+    @property
+    def fallback(self) -> str | None:
+        """Why this model runs without the fast path, or None if it has it."""
+        return self._backend.fallback
+
+    def render(self, messages: Messages, add_generation_prompt: bool = True) -> str:
+        """Chat turns as the model reads them. This loads no weights."""
+        return self._codec.render(messages, add_generation_prompt)
+
+    def generate(
+        self, requests: Sequence[Request], on_done: OnDone | None = None
+    ) -> list[Completion]:
+        results: dict[int, Completion] = {}
+
+        def rows() -> deque[Row]:
+            left = [i for i in range(len(requests)) if i not in results]
+            left.sort(key=lambda i: prompts[i].tokens)
+            ends = plant(prompts[i].tokens for i in left)
+            return deque(
+                self._row(i, ends[p.tokens], r.sampling, r.seed, p.opened, len(p.tokens))
+                for i in left
+                for r, p in [(requests[i], prompts[i])]
+            )
+
+        def done(row: Row) -> None:
+            read = len(prompts[row.index].tokens)
+            results[row.index] = _completion(row, read)
+            if on_done:
+                on_done(row.index, results[row.index])
+
+        with self._lock:
+            prompts = [self._prompt(request, spare=1) for request in requests]
+            lengths = [
+                len(p.tokens) + r.sampling.max_tokens
+                for r, p in zip(requests, prompts, strict=True)
+            ]
+            self._decode(rows, done, lengths)
+        return [results[index] for index in range(len(requests))]
+
+    def start(self, requests: Sequence[Request]) -> list[Prefix]:
+        with self._lock:
+            prompts = [self._prompt(request, spare=1) for request in requests]
+            ends = plant(prompt.tokens for prompt in prompts)
+            stems = self._read([ends[prompt.tokens] for prompt in prompts])
+        return [
+            Prefix(request, "", 0, len(p.tokens), p.opened, p.opened, None, Cursor(self, stem, ()))
+            for request, p, stem in zip(requests, prompts, stems, strict=True)
+        ]
+
+    def extend(
+        self, forks: Sequence[Fork], taps: Taps = NO_TAPS, max_tokens: int = 96
+    ) -> list[Step]:
+        if max_tokens < 1:
+            raise ConfigError(f"A statement needs at least 1 token, not {max_tokens}.")
+        steps = {i: Step(f.prefix, "", 0, 0.0) for i, f in enumerate(forks) if f.prefix.ended}
+
+        def rows() -> deque[Row]:
+            return deque(
+                self._fork(i, fork, max_tokens) for i, fork in enumerate(forks) if i not in steps
+            )
+
+        def done(row: Row) -> None:
+            steps[row.index] = step_of(row, forks[row.index].prefix, self, self._backend.tapper)
+
+        lengths = [f.prefix.prompt_tokens + f.prefix.tokens + max_tokens for f in forks]
+        with self._lock, self._backend.tapper.tapping(taps):
+            self._decode(rows, done, lengths)
+        return [steps[index] for index in range(len(forks))]
+
+    def append(self, prefixes: Sequence[Prefix], texts: Sequence[str]) -> list[Prefix]:
+        results = []
+        with self._lock:
+            for prefix, text in zip(prefixes, texts, strict=True):
+                cursor = cursor_of(prefix, self).write(text, prefix, self._codec, self._prompt)
+                length = prefix.prompt_tokens + len(cursor.tokens)
+                if length > (self.shape.window or length):
+                    results.append(replace(prefix, stop_reason="length"))
+                    continue
+                whole = prefix.text + text
+                results.append(
+                    replace(
+                        prefix,
+                        text=whole,
+                        tokens=len(cursor.tokens),
+                        thinking=ends_thinking(whole, prefix.opened, self._codec.delimiters),
+                        stop_reason=None,
+                        state=cursor,
+                    )
+                )
+        return results
+
+    def finish(self, forks: Sequence[Fork]) -> list[Completion]:
+        results = {i: f.prefix.completion for i, f in enumerate(forks) if f.prefix.ended}
+
+        def rows() -> deque[Row]:
+            return deque(self._fork(i, fork) for i, fork in enumerate(forks) if i not in results)
+
+        def done(row: Row) -> None:
+            results[row.index] = _completion(row, forks[row.index].prefix.prompt_tokens)
+
+        lengths = [
+            f.prefix.prompt_tokens + (f.sampling or f.prefix.request.sampling).max_tokens
+            for f in forks
+        ]
+        with self._lock:
+            self._decode(rows, done, lengths)
+        return [results[index] for index in range(len(forks))]
+
+    def observe(
+        self,
+        texts: Sequence[str],
+        taps: Taps,
+        contexts: Sequence[Request | None] | None = None,
+    ) -> Activations:
+        if not taps.residual + taps.heads:
+            raise ConfigError("Name at least one layer to observe.")
+        if not texts or not all(texts):
+            raise ConfigError("There is no last token to observe in an empty text.")
+        requests = [
+            replace(context, prefill=context.prefill + text) if context else Request(text)
+            for text, context in zip(texts, contexts or [None] * len(texts), strict=True)
+        ]
+        found: list[Activations] = []
+        with self._lock:
+            prompts = [self._prompt(request, spare=0).tokens for request in requests]
+            self._shrinking(
+                lambda size: found.append(observe(self._backend, prompts, taps, size)),
+                [len(tokens) for tokens in prompts],
+            )
+        return found[0]
+
+    @cached_property
+    def _codec(self) -> Codec:
+        return Codec(self.tokenizer, self.config)
+
+    @cached_property
+    def _backend(self) -> Backend:
+        return Backend(self.model)
+
+    @cached_property
+    def _end_tokens(self) -> frozenset[int]:
+        text_config = self.model.config.get_text_config(decoder=True)
+        ends: set[int] = set()
+        for source in (self.model.generation_config, text_config, self.tokenizer):
+            ids = getattr(source, "eos_token_id", None)
+            ends.update([ids] if isinstance(ids, int) else ids or ())
+        return frozenset(ends)
+
+    def _prompt(self, request: Request, spare: int = 0) -> Prompt:
+        check_sampling(request.sampling)
+        prompt = self._codec.prompt(request)
+        window = self.shape.window
+        if window and len(prompt.tokens) + spare > window:
+            raise ModelError(
+                f"A prompt of {len(prompt.tokens)} tokens does not fit the {window}-token context "
+                f"window of '{self.config.id}'. Shorten it, or use fewer examples."
+            )
+        return prompt
+
+    def _row(
+        self, index: int, origin: Stem, sampling: Sampling, seed: int, opened: bool, read: int
+    ) -> Row:
+        room = sampling.max_tokens
+        if self.shape.window:
+            room = min(room, self.shape.window - read)
+        ends = self._end_tokens
+        if sampling.stop:
+            ends = ends.union(i for i, name in self._codec.hidden.items() if name in sampling.stop)
+        return Row(index, origin, self._codec, sampling, Random(str(seed)), opened, ends, room)
+
+    def _fork(self, index: int, fork: Fork, statement_limit: int | None = None) -> Row:
+        prefix = fork.prefix
+        cursor = cursor_of(prefix, self)
+        sampling = fork.sampling or prefix.request.sampling
+        check_sampling(sampling)
+        row = self._row(
+            index, cursor.stem, sampling, fork.seed, prefix.opened, prefix.prompt_tokens
+        )
+        room = row.room - len(cursor.tokens)
+        return replace(row, earlier=cursor.tokens, room=room, statement_limit=statement_limit)
+
+    def _read(self, stems: list[Stem]) -> list[Stem]:
+        def read(size: int) -> None:
+            for start in range(0, len(stems), size):
+                states_of(self._backend.runner, stems[start : start + size])
+
+        self._shrinking(read, [len(stem.tokens) for stem in stems])
+        return stems
+
+    def _decode(
+        self, rows: Callable[[], deque[Row]], done: Callable[[Row], None], lengths: list[int]
+    ) -> None:
+        """`rows` gives those not yet done. Their seeds make a second attempt repeat the first."""
+        self._shrinking(
+            lambda size: decode(self._backend.runner, self._backend.tapper, rows(), size, done),
+            lengths,
+        )
+
+    def _shrinking(self, work: Callable[[int], None], lengths: list[int]) -> None:
+        """Do `work` on texts of these lengths, halving its batch size while memory runs out."""
+        if not lengths:
+            return
+        size = min(len(lengths), self.batch_size or self._backend.batch_size(max(lengths)))
+        while True:
+            try:
+                with torch.inference_mode():
+                    return work(size)
+            except (RuntimeError, MemoryError) as error:
+                if not _out_of_memory(error):
+                    raise
+            if size == 1:
+                raise ModelError(
+                    f"'{self.config.id}' ran out of memory on a single text. Lower max_tokens, "
+                    "or set a smaller dtype or device_map: auto in its config."
+                )
+            self.batch_size = size = size // 2
+            logger.warning("Out of memory: going on with a batch of %d.", size)
+            self._backend.tapper.take()
+            gc.collect()
+            torch.cuda.empty_cache()
+
+
+def _completion(row: Row, prompt_tokens: int) -> Completion:
+    return Completion(
+        row.text(),
+        row.stop_reason or "unknown",
+        row.opened,
+        prompt_tokens=prompt_tokens,
+        tokens=len(row.earlier) + row.drawn,
+    )
+
+
+def _out_of_memory(error: BaseException) -> bool:
+    signs = ("out of memory", "can't allocate memory", "not enough memory", "invalid buffer size")
+    typed = isinstance(error, torch.OutOfMemoryError | MemoryError)
+    return typed or any(sign in str(error).lower() for sign in signs)

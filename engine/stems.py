@@ -1,0 +1,60 @@
+"""Reading prompts so that what several of them start with is read once."""
+
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass
+from itertools import groupby
+
+from .runner import Runner, State
+from .text import Tokens
+
+_SHORTEST_STEM = 16
+
+
+@dataclass(eq=False)
+class Stem:
+    """A node in a tree of prompts. Its state lives as long as something points to the node."""
+
+    parent: "Stem | None"
+    tokens: Tokens
+    state: State | None = None
+
+
+def plant(prompts: Iterable[Tokens]) -> dict[Tokens, Stem]:
+    """The node at which each prompt ends."""
+    ends = {}
+    pending: list[tuple[list[Tokens], Stem | None, int]] = []
+    if ordered := sorted(set(prompts)):
+        pending.append((ordered, None, 0))
+    while pending:
+        group, parent, depth = pending.pop()
+        first, last = group[0], group[-1]
+        shared = next((i for i in range(depth, len(first)) if first[i] != last[i]), len(first))
+        if shared == len(first) or shared - depth >= _SHORTEST_STEM:
+            parent, depth = Stem(parent, first[depth:shared]), shared
+            if shared == len(first):
+                ends[first], group = parent, group[1:]
+        for _, branch in groupby(group, lambda tokens: tokens[shared]):
+            pending.append((list(branch), parent, depth))
+    return ends
+
+
+def grow(runner: Runner, ends: Sequence[Stem], head: bool = True) -> Iterator[list[Stem]]:
+    """Give these nodes their states, from the root down. Yields the nodes of each pass."""
+    unread: dict[Stem, None] = {}
+    for end in ends:
+        stem: Stem | None = end
+        while stem is not None and stem.state is None and stem not in unread:
+            unread[stem] = None
+            stem = stem.parent
+    while ready := [stem for stem in unread if stem.parent not in unread]:
+        jobs = [(stem.parent.state if stem.parent else None, stem.tokens) for stem in ready]
+        for stem, state in zip(ready, runner.read(jobs, head), strict=True):
+            stem.state = state
+            del unread[stem]
+        yield ready
+
+
+def states_of(runner: Runner, ends: Sequence[Stem]) -> list[State]:
+    for _ in grow(runner, ends):
+        pass
+    return [stem.state for stem in ends if stem.state is not None]

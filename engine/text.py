@@ -1,0 +1,136 @@
+"""Between text and tokens: chat templates, prefills, reasoning tags and stop strings."""
+
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any
+
+from jinja2 import TemplateError
+
+from ..core.config import ModelConfig
+from ..core.errors import ConfigError
+from ..core.generation import Messages, Request
+from ..core.reasoning import Delimiters
+
+Tokens = tuple[int, ...]
+
+
+@dataclass(frozen=True)
+class Prompt:
+    tokens: Tokens
+    opened: bool
+    """It ends inside a reasoning block."""
+
+
+class Codec:
+    """A tokenizer, used as a model's config says."""
+
+    def __init__(self, tokenizer: Any, config: ModelConfig) -> None:
+        templated = bool(getattr(tokenizer, "chat_template", None))
+        if config.chat and not templated:
+            raise ConfigError(f"'{config.id}' has no chat template: remove 'chat: true'.")
+        self.chat = templated and config.chat is not False
+        self.delimiters = tags = config.thinking.delimiters
+        self._tokenizer = tokenizer
+        self._template_args = config.template_args
+        special = {i for i, token in tokenizer.added_tokens_decoder.items() if token.special}
+        names = {i: self._raw([i]) for i in special.union(tokenizer.all_special_ids)}
+        self.hidden = {
+            i: name for i, name in names.items() if name not in tags.open and name not in tags.close
+        }
+        """The special tokens that are left out of text, with their names."""
+        # Some tokenizers treat the start of a text specially. After an anchor, none does.
+        self._anchor = self.encode("a")
+        self._anchor_length = len(self._raw(self._anchor))
+        self._line = self.encode("a\n")
+        marked = tokenizer.encode("a")
+        self._lead = tuple(marked[: marked.index(self._anchor[0])]) if self._anchor else ()
+
+    def render(self, messages: Messages, add_generation_prompt: bool = True) -> str:
+        if not self.chat:
+            return "\n\n".join(turn["content"] for turn in messages)
+        try:
+            text: str = self._tokenizer.apply_chat_template(
+                [dict(turn) for turn in messages],
+                tokenize=False,
+                add_generation_prompt=add_generation_prompt,
+                **self._template_args,
+            )
+        except (TemplateError, TypeError, ValueError) as error:
+            raise ConfigError(f"The chat template refused these turns: {error}") from None
+        return text
+
+    def prompt(self, request: Request) -> Prompt:
+        """A request's prompt and prefill, tokenized as the one text that they are."""
+        source, prefill, tags = request.prompt, request.prefill, self.delimiters
+        text = source if isinstance(source, str) else self.render(source)
+        opened = tags.opened_by(text)
+        if opened and prefill.lstrip().startswith(tags.open):
+            text, prefill = text.rstrip().removesuffix(tags.open), prefill.lstrip()
+        tokens = self.encode(text + prefill)
+        templated = self.chat and not isinstance(source, str)
+        if not templated and tokens[: len(self._lead)] != self._lead:
+            tokens = self._lead + tokens
+        if not tokens:
+            if self._tokenizer.bos_token_id is None:
+                raise ConfigError("The prompt is empty, and the model has no token to start from.")
+            tokens = (self._tokenizer.bos_token_id,)
+        return Prompt(tokens, ends_thinking(prefill, opened, tags))
+
+    def encode(self, text: str) -> Tokens:
+        # A lone surrogate, which JSON allows, is not text to a tokenizer.
+        text = text.encode(errors="replace").decode()
+        return tuple(self._tokenizer.encode(text, add_special_tokens=False, verbose=False))
+
+    def encode_continuation(self, text: str) -> Tokens:
+        """Tokens for the middle of a text, without the space that some tokenizers put first."""
+        for lead, anchor in (("a", self._anchor), ("a\n", self._line)):
+            tokens = self.encode(lead + text)
+            if tokens[: len(anchor)] == anchor:
+                return tokens[len(anchor) :]
+        return self.encode(text)
+
+    def decode(self, tokens: Sequence[int]) -> str:
+        """The text that these tokens add to a prompt."""
+        shown = [token for token in tokens if token not in self.hidden]
+        return self._raw([*self._anchor, *shown])[self._anchor_length :]
+
+    def _raw(self, tokens: Sequence[int]) -> str:
+        text: str = self._tokenizer.decode(
+            list(tokens), skip_special_tokens=False, clean_up_tokenization_spaces=False
+        )
+        return text
+
+
+def ends_thinking(text: str, opened: bool, tags: Delimiters) -> bool:
+    """Whether a text ends inside a reasoning block, given whether it starts in one."""
+    for tag in _tags(text, tags):
+        opened = tag[1] != tags.close
+    return opened
+
+
+def find_stop(
+    text: str, stops: Sequence[str], opened: bool, tags: Delimiters, after: int = 0
+) -> int | None:
+    """Where the first stop string outside the reasoning starts, of those that end beyond `after`.
+
+    The space between the reasoning and the answer belongs to neither, and stops nothing.
+    """
+    start = 0
+    for tag in [*_tags(text, tags), None]:
+        end = tag.start() if tag else len(text)
+        if not opened:
+            if start:
+                start = end - len(text[start:end].lstrip())
+            places = [text.find(s, max(start, after - len(s) + 1), end) for s in stops if s]
+            if found := [at for at in places if at >= 0]:
+                return min(found)
+        if tag:
+            opened, start = tag[1] != tags.close, tag.end()
+    return None
+
+
+def _tags(text: str, tags: Delimiters) -> list[re.Match[str]]:
+    # As in `split_response`, a tag in backticks is being talked about.
+    either = f"{re.escape(tags.close)}|{re.escape(tags.open)}"
+    return [tag for tag in re.finditer(f"`(?:{either})`|({either})", text) if tag[1]]
