@@ -3,10 +3,11 @@
 import copy
 import itertools
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any
 
+import psutil
 import torch
 from transformers import AutoModelForCausalLM, AutoTokenizer
 
@@ -63,6 +64,23 @@ def native_bfloat16() -> bool:
     return bool(torch.cpu._is_avx512_bf16_supported() or torch.cpu._is_amx_tile_supported())
 
 
+def free_memory(device: torch.device) -> int:
+    """Bytes left for a CPU or MPS device, within a container's limit if there is one."""
+    free: int = psutil.virtual_memory().available
+    if device.type == "mps":
+        return min(free, torch.mps.recommended_max_memory() - torch.mps.current_allocated_memory())
+    with suppress(OSError, ValueError):
+        limit = int(Path("/sys/fs/cgroup/memory.max").read_text())
+        free = min(free, limit - psutil.Process().memory_info().rss)
+    return free
+
+
+def out_of_memory(error: BaseException) -> bool:
+    signs = ("out of memory", "can't allocate memory", "not enough memory", "invalid buffer size")
+    typed = isinstance(error, torch.OutOfMemoryError | MemoryError)
+    return typed or any(sign in str(error).lower() for sign in signs)
+
+
 def shadow(model: Any) -> Any:
     """A copy of a model's modules over the same weights, which we may hook and rewire."""
     shared: list[object] = list(itertools.chain(model.parameters(), model.buffers()))
@@ -97,7 +115,7 @@ def _explained(config: ModelConfig, part: str) -> Iterator[None]:
         cause = " ".join(str(error).split())[:400] or type(error).__name__
         if "trust_remote_code" in str(error):
             advice = "It runs its own code: set trust_remote_code in its config if you trust that."
-        elif "out of memory" in cause.lower():
+        elif out_of_memory(error):
             advice = "Set device_map: auto in its config, or a smaller dtype."
         else:
             advice = "Check the id, the revision and your access. Weights must be safetensors."

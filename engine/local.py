@@ -18,7 +18,7 @@ from ..core.errors import ConfigError, ModelError
 from ..core.generation import Completion, Messages, OnDone, Request, Sampling
 from .backend import Backend
 from .decoding import decode
-from .loading import load_model, load_tokenizer
+from .loading import load_model, load_tokenizer, out_of_memory
 from .observing import observe
 from .prefixes import Cursor, cursor_of, step_of
 from .rows import Row
@@ -286,9 +286,10 @@ class LocalEngine:
         while True:
             try:
                 with torch.inference_mode():
-                    return work(size)
+                    work(size)
+                return
             except (RuntimeError, MemoryError) as error:
-                if not _out_of_memory(error):
+                if not out_of_memory(error):
                     raise
             if size == 1:
                 raise ModelError(
@@ -310,9 +311,3 @@ def _completion(row: Row, prompt_tokens: int) -> Completion:
         prompt_tokens=prompt_tokens,
         tokens=len(row.earlier) + row.drawn,
     )
-
-
-def _out_of_memory(error: BaseException) -> bool:
-    signs = ("out of memory", "can't allocate memory", "not enough memory", "invalid buffer size")
-    typed = isinstance(error, torch.OutOfMemoryError | MemoryError)
-    return typed or any(sign in str(error).lower() for sign in signs)

@@ -3,7 +3,6 @@
 from bisect import bisect_left
 from collections.abc import Callable
 from dataclasses import dataclass, replace
-from os.path import commonprefix
 
 from ..core.engine import Prefix, Step
 from ..core.errors import ConfigError
@@ -44,7 +43,8 @@ def cursor_of(prefix: Prefix, owner: object) -> Cursor:
 
 def step_of(row: Row, before: Prefix, owner: object, tapper: Tapper) -> Step:
     whole = row.text()
-    added = whole[len(commonprefix([before.text, whole])) :]
+    # A character that the last step left half written counts as this one's.
+    added = whole[len(before.text.rstrip("\ufffd")) :]
     tokens = (*row.earlier, *row.tokens)
     after = replace(
         before,

@@ -3,6 +3,7 @@
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from itertools import groupby
+from operator import itemgetter
 
 from .runner import Runner, State
 from .text import Tokens
@@ -33,7 +34,7 @@ def plant(prompts: Iterable[Tokens]) -> dict[Tokens, Stem]:
             parent, depth = Stem(parent, first[depth:shared]), shared
             if shared == len(first):
                 ends[first], group = parent, group[1:]
-        for _, branch in groupby(group, lambda tokens: tokens[shared]):
+        for _, branch in groupby(group, itemgetter(shared)):
             pending.append((list(branch), parent, depth))
     return ends
 
@@ -47,6 +48,7 @@ def grow(runner: Runner, ends: Sequence[Stem], head: bool = True) -> Iterator[li
             unread[stem] = None
             stem = stem.parent
     while ready := [stem for stem in unread if stem.parent not in unread]:
+        ready.sort(key=lambda stem: len(stem.tokens))
         jobs = [(stem.parent.state if stem.parent else None, stem.tokens) for stem in ready]
         for stem, state in zip(ready, runner.read(jobs, head), strict=True):
             stem.state = state
