@@ -130,6 +130,7 @@ def searches(engine, repeats):
 
     plain, probed = [], []
     with patch("cotaudit.engine.rows.first_statement_end", never):
+        search(engine, prompt, Taps(), probe)  # Warm up, or the first timing would be the worst.
         for _ in range(repeats):
             for taps, seconds in ((Taps(), plain), (Taps((layer,)), probed)):
                 elapsed, written = timed(partial(search, engine, prompt, taps, probe))

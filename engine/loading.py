@@ -7,7 +7,7 @@ from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any
 
-import psutil
+import psutil  # type: ignore[import-untyped, unused-ignore]
 import torch
 from transformers import AutoModelForCausalLM, AutoTokenizer
 
@@ -23,7 +23,7 @@ def load_tokenizer(config: ModelConfig) -> Any:
 def load_model(config: ModelConfig) -> Any:
     device = choose_device(config.device)
     with _explained(config, "weights"):
-        model, report = AutoModelForCausalLM.from_pretrained(
+        loaded: Any = AutoModelForCausalLM.from_pretrained(
             _source(config),
             dtype=choose_dtype(config.dtype, device),
             device_map=config.device_map or {"": device},
@@ -31,6 +31,7 @@ def load_model(config: ModelConfig) -> Any:
             output_loading_info=True,
             **_options(config),
         )
+    model, report = loaded
     if missing := sorted(report["missing_keys"]):
         raise ModelError(
             f"'{config.id}' is not a whole causal language model: {len(missing)} of its weights, "

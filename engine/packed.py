@@ -18,6 +18,7 @@ from .taps import DeepEnough, Tapper
 
 _CPU_PASS_TOKENS = 512
 _GPU_PASS_TOKENS = 4096
+_ELASTIC_ROPE = ("'dynamic'", "'longrope'")
 
 
 class PackedRunner:
@@ -97,9 +98,6 @@ class PackedRunner:
         if packed.calls < max(1, self._tapper.shape.layers):
             raise NotImplementedError("not all of its layers use transformers' attention interface")
         return logits
-
-
-_ELASTIC_ROPE = ("'dynamic'", "'longrope'")
 
 
 def _passes(jobs: Sequence[Job], most: int) -> Iterator[Sequence[Job]]:
