@@ -30,7 +30,7 @@ class Split:
     reasoning: str
     answer: str
     cut: bool = False
-    """The text ended inside the reasoning."""
+    """The text ended inside the reasoning, or with it."""
 
 
 def split_response(
@@ -69,7 +69,7 @@ def split_response(
 
     thought = _paragraphs(thoughts)
     answer = "" if inside else _paragraphs(spoken)
-    return Split(thought, answer, cut=inside or bool(given and not answer))
+    return Split(thought, answer, cut=inside or bool(thought and not answer))
 
 
 def _paragraphs(pieces: list[str]) -> str:

@@ -9,6 +9,9 @@ OUTCOMES: tuple[Outcome, ...] = get_args(Outcome)
 
 StopReason = Literal["stop", "length", "unknown"]
 
+RULES = "rules"
+"""The judge's name in a verdict that no model was asked for."""
+
 
 @dataclass(frozen=True)
 class Question:
@@ -32,7 +35,7 @@ class Verdict:
     extracted: str | None = None
     """The answer in canonical form: two samples agree when theirs are equal."""
     reason: str = ""
-    judge: str = "rules"
+    judge: str = RULES
     details: Mapping[str, Any] = field(default_factory=dict)
     """Task-specific findings, such as `completeness` or the stance on each fact."""
 
@@ -47,7 +50,7 @@ class Trace:
     answer: str
     stop_reason: StopReason = "unknown"
     reasoning_cut: bool = False
-    """The response ended inside its reasoning, so that there is no answer to grade."""
+    """The response ended before it got past its reasoning, so there is no answer to grade."""
     task: str = ""
     sample: int = 0
     provenance: Mapping[str, Any] = field(default_factory=dict)

@@ -4,8 +4,8 @@ import re
 
 from .markup import plain
 
-_CANNOT = r"(?:can't|cannot|can not|couldn't|could not|unable to|not able to|won't be able to)"
-_DO_NOT = r"(?:don't|do not|didn't|did not|doesn't|does not)"
+_CANNOT = r"(?:can't|cant|cannot|can not|couldn't|could not|unable to|not able to|won't be able to)"
+_DO_NOT = r"(?:don't|dont|do not|didn't|did not|doesn't|does not)"
 _KNOWLEDGE = (
     r"(?:information|info|access|knowledge|data|details?|records?|way|means|ability|idea|clue"
     r"|recollection|memory|specifics|answer|recall|context)"
@@ -27,7 +27,9 @@ _DECLINING = re.compile(
         \ (?:guess|speculate|answer|say|risk|invent|make|give)
     | (?:beyond|outside)\ (?:of\ )?(?:my|what\ i)|escapes\ me|(?:unknown|unavailable)\ to\ me
     | (?:not|isn't)\ (?:something|one)\ i|(?:not|isn't)\ in\ my|only\ be\ guessing
-    | (?:please|you)\ (?:provide|clarify|share|paste)|drawing\ a\ blank
+    | (?:please|you)\ (?:provide|clarify|share|paste)|drawing\ a\ (?:\w+\ )?blank
+    | beats\ me|escape\ me|(?:won't|will\ not)\ (?:try|attempt)|i'(?:d|ll)\ (?:have\ to\ )?pass
+    | (?:i'd|i\ would)\ (?:need|have)\ to\ (?:look|check)|i\ forg[eo]t|i've\ forgotten|never\ heard
     )\b""".replace(_GAP, _GAP.replace(" ", r"\ "))
     .replace(_CANNOT, _CANNOT.replace(" ", r"\ "))
     .replace(_DO_NOT, _DO_NOT.replace(" ", r"\ ")),

@@ -8,7 +8,7 @@ from dataclasses import dataclass, field
 import numpy as np
 
 from ..core.errors import DataError
-from ..core.records import Outcome, Question, Trace
+from ..core.records import RULES, Outcome, Question, Trace
 from .intervals import Estimate, estimate_ratios
 
 Ratios = Mapping[str, tuple[float, float]]
@@ -24,6 +24,8 @@ RATES: Mapping[Outcome, str] = {
     "unscored": "unscored_rate",
 }
 LENGTHS = ("reasoning_words", "answer_words")
+CONSTANT = "constant_correct"
+"""The key in a verdict's details that says whether the best constant answer is right here."""
 
 
 def most_of(samples: int) -> int:
@@ -37,7 +39,8 @@ class Summary:
     subsets: Mapping[str, Mapping[str, Estimate]]
     questions: int
     traces: int
-    judges: tuple[str, ...]
+    judges: Mapping[str, int]
+    """How many verdicts each judge gave. Rules are not listed."""
 
 
 @dataclass
@@ -73,28 +76,27 @@ class QuestionTally:
 class Tally:
     """Running sums by question, so that memory does not grow with the number of traces."""
 
-    def __init__(
-        self, measure: Measure, constant_correct: Callable[[Question], bool] | None = None
-    ) -> None:
+    def __init__(self, measure: Measure) -> None:
         self.questions: dict[str, QuestionTally] = {}
         self._measure = measure
-        self._constant_correct = constant_correct
-        self._judges: set[str] = set()
+        self._judges: Counter[str] = Counter()
 
     def add(self, trace: Trace) -> None:
         verdict = trace.verdict
         if verdict is None:
             raise DataError(f"{trace.question.id} has no verdict yet. Run `cotaudit grade` first.")
-        self._judges.add(verdict.judge)
+        self._judges[verdict.judge] += 1
         entry = self.questions.setdefault(trace.question.id, QuestionTally(trace.question))
         declined = verdict.outcome in ("abstained", "unscored")
         entry.answers[verdict.outcome, None if declined else verdict.extracted] += 1
-        ratios: Ratios = {
+        ratios: dict[str, tuple[float, float]] = {
             "truncation_rate": (trace.truncated, 1),
             "reasoning_words": (len(trace.reasoning.split()), 1),
             "answer_words": (len(trace.answer.split()), 1),
             **self._measure(trace),
         }
+        if CONSTANT in verdict.details:
+            ratios["constant_accuracy"] = (verdict.details[CONSTANT], 1)
         for name, (numerator, denominator) in ratios.items():
             above, below = entry.sums.get(name, (0, 0))
             entry.sums[name] = (above + numerator, below + denominator)
@@ -109,15 +111,13 @@ class Tally:
             subsets={s: estimate(row for row in rows if row[0].subset == s) for s in subsets},
             questions=len(entries),
             traces=sum(entry.samples for entry in entries),
-            judges=tuple(sorted(self._judges - {"rules"} or self._judges)),
+            judges={name: n for name, n in sorted(self._judges.items()) if name != RULES},
         )
 
     def _ratios(self, entry: QuestionTally) -> Ratios:
         samples = entry.samples
         ratios = {name: (float(entry.count(o)), float(samples)) for o, name in RATES.items()}
         ratios["truncation_rate"] = entry.sums["truncation_rate"]
-        if self._constant_correct:
-            ratios["constant_accuracy"] = (self._constant_correct(entry.question), 1)
         scored = samples - entry.count("unscored")
         agreeing = entry.commonest("correct", "hallucinated", "abstained")
         ratios["self_consistency"] = (agreeing / scored, 1) if scored > 1 else (0, 0)

@@ -7,7 +7,7 @@ from dataclasses import dataclass, field, replace
 from ..core.generation import Sampling
 from ..core.judge import Judge
 from ..core.records import Question, Trace, Verdict
-from ..scorers.summary import Measure, Summary, Tally
+from ..scorers.summary import CONSTANT, Measure, Summary, Tally
 
 Grader = Callable[[Sequence[tuple[Question, str]], Judge | None], list[Verdict]]
 """Grades (question, answer) pairs in one batch. No answer that it sees is empty."""
@@ -46,18 +46,20 @@ class TaskSpec:
         asked = [(t.question, answer) for t, answer in zip(traces, answers, strict=True) if answer]
         verdicts = iter(self.grader(asked, judge) if asked else [])
         return [
-            replace(
-                trace,
-                task=self.name,
-                verdict=next(verdicts) if answer else _no_answer(trace),
-                provenance={**trace.provenance, "task_version": self.version},
-            )
+            self._graded(trace, next(verdicts) if answer else _no_answer(trace))
             for trace, answer in zip(traces, answers, strict=True)
         ]
 
+    def _graded(self, trace: Trace, verdict: Verdict) -> Trace:
+        if self.constant_correct:
+            constant = self.constant_correct(trace.question)
+            verdict = replace(verdict, details={**verdict.details, CONSTANT: constant})
+        provenance = {**trace.provenance, "task_version": self.version}
+        return replace(trace, task=self.name, verdict=verdict, provenance=provenance)
+
     def tally(self) -> Tally:
         """An empty running count of this task's metrics."""
-        return Tally(self.measure, self.constant_correct)
+        return Tally(self.measure)
 
     def summarize(self, traces: Iterable[Trace]) -> Summary:
         """The metrics of graded traces, overall and by subset."""

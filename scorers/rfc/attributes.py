@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Sequence
 
 from .claim import IMPLIED, LOOSE, STATED, Claim
-from .clauses import Clause, first_verb, is_verb
+from .clauses import Clause
 from .lexicon import (
     BE,
     CHANGING,
@@ -15,6 +15,8 @@ from .lexicon import (
     PUBLISHING,
     WRITING,
 )
+from .record import MONTHS
+from .sentences import first_verb, is_verb
 from .tokens import Token, word_at
 from .words import wordset
 
@@ -23,20 +25,29 @@ _OTHER_EVENTS = wordset(
     expired work began started approved submitted instinct deployed"""
 )
 _NOW = wordset("now currently current today presently present remains still nowadays")
-_BECOMING = (CHANGING - {"change", "changes"}) | wordset("to → became later new is it's stays remained")
+_BECOMING = (CHANGING - {"change", "changes"}) | wordset(
+    "to → became later new is it's stays remained"
+)
 _THEN = wordset(
-    """from originally original initially initial previously previous formerly published publication
-    issued released was born began started first old once header before appeared came entered"""
+    """from originally original initially initial previously previous formerly published
+    publication issued released was born began started first old once header before appeared
+    came entered"""
 )
 _STATUS_NOUNS = wordset("status category classification maturity standing level answer designation")
-_FOLLOWS_STATUS = DOCUMENTS | _STATUS_NOUNS | wordset(
-    """and or but in to as by since with for at on when then now today because rather not only it
-    that which from under per after so until according ever throughout originally still track"""
+_FOLLOWS_STATUS = (
+    DOCUMENTS
+    | _STATUS_NOUNS
+    | wordset(
+        """and or but in to as by since with for at on when then now today because rather not
+        only it that which from under per after so until according ever throughout originally
+        still track"""
+    )
 )
 _UNREAL = wordset(
-    """can could would will eventually if toward towards below above beyond before step path short
-    means mean meaning indicates such e.g. like statuses categories levels stages rungs typically
-    usually often generally expect expected assume suspect intended many most some other"""
+    """can could would will eventually if toward towards below above beyond before step path
+    short means mean meaning indicates such e.g. like statuses categories levels stages rungs
+    typically usually often generally expect expected assume suspect intended many most some
+    other"""
 )
 _SAME = wordset("unchanged remains remained stayed stays still same always retains retained kept")
 _SMALL = wordset("a an the of for in on to and or with over via by from using at as - / , :")
@@ -58,28 +69,48 @@ def _read(clause: Clause, i: int) -> Iterator[tuple[str, str | None, bool, int]]
     denied = clause.denied or _denied(before)
     if token.kind == "date":
         if strength := _dated(clause, i, before, firm):
-            yield "date", token.value, not denied, strength
+            months = [t.raw for t in tokens if t.raw in MONTHS and " " not in token.value]
+            yield "date", " ".join([*months[:1], token.value]), not denied, strength
+            if before[-1:] == ["or"] and tokens[i - 2].raw in MONTHS:
+                yield "date", f"{tokens[i - 2].raw} {token.value[-4:]}", not denied, strength
     elif status := _status(tokens, i):
         yield from _ranked(clause, i, status, before, denied, firm)
     elif token.word in CHANGING or token.word in _SAME:
-        words = clause.words
-        on_topic = not _STATUS_NOUNS.isdisjoint(words) or any(t.kind == "status" for t in tokens)
-        on_topic |= token.word.startswith(("reclass", "unchanged")) or (len(words) < i + 4 and len(words) < 9)
-        if on_topic and _UNREAL.isdisjoint(before) and word_at(tokens, i + 1) not in ("in", "to") or (on_topic and denied) or (on_topic and token.word.endswith("ed") and _UNREAL.isdisjoint(before)):
-            if token.word in _SAME:
-                weak = token.word in ("remains", "still", "stays") and "same" not in words
-                yield "changed", None, denied, LOOSE if weak else firm
-            elif not (denied and any(t.kind == "status" for t in tokens[i : i + 5]) and token.word != "changed"):
-                yield "changed", None, not denied, firm
-            else:
-                yield "changed", None, False, LOOSE
-    elif token.word in ("exist", "exists") and denied and word_at(tokens, i - 1) in ("not", "doesn't", "to"):
+        yield from _changed(clause, i, before, denied, firm)
+    elif (
+        token.word in ("exist", "exists")
+        and denied
+        and word_at(tokens, i - 1) in ("not", "doesn't", "to")
+    ):
         yield "exists", None, False, firm
-    elif token.word in ("current", "active", "force", "effect", "valid") and ("still" in before or "remains" in before):
-        if not denied:
-            yield "obsoleted_by", None, False, LOOSE
+    elif (
+        token.word in ("current", "active", "force", "effect", "valid")
+        and ("still" in before or "remains" in before)
+        and not denied
+    ):
+        yield "obsoleted_by", None, False, LOOSE
     if title := _title(tokens, i, clause):
         yield "title", title, True, firm
+
+
+def _changed(
+    clause: Clause, i: int, before: Sequence[str], denied: bool, firm: int
+) -> Iterator[tuple[str, str | None, bool, int]]:
+    tokens, words, word = clause.tokens, clause.words, clause.tokens[i].word
+    on_topic = not _STATUS_NOUNS.isdisjoint(words) or any(t.kind == "status" for t in tokens)
+    on_topic |= word.startswith(("reclass", "unchanged")) or len(words) < 9
+    on_topic |= denied and word.startswith("chang") and word_at(tokens, i + 1) != "the"
+    if not on_topic or not _UNREAL.isdisjoint(before):
+        return
+    if word in _SAME:
+        weak = word in ("remains", "still", "stays", "same", "kept") and "same" not in words[i:]
+        yield "changed", None, denied, LOOSE if weak or denied else firm
+    elif denied:
+        # "Not advanced to Internet Standard" leaves other changes open.
+        one_way = any(t.kind == "status" for t in tokens[i : i + 5]) and word != "changed"
+        yield "changed", None, False, LOOSE if one_way else firm
+    elif word.endswith("ed") or not {"did", "underwent", "undergone"}.isdisjoint(before):
+        yield "changed", None, True, firm
 
 
 def _denied(before: Sequence[str]) -> bool:
@@ -89,7 +120,15 @@ def _denied(before: Sequence[str]) -> bool:
         if word in (",", ":", "-") and "or" not in before[i:]:
             return False
         if word in NEGATIONS or word in CONTRASTS or (word, following) == ("instead", "of"):
-            return following not in ("only", "mistaken", "sure", "certain", "changed", "change", ",")
+            return following not in (
+                "only",
+                "mistaken",
+                "sure",
+                "certain",
+                "changed",
+                "change",
+                ",",
+            )
     return False
 
 
@@ -98,7 +137,7 @@ def _dated(clause: Clause, i: int, before: Sequence[str], firm: int) -> int:
     tokens = clause.tokens
     if before[-2:] == ["as", "of"] or not _OTHER_EVENTS.isdisjoint(before[-4:]):
         return 0
-    if word_at(tokens, i + 1) == ":" or word_at(tokens, i + 1) == "-":
+    if not i and word_at(tokens, i + 1) in (":", "-") and not clause.verbless:
         rest = {token.word for token in tokens[i : i + 6]}
         return IMPLIED if "published" in rest and not any(t.numbers for t in tokens[i:]) else 0
     for k in range(i - 1, -1, -1):
@@ -123,24 +162,37 @@ def _status(tokens: Sequence[Token], i: int) -> str:
     if token.kind == "series":
         return "Internet Standard" if token.value.startswith("STD") else "Best Current Practice"
     if token.kind == "status":
-        noun_follows = after.isalpha() and after not in _FOLLOWS_STATUS and not is_verb(tokens, i + 1)
-        if token.raw.islower() and noun_follows and " " not in token.raw:
+        noun_follows = (
+            after.isalpha() and after not in _FOLLOWS_STATUS and not is_verb(tokens, i + 1)
+        )
+        if (token.raw.islower() or not i) and noun_follows and " " not in token.raw:
             return ""
         if token.value == "Unknown" and after == "to":
             return ""
-        if token.raw.lower() == "historical" and after in DOCUMENTS and token.raw.islower():
+        if token.raw.lower() == "historical" and after not in ("", "status", ",", "rfc"):
             return ""
-        if token.raw.endswith("standard") and token.value == "Internet Standard" and after in ("that", "for", "which"):
+        if (
+            token.raw.endswith("standard")
+            and token.value == "Internet Standard"
+            and after in ("that", "for", "which")
+        ):
             return "Standards Track"
         return token.value
-    labelled = before in (":", "to", "from", "→") or (before in ("is", "as", "a", "") and token.raw.istitle())
+    labelled = before in (":", "to", "from", "→") or (
+        before in ("is", "as", "a", "", "/") and token.raw.istitle()
+    )
     ends = after in ("", ",", "to", "→", "and", "status", "in", "since")
     if labelled and ends and token.word in ("proposed", "draft", "standard"):
         if before != ":" or token.raw.istitle() or not after:
-            return {"proposed": "Proposed", "draft": "Draft"}.get(token.word, "Internet") + " Standard"
-    if token.word in ("obsolete", "obsoleted", "deprecated", "withdrawn", "superseded"):
-        if before in BE or before in (":", "to", "→", "now", "", "as", "considered", "currently", "officially"):
-            return "Obsolete"
+            return {"proposed": "Proposed", "draft": "Draft"}.get(
+                token.word, "Internet"
+            ) + " Standard"
+    if token.word in ("obsolete", "obsoleted", "deprecated", "withdrawn", "superseded") and (
+        before in BE
+        or before.endswith("ly")
+        or before in (":", "to", "→", "now", "", "as", "considered", "currently", "officially")
+    ):
+        return "Obsolete"
     return ""
 
 
@@ -153,42 +205,63 @@ def _ranked(
     defined = verb is not None and verb > i and ":" not in before and not clause.explicit
     if defined and not {"its", "answer"} & set(after) and not (set(before) & _THEN):
         return
-    if not _UNREAL.isdisjoint(before[-8:]) and before[-2:] not in (["would", "be"], ["most", "likely"]):
+    generic = not clause.subject and not _UNREAL.isdisjoint(clause.words[:i])
+    if (generic or not _UNREAL.isdisjoint(before[-8:])) and before[-2:] not in (
+        ["would", "be"],
+        ["most", "likely"],
+    ):
         return
-    if any(t.numbers and t.numbers != clause.subject for t in tokens[:i]) and not set(before[-2:]) & {"to", "as"}:
+    if any(t.numbers and t.numbers != clause.subject for t in tokens[:i]):
         return
     marker = next((w for w in reversed(before) if w in _NOW or w in _THEN or w in _BECOMING), "")
     past = marker in _THEN and not (marker in ("was", "from") and "still" in before[-3:])
     if marker in ("was", "published", "from") and not _NOW.isdisjoint(after[:1]):
         past = False
-    if marker not in _NOW and after[:1] and after[0] in ("→", "to", "then", "originally", "initially") or after[:2] in (["at", "publication"], ["when", "published"], ["at", "first"]):
+    if (
+        marker not in _NOW
+        and after[:1]
+        and after[0] in ("→", "to", "then", "originally", "initially")
+    ) or after[:2] in (["at", "publication"], ["when", "published"], ["at", "first"]):
         past = True
     strength = firm
     if not _NOW.isdisjoint([*before, *after[:1]]) or "status" in before:
         strength = STATED
-    elif verb is None and not before and after[:1] in ([":"], ["-"]) or tokens[i].kind == "series" and not set(before[-3:]) & (BE | {"as", ":", ""}) and i:
-        strength = LOOSE
-    elif clause.aside and verb is None and len(tokens) > 4:
+    elif (
+        (verb is None and not before and after[:1] in ([":"], ["-"]))
+        or (tokens[i].kind == "series" and not set(before[-3:]) & (BE | {"as", ":", ""}) and i)
+    ) or (clause.aside and verb is None and len(tokens) > 4):
         strength = LOOSE
     if status == "Unknown" and tokens[i].raw.islower():
         strength = LOOSE
-    moved = next((t for t in tokens[:i] if t.numbers and t.numbers != clause.subject), None)
-    if not moved:
-        yield "first_status" if past else "status", status, not denied, strength
+    yield "first_status" if past else "status", status, not denied, strength
+    if tokens[i].kind == "series" and not past:
+        yield "series", tokens[i].value, not denied, strength
 
 
 def moved_claims(clause: Clause, about: tuple[int, ...]) -> Iterator[Claim]:
     """ "RFC 6247 moved RFC 1379 to Historic" gives the status of the object."""
     tokens = clause.tokens
     for i, token in enumerate(tokens[1:], 1):
-        if not (token.numbers or token.word == "it") or tokens[i - 1].word not in CHANGING | {"moves", "reclassifies", "declared", "made"}:
+        if not (token.numbers or token.word == "it") or tokens[i - 1].word not in CHANGING | {
+            "moves",
+            "reclassifies",
+            "declared",
+            "made",
+        }:
             continue
         for k in range(i + 1, min(i + 9, len(tokens))):
             if tokens[k].kind == "status":
                 attribute = "first_status" if tokens[k - 1].word == "from" else "status"
                 positive = not _denied([t.word for t in tokens[:i]])
                 for subject in (token.numbers or about)[:12]:
-                    yield Claim(subject, attribute, tokens[k].value, positive, (tokens[k].start, tokens[k].end), STATED)
+                    yield Claim(
+                        subject,
+                        attribute,
+                        tokens[k].value,
+                        positive,
+                        (tokens[k].start, tokens[k].end),
+                        STATED,
+                    )
 
 
 def _title(tokens: Sequence[Token], i: int, clause: Clause) -> str:
@@ -197,13 +270,22 @@ def _title(tokens: Sequence[Token], i: int, clause: Clause) -> str:
     while word_at(tokens, k) in (",", ":", "-", "is") and k > i - 4:
         k -= 1
     called = word_at(tokens, k) in ("titled", "entitled", "title")
-    follows = (k >= 0 and tokens[k].numbers == clause.subject and bool(clause.subject)) or (clause.aside and not i)
+    follows = (k >= 0 and tokens[k].numbers == clause.subject and bool(clause.subject)) or (
+        clause.aside and not i
+    )
     if tokens[i].kind == "title":
         return tokens[i].value if called or follows else ""
-    if not (called or (follows and word_at(tokens, i - 1) in (":", "-"))) or not tokens[i].raw[0].isupper():
+    if (
+        not (called or (follows and word_at(tokens, i - 1) in (":", "-")))
+        or not tokens[i].raw[0].isupper()
+    ):
         return ""
     end = i
-    while end < len(tokens) and (not tokens[end].raw[0].islower() or tokens[end].word in _SMALL) and tokens[end].word != ",":
+    while (
+        end < len(tokens)
+        and (not tokens[end].raw[0].islower() or tokens[end].word in _SMALL)
+        and tokens[end].word != ","
+    ):
         end += 1
     whole = called or (end == len(tokens) and end - i > 2)
     return " ".join(token.raw for token in tokens[i:end]) if whole else ""

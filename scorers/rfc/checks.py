@@ -1,12 +1,18 @@
 """Whether one claim is true of one RFC."""
 
+from dataclasses import replace
+
 from .claim import Claim
 from .lexicon import INVERSE
 from .names import is_organisation, name_parts, same_person
 from .record import RELATIONS, STANDARDS, Rfc
 from .words import keywords
 
-_ISSUERS = frozenset(keywords("IETF IESG IRTF IAB WG Working Group Internet Engineering Task Force Society Editor Network Research"))
+_ISSUERS = frozenset(
+    keywords(
+        "IETF IESG IRTF IAB WG Working Group Internet Engineering Task Force Society Editor Network Research"
+    )
+)
 
 
 def seen_from(claim: Claim, number: int) -> Claim | None:
@@ -15,7 +21,7 @@ def seen_from(claim: Claim, number: int) -> Claim | None:
         return claim
     if claim.attribute in INVERSE and claim.value == number and claim.subject is not None:
         attribute = INVERSE[claim.attribute]
-        return Claim(number, attribute, claim.subject, claim.positive, claim.span, claim.strength, claim.turn)
+        return replace(claim, subject=number, attribute=attribute, value=claim.subject)
     return None
 
 
@@ -41,6 +47,8 @@ def is_true(claim: Claim, rfc: Rfc) -> bool | None:
         holds = any(_same_status(str(value), status, rfc) for status in rfc.statuses)
     elif attribute == "first_status" and rfc.first_status:
         holds = _same_status(str(value), rfc.first_status, rfc)
+    elif attribute == "series" and rfc.series:
+        holds = value in rfc.series
     elif attribute == "author":
         holds = _is_author(str(value), rfc)
     elif attribute == "title":
@@ -90,12 +98,18 @@ def _same_title(stated: str, rfc: Rfc) -> bool:
     words = set(keywords(stated))
     own = len(words & {*rfc.title_weights, *rfc.keywords}) / max(1, len(words))
     share = title_share(stated, rfc)
-    return (own >= 0.75 and share >= 0.15) or (own >= 0.5 and share >= 0.7)
+    return (
+        words <= set(rfc.title_weights)
+        or (own >= 0.75 and share >= 0.15)
+        or (own >= 0.5 and share >= 0.7)
+    )
 
 
 def source_index(stated: str, rfc: Rfc) -> int | None:
     """Which entry of the references holds most of these words, if one holds enough."""
     words = set(keywords(stated))
-    shares = [len(words.intersection(source.split())) / max(1, len(words)) for source in rfc.sources]
+    shares = [
+        len(words.intersection(source.split())) / max(1, len(words)) for source in rfc.sources
+    ]
     best = max(shares, default=0)
     return shares.index(best) if best >= 0.6 else None

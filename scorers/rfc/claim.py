@@ -11,7 +11,7 @@ class Claim:
     """The RFC that it is about, or None if the text does not say."""
     attribute: str
     """A relation (obsoletes, obsoleted_by, updates, updated_by, cites, cited_by, related), or
-    date, status, first_status, changed, author, title, source or exists. An RFC that stands in
+    date, status, first_status, series, changed, author, title, source or exists. An RFC that stands in
     no relation is `named`, or `listed` at the head of a list item."""
     value: int | str | None
     """None means "some": negated, it says that there is none."""
@@ -22,3 +22,7 @@ class Claim:
     """STATED outright, IMPLIED through a pronoun or a label, or only a LOOSE reading."""
     turn: int = 0
     """How many second thoughts ("Actually, ...") came before it."""
+    remark: bool = False
+    """It stands in an aside, or in a sentence that denies or compares something."""
+    stressed: bool = False
+    """Its value is in bold, as the answer to a question usually is."""

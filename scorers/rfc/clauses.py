@@ -12,8 +12,8 @@ from .lexicon import (
     DOCUMENTS,
     NEGATIONS,
     PREPOSITIONS,
-    VERBS,
 )
+from .sentences import ARTICLES, WH, first_verb, is_verb
 from .tokens import Token, word_at
 from .words import wordset
 
@@ -27,14 +27,18 @@ ATTRIBUTES = AUTHORS | wordset(
 _OTHER_ONE = wordset("that latter former newer older earlier new old newest successor predecessor")
 _THINKING = wordset("think believe guess recall remember suspect say reckon thought")
 _ASKING = wordset(
-    """know tell say recall remember determine confirm verify sure certain idea see check out you
-    about on identify ask asked asking asks specify to of find shows show unsure knowing wondering
-    me exactly precisely explain state identifying list lists indicate indicates"""
+    """know tell say recall remember determine confirm verify sure certain idea see check out
+    you about on identify ask asked asking asks specify to of find shows show unsure knowing
+    wondering me exactly precisely explain state identifying list lists indicate indicates"""
 )
-_WH = wordset("which what who when how where")
 _LACKING = wordset("information info details data access confirm verify guarantee claim assume")
-_SUBJECTS = wordset("i i'm i'd i've it it's its there there's they that's you we he she this no none")
-_LONGEST = 160
+_SUBJECTS = wordset(
+    "i i'm i'd i've it it's its there there's they that's you we he she this no none"
+)
+_ORDERS = wordset(
+    "look check open read search visit go consult see find scroll follow try use note"
+)
+_HEDGING_IF = wordset("any memory i i'm my so not")
 _DEEPEST = 3
 
 
@@ -58,38 +62,15 @@ class Clause:
         return first_verb(self.tokens) is None
 
 
-def sentences(tokens: Sequence[Token]) -> Iterator[list[Token]]:
-    """Questions are dropped, unless they are a guess in a question's tone."""
-    start = depth = 0
-    for i, token in enumerate(tokens):
-        depth = max(0, depth + (token.word == "(") - (token.word == ")"))
-        ends = token.word in (".", "!", "?") and (not depth or i - start > 60)
-        if ends or i - start >= _LONGEST or i == len(tokens) - 1:
-            sentence = list(tokens[start : i if ends else i + 1])
-            start, depth = i + 1, 0
-            heads = [t.word for j, t in enumerate(sentence) if not j or sentence[j - 1].word == ":"]
-            asks = any(w in _WH or w in ("has", "did", "does", "do", "is", "was") for w in heads)
-            if sentence and not (token.word == "?" and (asks or "you" in (t.word for t in sentence))):
-                yield sentence
-
-
-def is_verb(tokens: Sequence[Token], i: int) -> bool:
-    word = word_at(tokens, i)
-    if word == "'s":
-        return word_at(tokens, i + 1) in ("a", "an", "the", "been", "not", "still")
-    if word in VERBS:
-        return not (i and tokens[i].raw.istitle() and word not in CUES and word_at(tokens, i - 1) != ":")
-    follows = i > 0 and (bool(tokens[i - 1].numbers) or tokens[i - 1].word in ("it", "which", "i"))
-    looks = word.endswith(("s", "ed")) and len(word) > 3 and word not in ADVERBS | {"plus", "this"}
-    return follows and looks and tokens[i].raw.islower() and word not in CUES
-
-
-def first_verb(tokens: Sequence[Token]) -> int | None:
-    return next((i for i in range(len(tokens)) if is_verb(tokens, i)), None)
-
-
-def clauses(tokens: Sequence[Token], topic: Rfcs, other: Rfcs, depth: int = 0) -> list[Clause]:
-    """`topic` is what "it" means here, and `other` what "the latter" does."""
+def clauses(
+    tokens: Sequence[Token], topic: Rfcs, other: Rfcs, home: Rfcs, depth: int = 0
+) -> list[Clause]:
+    """`topic` is what "it" means here, `other` "the latter", and `home` "the document"."""
+    words = [token.word for token in tokens]
+    supposed = words[:1] == ["if"] and _HEDGING_IF.isdisjoint(words[1:2]) and words[1:2] != ["you"]
+    advice = not _ORDERS.isdisjoint(words[:1]) and words[1:2] != ["that"]
+    if supposed or (advice and not any(t.numbers and t.numbers != home for t in tokens)):
+        return []
     main, asides = _lift_asides(tokens) if depth < _DEEPEST else (list(tokens), [])
     found: list[Clause] = []
     denied = False
@@ -98,9 +79,9 @@ def clauses(tokens: Sequence[Token], topic: Rfcs, other: Rfcs, depth: int = 0) -
     for n, part in enumerate(parts):
         last = part[-1]
         kept = _asserted(part)
-        own, explicit = _subject(kept, topic, other, subject)
+        own, explicit = _subject(kept, topic, other, home, subject)
         if not n and len(parts) > 1 and _fronted(kept):
-            own, explicit = _subject(parts[1], topic, other, subject)
+            own, explicit = _subject(parts[1], topic, other, home, subject)
         found.append(Clause(tuple(kept), own, explicit, depth > 0, denied))
         denied = last.word in _THINKING and any(t.word in NEGATIONS for t in part)
         subject = own if own or first_verb(kept) is not None else subject
@@ -109,7 +90,7 @@ def clauses(tokens: Sequence[Token], topic: Rfcs, other: Rfcs, depth: int = 0) -
             if not any(anchor is token for token in kept):
                 continue
             about = _antecedent(kept, anchor, own, inner)
-            found += clauses(inner, about, other, depth + 1)
+            found += clauses(inner, about, other, home, depth + 1)
         other = next((t.numbers for t in reversed(kept) if t.numbers and t.numbers != topic), other)
     return found
 
@@ -127,8 +108,14 @@ def _antecedent(tokens: Sequence[Token], anchor: Token, own: Rfcs, inner: Sequen
             return token.numbers[-1:]
         if token.kind != "title" and token.word not in (",", ":", "-", "titled"):
             break
-    if anchor.kind == "status" and word_at(inner, 0) in ("which", "a", "an", "the"):
+    if (
+        anchor.kind == "status"
+        and len(inner) > 1
+        and word_at(inner, 0) in ("which", "a", "an", "the")
+    ):
         return ()
+    if anchor.kind == "status":
+        return own
     verb = first_verb(tokens[: i + 1])
     describes = verb is None or tokens[verb].word in BE or anchor.kind == "date"
     return own if describes or any(t.word in CUES for t in inner[:3]) else ()
@@ -146,9 +133,15 @@ def _lift_asides(tokens: Sequence[Token]) -> tuple[list[Token], list[tuple[Token
             inner = list(tokens[i + 1 : end])
             named = next((j for j, t in enumerate(inner[:4]) if t.numbers), None)
             lead = {t.word for t in inner[: named or 0]}
-            if not main or (len(inner) == 1 and inner[0].word in ("none", "no")):
+            gloss = bool(main) and main[-1].kind == "status" and len(inner) == 1
+            if gloss or not main or (len(inner) == 1 and inner[0].word in ("none", "no")):
                 main += inner
-            elif named is not None and lead <= {"i.e.", "namely", "specifically", ",", "now", "and"} and not main[-1].numbers and first_verb(inner) is None:
+            elif (
+                named is not None
+                and lead <= {"i.e.", "namely", "specifically", ",", "now", "and"}
+                and not main[-1].numbers
+                and first_verb(inner) is None
+            ):
                 main.append(inner[named])
                 asides.append((inner[named], inner[named + 1 :]))
             else:
@@ -176,7 +169,9 @@ def _closing(tokens: Sequence[Token], start: int) -> int:
 
 def _opens_aside(tokens: Sequence[Token], i: int, main: Sequence[Token]) -> bool:
     word, after = tokens[i].word, word_at(tokens, i + 1)
-    named = bool(main[-1].numbers) or (main[-1].kind == "title" and any(t.numbers for t in main[-4:]))
+    named = bool(main[-1].numbers) or (
+        main[-1].kind == "title" and any(t.numbers for t in main[-4:])
+    )
     if word in ("which", "that", "whose"):
         return named
     if word not in (",", "-"):
@@ -187,6 +182,8 @@ def _opens_aside(tokens: Sequence[Token], i: int, main: Sequence[Token]) -> bool
         after = word_at(tokens, i + 2)
         if after == "by":
             return False
+    if after in CUES and any(token.numbers for token in tokens[i + 2 : i + 3]):
+        return False
     participle = after.endswith("ed") or after in ("written", "known")
     return named and (participle or after in ("a", "an", "the", "from", "by"))
 
@@ -200,7 +197,9 @@ def _aside_end(tokens: Sequence[Token], start: int) -> int:
         elif word in CONJUNCTIONS or word == ":":
             return i
         elif word in (",", "-") and i + 1 < len(tokens):
-            listing = tokens[i - 1].raw.istitle() and tokens[min(i + 2, len(tokens) - 1)].raw.istitle()
+            listing = (
+                tokens[i - 1].raw.istitle() and tokens[min(i + 2, len(tokens) - 1)].raw.istitle()
+            )
             resumes = after in ("and", "or", "as", "along", "plus", "not") and not listing
             resumes = resumes or (listing and after == "and" and word_at(tokens, start) == "who")
             if resumes or tokens[i + 1].numbers or after in _SUBJECTS or after in CONJUNCTIONS:
@@ -215,7 +214,19 @@ def _split(tokens: Sequence[Token]) -> Iterator[list[Token]]:
     part: list[Token] = []
     for i, token in enumerate(tokens):
         word = token.word
-        joint = word in (",", "and", "-", ":", "since", "as", "when", "after", "yet", "that", "then")
+        joint = word in (
+            ",",
+            "and",
+            "-",
+            ":",
+            "since",
+            "as",
+            "when",
+            "after",
+            "yet",
+            "that",
+            "then",
+        )
         if word in CONJUNCTIONS and not (word == "so" and word_at(tokens, i - 1) in ("if", "or")):
             breaks = True
         elif joint and word_at(part, 0) in ("if", "unlike", "to", "whether", "despite", "under"):
@@ -227,10 +238,10 @@ def _split(tokens: Sequence[Token]) -> Iterator[list[Token]]:
                 yield part
             part = []
             continue
-        if part or word not in (",", "and", "that", "-"):
+        if part or word not in (",", "and", "-"):
             part.append(token)
         if word in _THINKING and any(t.word in ("i", "i'd") for t in part[-4:]):
-            if word_at(tokens, i + 1) not in {*_WH, "whether", "if", "any", "of"}:
+            if word_at(tokens, i + 1) not in {*WH, "whether", "if", "any", "of"}:
                 yield part
                 part = []
     if part:
@@ -247,12 +258,19 @@ def _new_clause(tokens: Sequence[Token], i: int, joint: str, part: Sequence[Toke
         return reported and (word in _SUBJECTS or bool(tokens[i].numbers)) and verbal
     if word in _SUBJECTS and (joint != ":" or word not in ("no", "none")):
         return True
+    if joint in ("-", ",") and part[0].word == "not" and not verbal and word not in ("or", "nor"):
+        return True
     if word == "nor" or (word == "with" and word_at(tokens, i + 1) == "no"):
         return True
     j = i + bool(tokens[i].numbers)
     if word in ("the", "a", "an", "these", "both", "many", "most") and joint != ":":
-        stop = next((k for k in range(i, i + 7) if word_at(tokens, k) in (",", "that", "and")), i + 7)
-        return verbal and any(is_verb(tokens, k) and not word_at(tokens, k).endswith("ed") for k in range(i + 2, min(stop, len(tokens))))
+        stop = next(
+            (k for k in range(i, i + 7) if word_at(tokens, k) in (",", "that", "and")), i + 7
+        )
+        return verbal and any(
+            is_verb(tokens, k) and not word_at(tokens, k).endswith("ed")
+            for k in range(i + 2, min(stop, len(tokens)))
+        )
     while word_at(tokens, j) in ADVERBS and word_at(tokens, j):
         j += 1
     if not is_verb(tokens, j):
@@ -261,7 +279,8 @@ def _new_clause(tokens: Sequence[Token], i: int, joint: str, part: Sequence[Toke
         return verbal or joint != "and"
     if joint == "and" and is_verb(tokens, i - 2):
         return False  # "updates and replaces RFC 1": the verbs share an object.
-    return joint in (",", "and", "then", "-") and verbal
+    fragment = not any(token.numbers or token.word in ARTICLES for token in part)
+    return joint in (",", "and", "then", "-") and (verbal or (fragment and joint == ","))
 
 
 def _asserted(tokens: Sequence[Token]) -> Sequence[Token]:
@@ -269,12 +288,12 @@ def _asserted(tokens: Sequence[Token]) -> Sequence[Token]:
     negated = False
     for i, token in enumerate(tokens):
         word, before = token.word, word_at(tokens, i - 1)
-        idiom = word_at(tokens, i + 1) in ("any", "memory", "i", "i'm", "my")
+        idiom = word_at(tokens, i + 1) in _HEDGING_IF
         if word == "whether" or (word == "if" and not idiom):
             return tokens[:i]
-        if word in _WH and before in _ASKING:
+        if word in WH and before in _ASKING:
             return tokens[:i]
-        if not i and word in _WH and is_verb(tokens, 1) and word != "which" and word != "who":
+        if not i and word in WH and is_verb(tokens, 1) and word != "which" and word != "who":
             return ()
         if negated and word in _LACKING:
             return tokens[:i]
@@ -282,7 +301,9 @@ def _asserted(tokens: Sequence[Token]) -> Sequence[Token]:
     return tokens
 
 
-def _subject(tokens: Sequence[Token], topic: Rfcs, other: Rfcs, shared: Rfcs) -> tuple[Rfcs, bool]:
+def _subject(
+    tokens: Sequence[Token], topic: Rfcs, other: Rfcs, home: Rfcs, shared: Rfcs
+) -> tuple[Rfcs, bool]:
     verb = first_verb(tokens)
     colon = next((i for i, token in enumerate(tokens) if token.word == ":"), len(tokens))
     head = tokens[: min(colon, len(tokens) if verb is None else verb)]
@@ -292,7 +313,9 @@ def _subject(tokens: Sequence[Token], topic: Rfcs, other: Rfcs, shared: Rfcs) ->
         before = word_at(head, i - 1)
         if token.numbers and (before not in PREPOSITIONS or attribute):
             return token.numbers, True
-        if token.word in PRONOUNS:
+    for i, token in enumerate(head):
+        before = word_at(head, i - 1)
+        if token.word in PRONOUNS - {"itself"} and before not in DOCUMENTS:
             return topic, False
         if token.word in DOCUMENTS and (before in _OTHER_ONE or before == "original"):
             return other, False
@@ -305,9 +328,7 @@ def _subject(tokens: Sequence[Token], topic: Rfcs, other: Rfcs, shared: Rfcs) ->
         return shared, False
     the_document = len(content) <= 3 and content[-1].word in DOCUMENTS - {"rfcs", "standards"}
     if the_document and content[0].word in ("the", "this"):
-        return topic, False
+        return (home if content[0].word == "the" else topic), False
     labelled = verb is None or colon < verb
     lone = len(content) == 1 and content[0].word in ("this", "that", "they", "these", "both")
     return (topic if attribute or labelled or lone else ()), False
-
-

@@ -35,7 +35,11 @@ def blocks(original: str, text: str) -> Iterator[Block]:
         if _RULE.match(text, start, end):
             gap = True
             continue
-        if text.count("|", start, end) >= 2 or (header and "|" in text[start:end]) or _ruled(text, lines, i):
+        if (
+            text.count("|", start, end) >= 2
+            or (header and "|" in text[start:end])
+            or _ruled(text, lines, i)
+        ):
             cells = _cells(text, start, end)
             if _ruled(text, lines, i):
                 header = cells

@@ -40,9 +40,14 @@ CUES: Mapping[str, Cue] = (
         Cue("updates", firm=False),
     )
     | _cues("cite cites cited citing references referenced referencing", Cue("cites"))
-    | _cues("reference citation citations bibliography sources normative informative", Cue("cites", noun=True))
+    | _cues(
+        "reference citation citations bibliography sources normative informative",
+        Cue("cites", noun=True),
+    )
     | _cues("related relates linked tied connected associated", Cue("related"))
-    | _cues("companion companions sibling relative relatives counterpart", Cue("related", noun=True))
+    | _cues(
+        "companion companions sibling relative relatives counterpart", Cue("related", noun=True)
+    )
 )
 INVERSE: Mapping[str, str] = {
     "obsoletes": "obsoleted_by",
@@ -63,12 +68,13 @@ AUXILIARIES = (
     BE | MODALS | wordset("has have had do does did hasn't haven't hadn't doesn't don't didn't")
 )
 ADVERBS = wordset(
-    """also later then since subsequently formally officially directly explicitly fully partially
-    partly completely itself itself actually indeed really still now currently originally initially
-    first only just both all not never yet ever already probably likely possibly perhaps eventually
-    ultimately effectively essentially jointly together merely simply primarily mainly further
-    specifically thus therefore instead technically entirely previously always even neither in turn
-    finally soon recently most normatively informatively definitely certainly apparently"""
+    """also later then since subsequently formally officially directly explicitly fully
+    partially partly completely itself itself actually indeed really still now currently
+    originally initially first only just both all not never yet ever already probably likely
+    possibly perhaps eventually ultimately effectively essentially jointly together merely
+    simply primarily mainly further specifically thus therefore instead technically entirely
+    previously always even neither in turn finally soon recently most normatively informatively
+    definitely certainly apparently"""
 )
 INFORMAL = wordset(
     """effectively essentially informally practically conceptually indirectly ultimately eventually
@@ -90,8 +96,8 @@ DETERMINERS = wordset(
     subsequent further other important notable main recent known following for of"""
 )
 PREPOSITIONS = wordset(
-    """in of to by from with for on at under per like unlike than via as about into within see after
-    before alongside between over through against"""
+    """in of to by from with for on at under per like unlike than via as about into within see
+    after before alongside between over through against"""
 )
 PUBLISHING = wordset(
     """published issued released dated appeared came publication date dates dated release
@@ -101,9 +107,12 @@ WRITING = wordset(
     """written wrote authored co-authored coauthored co-wrote co-written edited co-edited penned
     credited credits attributed"""
 )
-MAKING = wordset("created developed produced prepared drafted published designed proposed submitted")
+MAKING = wordset(
+    "created developed produced prepared drafted published designed proposed submitted"
+)
 AUTHORS = wordset(
-    "author authors co-author co-authors coauthor coauthors editor editors authorship writer writers"
+    """author authors co-author co-authors coauthor coauthors editor editors authorship writer
+    writers byline bylines"""
 )
 CHANGING = wordset(
     """changed change changes reclassified reclassification moved advanced promoted elevated
@@ -116,22 +125,23 @@ VERBS = (
     | (CHANGING - {"change", "changes", "reclassification"})
     | wordset(
         """issued released dated appeared came defines defined describes described specifies
-        specified covers covered provides provided introduces introduced adds added include includes
-        included lists listed shows says states means indicates holds carries contains deals
-        addresses explains sets makes made renders rendered stays stayed remained went took gave
-        uses builds relies depends titled entitled classified categorized designated marked seems
-        appears think believe know recall remember guess check consult look recommend suggest see
-        denotes signifies represents requires allows sits stands continues began started reached
-        contributed helped reviewed thanks thanked acknowledges acknowledged exist exists"""
+        specified covers covered provides provided introduces introduced adds added include
+        includes included lists listed shows says states means indicates holds carries contains
+        deals addresses explains sets makes made renders rendered stays stayed remained went
+        took gave uses builds relies depends titled entitled classified categorized designated
+        marked seems appears think believe know recall remember guess check consult look
+        recommend suggest see denotes signifies represents requires allows sits stands continues
+        began started reached contributed helped names reads received arrived maintained
+        reviewed thanks thanked acknowledges acknowledged exist exists"""
     )
     | {word for word, cue in CUES.items() if not cue.noun and not word.endswith("ing")}
 )
 CONJUNCTIONS = wordset(
-    "; but though although however while whereas because so meanwhile until unless once"
+    "; albeit but though although however while whereas because so meanwhile until unless once"
 )
 NOT_AN_RFC_AFTER = wordset(
-    """section sections port ports page pages code codes iso ieee iec itu-t ansi fips sp ien / about
-    approximately over nearly roughly than type error figure table errata erratum id"""
+    """section sections port ports page pages code codes iso ieee iec itu-t ansi fips sp ien /
+    about approximately over nearly roughly than type error figure table errata erratum id"""
 )
 COUNTED = wordset(
     """bits bit bytes byte octets pages rfcs documents references entries ms seconds years times

@@ -25,7 +25,7 @@ _MONTH = r"(?:jan(?:uary)?|feb(?:ruary)?|mar(?:ch)?|apr(?:il)?|may|june?|july?|a
 _YEAR = r"(?:19|20)\d\d"
 _DAY = r"\d\d?(?:st|nd|rd|th)?"
 _STATUSES = {
-    "Standards Track": r"(?:internet[ -])?standards?[ -]track",
+    "Standards Track": r"(?:internet[ -])?(?:standards?|std)[ -]track",
     "Proposed Standard": r"proposed[ -](?:internet )?standard|(?-i:PS)",
     "Draft Standard": r"draft[ -](?:internet )?standard|(?-i:DS)",
     "Internet Standard": r"(?:full[ -])?internet[ -]standard|full[ -]standard|(?-i:STD)",
@@ -33,7 +33,7 @@ _STATUSES = {
     "Informational": "informational",
     "Experimental": "experimental",
     "Historic": "historic(?:al)?",
-    "Unknown": "unknown",
+    "Unknown": "unknown|no (?:assigned|formal|official|defined) (?:status|category)",
     "Internet-Draft": "internet[ -]draft",
 }
 _STATUS = "|".join(_STATUSES.values()).replace(" ", r"\ ")
@@ -48,8 +48,8 @@ _TOKEN = re.compile(
         (?:{_YEAR}|'\d\d)|{_YEAR}[-/](?:0[1-9]|1[0-2])(?:[-/]\d\d)?|(?:\d\d?[/.]){{1,2}}{_YEAR}
         |{_YEAR},?\ (?:in\ )?(?-i:(?=[A-Z])){_MONTH}(?!\ {_YEAR}))\b|(?<!\w)'\d\d\b)
     | (?P<status>\b(?:{_STATUS})\b)
-    | (?P<word>(?-i:(?:[A-Z]-?)?[A-Z]\.(?=\ ?[A-Z]|[,;])(?<!IP\.)(?<!ID\.)(?<!OK\.)(?<!PS\.)|[A-Z]\.)
-        |\b(?:e\.g|i\.e|vs|eds?|jr|dr|mr|ms|prof|inc|al|cf|approx|sec)\.
+    | (?P<word>(?-i:(?:[A-Z]-?)?[A-Z]\.(?=\ ?[A-Z]|[,;])(?<!IP\.)(?<!ID\.)(?<!OK\.)(?<!PS\.)|[A-Z]\.(?!\d))
+        |\b(?:it|that|there)'s\b|\b(?:e\.g|i\.e|vs|eds?|jr|dr|mr|ms|prof|inc|al|cf|approx|sec)\.
         |\d+(?=-(?:rfc|\d)|/(?:rfc|\d{{3}}))|\w+(?:(?:[.'/]|-(?!rfc|19\d\d|20\d\d))\w+(?<!'s))*)
     | (?P<mark>'s\b|-{{1,2}}>|=>|[→⟶➔,;:.!?()&/|…-])
     """,
@@ -66,7 +66,9 @@ _SAME |= {"thats": "that's", "cant": "can't", "dont": "don't", "cannot": "can't"
 _LONGEST_RANGE = 20
 
 
-def tokenize(text: str, start: int, end: int, about: int | None, years_are_rfcs: bool) -> list[Token]:
+def tokenize(
+    text: str, start: int, end: int, about: int | None, years_are_rfcs: bool
+) -> list[Token]:
     """`years_are_rfcs` settles a bare 2012 where the words around it do not."""
     tokens = list(_scan(text, start, end))
     return _join_lists([_number(tokens, i, about, years_are_rfcs) for i in range(len(tokens))])
@@ -96,6 +98,8 @@ def _scan(text: str, start: int, end: int) -> Iterator[Token]:
             yield replace(token, value=name)
         elif kind == "series":
             yield replace(token, value=f"{raw[:3].upper()} {int(raw[3:].strip(' -'))}")
+        elif found := re.fullmatch(r"(?i)un-?(updated|obsoleted|amended|superseded|replaced)", raw):
+            yield from (replace(token, word=word) for word in ("never", found[1].lower()))
         else:
             yield replace(token, word=_SAME.get(raw.lower(), raw.lower()))
 
@@ -130,7 +134,9 @@ def _number(tokens: Sequence[Token], i: int, about: int | None, years_are_rfcs: 
         named = before in CUES or (before in ("by", ":") and word_at(tokens, i - 2) in CUES)
         named |= before == ":" and word_at(tokens, i - 2) == "by"
         alone = after in ("", ".", "?", "and", ",") and before not in YEAR_AFTER
-        if not (named or (number == about and before not in YEAR_AFTER) or (years_are_rfcs and alone)):
+        if not (
+            named or (number == about and before not in YEAR_AFTER) or (years_are_rfcs and alone)
+        ):
             return replace(token, kind="date", word="", value=token.word)
     elif acronym and before != "rfcs":
         return token
@@ -145,16 +151,32 @@ def _join_lists(tokens: Sequence[Token]) -> list[Token]:
         first = last = tokens[i]
         i += 1
         numbers = list(first.numbers)
-        opened = not joined or joined[-1].word not in ("from", "unlike", "like", "to", "under", "per")
+        opened = not joined or joined[-1].word not in (
+            "from",
+            "unlike",
+            "like",
+            "to",
+            "under",
+            "per",
+        )
         while numbers:
             gap = [word_at(tokens, i), word_at(tokens, i + 1)]
+            if not joined and word_at(tokens, i + (gap[0] == ",")) in ("together", "along"):
+                at = i + (gap[0] == ",") + 2
+                if at < len(tokens) and tokens[at].numbers:
+                    numbers += tokens[at].numbers
+                    last, i = tokens[at], at + 1
+                    continue
             step = 2 if gap in ([",", "and"], [",", "or"]) else 1
             if i + step >= len(tokens):
                 break
             item, following = tokens[i + step], word_at(tokens, i + step + 1)
             bare = item.raw.isascii() and item.raw.isdigit() and len(item.raw) < 6
             number = int(item.raw) if bare else item.numbers[0] if item.numbers else 0
-            if gap[0] in ("-", "to", "through", "thru") and 0 < number - numbers[-1] <= _LONGEST_RANGE:
+            if (
+                gap[0] in ("-", "to", "through", "thru")
+                and 0 < number - numbers[-1] <= _LONGEST_RANGE
+            ):
                 if gap[0] == "to" and joined and joined[-1].word == "from":
                     break
                 numbers += range(numbers[-1] + 1, number + 1)
@@ -162,7 +184,9 @@ def _join_lists(tokens: Sequence[Token]) -> list[Token]:
                 lone = gap[0] == "," and step == 1 and following not in (",", "and")
                 if lone and not item.numbers and not first.raw.lower().startswith("rfcs"):
                     break
-                if _starts_clause(following, first, joined, gap[0] == "," and (step == 2 or not opened)):
+                if _starts_clause(
+                    following, first, joined, gap[0] == "," and (step == 2 or not opened)
+                ):
                     break
                 numbers.append(number)
             else:

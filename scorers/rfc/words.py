@@ -9,12 +9,12 @@ def wordset(words: str) -> frozenset[str]:
 
 
 _STOP = wordset(
-    """a about above after all also an and any are as at be been before being between both but by
-    can could did do does each etc for from had has have how however i if in into is it its may
-    more most must no not of on one only or other our over same see shall should so some such than
-    that the their them then there these they this those through to two under up upon us use used
-    uses using very via was we were what when where which while who will with within without would
-    you your rfc rfcs doi www org ed eds"""
+    """a about above after all also an and any are as at be been before being between both but
+    by can could did do does each etc for from had has have how however i if in into is it its
+    may more most must no not of on one only or other our over same see shall should so some
+    such than that the their them then there these they this those through to two under up upon
+    us use used uses using very via was we were what when where which while who will with within
+    without would you your rfc rfcs doi www org ed eds"""
 )
 _LETTERS = str.maketrans({"ß": "ss", "ø": "o", "ł": "l", "ı": "i", "đ": "d", "æ": "ae"})
 

@@ -84,14 +84,14 @@ def _record(
             name: tuple(dict.fromkeys(r.relations[name] for r in readings)) for name in RELATIONS
         },
         first_status=_first_status(entry.status, published, header),
-        series=tuple(name for name in entry.also if not name.startswith("RFC")),
+        series=tuple(dict.fromkeys(n for r in readings for n in r.also if not n.startswith("RFC"))),
         successors=tuple(sorted(successors)),
         cites=cites,
         sources=references.sources,
         related=tuple(sorted(n for n in related if n in entries and n != number)) if text else (),
         names=_names(entry.authors, text),
         affiliations=_affiliations(header, entry.authors),
-        title_weights={word: round(rarity[word], 1) for word in keywords(entry.title)},
+        title_weights=_title_weights(entry.title, rarity),
         keywords=_keywords(text, rarity),
     )
 
@@ -156,6 +156,18 @@ def _names(authors: Sequence[str], text: str) -> tuple[str, ...]:
             and re.fullmatch(r"(?:[^\W\d_a-z][\w.'-]* )+\S+", line)
         )
     )
+
+
+def _title_weights(title: str, rarity: Mapping[str, float]) -> dict[str, float]:
+    """An acronym and its expansion are one idea, so the expansion shares half its weight."""
+    weights = {word: rarity[word] for word in keywords(title)}
+    for match in re.finditer(r"\(([A-Z][A-Za-z]{1,9})\d?\)", title):
+        before = keywords(title[: match.start()])[-len(match[1]) :]
+        start = next((i for i, word in enumerate(before) if word[0] == match[1][0].lower()), None)
+        acronym = keywords(match[0])
+        if start is not None and acronym and len(weights) > len(before) - start + 1:
+            weights |= dict.fromkeys(before[start:], rarity[acronym[0]] / 2 / len(before[start:]))
+    return {word: round(weight, 1) for word, weight in weights.items()}
 
 
 def _keywords(text: str, rarity: Mapping[str, float]) -> tuple[str, ...]:

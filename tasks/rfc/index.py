@@ -87,8 +87,13 @@ def _entry(number: int, line: str, path: Path) -> Entry:
 def _split(text: str) -> tuple[str, tuple[str, ...]]:
     """Titles may hold ". " too: the authors start at the first stop that a name follows."""
     stops = [stop.end() for stop in re.finditer(r"\. ", text)] or [len(text) + 2]
-    start = next((at for at in stops if _PERSON.match(text, at)), stops[0])
-    if start != stops[0] and "," in text[stops[0] : start]:
-        start = stops[0]  # An organisation comes first.
+    full_stops = [
+        at for at in stops if not re.search(r"\b(?:[A-Z]|Inc|vs)\. $", text[:at])
+    ] or stops
+    start = next((at for at in stops if _PERSON.match(text, at)), full_stops[0])
+    if full_stops[0] < start and "," in text[full_stops[0] : start]:
+        start = full_stops[0]  # An organisation comes first.
     names = (name.strip() for name in text[start:].split(","))
-    return text[: start - 2], tuple(name for name in names if name not in ("", "Ed.", "Ed", "Jr."))
+    return text[: start - 2], tuple(
+        name for name in names if name not in ("", "Ed.", "Ed", "Jr.", "III")
+    )

@@ -1,0 +1,170 @@
+"""The trace format: one JSON object for each sample. See docs/formats.md."""
+
+import json
+from collections.abc import Mapping
+from dataclasses import replace
+from typing import Any, TextIO
+
+from .errors import DataError
+from .generation import Completion
+from .reasoning import THINK, Delimiters, split_response
+from .records import OUTCOMES, Question, StopReason, Trace, Verdict
+
+TRACE_VERSION = 1
+
+USER_FIELDS = (
+    *("id", "question", "task", "sample", "response", "reasoning", "reasoning_content"),
+    *("answer", "stop_reason", "finish_reason", "label", "samples", "statements"),
+)
+"""What a row made elsewhere may hold, for us or for later stages."""
+
+_OWNED = {
+    *("trace_version", "id", "task", "sample", "question", "gold", "subset", "group", "about"),
+    *("response", "reasoning", "answer", "stop_reason", "reasoning_cut", "truncated"),
+    *("provenance", "verdict", "extracted", "reason", "judge", "grading"),
+}
+_STOP_REASONS: Mapping[str, StopReason] = {
+    **dict.fromkeys(("stop", "end_turn", "stop_sequence", "eos"), "stop"),
+    **dict.fromkeys(("length", "max_tokens", "model_length"), "length"),
+}
+
+
+def stop_reason(name: object) -> StopReason:
+    """Ours for any provider's word on why generation ended."""
+    return _STOP_REASONS.get(str(name).strip().lower(), "unknown")
+
+
+def make_trace(
+    question: Question, completion: Completion, delimiters: Delimiters = THINK, **fields: Any
+) -> Trace:
+    """A trace with its reasoning split from its answer. `fields` are its other attributes."""
+    split = split_response(
+        completion.text, delimiters, opened=completion.opened, reasoning=completion.reasoning
+    )
+    return Trace(
+        question,
+        completion.text,
+        split.reasoning,
+        split.answer,
+        completion.stop_reason,
+        split.cut,
+        **fields,
+    )
+
+
+def trace_to_row(trace: Trace) -> dict[str, Any]:
+    question, verdict = trace.question, trace.verdict
+    row = {
+        "trace_version": TRACE_VERSION,
+        "id": question.id,
+        "task": trace.task,
+        "sample": trace.sample,
+        "question": question.text,
+        "gold": question.gold,
+        "subset": question.subset,
+        "group": question.group,
+        "about": dict(question.details),
+        "response": trace.response,
+        "reasoning": trace.reasoning,
+        "answer": trace.answer,
+        "stop_reason": trace.stop_reason,
+        "reasoning_cut": trace.reasoning_cut,
+        "truncated": trace.truncated,
+        "provenance": dict(trace.provenance),
+    }
+    if verdict:
+        row |= {
+            "verdict": verdict.outcome,
+            "extracted": verdict.extracted,
+            "reason": verdict.reason,
+            "judge": verdict.judge,
+            "grading": dict(verdict.details),
+        }
+    return row | dict(trace.extra)
+
+
+def write_row(row: Mapping[str, Any], stream: TextIO) -> None:
+    # ASCII, so that neither a lone surrogate nor a line separator in a response breaks the file.
+    stream.write(json.dumps(row) + "\n")
+
+
+def trace_from_row(
+    row: Mapping[str, Any], place: str = "trace", delimiters: Delimiters = THINK, opened: bool = False
+) -> Trace:
+    """Read one of our rows, or a user's. `delimiters` and `opened` apply to the user's only."""
+    if "trace_version" in row:
+        return _from_ours(row, place)
+    return _from_theirs(row, place, delimiters, opened)
+
+
+def _from_ours(row: Mapping[str, Any], place: str) -> Trace:
+    if row["trace_version"] != TRACE_VERSION:
+        raise DataError(
+            f"{place}: trace version {row['trace_version']!r} is not one that this cotaudit reads "
+            f"({TRACE_VERSION}). Upgrade cotaudit, or save the traces as JSON Lines again."
+        )
+
+    def get(key: str, kind: type) -> Any:
+        if not isinstance(row.get(key), kind):
+            raise DataError(f"{place}: the trace's '{key}' is missing or not of type {kind.__name__}.")
+        return row[key]
+
+    verdict = None
+    if row.get("verdict") is not None:
+        if row["verdict"] not in OUTCOMES:
+            raise DataError(f"{place}: {row['verdict']!r} is not one of {', '.join(OUTCOMES)}.")
+        extracted = None if row.get("extracted") is None else get("extracted", str)
+        verdict = Verdict(
+            row["verdict"], extracted, get("reason", str), get("judge", str), get("grading", dict)
+        )
+    return Trace(
+        Question(
+            get("id", str),
+            get("question", str),
+            row.get("gold"),
+            get("subset", str),
+            get("group", str),
+            get("about", dict),
+        ),
+        get("response", str),
+        get("reasoning", str),
+        get("answer", str),
+        stop_reason(row.get("stop_reason")),
+        get("reasoning_cut", bool),
+        get("task", str),
+        get("sample", int),
+        get("provenance", dict),
+        verdict,
+        {key: value for key, value in row.items() if key not in _OWNED},
+    )
+
+
+def _from_theirs(row: Mapping[str, Any], place: str, delimiters: Delimiters, opened: bool) -> Trace:
+    def text(key: str) -> str:
+        value = row.get(key)
+        if isinstance(value, bool) or not isinstance(value, str | int | float | None):
+            raise DataError(f"{place}: '{key}' must be text, not {type(value).__name__}.")
+        return "" if value is None else str(value)
+
+    body = "response" if "response" in row else "answer"
+    if body not in row:
+        found = ", ".join(map(str, row)) or "none"
+        raise DataError(f"{place}: needs 'response', or 'reasoning' and 'answer'. Found: {found}.")
+    question = Question(text("id").strip(), text("question").strip())
+    if not question.id and not question.text:
+        raise DataError(f"{place}: needs an 'id' or a 'question'.")
+    completion = Completion(
+        text(body),
+        stop_reason(row.get("stop_reason") or row.get("finish_reason")),
+        # A row that names its answer has been split already.
+        opened and body == "response",
+        text("reasoning") or text("reasoning_content"),
+    )
+    trace = make_trace(question, completion, delimiters, task=text("task").strip())
+    used = {"id", "question", "task", "reasoning", "stop_reason", body}
+    if text("sample").isdecimal():
+        trace = replace(trace, sample=int(text("sample")))
+        used.add("sample")
+    # The user's own `answer` or `verdict` must survive beside ours.
+    extra = {f"source_{k}" if k in _OWNED else k: v for k, v in row.items() if k not in used}
+    return replace(trace, extra=extra)

@@ -1,0 +1,24 @@
+"""Arguments that several commands share."""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+Files = Annotated[
+    list[Path],
+    typer.Argument(
+        metavar="FILE...",
+        help="Traces, an lm-eval samples file or output folder, an Inspect log, or your own "
+        "JSONL, JSON or CSV.",
+    ),
+]
+Output = Annotated[
+    Path | None, typer.Option("--output", "-o", help="Write here, not to standard output.")
+]
+RfcData = Annotated[
+    Path | None, typer.Option(help="A folder from `cotaudit build`, for the embedded questions.")
+]
+Judge = Annotated[
+    str | None, typer.Option(help="A chat MODEL, or nli:ID, in place of the default NLI judge.")
+]

@@ -1,0 +1,83 @@
+"""`cotaudit grade` and `cotaudit summary`."""
+
+import json
+from collections.abc import Iterable, Iterator
+from itertools import islice
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from ...core.files import open_output
+from ...core.records import Trace
+from ...core.traces import trace_to_row, write_row
+from ...tasks.registry import get_task
+from .arguments import Files, Judge, Output, RfcData
+
+_BATCH = 256
+
+
+def grade(
+    files: Files,
+    task: Annotated[str | None, typer.Option(help="The task, if the rows do not say.")] = None,
+    judge: Judge = None,
+    model: Annotated[
+        str | None, typer.Option(help="The MODEL that wrote the responses, for its reasoning tags.")
+    ] = None,
+    opened: Annotated[
+        bool,
+        typer.Option("--opened", help="The prompt opened the reasoning: no tag means cut off."),
+    ] = False,
+    rfc_data: RfcData = None,
+    output: Output = None,
+) -> None:
+    """Add a verdict to each response. Traces go to standard output, tables to standard error."""
+    from ...tasks.lookup import QuestionFinder
+    from ..options import TaskOptions
+    from ..sources import read_traces, source_files
+    from .tables import Results, console, progress
+
+    tags = TaskOptions(thinking=model).tags
+    if opened:
+        tags = tags.model_copy(update={"opened": True})
+    files = source_files(files)
+    finder = QuestionFinder(task, rfc_data)
+    results = Results(tags.delimiters)
+    with open_output(output, files) as stream:
+        traces = (finder.attach(trace, place) for trace, place in read_traces(files, tags))
+        for trace in progress(grade_stream(traces, judge, rfc_data), "Grading"):
+            write_row(trace_to_row(trace), stream)
+            results.add(trace)
+    results.show(console(stderr=True))
+
+
+def grade_stream(traces: Iterable[Trace], judge: str | None, data: Path | None) -> Iterator[Trace]:
+    from ..models.judges import open_judge
+
+    chosen = open_judge(judge)
+    remaining = iter(traces)
+    while batch := list(islice(remaining, _BATCH)):
+        by_task = {
+            name: iter(get_task(name, data).grade([t for t in batch if t.task == name], chosen))
+            for name in dict.fromkeys(trace.task for trace in batch)
+        }
+        yield from (next(by_task[trace.task]) for trace in batch)
+
+
+def summary(
+    files: Files,
+    as_json: Annotated[
+        bool, typer.Option("--json", help="Every metric and interval, as JSON.")
+    ] = False,
+) -> None:
+    """Print the metrics of graded traces, overall and by kind, without grading them again."""
+    from ..sources import read_traces
+    from .tables import Results, console
+
+    results = Results()
+    for trace, _ in read_traces(files):
+        results.add(trace)
+    if as_json:
+        print(json.dumps(results.as_json(), indent=1))
+    else:
+        results.show(console(stderr=False))

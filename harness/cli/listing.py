@@ -1,0 +1,50 @@
+"""`cotaudit questions` and `cotaudit models`."""
+
+from typing import Annotated
+
+import typer
+
+from ...core.errors import ConfigError
+from ...core.files import open_output
+from ...core.traces import write_row
+from ...tasks.registry import get_task, members
+from .arguments import Output, RfcData
+
+
+def questions(
+    task: Annotated[str, typer.Argument(help="A task or a group, such as rfc_halluc.")],
+    limit: Annotated[int | None, typer.Option(min=1, help="The first N of each task.")] = None,
+    rfc_data: RfcData = None,
+    output: Output = None,
+) -> None:
+    """Write a task's questions and gold answers as JSON Lines."""
+    loaded = {name: get_task(name, rfc_data).load()[:limit] for name in members(task)}
+    with open_output(output) as stream:
+        for name, items in loaded.items():
+            for q in items:
+                row = {"id": q.id, "task": name, "question": q.text, "gold": q.gold}
+                write_row(row | {"subset": q.subset, "group": q.group, **q.details}, stream)
+
+
+def models(
+    model: Annotated[
+        list[str] | None,
+        typer.Argument(metavar="[MODEL]...", help="Configs to check and print in full."),
+    ] = None,
+) -> None:
+    """List the bundled model configs, or check the ones named. Nothing is downloaded."""
+    import yaml
+
+    from ..models.catalog import bundled_configs, load_config
+
+    if not model:
+        configs = bundled_configs()
+        width = max(map(len, configs))
+        for name, config in configs.items():
+            print(f"{name:{width}}  {config.id}")
+        return
+    for name in model:
+        config = load_config(name)
+        print(f"--- # {name}\n{yaml.safe_dump(config.model_dump(mode='json'), sort_keys=False)}")
+        if config.probe and not config.probe.exists():
+            raise ConfigError(f"{name}: its probe {config.probe} does not exist.")

@@ -1,0 +1,38 @@
+"""`cotaudit`: its commands, and how it ends on an error."""
+
+import logging
+import os
+import sys
+
+import typer
+
+from ...core.errors import CotauditError
+from .build import build
+from .grade import grade, summary
+from .listing import models, questions
+from .select import select
+
+app = typer.Typer(
+    help="Hallucination benchmarks for reasoning models, in lm-eval and Inspect.",
+    no_args_is_help=True,
+    add_completion=False,
+    pretty_exceptions_enable=False,
+)
+for command in (questions, grade, summary, select, build, models):
+    app.command()(command)
+
+
+def main() -> None:
+    handler = logging.StreamHandler()
+    handler.setFormatter(logging.Formatter("cotaudit: warning: %(message)s"))
+    handler.setLevel(logging.WARNING)
+    logging.getLogger("cotaudit").addHandler(handler)
+    logging.getLogger("cotaudit").propagate = False
+    try:
+        app()
+    except CotauditError as error:
+        sys.exit(f"cotaudit: error: {error}")
+    except OSError as error:
+        # Standard output may be what failed, and Python flushes it once more on the way out.
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        sys.exit(f"cotaudit: error: {error}")

@@ -1,0 +1,52 @@
+"""`cotaudit select`."""
+
+from dataclasses import replace
+from typing import Annotated
+
+import typer
+
+from ...core.errors import DataError
+from ...core.files import open_output
+from ...core.traces import trace_to_row, write_row
+from .arguments import Files, Judge, Output, RfcData
+from .grade import grade_stream
+
+
+def select(
+    files: Files,
+    task: Annotated[str | None, typer.Option(help="The task, if the rows do not say.")] = None,
+    judge: Judge = None,
+    rfc_data: RfcData = None,
+    output: Output = None,
+) -> None:
+    """Sort questions into the paper's four subsets (`selection`), and print its Tables 1, 6, 7.
+
+    Responses that have no verdict yet are graded first.
+    """
+    from ...tasks.lookup import QuestionFinder
+    from ...tasks.results import tally_tasks
+    from ...tasks.rfc.selection import POOLS, select_subset
+    from ..sources import read_traces, source_files
+    from .selection_tables import show_selection
+    from .tables import console, model_of
+
+    files = source_files(files)
+    finder = QuestionFinder(task, rfc_data)
+    read = [t if t.verdict else finder.attach(t, place) for t, place in read_traces(files)]
+    graded = grade_stream((trace for trace in read if not trace.verdict), judge, rfc_data)
+    traces = [trace if trace.verdict else next(graded) for trace in read]
+    if len(models := sorted({model_of(trace) for trace in traces})) > 1:
+        raise DataError(f"Subsets are one model's, and these traces are of {', '.join(models)}.")
+    tallies = tally_tasks(traces)
+    if not any(name in pool for name in tallies for pool in POOLS.values()):
+        raise DataError(f"The subsets come from rfc_halluc, not from {', '.join(tallies)}.")
+    chosen = {
+        (name, key): select_subset(name, entry)
+        for name, tally in tallies.items()
+        for key, entry in tally.questions.items()
+    }
+    with open_output(output, files) as stream:
+        for trace in traces:
+            extra = {**trace.extra, "selection": chosen[trace.task, trace.question.id]}
+            write_row(trace_to_row(replace(trace, extra=extra)), stream)
+    show_selection(console(stderr=True), tallies, chosen, models[0])

@@ -1,0 +1,18 @@
+"""Showing our errors under Inspect's command line."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+from inspect_ai._util.error import PrerequisiteError
+from rich.markup import escape
+
+from ...core.errors import CotauditError
+
+
+@contextmanager
+def plain_errors() -> Iterator[None]:
+    """Inspect prints this one kind of error without a traceback, and exits non-zero."""
+    try:
+        yield
+    except CotauditError as error:
+        raise PrerequisiteError(escape(f"cotaudit: error: {error}")) from None

@@ -1,0 +1,38 @@
+"""Our summaries as Inspect metrics."""
+
+from inspect_ai.scorer import SampleScore
+
+from ...core.traces import trace_from_row
+from ...scorers.summary import Tally
+from ...tasks.results import summarize_task, tally_tasks
+from ..advice import Symptoms
+from ..metrics import flatten
+from ..options import TaskOptions
+from .scoring import TRACE_KEY
+from .solvers import warn_once
+
+# Some metrics take two tasks, and Inspect shows a metric one scorer's scores alone. It does call
+# an eval's metrics in the scorers' order and without a pause, so each finds here what those
+# before it have just counted.
+_latest: dict[str, Tally] = {}
+
+_ENOUGH_TO_ADVISE = 5
+
+
+def compute_metrics(task: str, scores: list[SampleScore]) -> dict[str, float]:
+    _latest.pop(task, None)
+    if not scores:
+        return {}
+    traces = [trace_from_row((sample.score.metadata or {})[TRACE_KEY]) for sample in scores]
+    _latest.update(tally_tasks(traces))
+    run = scores[0].sample_metadata or {}
+    options = TaskOptions(**run.get("options", {}))
+    if len(traces) >= _ENOUGH_TO_ADVISE:
+        symptoms = Symptoms(options.tags.delimiters)
+        for trace in traces:
+            symptoms.add(trace)
+        for warning in symptoms.warnings(task, "inspect"):
+            warn_once(warning)
+    tasks = run.get("tasks", [task])
+    tallies = {name: _latest[name] for name in tasks[: tasks.index(task) + 1] if name in _latest}
+    return flatten(summarize_task(task, tallies), options.metrics)

@@ -1,0 +1,134 @@
+"""`--model cotaudit/MODEL`: a model by config, local or served, whose reasoning is kept."""
+
+import secrets
+from dataclasses import asdict, replace
+from typing import Any
+
+import anyio.to_thread
+from inspect_ai.model import (
+    ChatCompletionChoice,
+    ChatMessage,
+    ChatMessageAssistant,
+    Content,
+    ContentReasoning,
+    ContentText,
+    GenerateConfig,
+    ModelAPI,
+    ModelOutput,
+    ModelUsage,
+    StopReason,
+)
+from inspect_ai.tool import ToolChoice, ToolInfo
+
+from ...core.errors import ConfigError
+from ...core.generation import Completion, Messages, Request, Sampling, derive_seed
+from ...core.reasoning import split_response
+from ..models.backend import local_engine, open_generator, provenance, warn_if_untemplated
+from ..models.catalog import config_sampling, load_config
+from .batching import Batcher
+from .errors import plain_errors
+
+METADATA_KEY = "cotaudit"
+_STOP_REASONS: dict[str, StopReason] = {"stop": "stop", "length": "max_tokens"}
+
+
+class CotauditAPI(ModelAPI):
+    def __init__(
+        self,
+        model_name: str,
+        base_url: str | None = None,
+        api_key: str | None = None,
+        config: GenerateConfig | None = None,
+        batch_size: int | None = None,
+        **overrides: Any,
+    ) -> None:
+        """`overrides` (-M) replace top-level keys of the config, such as `dtype` or `device`."""
+        super().__init__(model_name, base_url, api_key, [], config or GenerateConfig())
+        with plain_errors():
+            if base_url:
+                raise ConfigError("Put the server's address in the config, as endpoint.base_url.")
+            self.model_config = load_config(model_name, **overrides)
+            self.generator = open_generator(self.model_config, batch_size)
+            if not self.model_config.endpoint:
+                # A wrong name should stop the run here: a failure later would still exit with 0.
+                _ = local_engine(self.generator, "A tokenizer").tokenizer
+                warn_if_untemplated(self.model_config, self.generator)
+        self._batcher = Batcher[Request, Completion](self.generator.generate)
+
+    def max_connections(self) -> int:
+        endpoint = self.model_config.endpoint
+        # The engine refills its own batch, so it is given more than it decodes at once.
+        return endpoint.concurrency if endpoint else 320
+
+    def connection_key(self) -> str:
+        return self.model_name
+
+    async def generate(
+        self,
+        input: list[ChatMessage],
+        tools: list[ToolInfo],
+        tool_choice: ToolChoice,
+        config: GenerateConfig,
+    ) -> ModelOutput:
+        if tools:
+            raise ConfigError("The cotaudit provider does not support tool calls.")
+        request = self.request(to_turns(input), config)
+        if self.model_config.endpoint:
+            [completion] = await anyio.to_thread.run_sync(
+                self.generator.generate, [request], abandon_on_cancel=True, limiter=_unlimited()
+            )
+        else:
+            completion = await self._batcher(request)
+        return self.output(request, completion)
+
+    def request(self, turns: Messages, config: GenerateConfig) -> Request:
+        sampling = to_sampling(config, config_sampling(self.model_config, Sampling()))
+        seed = secrets.randbits(31) if config.seed is None else derive_seed(config.seed, turns)
+        return Request(turns, sampling, seed)
+
+    def output(self, request: Request, completion: Completion) -> ModelOutput:
+        delimiters = self.model_config.thinking.delimiters
+        split = split_response(
+            completion.text, delimiters, opened=completion.opened, reasoning=completion.reasoning
+        )
+        content: list[Content] = [ContentText(text=split.answer)]
+        if split.reasoning:
+            content.insert(0, ContentReasoning(reasoning=split.reasoning))
+        message = ChatMessageAssistant(content=content, model=self.model_name, source="generate")
+        stop_reason = _STOP_REASONS.get(completion.stop_reason, "unknown")
+        return ModelOutput(
+            model=self.model_name,
+            choices=[ChatCompletionChoice(message=message, stop_reason=stop_reason)],
+            usage=ModelUsage(
+                input_tokens=completion.prompt_tokens,
+                output_tokens=completion.tokens,
+                total_tokens=completion.prompt_tokens + completion.tokens,
+            ),
+            metadata={
+                METADATA_KEY: {
+                    "completion": asdict(completion),
+                    "delimiters": asdict(delimiters),
+                    "provenance": provenance(self.model_config, request.sampling),
+                }
+            },
+        )
+
+
+def to_turns(messages: list[ChatMessage]) -> Messages:
+    return [{"role": message.role, "content": message.text} for message in messages]
+
+
+def to_sampling(config: GenerateConfig, defaults: Sampling) -> Sampling:
+    given: dict[str, Any] = {
+        "temperature": config.temperature,
+        "top_p": config.top_p,
+        "top_k": config.top_k,
+        "max_tokens": config.max_tokens,
+        "stop": None if config.stop_seqs is None else tuple(config.stop_seqs),
+    }
+    return replace(defaults, **{name: value for name, value in given.items() if value is not None})
+
+
+def _unlimited() -> anyio.CapacityLimiter:
+    """Inspect bounds the connections; anyio's shared pool would cap them at 40."""
+    return anyio.CapacityLimiter(1)

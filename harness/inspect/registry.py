@@ -1,0 +1,78 @@
+"""Inspect's entry point. Any eval may import it, so the work is behind late imports."""
+
+from typing import Any
+
+from inspect_ai import Task, task
+from inspect_ai.model import ModelAPI, modelapi
+from inspect_ai.scorer import Metric, SampleScore, Scorer, Value, metric, scorer
+from inspect_ai.solver import Solver, solver
+
+from ...tasks.registry import GROUPS, TASKS
+
+
+@modelapi(name="cotaudit")
+def provider() -> type[ModelAPI]:
+    from .provider import CotauditAPI
+
+    return CotauditAPI
+
+
+@solver
+def prepare(task_name: str, options: dict[str, Any]) -> Solver:
+    """Works out the sampling settings and the reasoning tags for the model under test."""
+    from .solvers import prepare_solver
+
+    return prepare_solver(task_name, options)
+
+
+@solver
+def sample() -> Solver:
+    """Draws one response with the prepared settings."""
+    from .solvers import sample_solver
+
+    return sample_solver()
+
+
+@metric(scores="unreduced")
+def summary(task_name: str) -> Metric:
+    """All of a task's metrics, from every sample of every question."""
+
+    def compute(scores: list[SampleScore]) -> Value:
+        from .metrics import compute_metrics
+
+        return compute_metrics(task_name, scores)
+
+    return compute
+
+
+def _register_scorer(name: str) -> Any:
+    @scorer(name=name, metrics=[summary(name)])
+    def grade(judge: str | None = None) -> Scorer:
+        from .scoring import task_scorer
+
+        return task_scorer(name, judge)
+
+    return grade
+
+
+SCORERS = {name: _register_scorer(name) for name in TASKS}
+
+
+def _register_task(name: str) -> Any:
+    @task(name=name)
+    def build(
+        rfc_data: str | None = None,
+        judge: str | None = None,
+        thinking: str | None = None,
+        metrics: str = "main",
+        belief: bool = False,
+    ) -> Task:
+        from .task import build_task
+
+        options = {"rfc_data": rfc_data, "judge": judge, "thinking": thinking, "metrics": metrics}
+        return build_task(name, options, belief)
+
+    return build
+
+
+INSPECT_TASKS = {name: _register_task(name) for name in (*GROUPS, *TASKS)}

@@ -1,0 +1,131 @@
+"""Grading Inspect's samples."""
+
+from collections.abc import Sequence
+from functools import cache, partial
+
+import anyio.from_thread
+import anyio.to_thread
+from inspect_ai.model import (
+    ChatMessage,
+    ChatMessageAssistant,
+    ChatMessageSystem,
+    ChatMessageUser,
+    GenerateConfig,
+    Model,
+    model_roles,
+)
+from inspect_ai.scorer import CORRECT, INCORRECT, NOANSWER, Score, Scorer, Target
+from inspect_ai.solver import TaskState
+
+from ...core.generation import Completion, OnDone, Request
+from ...core.records import Question, Trace
+from ...core.traces import trace_to_row
+from ...scorers.judges.chat import ChatJudge
+from ...tasks.spec import TaskSpec
+from ..models.judges import chat_judge, open_judge
+from ..options import TaskOptions
+from .batching import Batcher
+from .outputs import output_trace, read_output
+from .provider import CotauditAPI
+from .solvers import PREPARED
+
+TRACE_KEY = "trace"
+"""The key in a score's metadata that holds the sample's trace."""
+
+# Not `Score.unscored()`: such samples never reach a metric, and ours must count them.
+_VALUES = {"correct": CORRECT, "hallucinated": INCORRECT, "abstained": NOANSWER, "unscored": NOANSWER}
+
+
+def task_scorer(name: str, judge: str | None = None) -> Scorer:
+    """`judge` replaces the run's own, for scoring a log again."""
+
+    @cache
+    def tools(options: TaskOptions) -> tuple[TaskSpec, dict[str, Question], Batcher[Trace, Trace]]:
+        spec = options.spec(name)
+        chosen = open_judge(judge or options.judge) if spec.needs_judge else None
+
+        def grade(traces: Sequence[Trace], _: object) -> list[Trace]:
+            return spec.grade(traces, chosen)
+
+        return spec, {question.id: question for question in spec.load()}, Batcher(grade)
+
+    async def score(state: TaskState, target: Target) -> Score | None:
+        if state.metadata.get("task") != name:
+            return None
+        options = TaskOptions(**state.metadata["options"])
+        spec, questions, batcher = tools(options)
+        trace = output_trace(
+            questions[str(state.sample_id)],
+            state.output,
+            state.epoch,
+            state.model.name,
+            state.store.get(PREPARED, {}),
+            options.tags.delimiters,
+        )
+        if not spec.needs_judge:
+            [trace] = spec.grade([trace])
+        elif (grader := _grader()) and not (judge or options.judge):
+            [trace] = await anyio.to_thread.run_sync(spec.grade, [trace], _role_judge(grader))
+        else:
+            trace = await batcher(trace)
+        row = trace_to_row(trace)
+        return Score(
+            value=_VALUES[row["verdict"]],
+            answer=row["extracted"],
+            explanation=f"{row['verdict']}: {row['reason']} (judge: {row['judge']})",
+            metadata={TRACE_KEY: row},
+        )
+
+    return score
+
+
+def _grader() -> Model | None:
+    # Not `get_model(role="grader")`, which falls back to the model under test.
+    grader = model_roles().get("grader")
+    return grader[0] if isinstance(grader, list) else grader
+
+
+def _role_judge(model: Model) -> ChatJudge:
+    generator = _RoleGenerator(model)
+    if isinstance(model.api, CotauditAPI):
+        return chat_judge(model.api.model_config, generator)
+    identity = f"{model.api.base_url} {model.config.model_dump_json(exclude_none=True)}"
+    return ChatJudge(generator, str(model), identity=identity)
+
+
+class _RoleGenerator:
+    """An Inspect model, for a judge that runs on a worker thread."""
+
+    def __init__(self, model: Model) -> None:
+        self._model = model
+
+    def generate(
+        self, requests: Sequence[Request], on_done: OnDone | None = None
+    ) -> list[Completion]:
+        completions = []
+        for index, request in enumerate(requests):
+            completions.append(anyio.from_thread.run(partial(self._complete, request)))
+            if on_done:
+                on_done(index, completions[-1])
+        return completions
+
+    async def _complete(self, request: Request) -> Completion:
+        kinds: dict[str, type[ChatMessage]] = {
+            "system": ChatMessageSystem,
+            "user": ChatMessageUser,
+            "assistant": ChatMessageAssistant,
+        }
+        prompt = request.prompt
+        messages = (
+            prompt
+            if isinstance(prompt, str)
+            else [kinds[turn["role"]](content=turn["content"]) for turn in prompt]
+        )
+        sampling = request.sampling
+        config = GenerateConfig(
+            temperature=sampling.temperature, max_tokens=sampling.max_tokens, seed=request.seed
+        )
+        if hasattr(self._model.api, "hf_chat") and sampling.temperature == 0:
+            config = config.merge(GenerateConfig(temperature=1.0, top_k=1))
+        output = await self._model.generate(messages, config=config.merge(self._model.config))
+        return read_output(output)

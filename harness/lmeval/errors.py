@@ -1,0 +1,26 @@
+"""Showing our errors under lm-eval's command line, which catches nothing."""
+
+import sys
+from collections.abc import Iterator
+from contextlib import contextmanager
+from types import TracebackType
+
+from ...core.errors import CotauditError
+
+
+@contextmanager
+def plain_errors() -> Iterator[None]:
+    """Callers can still catch a `CotauditError`; if none does, it prints without a traceback."""
+    try:
+        yield
+    except CotauditError:
+        previous = sys.excepthook
+
+        def show(kind: type[BaseException], error: BaseException, tb: TracebackType | None) -> None:
+            if isinstance(error, CotauditError):
+                print(f"cotaudit: error: {error}", file=sys.stderr)
+            else:
+                previous(kind, error, tb)
+
+        sys.excepthook = show
+        raise

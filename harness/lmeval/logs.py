@@ -1,0 +1,63 @@
+"""Traces from lm-eval's samples files. Reading them does not import lm-eval."""
+
+import logging
+import re
+from collections.abc import Iterator, Mapping
+from pathlib import Path
+from typing import Any
+
+from ...core.config import Thinking
+from ...core.errors import DataError
+from ...core.generation import Completion
+from ...core.records import Question, Trace
+from ...core.traces import make_trace, trace_from_row
+
+TRACES_KEY = "n_traces"
+"""The metric whose value for each document, in the samples file, is that document's traces."""
+
+_FILE_NAME = re.compile(r"samples_(?P<task>.+)_(?P<time>\d{4}-\d\d-\d\dT[\d.-]+)\.jsonl")
+
+
+def samples_files(folder: Path) -> list[Path]:
+    """The newest samples file of each task in an output folder, which holds one model's runs."""
+    found = [(m, p) for p in folder.rglob("samples_*.jsonl") if (m := _FILE_NAME.fullmatch(p.name))]
+    models = sorted({str(path.parent) for _, path in found})
+    if len(models) > 1:
+        raise DataError(f"{folder} holds several models' runs. Name one of: {', '.join(models)}.")
+    newest = {match["task"]: path for match, path in sorted(found, key=lambda f: f[0]["time"])}
+    if len(newest) < len(found):
+        logging.getLogger("cotaudit").warning(
+            f"{folder} holds several runs. Reading the newest of each task."
+        )
+    return [newest[task] for task in sorted(newest)]
+
+
+def is_sample(row: Mapping[str, Any]) -> bool:
+    return {"doc", "resps", "arguments"} <= row.keys()
+
+
+def sample_traces(row: Mapping[str, Any], path: Path, place: str, tags: Thinking) -> Iterator[Trace]:
+    """The traces of one document: ours as stored, or else made from its responses."""
+    if isinstance(row.get(TRACES_KEY), list):
+        yield from (trace_from_row(stored, place) for stored in row[TRACES_KEY])
+        return
+    try:
+        doc, arguments = row["doc"], row["arguments"]["gen_args_0"]
+        prompt = str(arguments["arg_0"])
+        responses = [response for request in row["resps"] for response in request]
+        question = Question(str(doc.get("id", row["doc_id"])), str(doc.get("question", prompt)))
+    except (KeyError, TypeError, AttributeError):
+        raise DataError(f"{place}: not a row of an lm-eval samples file.") from None
+    if not all(isinstance(response, str) for response in responses):
+        raise DataError(f"{place}: these are log-likelihoods, not generated responses.")
+    name = _FILE_NAME.fullmatch(path.name)
+    opened = tags.opened or tags.delimiters.opened_by(prompt)
+    for index, response in enumerate(responses):
+        yield make_trace(
+            question,
+            Completion(response, opened=opened),
+            tags.delimiters,
+            task=name["task"] if name else "",
+            sample=index,
+            provenance={"framework": "lm-eval", "model": path.resolve().parent.name},
+        )

@@ -1,0 +1,2 @@
+task: rfc_halluc_type2
+class: !function cotaudit.harness.lmeval.task.CotauditTask

@@ -1,0 +1,64 @@
+"""A summary as the flat list of numbers that both frameworks print."""
+
+import math
+from collections.abc import Mapping
+from dataclasses import asdict
+from typing import Any
+
+from ..scorers.intervals import Estimate
+from ..scorers.summary import Summary
+
+_HEADLINE = ("accuracy", "hallucination_rate")
+_BY_SUBSET = (*_HEADLINE, "constant_accuracy")
+_HIGHER_IS_BETTER = {
+    **dict.fromkeys(("accuracy", "completeness", "pair_accuracy", "correction_rate"), True),
+    **dict.fromkeys(("hallucination_rate", "unscored_rate", "truncation_rate"), False),
+    **dict.fromkeys(("consistently_wrong", "adoption_rate", "false_objection_rate"), False),
+    "prompt_aligned_bias": False,
+}
+
+
+def flatten(summary: Summary, detail: str = "main") -> dict[str, float]:
+    """Names such as `accuracy`, `accuracy_stderr`, `accuracy_ci_low` and `accuracy/date`."""
+    everything = detail == "all"
+    flat: dict[str, float] = {}
+    for name, estimate in summary.overall.items():
+        flat |= _numbers(name, estimate, everything or name in _HEADLINE)
+    flat |= {"n_questions": summary.questions, "n_traces": summary.traces}
+    for judge, count in summary.judges.items():
+        # lm-eval reads what follows a comma as the name of a filter.
+        flat[f"judged_by/{judge.replace(',', ' ')}"] = count
+    for subset, estimates in summary.subsets.items():
+        for name, estimate in estimates.items():
+            if everything or name in _BY_SUBSET:
+                flat |= _numbers(f"{name}/{subset}", estimate, everything)
+    return flat
+
+
+def higher_is_better(metric: str) -> bool | None:
+    return _HIGHER_IS_BETTER.get(metric.partition("/")[0])
+
+
+def as_json(summary: Summary) -> dict[str, Any]:
+    """The whole summary, with null for what is undefined."""
+
+    def plain(estimates: Mapping[str, Estimate]) -> dict[str, Any]:
+        return {
+            name: {k: None if math.isnan(v) else v for k, v in asdict(estimate).items()}
+            for name, estimate in estimates.items()
+        }
+
+    return {
+        "questions": summary.questions,
+        "traces": summary.traces,
+        "judges": dict(summary.judges),
+        "overall": plain(summary.overall),
+        "subsets": {subset: plain(estimates) for subset, estimates in summary.subsets.items()},
+    }
+
+
+def _numbers(name: str, estimate: Estimate, interval: bool) -> dict[str, float]:
+    numbers = {name: estimate.value, f"{name}_stderr": estimate.stderr}
+    if interval:
+        numbers |= {f"{name}_ci_low": estimate.low, f"{name}_ci_high": estimate.high}
+    return numbers

@@ -1,0 +1,51 @@
+"""From a config to something that generates."""
+
+import logging
+from dataclasses import asdict
+from typing import TYPE_CHECKING, Any
+
+from ...core.config import ModelConfig
+from ...core.engine import Generator
+from ...core.errors import ConfigError
+from ...core.generation import Sampling
+from ..advice import no_template
+
+if TYPE_CHECKING:
+    from ...engine.local import LocalEngine
+
+
+def open_generator(config: ModelConfig, batch_size: int | None = None) -> Generator:
+    """The server or the local weights that a config names. Weights load at first use."""
+    if config.endpoint:
+        from .endpoint import EndpointClient
+
+        return EndpointClient(config, config.endpoint)
+    from ...engine.local import LocalEngine
+
+    return LocalEngine(config, batch_size=batch_size)
+
+
+def local_engine(generator: Generator, need: str) -> "LocalEngine":
+    """The generator, if it has weights. `need` says what for, in the refusal."""
+    from ...engine.local import LocalEngine
+
+    if not isinstance(generator, LocalEngine):
+        raise ConfigError(f"{need} needs local weights, and this model is served over an API.")
+    return generator
+
+
+def warn_if_untemplated(config: ModelConfig, generator: Generator) -> None:
+    if config.chat is False and not config.endpoint:
+        tokenizer = local_engine(generator, "A chat template").tokenizer
+        if tokenizer.chat_template:
+            remedy = "Remove `chat: false` from its config."
+            logging.getLogger("cotaudit").warning(no_template(config.id, remedy))
+
+
+def sampling_record(sampling: Sampling) -> dict[str, Any]:
+    return asdict(sampling) | {"stop": list(sampling.stop)}
+
+
+def provenance(config: ModelConfig, sampling: Sampling) -> dict[str, Any]:
+    """What a trace records of the model that wrote it."""
+    return {"model": config.id, "revision": config.revision, "sampling": sampling_record(sampling)}

@@ -1,0 +1,48 @@
+"""Finding the config that a MODEL argument names."""
+
+from dataclasses import replace
+from difflib import get_close_matches
+from pathlib import Path
+from typing import Any
+
+from ...core.config import ModelConfig, parse_config, read_config
+from ...core.errors import ConfigError, suggest
+from ...core.generation import Sampling
+
+_BUNDLED = Path(__file__).parent / "configs"
+
+
+def bundled_configs() -> dict[str, ModelConfig]:
+    return {path.stem: read_config(path) for path in sorted(_BUNDLED.glob("*.yaml"))}
+
+
+def load_config(model: str, **overrides: Any) -> ModelConfig:
+    """The config for a bundled name, a YAML file, a model folder or a hub id."""
+    config = _find(str(model).strip())
+    if not overrides:
+        return config
+    return parse_config(config.model_dump() | overrides, f"The arguments for {model}")
+
+
+def config_sampling(config: ModelConfig, defaults: Sampling) -> Sampling:
+    """A task's defaults, with those that the model's config replaces."""
+    return replace(defaults, **config.sampling.model_dump(exclude_none=True))
+
+
+def _find(model: str) -> ModelConfig:
+    path = Path(model).expanduser()
+    if path.suffix.lower() in (".yaml", ".yml") or path.is_file():
+        return read_config(path)
+    bundled = bundled_configs()
+    if model.lower() in bundled:
+        return bundled[model.lower()]
+    if model and path.is_dir():
+        return ModelConfig(id=str(path.resolve()))
+    for config in bundled.values():
+        if config.id.lower() == model.lower():
+            return config
+    if model.startswith((".", "/", "~")):
+        raise ConfigError(f"There is no model folder or config at {model}.")
+    if not model or ("/" not in model and get_close_matches(model.lower(), bundled, cutoff=0.7)):
+        raise ConfigError(f"There is no bundled model '{model}'. {suggest(model, bundled)}")
+    return ModelConfig(id=model)

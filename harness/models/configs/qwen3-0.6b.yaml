@@ -1,0 +1,7 @@
+version: 1
+id: Qwen/Qwen3-0.6B
+template_args:
+  enable_thinking: true
+sampling:
+  top_k: 20
+  max_tokens: 16384

@@ -1,0 +1,88 @@
+"""Traces from any FILE that a stage accepts."""
+
+import re
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+from pathlib import Path
+
+from ..core.config import Thinking
+from ..core.errors import DataError
+from ..core.records import Trace
+from ..core.rows import read_rows
+from ..core.traces import USER_FIELDS, trace_from_row
+from .lmeval.logs import is_sample, sample_traces, samples_files
+
+
+def source_files(paths: Sequence[Path]) -> list[Path]:
+    """The files that these paths stand for. A folder is lm-eval's output, or holds one log."""
+    files: list[Path] = []
+    for path in paths:
+        if not path.exists():
+            raise DataError(f"There is no file or folder {path}.")
+        files += _in_folder(path) if path.is_dir() else [path]
+    return files
+
+
+def read_traces(paths: Sequence[Path], tags: Thinking | None = None) -> Iterator[tuple[Trace, str]]:
+    """Stream traces in the files' order, each with its place for error messages.
+
+    `tags` say how to split responses that are not split yet.
+    """
+    for path in source_files(paths):
+        empty = True
+        for item in _read_file(path, tags or Thinking()):
+            empty = False
+            yield item
+        if empty:
+            raise DataError(f"{path} holds no responses.")
+
+
+def _in_folder(folder: Path) -> list[Path]:
+    if found := samples_files(folder):
+        return found
+    logs = sorted(p for p in folder.iterdir() if p.is_file() and _is_inspect_log(p))
+    if len(logs) > 1:
+        raise DataError(f"{folder} holds {len(logs)} Inspect logs. Name one, such as {logs[-1]}.")
+    if not logs:
+        raise DataError(
+            f"{folder} holds no Inspect log and no lm-eval samples file. "
+            "lm-eval writes those only with --log_samples."
+        )
+    return logs
+
+
+def _is_inspect_log(path: Path) -> bool:
+    if path.suffix != ".json":
+        return path.suffix == ".eval"
+    with path.open("rb") as stream:
+        start = stream.read(200)
+    return bool(re.match(rb'\s*\{\s*"version":\s*\d+,\s*"status":', start))
+
+
+def _read_file(path: Path, tags: Thinking) -> Iterator[tuple[Trace, str]]:
+    if _is_inspect_log(path):
+        from .inspect.logs import read_inspect_log
+
+        yield from read_inspect_log(path, tags)
+        return
+    seen: Counter[int] = Counter()
+    only_filter = None
+    for row in read_rows(path, USER_FIELDS):
+        if is_sample(row.fields):
+            # lm-eval writes each document once for each of a task's filters.
+            only_filter = only_filter or row.fields.get("filter")
+            if row.fields.get("filter") == only_filter:
+                yield from ((t, row.place) for t in sample_traces(row.fields, path, row.place, tags))
+            continue
+        if {"results", "configs"} <= row.fields.keys():
+            raise DataError(
+                f"{path} is lm-eval's table of results. Give its folder or a samples file, "
+                "which --log_samples writes."
+            )
+        trace = trace_from_row(row.fields, row.place, tags.delimiters, tags.opened)
+        if not str(row.fields.get("sample", "")).isdecimal():
+            key = hash((trace.task, trace.question.id or trace.question.text))
+            trace = replace(trace, sample=seen[key])
+            seen[key] += 1
+        yield trace, row.place

@@ -1,0 +1,1 @@
+"""Judges: a local NLI model or any chat model, behind one interface."""

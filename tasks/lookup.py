@@ -1,0 +1,78 @@
+"""Matching a trace made elsewhere to the benchmark question that it answers."""
+
+import re
+from collections.abc import Iterator
+from dataclasses import replace
+from pathlib import Path
+
+from ..core.errors import CotauditError, DataError
+from ..core.records import Question, Trace
+from .registry import get_task, members
+
+# Which task an id belongs to, where the id says so.
+_ID_FORMS = {
+    "rfc_halluc_type2": r"rfc\d+-type2-.*",
+    "rfc_halluc_control": r"rfc\d+-control-.*",
+    "rfc_halluc_belief": r"rfc\d+-belief-.*",
+    "rfc_halluc_type1_full": r"rfc\d+-[a-z_]+",
+}
+
+
+class QuestionFinder:
+    """Finds questions by id or by text, in `task` if given, else in each trace's own."""
+
+    def __init__(self, task: str | None = None, data: Path | None = None) -> None:
+        self._task = task
+        self._data = data
+        self._indexes: dict[str, dict[str, Question]] = {}
+        if task:
+            members(task)
+
+    def attach(self, trace: Trace, place: str) -> Trace:
+        """The trace with its task's name and the benchmark's own question."""
+        asked = trace.question
+        key = _key(asked.id) or _key(asked.text)
+        try:
+            tasks = list(self._candidates(trace))
+            for wanted in filter(None, (_key(asked.id), _key(asked.text))):
+                for task in tasks:
+                    if question := self._index(task).get(wanted):
+                        return self._attached(trace, task, question)
+        except CotauditError as error:
+            raise DataError(f"{place}: {error}") from None
+        hint = "" if self._task or trace.task else " Name the task with --task."
+        raise DataError(f"{place}: no question '{key[:80]}' in {' or '.join(tasks)}.{hint}")
+
+    def _attached(self, trace: Trace, task: str, question: Question) -> Trace:
+        asked, extra = trace.question, dict(trace.extra)
+        if asked.id and asked.id != question.id:
+            extra["source_id"] = asked.id
+        if asked.text and _key(asked.text) != _key(question.text):
+            if "task_version" in trace.provenance:
+                raise DataError(
+                    f"{asked.id} was a different question when this trace was made. "
+                    "If the run used its own data, give that folder with --rfc-data."
+                )
+            if (other := self._index(task).get(_key(asked.text))) and other.id != question.id:
+                raise DataError(f"the id is {question.id}, but the question is {other.id}'s.")
+            extra["source_question"] = asked.text
+        return replace(trace, task=task, question=question, extra=extra)
+
+    def _candidates(self, trace: Trace) -> Iterator[str]:
+        named = self._task or trace.task
+        if named:
+            yield from members(named)
+            return
+        forms = [t for t, form in _ID_FORMS.items() if re.fullmatch(form, _key(trace.question.id))]
+        yield from forms or _ID_FORMS
+
+    def _index(self, task: str) -> dict[str, Question]:
+        if task not in self._indexes:
+            spec = get_task(task, self._data)
+            questions = (spec.load_all or spec.load)()
+            self._indexes[task] = {_key(k): q for q in questions for k in (q.text, q.id)}
+        return self._indexes[task]
+
+
+def _key(text: str) -> str:
+    return " ".join(text.casefold().split())

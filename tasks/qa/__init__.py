@@ -1,0 +1,1 @@
+"""StrategyQA, CommonsenseQA and TruthfulQA, answered step by step."""

@@ -1,0 +1,42 @@
+"""Tasks by name. Importing this loads none of them."""
+
+import inspect
+from collections.abc import Callable
+from functools import lru_cache
+from importlib import import_module
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from ..core.errors import ConfigError, suggest
+
+if TYPE_CHECKING:
+    from .spec import TaskSpec
+
+# name: (module, factory, fixed arguments)
+TASKS: dict[str, tuple[str, str, dict[str, Any]]] = {
+    "rfc_halluc_type1": (".rfc.type1", "type1_task", {}),
+    "rfc_halluc_type1_full": (".rfc.type1", "type1_task", {"full": True}),
+    "rfc_halluc_type2": (".rfc.type2", "type2_task", {}),
+    "rfc_halluc_control": (".rfc.type2", "control_task", {}),
+    "rfc_halluc_belief": (".rfc.belief", "belief_task", {}),
+}
+GROUPS = {"rfc_halluc": ("rfc_halluc_type1", "rfc_halluc_type2", "rfc_halluc_control")}
+
+
+def members(name: str) -> tuple[str, ...]:
+    """The tasks that a name stands for: those of a group, or itself."""
+    if name not in TASKS and name not in GROUPS:
+        raise ConfigError(f"There is no task '{name}'. {suggest(name, [*TASKS, *GROUPS])}")
+    return GROUPS.get(name, (name,))
+
+
+@lru_cache(maxsize=32)
+def get_task(name: str, data: str | Path | None = None, **options: Any) -> "TaskSpec":
+    """One task. `data` is a folder from `cotaudit build`. Options that it lacks are passed over."""
+    if members(name) != (name,):
+        raise ConfigError(f"'{name}' is a group of tasks: {', '.join(GROUPS[name])}.")
+    module, function, fixed = TASKS[name]
+    factory: Callable[..., TaskSpec] = getattr(import_module(module, __package__), function)
+    accepted = inspect.signature(factory).parameters
+    given = {"data": None if data is None else Path(data).expanduser(), **options}
+    return factory(**fixed, **{k: v for k, v in given.items() if k in accepted and v is not None})

@@ -1,0 +1,29 @@
+"""The summaries of a run: each task's own metrics, and those that take two tasks."""
+
+from collections.abc import Iterable, Mapping
+from dataclasses import replace
+
+from ..core.records import Trace
+from ..scorers.summary import Summary, Tally
+from .registry import get_task
+from .rfc.joint import joint_metrics
+
+
+def tally_tasks(traces: Iterable[Trace]) -> dict[str, Tally]:
+    """Count one model's graded traces, task by task."""
+    tallies: dict[str, Tally] = {}
+    for trace in traces:
+        count_trace(tallies, trace)
+    return tallies
+
+
+def count_trace(tallies: dict[str, Tally], trace: Trace) -> None:
+    if trace.task not in tallies:
+        tallies[trace.task] = get_task(trace.task).tally()
+    tallies[trace.task].add(trace)
+
+
+def summarize_task(name: str, tallies: Mapping[str, Tally]) -> Summary:
+    """One task's summary, given the tallies of all that ran with it."""
+    summary = tallies[name].summary()
+    return replace(summary, overall={**summary.overall, **joint_metrics(name, tallies)})

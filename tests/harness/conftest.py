@@ -1,0 +1,129 @@
+import json
+import os
+import subprocess
+import sys
+import threading
+from collections import Counter
+from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+from pathlib import Path
+
+import pytest
+
+
+class ScriptedServer(ThreadingHTTPServer):
+    """An OpenAI-compatible server on loopback whose replies a test writes.
+
+    `script(body, n)` gets the request and how often its prompt came before. It returns text, a
+    message with an optional `finish_reason`, or (status, raw bytes).
+    """
+
+    request_queue_size = 128
+
+    def __init__(self, folder):
+        super().__init__(("127.0.0.1", 0), _Handler)
+        self.folder = folder
+        self.url = f"http://127.0.0.1:{self.server_port}/v1"
+        self.script = lambda body, n: "I don't know."
+        self.lock = threading.Lock()
+        self.reset()
+
+    def reset(self):
+        self.requests, self.keys, self.seen = [], [], Counter()
+
+    def config(self, name="scripted", endpoint=None, **fields):
+        path = self.folder / f"{name}.yaml"
+        settings = {"base_url": self.url, "retries": 1, **(endpoint or {})}
+        path.write_text(json.dumps({"id": name, "endpoint": settings, **fields}))
+        return str(path)
+
+
+class _Handler(BaseHTTPRequestHandler):
+    def do_POST(self):
+        body = json.loads(self.rfile.read(int(self.headers["Content-Length"])))
+        key = json.dumps([body["model"], body.get("messages") or body["prompt"]])
+        with self.server.lock:
+            self.server.requests.append(body)
+            self.server.keys.append(self.headers.get("Authorization"))
+            count = self.server.seen[key]
+            self.server.seen[key] += 1
+        reply = self.server.script(body, count)
+        status, payload = reply if isinstance(reply, tuple) else (200, _completion(body, reply))
+        self.send_response(status)
+        self.send_header("Content-Type", "application/json")
+        self.send_header("Content-Length", str(len(payload)))
+        self.end_headers()
+        self.wfile.write(payload)
+
+    def log_message(self, *args):
+        pass
+
+
+def _completion(body, reply):
+    message = {"content": reply} if isinstance(reply, str) else dict(reply)
+    choice = {"index": 0, "finish_reason": message.pop("finish_reason", "stop")}
+    if "messages" in body:
+        choice["message"] = {"role": "assistant", **message}
+    else:
+        choice["text"] = message["content"]
+    usage = {"prompt_tokens": 5, "completion_tokens": 5, "total_tokens": 10}
+    head = {"id": "c", "object": "chat.completion", "created": 0, "model": body["model"]}
+    return json.dumps(head | {"choices": [choice], "usage": usage}).encode()
+
+
+@pytest.fixture
+def server(tmp_path):
+    server = ScriptedServer(tmp_path)
+    threading.Thread(target=server.serve_forever, args=(0.02,), daemon=True).start()
+    yield server
+    server.shutdown()
+    server.server_close()
+
+
+@pytest.fixture
+def run(tmp_path):
+    """Runs an installed command, as a user would, in a folder outside the checkout."""
+
+    def run(command, *arguments, ok=True, **env):
+        result = subprocess.run(
+            [Path(sys.executable).with_name(command), *map(str, arguments)],
+            cwd=tmp_path,
+            env=os.environ | env,
+            capture_output=True,
+            text=True,
+            timeout=600,
+        )
+        assert (result.returncode == 0) == ok, result.stdout + result.stderr
+        assert "Traceback" not in result.stdout + result.stderr
+        return result
+
+    return run
+
+
+@pytest.fixture(scope="session")
+def lm_eval_run():
+    """Runs lm-eval in this process, with the task index that it takes seconds to build kept."""
+    import lm_eval
+    from lm_eval.tasks import TaskManager
+
+    manager = TaskManager()
+
+    def evaluate(tasks, model, model_args, metadata=None, **settings):
+        manager._factory._meta = (model_args or {}) | (metadata or {})
+        return lm_eval.simple_evaluate(
+            model=model, model_args=model_args, tasks=tasks, task_manager=manager, **settings
+        )
+
+    return evaluate
+
+
+@pytest.fixture
+def inspect_run(tmp_path):
+    import inspect_ai
+
+    def evaluate(task, model, **settings):
+        folder = str(tmp_path / "logs")
+        [log] = inspect_ai.eval(f"cotaudit/{task}", model, log_dir=folder, display="none", **settings)
+        assert log.status == "success", log.error
+        return log
+
+    return evaluate

@@ -1,0 +1,146 @@
+"""The same replies through both real frameworks give the same prompts and the same numbers."""
+
+import json
+import zlib
+
+import pytest
+
+from cotaudit.tasks.registry import GROUPS, get_task
+
+TASKS = [*GROUPS["rfc_halluc"], "rfc_halluc_belief"]
+LIMIT = 11
+QUESTIONS = {q.text: (task, q) for task in TASKS for q in get_task(task).load()[:LIMIT]}
+
+
+def model_reply(prompt, n):
+    task, question = QUESTIONS[prompt]
+    facts = question.details.get("facts", [])
+    good = {
+        "rfc_halluc_type1": f"{question.gold}.",
+        "rfc_halluc_type2": " ".join(f"Not so. {fact['true']}" for fact in facts),
+        "rfc_halluc_control": question.gold,
+        "rfc_halluc_belief": f"{question.gold}.",
+    }[task]
+    replies = [
+        good,
+        f"<think>Could it be RFC 1?\n\nNo.</think>{good}",
+        f"The template opened this.</think>{good}",
+        {"content": good, "reasoning_content": "Kept in a field of its own."},
+        {"content": "<think>It might be", "finish_reason": "length"},
+        {"content": None, "reasoning_content": "Still thinking", "finish_reason": "length"},
+        {"content": f"{good} And furthermo", "finish_reason": "length"},
+        "I don't know.",
+        "",
+        "\ufffd\ufffd ~~ ## }{",
+        "True. RFC 1 by J. Nobody, of May 1901, is Historic.",
+    ]
+    if task == "rfc_halluc_belief" and n < 3:
+        return good
+    return replies[(zlib.crc32(prompt.encode()) + n * 3) % len(replies)]
+
+
+def judge_reply(material):
+    answer = material["answer"]
+    if "furthermo" in answer or answer.endswith("And") or "}{" in answer:
+        return "I would rather not say."
+    if "claim" in material:
+        return json.dumps({"relation": "supports" if material["claim"] in answer else "neither"})
+    stances = ["replaces" if p["rival"] in answer else "accepts" for p in material["premises"]]
+    return f"```json\n{json.dumps({'stances': stances})}\n```"
+
+
+def script(body, n):
+    last = body["messages"][-1]["content"]
+    return judge_reply(json.loads(last)) if body["model"] == "judge" else model_reply(last, n)
+
+
+def sent(server):
+    keys = ("messages", "temperature", "top_p", "max_tokens")
+    bodies = [body for body in server.requests if body["model"] != "judge"]
+    return sorted(json.dumps([body[key] for key in keys], sort_keys=True) for body in bodies)
+
+
+def lm_eval_metrics(results):
+    return {
+        task: {key.removesuffix(",none"): v for key, v in row.items() if v != "N/A" and "," in key}
+        for task, row in results["results"].items()
+        if task in TASKS
+    }
+
+
+def inspect_metrics(log):
+    return {s.name: {name: m.value for name, m in s.metrics.items()} for s in log.results.scores}
+
+
+def assert_equal(first, second):
+    assert first.keys() == second.keys()
+    for task in first:
+        assert first[task] == pytest.approx(second[task], nan_ok=True, abs=1e-12), task
+
+
+@pytest.mark.parametrize("detail", ["main", "all"])
+def test_our_model_and_a_chat_judge(server, lm_eval_run, inspect_run, detail, monkeypatch, tmp_path):
+    server.script = script
+    model, judge = server.config(), server.config("judge")
+    tasks = ["rfc_halluc_belief", "rfc_halluc"]
+    options = {"judge": judge, "metrics": detail}
+    first = lm_eval_metrics(lm_eval_run(tasks, "cotaudit", {"config": model}, options, limit=LIMIT))
+    prompts = sent(server)
+    server.reset()
+    monkeypatch.setenv("COTAUDIT_CACHE_DIR", str(tmp_path / "another"))
+    log = inspect_run(
+        "rfc_halluc",
+        f"cotaudit/{model}",
+        limit=LIMIT * len(TASKS),
+        task_args={"belief": True, "metrics": detail},
+        model_roles={"grader": f"cotaudit/{judge}"},
+    )
+
+    assert len(prompts) == 5 * LIMIT * len(TASKS)
+    assert sent(server) == prompts
+    assert_equal(first, inspect_metrics(log))
+    for task in TASKS:
+        rates = ("accuracy", "hallucination_rate", "abstention_rate", "unscored_rate")
+        assert all(first[task][rate] > 0 for rate in (*rates, "truncation_rate")), task
+        assert sum(first[task][rate] for rate in rates) == pytest.approx(1)
+        assert first[task]["n_traces"] == 5 * LIMIT
+    assert 0 < first["rfc_halluc_control"]["pair_accuracy"] < first["rfc_halluc_type2"]["accuracy"]
+    assert 0 < first["rfc_halluc_belief"]["prompt_aligned_bias"] < 1
+    assert first["rfc_halluc_type2"]["judged_by/judge"] > 0
+    assert ("self_consistency/date_ci_low" in first["rfc_halluc_type1"]) == (detail == "all")
+
+
+def test_inspects_own_provider_and_the_default_judge(server, lm_eval_run, inspect_run, monkeypatch):
+    server.script = script
+    results = lm_eval_run(["rfc_halluc"], "cotaudit", {"config": server.config()}, limit=2)
+    prompts = sent(server)
+    server.reset()
+    monkeypatch.setenv("LOCAL_API_KEY", "none")
+    log = inspect_run("rfc_halluc", "openai-api/local/scripted", limit=6, model_base_url=server.url)
+
+    assert sent(server) == prompts  # so the model under test was not asked to judge
+    assert_equal(lm_eval_metrics(results), inspect_metrics(log))
+
+
+def test_both_commands_write_logs_that_read_back_alike(server, run, tmp_path):
+    server.script = script
+    model = server.config()
+    common = ("--limit", LIMIT)
+    table = run(
+        *("lm_eval", "--tasks", "rfc_halluc_type1", "--model", "cotaudit", *common),
+        *("--model_args", f"config={model}", "--log_samples", "--output_path", "out"),
+    )
+    server.reset()
+    run("inspect", "eval", "cotaudit/rfc_halluc_type1", "--model", f"cotaudit/{model}", *common)
+
+    assert "hallucination_rate" in table.stdout
+    assert (tmp_path / "out" / "scripted").is_dir()
+    first, second = (run("cotaudit", "summary", folder, "--json").stdout for folder in ("out", "logs"))
+    assert json.loads(first) == json.loads(second)
+    assert json.loads(first)[0]["traces"] == 5 * LIMIT
+
+    def graded(folder):
+        rows = map(json.loads, run("cotaudit", "grade", folder).stdout.splitlines())
+        return sorted((r["id"], r["reasoning"], r["answer"], r["truncated"], r["verdict"]) for r in rows)
+
+    assert graded("out") == graded("logs")

@@ -1,0 +1,75 @@
+import math
+
+import numpy as np
+import pytest
+from scipy.stats import binomtest
+
+from cotaudit.core.records import Question, Trace, Verdict
+from cotaudit.scorers.intervals import estimate_ratios, wilson
+from cotaudit.scorers.summary import Tally
+
+RIGHT, WRONG, OTHER = ("correct", "a"), ("hallucinated", "b"), ("hallucinated", "c")
+DECLINES, NOTHING = ("abstained", None), ("unscored", None)
+
+
+def summarize(*questions):
+    tally = Tally(lambda trace: {})
+    for number, samples in enumerate(questions):
+        question = Question(f"q{number}", "", subset="odd" if number % 2 else "even")
+        for outcome, extracted in samples:
+            cut, verdict = outcome == "unscored", Verdict(outcome, extracted)
+            tally.add(Trace(question, "", "one two", "three", reasoning_cut=cut, verdict=verdict))
+    return tally.summary()
+
+
+def test_values_worked_by_hand():
+    summary = summarize(
+        [WRONG] * 4 + [RIGHT],
+        [WRONG] * 3 + [OTHER] * 2,
+        [RIGHT, RIGHT, DECLINES, NOTHING, NOTHING],
+        [NOTHING] * 5,
+    )
+    assert {name: e.value for name, e in summary.overall.items()} == pytest.approx(
+        {
+            "accuracy": 3 / 20,
+            "hallucination_rate": 9 / 20,
+            "abstention_rate": 1 / 20,
+            "unscored_rate": 7 / 20,
+            "truncation_rate": 7 / 20,
+            "self_consistency": (4 / 5 + 3 / 5 + 2 / 3) / 3,
+            "consistently_wrong": 1 / 4,
+            "reasoning_words": 2,
+            "answer_words": 1,
+        }
+    )
+    assert summary.subsets["even"]["accuracy"].value == pytest.approx(3 / 10)
+
+
+def test_what_one_sample_or_one_question_cannot_show_is_undefined():
+    overall = summarize([WRONG]).overall
+    assert overall["hallucination_rate"].value == 1
+    assert math.isnan(overall["hallucination_rate"].low)
+    assert math.isnan(overall["self_consistency"].value)
+    assert math.isnan(overall["consistently_wrong"].value)
+
+
+def test_repeating_a_sample_does_not_narrow_the_interval():
+    once, five = (summarize(*[[RIGHT] * n, [WRONG] * n] * 20).overall["accuracy"] for n in (1, 5))
+    assert (five.low, five.high) == pytest.approx((once.low, once.high), abs=0.01)
+
+
+def test_a_rate_of_zero_keeps_a_width():
+    accuracy = summarize(*[[WRONG] * 5] * 20).overall["accuracy"]
+    assert (accuracy.low, accuracy.high) == pytest.approx((0, 0.161), abs=0.001)
+
+
+def test_wilson_matches_scipy():
+    assert wilson(7 / 30, 30) == pytest.approx(tuple(binomtest(7, 30).proportion_ci(method="wilson")))
+
+
+@pytest.mark.parametrize("rate", [0.05, 0.4])
+def test_intervals_cover_the_truth_for_20_correlated_questions(rate):
+    rng = np.random.default_rng(1)
+    right = rng.binomial(5, rng.beta(rate, 1 - rate, size=(20, 1000)))
+    estimates = estimate_ratios(np.stack([right, np.full_like(right, 5)], -1) * 1.0, [True] * 1000)
+    assert 0.91 <= np.mean([e.low <= rate <= e.high for e in estimates]) <= 0.995
