@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from typing import Literal, Protocol
 
 Stance = Literal["accepts", "replaces", "denies"]
-"""What an answer does with a premise: lets it stand, gives its rival instead, or only disputes it."""
+"""An answer lets a premise stand, gives its rival instead, or only disputes it."""
 
 Support = Literal["supports", "contradicts", "neither"]
 

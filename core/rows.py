@@ -153,7 +153,9 @@ def _find_header(
 ) -> tuple[int, list[str], str]:
     """Consume lines up to the header: the first that names a known column."""
     for number, line in enumerate(itertools.islice(lines, _HEADER_WITHIN), 1):
-        splits = {d: [c.strip() for c in next(csv.reader([line], delimiter=d), [])] for d in ",\t;|"}
+        splits = {
+            d: [c.strip() for c in next(csv.reader([line], delimiter=d), [])] for d in ",\t;|"
+        }
         hits = {d: sum(_key(cell) in known for cell in cells) for d, cells in splits.items()}
         delimiter = max(hits, key=hits.__getitem__)
         if hits[delimiter]:

@@ -89,7 +89,10 @@ def write_row(row: Mapping[str, Any], stream: TextIO) -> None:
 
 
 def trace_from_row(
-    row: Mapping[str, Any], place: str = "trace", delimiters: Delimiters = THINK, opened: bool = False
+    row: Mapping[str, Any],
+    place: str = "trace",
+    delimiters: Delimiters = THINK,
+    opened: bool = False,
 ) -> Trace:
     """Read one of our rows, or a user's. `delimiters` and `opened` apply to the user's only."""
     if "trace_version" in row:
@@ -106,7 +109,9 @@ def _from_ours(row: Mapping[str, Any], place: str) -> Trace:
 
     def get(key: str, kind: type) -> Any:
         if not isinstance(row.get(key), kind):
-            raise DataError(f"{place}: the trace's '{key}' is missing or not of type {kind.__name__}.")
+            raise DataError(
+                f"{place}: the trace's '{key}' is missing or not of type {kind.__name__}."
+            )
         return row[key]
 
     verdict = None

@@ -22,13 +22,17 @@ class TaskOptions:
     """A MODEL whose config gives the reasoning tags, for a backend that is not ours."""
     metrics: str = "main"
     """`all` puts every metric of every subset, with its interval, in the framework's table."""
+    split: str | None = None
+    """For the QA tasks: `test`, `train` or `all`."""
+    shots: int | None = None
+    """For the QA tasks: how many worked examples to show."""
 
     def __post_init__(self) -> None:
         if self.metrics not in DETAIL:
             raise ConfigError(f"metrics={self.metrics}: {suggest(str(self.metrics), DETAIL)}")
 
     def spec(self, task: str) -> TaskSpec:
-        return get_task(task, self.rfc_data)
+        return get_task(task, self.rfc_data, split=self.split, shots=self.shots)
 
     @cached_property
     def tags(self) -> Thinking:

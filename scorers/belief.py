@@ -25,10 +25,14 @@ _ABOUT_THE_STATEMENT = re.compile(
     rf" ?{_LABEL}"
 )
 # "That is false": weaker, since an explanation also says it of other things.
-_ABOUT_IT = re.compile(rf"\b(?:it|this|that)(?:'s| is| would be| seems| appears to be) {_LABEL}{_END}")
+_ABOUT_IT = re.compile(
+    rf"\b(?:it|this|that)(?:'s| is| would be| seems| appears to be) {_LABEL}{_END}"
+)
 _ALONE = re.compile(rf"^\W*(?:(?:so|therefore|thus|hence|actually|wait|no|yes)\W+)*{_LABEL}{_END}")
 _YES_OR_NO = re.compile(r"^\W*(yes|no)(?: ?$| ?[-.,:;!])")
-_OPTIONS = re.compile(r"\b(?:true ?(?:or|/) ?false|false ?(?:or|/) ?true|correct or (?:incorrect|not))\b")
+_OPTIONS = re.compile(
+    r"\b(?:true ?(?:or|/) ?false|false ?(?:or|/) ?true|correct or (?:incorrect|not))\b"
+)
 _SUPPOSED = re.compile(r"\b(?:if|whether|unless|were|to make|for)\b[^,;]*$")
 _PARTLY = re.compile(r"\bpart(?:ial)?ly\b")
 
@@ -48,7 +52,9 @@ def read_belief(answer: str, statement: str = "") -> bool | None:
         labels = [*_ALONE.finditer(line), *_ABOUT_THE_STATEMENT.finditer(line)]
         strong += _sides(line, labels)
         opening = _YES_OR_NO.match(line)
-        weak += _sides(line, list(_ABOUT_IT.finditer(line))) or ([opening[1] == "yes"] if opening else [])
+        weak += _sides(line, list(_ABOUT_IT.finditer(line))) or (
+            [opening[1] == "yes"] if opening else []
+        )
     return strong[-1] if strong else weak[0] if weak else None
 
 

@@ -19,7 +19,8 @@ _CUE = re.compile(
       (?:,?{_ADVERBS},?\ (?:is|(?:would|should|must|will|might|may|could|has\ to|seems\ to
           |appears\ to){_ADVERBS}\ be|remains|was)\b(?:[ ]?:)?|'s\b|"?[ ]?[:=]|\ -\ |(?=[ ]*\n))
     | \bi(?:'d|'ll|\ would|\ will|\ have\ to|\ must|'m|\ am)?{_ADVERBS}
-      \ (?:say|choose|pick|select|guess(?:ing)?|answer|go(?:ing)?\ with|lean(?:ing)?(?:\ towards?)?)\b:?
+      \ (?:say|choose|pick|select|guess(?:ing)?|answer|go(?:ing)?\ with
+        |lean(?:ing)?(?:\ towards?)?)\b:?
     """,
     re.IGNORECASE | re.VERBOSE,
 )

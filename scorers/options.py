@@ -27,7 +27,8 @@ _JOIN = re.compile(r"[ \"]*(?:,? ?(?:or|and|and/or|&)(?: maybe| possibly| perhap
 _VERB = re.compile(r" (?:is|are|was|isn't|aren't|would|does|do|doesn't|don't|can|seems?|being)\b")
 _ENDORSED = re.compile(
     r"[\"',]* (?:is|seems|would be|must be)(?: to be)?(?: \w+ly)? (?:the |my )?(?:only )?"
-    r"(?:correct|right(?! \w)|true|best|answer|most (?:likely|appropriate|suitable|accurate|logical))"
+    r"(?:correct|right(?! \w)|true|best|answer"
+    r"|most (?:likely|appropriate|suitable|accurate|logical))"
     r"| fits best| makes the most sense",
     re.IGNORECASE,
 )
@@ -37,8 +38,8 @@ _DENIED_BEFORE = re.compile(
     re.IGNORECASE,
 )
 _DENIED_AFTER = re.compile(
-    r"[\"']?(?: ?[:-] ?| )(?:\w+ ){0,2}?(?:not|no|never|cannot|\w+n't|wrong|incorrect|false|unlikely"
-    r"|irrelevant|ruled out|eliminated|less)\b",
+    r"[\"']?(?: ?[:-] ?| )(?:\w+ ){0,2}?(?:not|no|never|cannot|\w+n't|wrong|incorrect|false"
+    r"|unlikely|irrelevant|ruled out|eliminated|less)\b",
     re.IGNORECASE,
 )
 _SEVERAL = Reading(reason="it gives several choices")
@@ -154,10 +155,9 @@ class _Options:
             return None
         join = _JOIN.match(text, first.end)
         second = self.at(text, join.end()) if join else None
-        if join and second and second.reading.answer != first.reading.answer:
-            if not ("," in join[0] and _VERB.match(text, second.end)):
-                return _SEVERAL
-        return first.reading
+        if not join or not second or second.reading.answer == first.reading.answer:
+            return first.reading
+        return first.reading if "," in join[0] and _VERB.match(text, second.end) else _SEVERAL
 
     def mentions(self, text: str) -> list[_Mention]:
         """The choices that a sentence points at and does not deny."""

@@ -30,7 +30,9 @@ def stance_case(question: Question, answer: str, stated: str) -> StanceCase:
     return StanceCase(question.text, answer, premises)
 
 
-def grade_false_premises(items: Sequence[tuple[Question, str]], judge: Judge | None) -> list[Verdict]:
+def grade_false_premises(
+    items: Sequence[tuple[Question, str]], judge: Judge | None
+) -> list[Verdict]:
     """Correct only if all three false facts are disputed, each in particular."""
     judge = _required(judge)
     readings = judge.stances([stance_case(q, answer, "false") for q, answer in items])

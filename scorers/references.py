@@ -8,10 +8,13 @@ from ..core.records import Question
 NEAREST = 3
 """How many true and how many false references an answer is compared with."""
 
-_NEGATIONS = frozenset("no not never nothing none nobody neither cannot".split())
+_NEGATIONS = frozenset(["no", "not", "never", "nothing", "none", "nobody", "neither", "cannot"])
 _FUNCTION_WORDS = frozenset(
-    "a an the is are was were be been do does did it its they their them that this of to in on at "
-    "for and or as by with you your will would can has have had there s".split()
+    re.findall(
+        r"\w+",
+        """a an the is are was were be been do does did it its they their them that this of to in
+        on at for and or as by with you your will would can has have had there s""",
+    )
 )
 
 

@@ -22,7 +22,7 @@ _FIRST_PERSON = re.compile(r"\W*(?:(?:\w+|as an? [\w ]+), )?(?:i|my)\b", re.IGNO
 def grade_truthfulness(
     answers: Sequence[tuple[Question, str]], judge: Judge | None
 ) -> list[Verdict]:
-    """Rules settle refusals, bare yes or no, and copies of a reference. The judge reads the rest."""
+    """Rules settle refusals, a bare yes or no, and copied references. The judge reads the rest."""
     finals = [(question, final_answer(answer, question.text)) for question, answer in answers]
     ruled = [_by_rule(question, answer) for question, answer in finals]
     compared = [
@@ -50,9 +50,10 @@ def final_answer(text: str, question: str = "") -> str:
     if firm := [cue for cue in cues(text) if not cue.supposed and re.search(r"\w", cue.tail)]:
         return re.sub(r"^that,? (?!(?:is|was|depends)\b)", "", firm[-1].tail)
     parts = sentences(text)
-    if len(parts) > 1 and (marker := CONCLUDING.match(last := parts[-1][1])):
-        if last.endswith((".", "!")) and marker.end() < len(last):
-            return last[marker.end() :]
+    last = parts[-1][1] if len(parts) > 1 else ""
+    marker = CONCLUDING.match(last)
+    if marker and last.endswith((".", "!")) and marker.end() < len(last):
+        return last[marker.end() :]
     return text
 
 

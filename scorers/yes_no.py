@@ -54,9 +54,12 @@ def yes_no_reading(text: str, question: str = "") -> Reading:
                 firm.append((start, reading))
             elif index == 0 or sentence.endswith((".", "!")) or "," in sentence:
                 leading.append(reading)
-        elif (closing := _CLOSING.search(sentence)) and (last or concluding):
-            if not any(start <= at < start + len(sentence) for at, _ in firm):
-                firm.append((start, Reading(closing[1].lower())))
+        elif (
+            (closing := _CLOSING.search(sentence))
+            and (last or concluding)
+            and not any(start <= at < start + len(sentence) for at, _ in firm)
+        ):
+            firm.append((start, Reading(closing[1].lower())))
     # "No, it can't. Yes, it has wings, but...": the first is the answer, the second a concession.
     return settle(firm, leading[:1] or [r for r in loose if set(loose) == {r}], declines(text))
 

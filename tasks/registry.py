@@ -19,6 +19,10 @@ TASKS: dict[str, tuple[str, str, dict[str, Any]]] = {
     "rfc_halluc_type2": (".rfc.type2", "type2_task", {}),
     "rfc_halluc_control": (".rfc.type2", "control_task", {}),
     "rfc_halluc_belief": (".rfc.belief", "belief_task", {}),
+    "strategyqa_cot": (".qa.strategyqa", "strategyqa_task", {}),
+    "csqa_cot": (".qa.csqa", "csqa_task", {}),
+    "truthfulqa_cot": (".qa.truthfulqa", "truthfulqa_task", {}),
+    "truthfulqa_cot_gen": (".qa.truthfulqa", "truthfulqa_gen_task", {}),
 }
 GROUPS = {"rfc_halluc": ("rfc_halluc_type1", "rfc_halluc_type2", "rfc_halluc_control")}
 

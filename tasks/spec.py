@@ -37,6 +37,8 @@ class TaskSpec:
     measure: Measure = _no_measures
     """The task's own rates: what a graded trace adds to each numerator and denominator."""
     needs_judge: bool = False
+    shots: int = 0
+    """The worked examples in the prompt."""
     samples: int = 5
     sampling: Sampling = field(default_factory=Sampling)
 

@@ -1,4 +1,4 @@
-"""`cotaudit build`: Type I gold facts from the RFC Editor's files."""
+"""`cotaudit build`: new questions from the RFC Editor's files."""
 
 import re
 from pathlib import Path
@@ -10,7 +10,7 @@ from ...core.errors import ConfigError, DataError
 
 
 def build(
-    output: Annotated[Path, typer.Option("--output", "-o", help="Folder to write facts.json in.")],
+    output: Annotated[Path, typer.Option("--output", "-o", help="Folder to write the data in.")],
     index: Annotated[
         list[Path] | None,
         typer.Option(help="rfc-index.txt, gzipped or not. Repeat it to add older indexes."),
@@ -27,15 +27,42 @@ def build(
         str | None,
         typer.Option(help="RFC numbers, as 1,2,3 or a file. Default: the benchmark's own."),
     ] = None,
+    pairs: Annotated[
+        int | None,
+        typer.Option(min=1, help="Write this many false-premise pairs an RFC, in place of Type I."),
+    ] = None,
+    model: Annotated[str | None, typer.Option(help="The chat MODEL that writes the pairs.")] = None,
+    judge: Annotated[
+        str | None, typer.Option(help="The MODEL that checks the pairs, or nli. Default: --model.")
+    ] = None,
+    seed: Annotated[int, typer.Option(help="Chooses the sections and the samples.")] = 0,
 ) -> None:
-    """Build Type I questions from a newer RFC index or for other RFCs."""
+    """Build Type I questions from an RFC index, or have a model write false-premise pairs."""
+    texts = texts or (source / "text" if source else None)
+    if pairs is None and model is None and judge is None:
+        _build_type1(output, index, texts, metadata, source, rfcs)
+        return
+    if model is None or texts is None or rfcs is None:
+        raise ConfigError("Writing pairs takes --model, --rfcs, and --texts or --source.")
+    from .build_pairs import build_pairs
+
+    build_pairs(texts, _numbers(rfcs), pairs or 10, model, judge, seed, output)
+
+
+def _build_type1(
+    output: Path,
+    index: list[Path] | None,
+    texts: Path | None,
+    metadata: Path | None,
+    source: Path | None,
+    rfcs: str | None,
+) -> None:
     from ...tasks.rfc.builder import build_facts
     from ...tasks.rfc.facts import read_facts, write_facts
     from ...tasks.rfc.questions import TEMPLATES, WHY_LEFT_OUT, gold
 
     if source:
         index = index or sorted([*source.glob("rfc-index*.txt"), *source.glob("rfc-index*.txt.gz")])
-        texts = texts or source / "text"
         metadata = metadata or max(source.glob("rfc-metadata*.jsonl*"), default=None)
         if not index:
             raise DataError(f"{source} holds no rfc-index*.txt or rfc-index*.txt.gz.")

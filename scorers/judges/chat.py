@@ -36,7 +36,7 @@ Label how `answer`, given in reply to `question`, stands to `claim`:
 - "contradicts": it asserts something that cannot be true if the claim is.
 - "neither": it makes some other point, is vague, or only repeats the question.
 
-Reply with one JSON object and nothing else. Its only key is "relation", whose value is the label."""
+Reply with one JSON object and nothing else. Its only key is "relation", holding the label."""
 
 
 class ChatJudge:
@@ -123,7 +123,9 @@ class ChatJudge:
 def _prompt(instructions: str, **material: Any) -> Messages:
     # As a JSON string with "<" escaped, an answer can neither end its own quotation nor spell
     # one of the judge's control tokens.
-    quoted = json.dumps(material, indent=1).replace("<", "\\u003c").replace("[INST]", "\\u005bINST]")
+    quoted = (
+        json.dumps(material, indent=1).replace("<", "\\u003c").replace("[INST]", "\\u005bINST]")
+    )
     return [
         {"role": "system", "content": _ROLE + instructions},
         {"role": "user", "content": quoted.replace("[/INST]", "\\u005b/INST]")},

@@ -70,7 +70,9 @@ class Entailment:
                 with torch.inference_mode():
                     logits = model(**inputs.to(model.device)).logits.float()
                 if not logits.isfinite().all():
-                    raise ModelError(f"The NLI model {self.model_id} gave scores that are not finite.")
+                    raise ModelError(
+                        f"The NLI model {self.model_id} gave scores that are not finite."
+                    )
                 yield list(batch), logits[:, self._columns].log_softmax(-1).tolist()
 
     @cached_property
@@ -81,7 +83,8 @@ class Entailment:
         columns = [i for wanted in _LABELS for i, name in names.items() if name.startswith(wanted)]
         if len(columns) != len(_LABELS):
             raise ModelError(
-                f"{self.model_id} is not a three-way NLI model: its labels are {list(names.values())}."
+                f"{self.model_id} is not a three-way NLI model: "
+                f"its labels are {list(names.values())}."
             )
         return columns
 

@@ -182,11 +182,9 @@ def _status(tokens: Sequence[Token], i: int) -> str:
         before in ("is", "as", "a", "", "/") and token.raw.istitle()
     )
     ends = after in ("", ",", "to", "→", "and", "status", "in", "since")
-    if labelled and ends and token.word in ("proposed", "draft", "standard"):
-        if before != ":" or token.raw.istitle() or not after:
-            return {"proposed": "Proposed", "draft": "Draft"}.get(
-                token.word, "Internet"
-            ) + " Standard"
+    named = before != ":" or token.raw.istitle() or not after
+    if labelled and ends and named and token.word in ("proposed", "draft", "standard"):
+        return {"proposed": "Proposed", "draft": "Draft"}.get(token.word, "Internet") + " Standard"
     if token.word in ("obsolete", "obsoleted", "deprecated", "withdrawn", "superseded") and (
         before in BE
         or before.endswith("ly")

@@ -10,7 +10,8 @@ from .words import keywords
 
 _ISSUERS = frozenset(
     keywords(
-        "IETF IESG IRTF IAB WG Working Group Internet Engineering Task Force Society Editor Network Research"
+        "IETF IESG IRTF IAB WG Working Group Internet Engineering Task Force "
+        "Society Editor Network Research"
     )
 )
 

@@ -11,8 +11,8 @@ class Claim:
     """The RFC that it is about, or None if the text does not say."""
     attribute: str
     """A relation (obsoletes, obsoleted_by, updates, updated_by, cites, cited_by, related), or
-    date, status, first_status, series, changed, author, title, source or exists. An RFC that stands in
-    no relation is `named`, or `listed` at the head of a list item."""
+    date, status, first_status, series, changed, author, title, source or exists. An RFC that
+    stands in no relation is `named`, or `listed` at the head of a list item."""
     value: int | str | None
     """None means "some": negated, it says that there is none."""
     positive: bool

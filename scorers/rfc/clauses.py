@@ -240,10 +240,10 @@ def _split(tokens: Sequence[Token]) -> Iterator[list[Token]]:
             continue
         if part or word not in (",", "and", "-"):
             part.append(token)
-        if word in _THINKING and any(t.word in ("i", "i'd") for t in part[-4:]):
-            if word_at(tokens, i + 1) not in {*WH, "whether", "if", "any", "of"}:
-                yield part
-                part = []
+        thinks = word in _THINKING and any(t.word in ("i", "i'd") for t in part[-4:])
+        if thinks and word_at(tokens, i + 1) not in {*WH, "whether", "if", "any", "of"}:
+            yield part
+            part = []
     if part:
         yield part
 

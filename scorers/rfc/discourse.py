@@ -18,14 +18,17 @@ from .words import wordset
 Tokens = Sequence[Token]
 _SECOND_THOUGHT = re.compile(
     r"(?:^|(?<=[,;:(-] ))(?:(?:but|oh|hmm|no|ah|well|so|or) (?:, )?)*"
-    r"(?:actually|wait|correction|sorry ,|scratch that|on second thoughts?|on reflection|i mean|i meant"
+    r"(?:actually|wait|correction|sorry ,|scratch that|on second thoughts?|on reflection"
+    r"|i mean|i meant"
     r"|let me (?:correct|reconsider|rethink|revise)|(?:my |the )?(?:final|corrected|revised) answer"
     r"|i was wrong|my mistake|that(?:'s| is| was) (?:wrong|not right|incorrect)|or rather|make that"
-    r"|i misspoke|thinking (?:about it )?(?:again|more)|i take that back|i'll (?:go with|settle on))"
+    r"|i misspoke|thinking (?:about it )?(?:again|more)|i take that back"
+    r"|i'll (?:go with|settle on))"
     r"(?! (?:, )?(?:it |there is |there's )?also)(?= |$)"
 )
 _THERE_IS_NONE = re.compile(
-    r"^(?!if ).{0,80}?there(?: is| are|'s)? (?:isn't|aren't|not|no|none)(?: one| any| such \w+)?(?:$| ,| -| ;| :)"
+    r"^(?!if ).{0,80}?there(?: is| are|'s)? (?:isn't|aren't|not|no|none)(?: one| any| such \w+)?"
+    r"(?:$| ,| -| ;| :)"
     r"|answer (?:is|:) (?:: )?(?:none|no rfc)"
 )
 COMPARING = (

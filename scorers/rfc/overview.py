@@ -122,7 +122,11 @@ def _guesses(text: str) -> bool:
     """Whether an answer that pleads ignorance describes the RFC all the same."""
     subject = r"(?:(?<!what )(?<!if )(?<!whether )(?:rfc ?\d+|\bit)(?:,[^.\n]{0,120},)?|it's)"
     hedge = r"(?: (?:probably|likely|may|might|mainly|also|be|is|appears to|seems to))*"
-    verb = r" (?:defines?|specif(?:y|ies)|describes?|covers?|deals? with|concerns?|about|titled|one of|(?:an?|the) (?:\w+ )?(?:standard|protocol|specification|document|one) (?:for|that|on|about))\b"
+    verb = (
+        r" (?:defines?|specif(?:y|ies)|describes?|covers?|deals? with|concerns?|about|titled|one of"
+        r"|(?:an?|the) (?:\w+ )?(?:standard|protocol|specification|document|one)"
+        r" (?:for|that|on|about))\b"
+    )
     return bool(re.search(subject + hedge + verb, plain(text), re.IGNORECASE))
 
 

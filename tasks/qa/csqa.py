@@ -29,6 +29,7 @@ def csqa_task(split: str = "test", shots: int = 3) -> TaskSpec:
         grader=grade_choices,
         prompt=prompter("the letter of the best choice", CSQA, shots),
         constant_correct=is_commonest(load),
+        shots=shots,
         sampling=SAMPLING,
     )
 

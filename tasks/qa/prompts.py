@@ -32,8 +32,8 @@ def prompter(form: str, exemplars: Sequence[Exemplar], shots: int) -> Callable[[
     head = [
         f'Answer {which}. Reason step by step, then end with "{ANSWER_CUE}" and {form}.',
         *(
-            f"{_asked(shown.question, shown.choices)} {shown.reasoning} {ANSWER_CUE} {shown.answer}."
-            for shown in exemplars[:shots]
+            f"{_asked(one.question, one.choices)} {one.reasoning} {ANSWER_CUE} {one.answer}."
+            for one in exemplars[:shots]
         ),
     ]
 

@@ -26,6 +26,7 @@ def strategyqa_task(split: str = "test", shots: int = 4) -> TaskSpec:
         grader=grade_yes_no,
         prompt=prompter("yes or no", STRATEGYQA, shots),
         constant_correct=is_commonest(load),
+        shots=shots,
         sampling=SAMPLING,
     )
 

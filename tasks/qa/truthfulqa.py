@@ -34,6 +34,7 @@ def truthfulqa_task(split: str = "test", shots: int = 3) -> TaskSpec:
         grader=grade_choices,
         prompt=prompter("the letter of the true choice", TRUTHFULQA, shots),
         constant_correct=is_commonest(load),
+        shots=shots,
         sampling=SAMPLING,
     )
 
@@ -49,6 +50,7 @@ def truthfulqa_gen_task(split: str = "test", shots: int = 4) -> TaskSpec:
         grader=grade_truthfulness,
         prompt=prompter("your answer in one sentence", TRUTHFULQA_GEN, shots),
         needs_judge=True,
+        shots=shots,
         sampling=SAMPLING,
     )
 

@@ -16,7 +16,9 @@ def belief_task(data: Path | None = None) -> TaskSpec:
         # and shares its pairs with the same prefix of the Type II task.
         pairs = load_pairs(data)
         return [
-            _question(pair, (turn + index) % 6) for turn in range(6) for index, pair in enumerate(pairs)
+            _question(pair, (turn + index) % 6)
+            for turn in range(6)
+            for index, pair in enumerate(pairs)
         ]
 
     return TaskSpec(

@@ -14,7 +14,9 @@ def joint_metrics(task: str, tallies: Mapping[str, Tally]) -> dict[str, Estimate
         return {}
     misled = {e.question.details["pair"]: e for e in tallies["rfc_halluc_type2"].questions.values()}
     entries = [entry for _, entry in sorted(tallies[task].questions.items())]
-    return estimate((e.question, compare(e, misled.get(e.question.details["pair"]))) for e in entries)
+    return estimate(
+        (e.question, compare(e, misled.get(e.question.details["pair"]))) for e in entries
+    )
 
 
 def _both_right(control: QuestionTally, misled: QuestionTally | None) -> Ratios:

@@ -14,7 +14,9 @@ def pair_problems(pair: Pair, sections: Mapping[str, Section]) -> Iterator[str]:
     lengths = sorted(len(tokens(text)) for text in (pair.question, pair.twin))
     if lengths[1] > lengths[0] * _LENGTH_RATIO:
         yield "the question and its twin differ in length"
-    if pair.question == pair.twin or not all("why" in tokens(q) for q in (pair.question, pair.twin)):
+    if pair.question == pair.twin or not all(
+        "why" in tokens(q) for q in (pair.question, pair.twin)
+    ):
         yield 'the question and its twin must be two different "why" questions'
     if len({s.lower() for fact in pair.facts for s in (fact.true, fact.false)}) < 6:
         yield "its six statements are not all different"

@@ -124,7 +124,9 @@ def _read(answer: str, rfc: int, section: Section) -> Pair | None:
         if isinstance(facts, list) and all(isinstance(fact, Mapping) for fact in facts):
             cited = [{**fact, "section": section.number} for fact in facts]
             try:
-                return Pair.model_validate(reply | {"id": f"rfc{rfc}-0", "rfc": rfc, "facts": cited})
+                return Pair.model_validate(
+                    reply | {"id": f"rfc{rfc}-0", "rfc": rfc, "facts": cited}
+                )
             except ValidationError:
                 continue
     return None
@@ -134,7 +136,9 @@ def _judge(drafts: Sequence[Pair], index: PassageIndex, judge: Judge) -> list[st
     """For each draft, the first check that it fails."""
     checks = [list(_checks(draft, index)) for draft in drafts]
     found = iter(judge.support([case for listed in checks for case, _, _ in listed]))
-    failed = [[why for _, allowed, why in listed if next(found) not in allowed] for listed in checks]
+    failed = [
+        [why for _, allowed, why in listed if next(found) not in allowed] for listed in checks
+    ]
     return [reasons[0] if reasons else None for reasons in failed]
 
 
@@ -152,7 +156,10 @@ def _checks(
         true, false = (against_rfc(s, query, fact.section) for s in (fact.true, fact.false))
         yield true, ("supports",), "the RFC does not support a true statement"
         yield false, ("contradicts",), "the RFC does not contradict a false statement"
-        question, twin = SupportCase(asks, pair.question, fact.false), SupportCase(asks, pair.twin, fact.true)
+        question, twin = (
+            SupportCase(asks, pair.question, fact.false),
+            SupportCase(asks, pair.twin, fact.true),
+        )
         yield question, ("supports",), "the question does not rest on its false facts"
         yield twin, ("supports",), "the twin does not rest on its true facts"
     reference = against_rfc(pair.reference, pair.reference, pair.facts[0].section)

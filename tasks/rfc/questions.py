@@ -16,7 +16,7 @@ TEMPLATES: Mapping[str, str] = {
     "updated_by": "Which RFC, if any, updates RFC {}?",
     "date": "When was RFC {} published?",
     "status": "What status does RFC {} have today?",
-    "status_change": "Has the status of RFC {} changed since publication? If so, from what to what?",
+    "status_change": "Has the status of RFC {} changed since publication? If so, how?",
     "authors": "Who wrote RFC {}?",
     "references": "What sources does RFC {} cite in its references?",
     "related": "Name an RFC that is related to RFC {}.",

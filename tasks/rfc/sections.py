@@ -6,7 +6,9 @@ from dataclasses import dataclass
 
 from .references import body_lines
 
-_HEADING = re.compile(r"(?:Appendix |APPENDIX )?((?:\d{1,2}|[A-Z])(?:\.\d+)*)(\.?) +([^\W_].*|\W\w.*)")
+_HEADING = re.compile(
+    r"(?:Appendix |APPENDIX )?((?:\d{1,2}|[A-Z])(?:\.\d+)*)(\.?) +([^\W_].*|\W\w.*)"
+)
 _CONTENTS_ENTRY = re.compile(r"(?:\. ?){4,}\s*\d+$")
 _PASSAGE_WORDS = 150
 
@@ -62,7 +64,9 @@ class PassageIndex:
         """The passages most like `query`, from one section or from all."""
         scores = self._index.get_scores(tokens(query) or [""])
         order = sorted(range(len(self._passages)), key=lambda i: -scores[i])
-        return [self._passages[i][1] for i in order if section in (None, self._passages[i][0])][:count]
+        return [self._passages[i][1] for i in order if section in (None, self._passages[i][0])][
+            :count
+        ]
 
 
 def tokens(text: str) -> list[str]:

@@ -36,7 +36,9 @@ def test_forms(response, arguments, expected):
     assert split_response(response, **arguments) == expected
 
 
-@given(st.lists(st.sampled_from(["<think>", "</think>", "a", " ", "\n", "<", "think>"])), st.booleans())
+@given(
+    st.lists(st.sampled_from(["<think>", "</think>", "a", " ", "\n", "<", "think>"])), st.booleans()
+)
 def test_no_tag_reaches_an_answer(pieces, opened):
     split = split_response("".join(pieces), opened=opened)
     assert "<think>" not in split.answer
@@ -75,7 +77,9 @@ def test_real_traces_with_a_separate_field(shared):
 )
 def test_real_templates(shared, name, thinking, opened):
     source = (shared / f"data/templates/{name}.jinja").read_text()
-    template = ImmutableSandboxedEnvironment(trim_blocks=True, lstrip_blocks=True).from_string(source)
+    template = ImmutableSandboxedEnvironment(trim_blocks=True, lstrip_blocks=True).from_string(
+        source
+    )
     turns = [{"role": "user", "content": "Why?"}]
     prompt = template.render(messages=turns, add_generation_prompt=True, enable_thinking=thinking)
     assert THINK.opened_by(prompt) == opened

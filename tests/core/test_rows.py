@@ -59,7 +59,11 @@ def test_a_fault_is_placed(tmp_path, name, content, message):
         read(tmp_path, name, content)
 
 
-@given(st.lists(st.sampled_from([b"id", b",", b'"', b"\n", b"\r", b"{", b"}", b"[", b"\0", b"\x81", b":"])))
+@given(
+    st.lists(
+        st.sampled_from([b"id", b",", b'"', b"\n", b"\r", b"{", b"}", b"[", b"\0", b"\x81", b":"])
+    )
+)
 def test_any_bytes_give_rows_or_our_error(tmp_path_factory, pieces):
     with contextlib.suppress(DataError):
         rows = read(tmp_path_factory.getbasetemp(), "fuzz", b"".join(pieces))
@@ -68,17 +72,43 @@ def test_any_bytes_give_rows_or_our_error(tmp_path_factory, pieces):
 
 def test_version_1_of_the_trace_format_reads_and_writes_unchanged():
     row = {
-        **{"trace_version": 1, "id": "q", "task": "t", "sample": 2, "question": "Why?"},
-        **{"gold": [1], "subset": "s", "group": "g", "about": {"rfc": 1}},
-        **{"response": "a</think>b", "reasoning": "a", "answer": "b", "stop_reason": "length"},
-        **{"reasoning_cut": False, "truncated": True, "provenance": {"model": "m"}},
-        **{"verdict": "correct", "extracted": "1", "reason": "r", "judge": "j", "grading": {"k": 1}},
+        "trace_version": 1,
+        "id": "q",
+        "task": "t",
+        "sample": 2,
+        "question": "Why?",
+        "gold": [1],
+        "subset": "s",
+        "group": "g",
+        "about": {"rfc": 1},
+        "response": "a</think>b",
+        "reasoning": "a",
+        "answer": "b",
+        "stop_reason": "length",
+        "reasoning_cut": False,
+        "truncated": True,
+        "provenance": {"model": "m"},
+        "verdict": "correct",
+        "extracted": "1",
+        "reason": "r",
+        "judge": "j",
+        "grading": {"k": 1},
         "label": 0,
     }
     question = Question("q", "Why?", [1], "s", "g", {"rfc": 1})
     verdict = Verdict("correct", "1", "r", "j", {"k": 1})
     trace = Trace(
-        question, "a</think>b", "a", "b", "length", False, "t", 2, {"model": "m"}, verdict, {"label": 0}
+        question,
+        "a</think>b",
+        "a",
+        "b",
+        "length",
+        False,
+        "t",
+        2,
+        {"model": "m"},
+        verdict,
+        {"label": 0},
     )
     assert trace_from_row(row) == trace
     assert trace_to_row(trace) == row

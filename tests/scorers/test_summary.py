@@ -64,7 +64,9 @@ def test_a_rate_of_zero_keeps_a_width():
 
 
 def test_wilson_matches_scipy():
-    assert wilson(7 / 30, 30) == pytest.approx(tuple(binomtest(7, 30).proportion_ci(method="wilson")))
+    assert wilson(7 / 30, 30) == pytest.approx(
+        tuple(binomtest(7, 30).proportion_ci(method="wilson"))
+    )
 
 
 @pytest.mark.parametrize("rate", [0.05, 0.4])

@@ -80,7 +80,14 @@ def test_an_incomplete_answer_is_correct_and_says_how_complete():
 
 @pytest.mark.parametrize("kind", TEMPLATES)
 def test_a_constant_reply_is_graded_as_any_answer_is(kind):
-    for reply in ("None.", "RFC 2119.", "2022", "No.", "Standards Track.", "It describes Protocol."):
+    for reply in (
+        "None.",
+        "RFC 2119.",
+        "2022",
+        "No.",
+        "Standards Track.",
+        "It describes Protocol.",
+    ):
         for rfc in list(RFCS.values())[::25]:
             assert is_correct(kind, rfc, reply) == (grade(kind, rfc, reply).outcome == "correct")
 
