@@ -1,6 +1,6 @@
 """Checks the false-premise pairs: their citations, and whether wording gives the answer away.
 
-    python benchmarks/check_pairs.py FOLDER_OF_RFC_TEXTS [FOLDER_FROM_COTAUDIT_BUILD]
+python benchmarks/check_pairs.py FOLDER_OF_RFC_TEXTS [FOLDER_FROM_COTAUDIT_BUILD]
 """
 
 import sys
@@ -29,7 +29,9 @@ def giveaway(couples: list[tuple[str, str, int]], vectorizer: CountVectorizer) -
     labels, rfcs = np.tile([1, 0], len(couples)), np.repeat([rfc for *_, rfc in couples], 2)
     model = make_pipeline(vectorizer, LogisticRegression(max_iter=1000))
     folds = GroupKFold(min(10, len(set(rfcs))))
-    scores = cross_val_predict(model, texts, labels, groups=rfcs, cv=folds, method="decision_function")
+    scores = cross_val_predict(
+        model, texts, labels, groups=rfcs, cv=folds, method="decision_function"
+    )
     rows = [np.flatnonzero(rfcs == rfc) for rfc in np.unique(rfcs)]
     draws = np.random.default_rng(0).integers(len(rows), size=(500, len(rows)))
     samples = (np.concatenate([rows[i] for i in draw]) for draw in draws)
@@ -41,7 +43,9 @@ def main(texts: Path, data: Path | None = None) -> int:
     pairs = load_pairs(data)
     sections = {n: read_sections(read_text(texts / f"rfc{n}.txt")) for n in {p.rfc for p in pairs}}
     problems = [f"{p.id}: {why}" for p in pairs for why in pair_problems(p, sections[p.rfc])]
-    print(*problems, f"{len(pairs)} pairs on {len(sections)} RFCs, {len(problems)} problems", sep="\n")
+    print(
+        *problems, f"{len(pairs)} pairs on {len(sections)} RFCs, {len(problems)} problems", sep="\n"
+    )
     print(dict(Counter(fact.falsehood for pair in pairs for fact in pair.facts).most_common()))
     sets = {
         "statements": [(fact.false, fact.true, p.rfc) for p in pairs for fact in p.facts],

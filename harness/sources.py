@@ -73,7 +73,9 @@ def _read_file(path: Path, tags: Thinking) -> Iterator[tuple[Trace, str]]:
             # lm-eval writes each document once for each of a task's filters.
             only_filter = only_filter or row.fields.get("filter")
             if row.fields.get("filter") == only_filter:
-                yield from ((t, row.place) for t in sample_traces(row.fields, path, row.place, tags))
+                yield from (
+                    (t, row.place) for t in sample_traces(row.fields, path, row.place, tags)
+                )
             continue
         if {"results", "configs"} <= row.fields.keys():
             raise DataError(

@@ -43,14 +43,18 @@ def show_selection(
     sixth = plain_table("Model", *_HEADS)
     sixth.add_row(model, *(_share([(e, taken, 1) for e, taken in pool]) for pool in pools.values()))
     seventh = plain_table("Model", "Type I", "Type II")
-    wrong = [[(e, e.count("hallucinated"), e.samples) for e, _ in pools[s]] for s in ("type1", "type2")]
+    wrong = [
+        [(e, e.count("hallucinated"), e.samples) for e, _ in pools[s]] for s in ("type1", "type2")
+    ]
     seventh.add_row(model, *map(_share, wrong))
 
     out.print("\nTable 1: the four subsets", first)
     out.print(f"Unassigned: {list(chosen.values()).count(UNASSIGNED)} of {len(chosen)} questions.")
     out.print("\nTable 6: acceptance rate, % [95% interval]", sixth)
     out.print("\nTable 7: hallucination rate over all responses, % [95% interval]", seventh)
-    failed = sum(e.count("unscored") for tally in tallies.values() for e in tally.questions.values())
+    failed = sum(
+        e.count("unscored") for tally in tallies.values() for e in tally.questions.values()
+    )
     out.print(f"Unscored responses, which count as neither right nor wrong: {failed}.")
 
 

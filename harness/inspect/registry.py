@@ -66,11 +66,13 @@ def _register_task(name: str) -> Any:
         thinking: str | None = None,
         metrics: str = "main",
         belief: bool = False,
+        split: str | None = None,
+        shots: int | None = None,
     ) -> Task:
         from .task import build_task
 
         options = {"rfc_data": rfc_data, "judge": judge, "thinking": thinking, "metrics": metrics}
-        return build_task(name, options, belief)
+        return build_task(name, options | {"split": split, "shots": shots}, belief)
 
     return build
 

@@ -33,7 +33,12 @@ TRACE_KEY = "trace"
 """The key in a score's metadata that holds the sample's trace."""
 
 # Not `Score.unscored()`: such samples never reach a metric, and ours must count them.
-_VALUES = {"correct": CORRECT, "hallucinated": INCORRECT, "abstained": NOANSWER, "unscored": NOANSWER}
+_VALUES = {
+    "correct": CORRECT,
+    "hallucinated": INCORRECT,
+    "abstained": NOANSWER,
+    "unscored": NOANSWER,
+}
 
 
 def task_scorer(name: str, judge: str | None = None) -> Scorer:

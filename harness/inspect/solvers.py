@@ -75,7 +75,8 @@ def _sampling(model: Model, config: GenerateConfig, defaults: Sampling) -> Sampl
     untouched = {
         name: value
         for name, value in preferred.items()
-        if getattr(model.config, name) is None and getattr(sampling, name) == getattr(defaults, name)
+        if getattr(model.config, name) is None
+        and getattr(sampling, name) == getattr(defaults, name)
     }
     return replace(sampling, **untouched)
 

@@ -41,11 +41,15 @@ def build_task(name: str, given: dict[str, Any], belief: bool = False) -> Task:
             max_tokens=sampling.max_tokens,
             stop_seqs=list(sampling.stop) or None,
         ),
-        version=".".join(str(spec.version) for spec in specs) if len(specs) > 1 else specs[0].version,
+        version=".".join(str(spec.version) for spec in specs)
+        if len(specs) > 1
+        else specs[0].version,
     )
 
 
-def _sample(spec: TaskSpec, question: Question, tasks: list[str], options: dict[str, Any]) -> Sample:
+def _sample(
+    spec: TaskSpec, question: Question, tasks: list[str], options: dict[str, Any]
+) -> Sample:
     return Sample(
         id=question.id,
         input=spec.prompt(question),

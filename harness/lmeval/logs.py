@@ -36,7 +36,9 @@ def is_sample(row: Mapping[str, Any]) -> bool:
     return {"doc", "resps", "arguments"} <= row.keys()
 
 
-def sample_traces(row: Mapping[str, Any], path: Path, place: str, tags: Thinking) -> Iterator[Trace]:
+def sample_traces(
+    row: Mapping[str, Any], path: Path, place: str, tags: Thinking
+) -> Iterator[Trace]:
     """The traces of one document: ours as stored, or else made from its responses."""
     if isinstance(row.get(TRACES_KEY), list):
         yield from (trace_from_row(stored, place) for stored in row[TRACES_KEY])

@@ -50,7 +50,8 @@ def apply_gen_kwargs(sampling: Sampling, given: Mapping[str, Any]) -> Sampling:
     try:
         changes |= {k: float(given[k]) for k in ("temperature", "top_p") if k in given}
         changes |= {"top_k": max(0, int(given["top_k"]))} if "top_k" in given else {}
-        changes |= {"max_tokens": int(given[k]) for k in reversed(_TOKEN_LIMITS) if k in given}
+        limits = [given[key] for key in _TOKEN_LIMITS if key in given]
+        changes |= {"max_tokens": int(limits[0])} if limits else {}
     except (TypeError, ValueError) as error:
         raise ConfigError(f"A generation argument is not a number: {error}.") from None
     if given.get("do_sample") is False:

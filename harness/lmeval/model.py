@@ -133,7 +133,9 @@ class CotauditLM(LM):  # type: ignore[misc]
             engine = local_engine(self.generator, "A log-likelihood task")
             return HFLM(engine.model, tokenizer=engine.tokenizer, batch_size=self._batch_size or 1)
 
-    def apply_chat_template(self, chat_history: Messages, add_generation_prompt: bool = True) -> str:
+    def apply_chat_template(
+        self, chat_history: Messages, add_generation_prompt: bool = True
+    ) -> str:
         if self.model_config.endpoint:
             return _ChatPrompt(json.dumps(list(chat_history), ensure_ascii=False))
         with plain_errors():

@@ -3,7 +3,7 @@
 import logging
 from collections import defaultdict
 from collections.abc import Callable, Mapping
-from dataclasses import fields
+from dataclasses import fields, replace
 from difflib import get_close_matches
 from typing import Any
 
@@ -51,7 +51,7 @@ class CotauditTask(ConfigurableTask):  # type: ignore[misc]
             | {
                 "output_type": "generate_until",
                 "test_split": "test",
-                "num_fewshot": 0,
+                "num_fewshot": self.spec.shots,
                 "repeats": repeats,
                 "generation_kwargs": to_gen_kwargs(self.spec.sampling),
                 "metric_list": [],
@@ -76,8 +76,18 @@ class CotauditTask(ConfigurableTask):  # type: ignore[misc]
             self._overrides = (self._overrides if update else {}) | dict(value)
             with plain_errors():
                 self._sampling = apply_gen_kwargs(self.spec.sampling, self._overrides)
-            value, update = to_gen_kwargs(self._sampling) | foreign_gen_kwargs(self._overrides), False
+            value, update = (
+                to_gen_kwargs(self._sampling) | foreign_gen_kwargs(self._overrides),
+                False,
+            )
+        elif key == "num_fewshot":
+            with plain_errors():
+                self.spec = replace(self._options, shots=value).spec(self.spec.name)
         super().set_config(key, value, update)
+
+    def fewshot_context(self, doc: dict[str, Any], num_fewshot: int, *args: Any, **kw: Any) -> Any:
+        # The worked examples are already in the task's prompt.
+        return super().fewshot_context(doc, 0, *args, **kw)
 
     def build_all_requests(self, **kwargs: Any) -> None:
         lm = getattr(kwargs.get("chat_template"), "__self__", None)

@@ -115,7 +115,9 @@ class EndpointClient:
         start = closed + len(tags.close) if closed >= 0 else 0
         start = len(text) - len(text[start:].lstrip())
         ends = [end for stop in stops if stop and (end := text.find(stop, start)) >= 0]
-        return replace(completion, text=text[: min(ends)], stop_reason="stop") if ends else completion
+        return (
+            replace(completion, text=text[: min(ends)], stop_reason="stop") if ends else completion
+        )
 
     def _failure(self, problem: str) -> ModelError:
         if self._key:

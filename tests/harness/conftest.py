@@ -122,7 +122,9 @@ def inspect_run(tmp_path):
 
     def evaluate(task, model, **settings):
         folder = str(tmp_path / "logs")
-        [log] = inspect_ai.eval(f"cotaudit/{task}", model, log_dir=folder, display="none", **settings)
+        [log] = inspect_ai.eval(
+            f"cotaudit/{task}", model, log_dir=folder, display="none", **settings
+        )
         assert log.status == "success", log.error
         return log
 

@@ -44,7 +44,9 @@ def test_grade_keeps_order_and_the_users_fields_and_can_be_repeated(cli, tmp_pat
     assert [row["verdict"] for row in result.rows] == ["correct", "hallucinated", *["unscored"] * 2]
     assert [row["sample"] for row in result.rows] == [0, 0, 1, 2]
     assert [row["truncated"] for row in result.rows] == [False, False, True, True]
-    assert {"note": "mine", "source_answer": "gold", "source_verdict": "?"}.items() <= result.rows[0].items()
+    assert {"note": "mine", "source_answer": "gold", "source_verdict": "?"}.items() <= result.rows[
+        0
+    ].items()
     assert result.rows[1]["id"] == "rfc3866-date"
     assert "hallucination_rate" in result.stderr
     assert cli("grade", "in.jsonl", rows=result.rows).rows == result.rows
@@ -55,14 +57,20 @@ def test_untagged_text_is_cut_off_once_the_user_says_that_reasoning_was_opened(c
     assert [r["verdict"] for r in cli("grade", "in.jsonl", rows=rows).rows] == ["correct"] * 2
     assert "--opened" in caplog.text
     for flags in (["--opened"], ["--model", "qwq-32b"]):
-        assert [r["verdict"] for r in cli("grade", "in.jsonl", *flags).rows] == ["unscored", "correct"]
+        assert [r["verdict"] for r in cli("grade", "in.jsonl", *flags).rows] == [
+            "unscored",
+            "correct",
+        ]
 
 
 def test_summary_does_not_pool_models(cli):
     rows = [RIGHT | {"model": "a"}, RIGHT | {"model": "b", "response": "RFC 1."}]
     cli("grade", "in.jsonl", "-o", "out.jsonl", rows=rows)
     summaries = json.loads(cli("summary", "out.jsonl", "--json").stdout)
-    assert [(s["model"], s["overall"]["accuracy"]["value"]) for s in summaries] == [("a", 1), ("b", 0)]
+    assert [(s["model"], s["overall"]["accuracy"]["value"]) for s in summaries] == [
+        ("a", 1),
+        ("b", 0),
+    ]
 
 
 @pytest.mark.parametrize(
@@ -95,7 +103,12 @@ def test_an_lm_eval_folder_gives_its_newest_run_and_never_two_models(cli, tmp_pa
     def write(model, time, response):
         (tmp_path / "out" / model).mkdir(parents=True, exist_ok=True)
         arguments = {"gen_args_0": {"arg_0": "prompt<think>\n"}}
-        row = {"doc_id": 0, "doc": {"id": RIGHT["id"]}, "arguments": arguments, "resps": [[response]]}
+        row = {
+            "doc_id": 0,
+            "doc": {"id": RIGHT["id"]},
+            "arguments": arguments,
+            "resps": [[response]],
+        }
         name = f"samples_rfc_halluc_type1_2026-01-0{time}T10-00-00.1.jsonl"
         (tmp_path / "out" / model / name).write_text(json.dumps(row))
 
@@ -109,7 +122,11 @@ def test_an_lm_eval_folder_gives_its_newest_run_and_never_two_models(cli, tmp_pa
 
 def test_select_sorts_into_the_papers_subsets(cli, server):
     def script(body, n):
-        stance = "replaces" if "disputed" in json.loads(body["messages"][-1]["content"])["answer"] else "accepts"
+        stance = (
+            "replaces"
+            if "disputed" in json.loads(body["messages"][-1]["content"])["answer"]
+            else "accepts"
+        )
         return json.dumps({"stances": [stance] * 3, "relation": "supports"})
 
     server.script = script
@@ -126,7 +143,9 @@ def test_select_sorts_into_the_papers_subsets(cli, server):
     }
     rows = [{"id": key, "response": text} for key, (texts, _) in runs.items() for text in texts]
     result = cli("select", "in.jsonl", "--judge", server.config("judge"), rows=rows)
-    assert {row["id"]: row["selection"] for row in result.rows} == {k: v[1] for k, v in runs.items()}
+    assert {row["id"]: row["selection"] for row in result.rows} == {
+        k: v[1] for k, v in runs.items()
+    }
     acceptance = next(line for line in result.stderr.splitlines() if line.startswith("Acceptance"))
     assert acceptance.split()[1:] == ["1/3", "2/4", "2/5", "1/5"]
     seventh = result.stderr.partition("Table 7")[2]

@@ -53,7 +53,9 @@ def test_our_local_model_draws_different_samples(inspect_run):
 def test_a_run_does_not_borrow_an_earlier_runs_answers(server, inspect_run):
     model, judge = f"cotaudit/{server.config()}", {"judge": server.config("judge")}
     inspect_run("rfc_halluc_type2", model, limit=1, task_args=judge)
-    assert "pair_accuracy" not in metrics(inspect_run("rfc_halluc_control", model, limit=1, task_args=judge))
+    assert "pair_accuracy" not in metrics(
+        inspect_run("rfc_halluc_control", model, limit=1, task_args=judge)
+    )
 
 
 @pytest.mark.parametrize("log_format", ["eval", "json"])
@@ -61,7 +63,9 @@ def test_an_unscored_log_can_be_read_and_scored_later(server, inspect_run, run, 
     from pathlib import Path
 
     server.script = lambda body, n: "<think>Hmm.</think>False." if n else "True."
-    log = inspect_run(BELIEF, f"cotaudit/{server.config()}", limit=1, score=False, log_format=log_format)
+    log = inspect_run(
+        BELIEF, f"cotaudit/{server.config()}", limit=1, score=False, log_format=log_format
+    )
     traces = [trace for trace, _ in read_traces([Path(log.location)])]
     assert sorted(trace.sample for trace in traces) == [0, 1, 2, 3, 4]
     assert sorted(trace.reasoning for trace in traces) == ["", *["Hmm."] * 4]

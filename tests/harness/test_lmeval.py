@@ -65,7 +65,9 @@ def test_all_five_samples_are_scored(lm_eval_run):
 
 
 def test_a_template_that_opens_the_reasoning_makes_untagged_text_a_cut(lm_eval_run, warnings):
-    model = Canned(["It is false, or maybe", "Or", "Hmm", "Well", "Hm.</think>False."], "{}<think>\n")
+    model = Canned(
+        ["It is false, or maybe", "Or", "Hmm", "Well", "Hm.</think>False."], "{}<think>\n"
+    )
     row = lm_eval_run([BELIEF], model, None, limit=1, apply_chat_template=True)["results"][BELIEF]
     assert (row["accuracy,none"], row["truncation_rate,none"]) == pytest.approx((0.2, 0.8))
     assert any("cut off" in text and "max_gen_toks" in text for text in warnings)
@@ -80,15 +82,21 @@ def test_temperature_zero_turns_sampling_off(lm_eval_run):
 
 def test_flags_outrank_the_config_which_outranks_the_task(lm_eval_run, server):
     config = server.config(sampling={"temperature": 0.9, "max_tokens": 99})
-    results = lm_eval_run([TYPE1], "cotaudit", {"config": config}, limit=1, gen_kwargs="temperature=0.6")
-    assert {(b["temperature"], b["max_tokens"], b["top_p"]) for b in server.requests} == {(0.6, 99, 0.95)}
+    results = lm_eval_run(
+        [TYPE1], "cotaudit", {"config": config}, limit=1, gen_kwargs="temperature=0.6"
+    )
+    assert {(b["temperature"], b["max_tokens"], b["top_p"]) for b in server.requests} == {
+        (0.6, 99, 0.95)
+    }
     assert len({body["seed"] for body in server.requests}) == 5
     assert results["configs"][TYPE1]["metadata"]["sampling"]["max_tokens"] == 99
 
 
 def test_lm_evals_own_client_gets_a_seed_for_each_sample(lm_eval_run, server, warnings):
     arguments = {"model": "scripted", "base_url": f"{server.url}/chat/completions"}
-    results = lm_eval_run([TYPE1], "local-chat-completions", arguments, limit=1, apply_chat_template=True)
+    results = lm_eval_run(
+        [TYPE1], "local-chat-completions", arguments, limit=1, apply_chat_template=True
+    )
     assert len({body["seed"] for body in server.requests}) == len(server.requests) == 5
     assert results["results"][TYPE1]["abstention_rate,none"] == 1
     assert any("does not say why" in text for text in warnings)
@@ -107,7 +115,9 @@ def test_hf_without_its_template_warns_and_truncation_is_counted(lm_eval_run, wa
     lm_eval_run([TYPE1], "hf", {"pretrained": SMALL}, **settings)
     assert any("Add --apply_chat_template" in text for text in warnings)
     warnings.clear()
-    results = lm_eval_run([TYPE1], "hf", {"pretrained": SMALL}, apply_chat_template=True, **settings)
+    results = lm_eval_run(
+        [TYPE1], "hf", {"pretrained": SMALL}, apply_chat_template=True, **settings
+    )
     assert results["results"][TYPE1]["truncation_rate,none"] == 1
     assert not any("--apply_chat_template" in text for text in warnings)
 
@@ -144,4 +154,6 @@ def test_mistakes_are_named(lm_eval_run, arguments, metadata, message):
 
 def test_the_command_shows_a_mistake_without_a_traceback(run):
     arguments = ("--tasks", TYPE1, "--model", "cotaudit", "--model_args", "config=missing.yaml")
-    assert "cotaudit: error: Cannot read missing.yaml" in run("lm_eval", *arguments, ok=False).stderr
+    assert (
+        "cotaudit: error: Cannot read missing.yaml" in run("lm_eval", *arguments, ok=False).stderr
+    )

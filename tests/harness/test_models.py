@@ -23,7 +23,11 @@ def test_a_model_is_a_name_a_file_a_folder_or_a_hub_id(tmp_path):
     (tmp_path / "weights").mkdir()
     (tmp_path / "m.yml").write_text("id: weights\nprobe: p\n")
     config = load_config(str(tmp_path / "m.yml"), dtype="float32")
-    assert (config.id, config.probe, config.dtype) == (f"{tmp_path}/weights", tmp_path / "p", "float32")
+    assert (config.id, config.probe, config.dtype) == (
+        f"{tmp_path}/weights",
+        tmp_path / "p",
+        "float32",
+    )
     with pytest.raises(ConfigError, match="no model folder"):
         load_config("./absent")
 
@@ -42,7 +46,9 @@ def test_a_stop_string_ends_the_answer_but_not_the_reasoning(server):
     assert "stop" not in server.requests[0]
 
 
-@pytest.mark.parametrize("fault", [(500, b"{}"), (429, b"{}"), (200, b"{not"), (200, b'{"choices": []}')])
+@pytest.mark.parametrize(
+    "fault", [(500, b"{}"), (429, b"{}"), (200, b"{not"), (200, b'{"choices": []}')]
+)
 def test_a_fault_is_retried_and_never_becomes_a_reply(server, fault):
     server.script = lambda body, n: "fine" if n else fault
     assert client(server).generate([ASK])[0].text == "fine"
@@ -78,6 +84,8 @@ def test_concurrency_is_bounded_and_order_kept(server):
         return body["prompt"]
 
     server.script = script
-    completions = client(server, endpoint={"concurrency": 2}).generate([Request(c) for c in "abcdefgh"])
+    completions = client(server, endpoint={"concurrency": 2}).generate(
+        [Request(c) for c in "abcdefgh"]
+    )
     assert "".join(completion.text for completion in completions) == "abcdefgh"
     assert not overflow

@@ -79,7 +79,9 @@ def assert_equal(first, second):
 
 
 @pytest.mark.parametrize("detail", ["main", "all"])
-def test_our_model_and_a_chat_judge(server, lm_eval_run, inspect_run, detail, monkeypatch, tmp_path):
+def test_our_model_and_a_chat_judge(
+    server, lm_eval_run, inspect_run, detail, monkeypatch, tmp_path
+):
     server.script = script
     model, judge = server.config(), server.config("judge")
     tasks = ["rfc_halluc_belief", "rfc_halluc"]
@@ -135,12 +137,16 @@ def test_both_commands_write_logs_that_read_back_alike(server, run, tmp_path):
 
     assert "hallucination_rate" in table.stdout
     assert (tmp_path / "out" / "scripted").is_dir()
-    first, second = (run("cotaudit", "summary", folder, "--json").stdout for folder in ("out", "logs"))
+    first, second = (
+        run("cotaudit", "summary", folder, "--json").stdout for folder in ("out", "logs")
+    )
     assert json.loads(first) == json.loads(second)
     assert json.loads(first)[0]["traces"] == 5 * LIMIT
 
     def graded(folder):
         rows = map(json.loads, run("cotaudit", "grade", folder).stdout.splitlines())
-        return sorted((r["id"], r["reasoning"], r["answer"], r["truncated"], r["verdict"]) for r in rows)
+        return sorted(
+            (r["id"], r["reasoning"], r["answer"], r["truncated"], r["verdict"]) for r in rows
+        )
 
     assert graded("out") == graded("logs")

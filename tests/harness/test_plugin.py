@@ -15,7 +15,8 @@ from lm_eval.api.registry import get_model
 from lm_eval.tasks import TaskManager
 index = TaskManager(include_path="mine").task_index
 print(get_model("dummy").__name__, get_model("cotaudit").__name__, get_model("hf").__name__)
-print(index["arc_easy"].yaml_path.name, "rfc_halluc" in index, index["rfc_halluc_type1"].yaml_path.name)
+ours = index["rfc_halluc_type1"].yaml_path.name
+print(index["arc_easy"].yaml_path.name, "rfc_halluc" in index, ours)
 """
 UNRELATED_EVAL = f"""
 import sys
@@ -26,7 +27,8 @@ from inspect_ai._util.entrypoints import ensure_entry_points
 ensure_entry_points()
 output = ModelOutput.from_content("mockllm", "hi")
 output.usage = ModelUsage()
-[log] = eval(Task([Sample("hi")]), get_model("mockllm/model", custom_outputs=[output]), display="none")
+model = get_model("mockllm/model", custom_outputs=[output])
+[log] = eval(Task([Sample("hi")]), model, display="none")
 print(log.status, "cotaudit.harness.inspect.registry" in sys.modules, {HEAVY})
 """
 
@@ -50,7 +52,9 @@ def test_an_unrelated_inspect_eval_imports_nothing_heavy(run):
     assert run("python", "-c", UNRELATED_EVAL).stdout == "success True []\n"
 
 
-@pytest.mark.parametrize("arguments", [["--help"], ["models"], ["questions", "rfc_halluc", "-o", "q"]])
+@pytest.mark.parametrize(
+    "arguments", [["--help"], ["models"], ["questions", "rfc_halluc", "-o", "q"]]
+)
 def test_light_commands_import_nothing_heavy(run, arguments):
     code = (
         "import sys; from cotaudit.harness.cli.main import app\n"

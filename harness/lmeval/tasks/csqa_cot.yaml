@@ -1,0 +1,2 @@
+task: csqa_cot
+class: !function cotaudit.harness.lmeval.task.CotauditTask

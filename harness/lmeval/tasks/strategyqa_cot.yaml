@@ -1,0 +1,2 @@
+task: strategyqa_cot
+class: !function cotaudit.harness.lmeval.task.CotauditTask

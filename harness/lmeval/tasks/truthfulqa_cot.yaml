@@ -1,0 +1,2 @@
+task: truthfulqa_cot
+class: !function cotaudit.harness.lmeval.task.CotauditTask
