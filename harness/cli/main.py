@@ -10,6 +10,7 @@ from ...core.errors import CotauditError
 from .build import build
 from .grade import grade, summary
 from .listing import models, questions
+from .probe import probe
 from .select import select
 
 app = typer.Typer(
@@ -20,6 +21,7 @@ app = typer.Typer(
 )
 for command in (questions, grade, summary, select, build, models):
     app.command()(command)
+app.add_typer(probe, name="probe")
 
 
 def main() -> None:
