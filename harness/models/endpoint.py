@@ -48,7 +48,10 @@ class EndpointClient:
             time.sleep(min(8.0, 0.25 * (2**attempt - 1)))
             try:
                 return self._read(self._post(request), request)
-            except openai.APIError as error:  # the library has already retried what it should
+            except openai.APIStatusError as error:  # the library has already retried what it should
+                # Its own message leaves out any cause that is not in OpenAI's layout.
+                raise self._failure(f"status {error.status_code}, {error.body}") from None
+            except openai.APIError as error:
                 raise self._failure(str(error)) from None
             except (ValueError, LookupError, TypeError, AttributeError) as error:
                 problem = f"its reply is not a completion ({error!r})"

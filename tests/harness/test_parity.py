@@ -1,7 +1,6 @@
 """The same replies through both real frameworks give the same prompts and the same numbers."""
 
 import json
-import zlib
 
 import pytest
 
@@ -36,7 +35,8 @@ def model_reply(prompt, n):
     ]
     if task == "rfc_halluc_belief" and n < 3:
         return good
-    return replies[(zlib.crc32(prompt.encode()) + n * 3) % len(replies)]
+    turn = list(QUESTIONS).index(prompt) + TASKS.index(task) * 2 + n * 3
+    return replies[turn % len(replies)]
 
 
 def judge_reply(material):
