@@ -81,12 +81,19 @@ class Backend:
         if device.type == "cuda":
             return _GPU_ROWS
         # Elsewhere running out of memory may kill the process, so the worst case must fit.
+        row = self._token_bytes * min(longest, self.tapper.shape.window or longest)
+        return int(max(1, min(_CPU_ROWS, 0.6 * free_memory(device) // max(1, row))))
+
+    def cache_room(self) -> int:
+        """How many tokens' cache fits in half of the free memory. Decoding copies some of it."""
+        return free_memory(self._model.device) // (2 * self._token_bytes)
+
+    @property
+    def _token_bytes(self) -> int:
         config, shape = self._model.config.get_text_config(decoder=True), self.tapper.shape
         heads = getattr(config, "num_key_value_heads", None) or shape.heads
         size = getattr(config, "head_dim", None) or shape.hidden // max(1, shape.heads)
-        token = 2 * shape.layers * heads * size * self._model.dtype.itemsize
-        row = max(1, token * min(longest, shape.window or longest))
-        return int(max(1, min(_CPU_ROWS, 0.6 * free_memory(device) // row)))
+        return int(max(1, 2 * shape.layers * heads * size * self._model.dtype.itemsize))
 
 
 def _compare(runner: Runner, tokens: tuple[int, ...], plain: Tensor, dtype: torch.dtype) -> None:

@@ -66,7 +66,7 @@ def _advance(
     """Offer each row a token, and give the batch of those that go on."""
     rows = [row for _, members in batch for row in members]
     tokens = sample(logits, [row.sampling for row in rows], [row.stream for row in rows])
-    scored = any(row.statement_limit is not None for row in rows)
+    scored = any(row.resumable for row in rows)
     logprobs = log_probabilities(logits, tokens) if scored else [0.0] * len(rows)
     remaining: _Batch = []
     place = 0
@@ -77,7 +77,7 @@ def _advance(
                 staying.append(slot)
             else:
                 length = lengths.pop(row) + len(row.tokens)
-                if row.statement_limit is not None:
+                if row.resumable:
                     row.state = State(cohort.snapshot(slot), length, logits[place].clone())
                 done(row)
             place += 1

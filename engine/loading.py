@@ -66,7 +66,10 @@ def native_bfloat16() -> bool:
 
 
 def free_memory(device: torch.device) -> int:
-    """Bytes left for a CPU or MPS device, within a container's limit if there is one."""
+    """Bytes left on a device, within a container's limit if there is one."""
+    if device.type == "cuda":
+        spare = torch.cuda.memory_reserved(device) - torch.cuda.memory_allocated(device)
+        return torch.cuda.mem_get_info(device)[0] + spare
     free: int = psutil.virtual_memory().available
     if device.type == "mps":
         return min(free, torch.mps.recommended_max_memory() - torch.mps.current_allocated_memory())

@@ -89,6 +89,16 @@ class LocalEngine:
         """Chat turns as the model reads them. This loads no weights."""
         return self._codec.render(messages, add_generation_prompt)
 
+    def prompt_lengths(self, requests: Sequence[Request]) -> list[int]:
+        """Each request's tokens. This raises whatever would stop one from starting."""
+        with self._lock:
+            return [len(self._prompt(request, spare=1).tokens) for request in requests]
+
+    def cache_room(self) -> int:
+        """About how many tokens of prefixes can be kept while others are decoded."""
+        with self._lock:
+            return self._backend.cache_room()
+
     def generate(
         self, requests: Sequence[Request], on_done: OnDone | None = None
     ) -> list[Completion]:
@@ -134,17 +144,28 @@ class LocalEngine:
     ) -> list[Step]:
         if max_tokens < 1:
             raise ConfigError(f"A statement needs at least 1 token, not {max_tokens}.")
+        lengths = [f.prefix.prompt_tokens + f.prefix.tokens + max_tokens for f in forks]
+        return self._steps(forks, taps, max_tokens, lengths)
+
+    def write(self, forks: Sequence[Fork]) -> list[Prefix]:
+        """As `finish`, but the replies keep their caches, so that `append` can reopen them."""
+        return [step.prefix for step in self._steps(forks, NO_TAPS, None, _lengths(forks))]
+
+    def _steps(
+        self, forks: Sequence[Fork], taps: Taps, limit: int | None, lengths: list[int]
+    ) -> list[Step]:
         steps = {i: Step(f.prefix, "", 0, 0.0) for i, f in enumerate(forks) if f.prefix.ended}
 
         def rows() -> deque[Row]:
             return deque(
-                self._fork(i, fork, max_tokens) for i, fork in enumerate(forks) if i not in steps
+                replace(self._fork(i, fork), statement_limit=limit, resumable=True)
+                for i, fork in enumerate(forks)
+                if i not in steps
             )
 
         def done(row: Row) -> None:
             steps[row.index] = step_of(row, forks[row.index].prefix, self, self._backend.tapper)
 
-        lengths = [f.prefix.prompt_tokens + f.prefix.tokens + max_tokens for f in forks]
         with self._lock, self._backend.tapper.tapping(taps):
             self._decode(rows, done, lengths)
         return [steps[index] for index in range(len(forks))]
@@ -180,12 +201,8 @@ class LocalEngine:
         def done(row: Row) -> None:
             results[row.index] = _completion(row, forks[row.index].prefix.prompt_tokens)
 
-        lengths = [
-            f.prefix.prompt_tokens + (f.sampling or f.prefix.request.sampling).max_tokens
-            for f in forks
-        ]
         with self._lock:
-            self._decode(rows, done, lengths)
+            self._decode(rows, done, _lengths(forks))
         return [results[index] for index in range(len(forks))]
 
     def observe(
@@ -250,7 +267,7 @@ class LocalEngine:
             ends = ends.union(i for i, name in self._codec.hidden.items() if name in sampling.stop)
         return Row(index, origin, self._codec, sampling, Random(str(seed)), opened, ends, room)
 
-    def _fork(self, index: int, fork: Fork, statement_limit: int | None = None) -> Row:
+    def _fork(self, index: int, fork: Fork) -> Row:
         prefix = fork.prefix
         cursor = cursor_of(prefix, self)
         sampling = fork.sampling or prefix.request.sampling
@@ -259,7 +276,7 @@ class LocalEngine:
             index, cursor.stem, sampling, fork.seed, prefix.opened, prefix.prompt_tokens
         )
         room = row.room - len(cursor.tokens)
-        return replace(row, earlier=cursor.tokens, room=room, statement_limit=statement_limit)
+        return replace(row, earlier=cursor.tokens, room=room)
 
     def _read(self, stems: list[Stem]) -> list[Stem]:
         def read(size: int) -> None:
@@ -301,6 +318,13 @@ class LocalEngine:
             self._backend.tapper.take()
             gc.collect()
             torch.cuda.empty_cache()
+
+
+def _lengths(forks: Sequence[Fork]) -> list[int]:
+    return [
+        fork.prefix.prompt_tokens + (fork.sampling or fork.prefix.request.sampling).max_tokens
+        for fork in forks
+    ]
 
 
 def _completion(row: Row, prompt_tokens: int) -> Completion:

@@ -28,7 +28,9 @@ class Row:
     earlier: Tokens = ()
     """The reply's tokens before this call."""
     statement_limit: int | None = None
-    """If set, the row pauses after one statement or this many tokens, and keeps its state."""
+    """If set, the row pauses after one statement or this many tokens."""
+    resumable: bool = False
+    """The row keeps its state when it leaves the batch."""
 
     tokens: list[int] = field(default_factory=list)
     """The tokens that the model has read, or is about to."""
@@ -58,7 +60,7 @@ class Row:
             self.stop_reason = "stop"
             return False
         self.tokens.append(token)
-        if len(self.tokens) == self.room and self.statement_limit is None:
+        if len(self.tokens) == self.room and not self.resumable:
             self.stop_reason = "length"
             return False
         return True

@@ -1,0 +1,141 @@
+"""Guided search and its baselines, as both frameworks run them."""
+
+import logging
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import replace
+from functools import cached_property, partial
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from ..core.config import ModelConfig
+from ..core.errors import ConfigError
+from ..core.generation import Request
+from ..core.probe import Probe
+from ..core.records import Question
+from ..scorers.commitments import Reading
+from ..scorers.options import choice_reading
+from ..scorers.yes_no import yes_no_reading
+from ..solvers.problems import Problem, Solution
+from ..solvers.settings import Settings, parse_settings
+from ..solvers.solve import record, sampling_for, solve
+from ..tasks.qa.prompts import ANSWER_CUE
+from .models.backend import provenance
+
+if TYPE_CHECKING:
+    from ..engine.local import LocalEngine
+
+SEARCH_KEY = "search"
+"""The key in a trace's provenance that holds how its reply was found."""
+
+
+def _yes_no(text: str, choices: Sequence[str], question: str) -> Reading:
+    return yes_no_reading(text, question)
+
+
+# The tasks whose prompts teach the answer cue, each with its grader's reader if it has one.
+_CUED: Mapping[str, Callable[[str, Sequence[str], str], Reading] | None] = {
+    "strategyqa_cot": _yes_no,
+    "csqa_cot": choice_reading,
+    "truthfulqa_cot": choice_reading,
+    "truthfulqa_cot_gen": None,
+}
+
+
+def make_problem(request: Request, task: str = "", question: Question | None = None) -> Problem:
+    """What a solver may know of a question: its text and its choices, and never its gold."""
+    if question is None or task not in _CUED:
+        return Problem(request)
+    reader = _CUED[task]
+    if reader is None:
+        return Problem(request, ANSWER_CUE)
+    choices = question.details.get("choices", ())
+    return Problem(request, ANSWER_CUE, partial(_read, reader, choices, question.text))
+
+
+def _read(
+    reader: Callable[[str, Sequence[str], str], Reading],
+    choices: Sequence[str],
+    question: str,
+    answer: str,
+) -> str | None:
+    reading = reader(answer, choices, question)
+    return reading.answer or ("declined" if reading.declined else None)
+
+
+def read_arguments(given: Mapping[str, Any]) -> tuple[Settings, Path | None]:
+    """The settings and the probe's folder among a user's arguments."""
+    settings = parse_settings({name: value for name, value in given.items() if name != "probe"})
+    if given.get("probe") is None:
+        return settings, None
+    if not settings.needs_probe:
+        raise ConfigError(f"method={settings.method} uses no probe. Leave out probe=.")
+    path = Path(str(given["probe"])).expanduser()
+    if not str(given["probe"]) or not path.exists():
+        raise ConfigError(
+            f"There is no probe at '{given['probe']}'. Train one with `cotaudit probe train`, "
+            "or leave out probe= for the default."
+        )
+    return settings, path
+
+
+def refuse_served(name: str) -> ConfigError:
+    return ConfigError(
+        f"Guided search and its baselines need local weights, whose cache they fork and whose "
+        f"activations they read, and '{name}' gives only text."
+    )
+
+
+class Solving:
+    """One method on one model."""
+
+    def __init__(self, engine: "LocalEngine", settings: Settings, path: Path | None) -> None:
+        self._engine = engine
+        self._settings = settings
+        self._path = path or engine.config.probe
+        self._said: set[str] = set()
+
+    @property
+    def config(self) -> ModelConfig:
+        return self._engine.config
+
+    @cached_property
+    def probe(self) -> Probe | None:
+        """The named probe, or else the default, which is trained the first time it is needed."""
+        if not self._settings.needs_probe:
+            return None
+        from ..probes.default import probe_for
+
+        return probe_for(self._engine, self._path)
+
+    def __call__(
+        self, problems: Sequence[Problem], on_done: Callable[[int, Solution], object] | None = None
+    ) -> list[Solution]:
+        for problem in problems:
+            self._advise(problem)
+        return solve(self._engine, problems, self._settings, self.probe, on_done)
+
+    def used(self, request: Request) -> Request:
+        """The request with the sampling settings that the method really decodes with."""
+        return replace(request, sampling=sampling_for(self._settings, request.sampling))
+
+    def provenance(self, request: Request, solution: Solution) -> dict[str, Any]:
+        source = provenance(self.config, self.used(request).sampling)
+        return source | {SEARCH_KEY: record(solution, self._settings, self.probe)}
+
+    def note(self, message: str) -> None:
+        if message not in self._said:
+            self._said.add(message)
+            logging.getLogger("cotaudit").warning(message)
+
+    def _advise(self, problem: Problem) -> None:
+        settings, used = self._settings, self.used(problem.request).sampling
+        if problem.request.sampling.temperature == 0 and used.temperature > 0:
+            self.note(
+                f"Greedy decoding was asked for, but method={settings.method} needs samples that "
+                f"differ. It draws them at temperature {used.temperature} and top-p {used.top_p}."
+            )
+        if settings.method == "self_consistency" and not (problem.read or settings.answer_pattern):
+            self.note(
+                "This task's answers have no short form to vote on, so the reply that shares the "
+                "most words with the others wins. To vote on a match, give answer_pattern=REGEX."
+            )
