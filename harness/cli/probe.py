@@ -159,17 +159,14 @@ def _layers(ranges: list[tuple[int, int | None]], count: int) -> list[int]:
 
 def _read(paths: Sequence[Path], config: ModelConfig, training: bool) -> list["Example"]:
     from ...probes.examples import read_statements
-    from ...tasks.lookup import QuestionFinder
     from ..sources import read_traces, source_files
 
     examples = []
-    finder = QuestionFinder()
     for path in source_files(paths):
         if _holds_statements(path):
             examples += read_statements(path)
-            continue
-        traces = read_traces([path], config.thinking)
-        examples += _steps(((finder.attach(*pair), pair[1]) for pair in traces), config, training)
+        else:
+            examples += _steps(read_traces([path], config.thinking), config, training)
     return examples
 
 
@@ -179,6 +176,8 @@ def _holds_statements(path: Path) -> bool:
         return False
     first = next(read_rows(path, ("statement", *USER_FIELDS)), None)
     fields = first.fields.keys() if first else set()
+    if "trace_version" in fields:
+        return False
     return "statement" in fields or not fields & {"response", "answer", "resps", "eval", "configs"}
 
 
@@ -186,15 +185,18 @@ def _steps(
     traces: Iterable[tuple[Trace, str]], config: ModelConfig, training: bool
 ) -> list["Example"]:
     from ...probes.examples import steps_of
+    from ...tasks.lookup import QuestionFinder
     from .tables import model_of
 
     steps: list[list[Example]] = []
     allowed: dict[str, set[str]] = {}
     writers: Counter[str] = Counter()
+    finder = QuestionFinder()
     place = ""
-    for trace, place in traces:
-        if trace.verdict is None:
+    for given, place in traces:
+        if given.verdict is None:
             raise DataError(f"{place}: this response has no verdict. Run `cotaudit grade` first.")
+        trace = finder.attach(given, place)
         if training and trace.task not in allowed:
             allowed[trace.task] = {question.id for question in _training_questions(trace.task)}
         if training and trace.question.id not in allowed[trace.task]:
@@ -246,7 +248,11 @@ def _answer(
         for q, sample in asked
     ]
     with tqdm(total=len(requests), desc=f"Answering {task}", unit=" responses") as bar:
-        completions = engine.generate(requests, lambda *_: bar.update())
+
+        def done(*_: object) -> None:
+            bar.update()
+
+        completions = engine.generate(requests, done)
     tags = engine.config.thinking.delimiters
     traces = [
         make_trace(question, completion, tags, sample=sample)
