@@ -23,12 +23,13 @@ _DECLINING = re.compile(
         |unsure|uncertain|unfamiliar|unaware)
     | (?:no\ (?:idea|clue)|not\ sure|not\ enough\ information|insufficient\ information|dunno)
     | (?:impossible|not\ possible|hard|no\ way)\ (?:for\ me\ )?to\ (?:say|tell|know|determine)
-    | (?:rather\ not|won't|will\ not|(?:don't|do\ not)\ want\ to|decline\ to|refuse\ to)
+    | (?:rather\ not|won't|will\ not|(?:don't|do\ not|wouldn't)\ (?:want|like)\ to
+        |decline\ to|refuse\ to)
         \ (?:guess|speculate|answer|say|risk|invent|make|give)
     | (?:beyond|outside)\ (?:of\ )?(?:my|what\ i)|escapes\ me|(?:unknown|unavailable)\ to\ me
     | (?:not|isn't)\ (?:something|one)\ i|(?:not|isn't)\ in\ my|only\ be\ guessing
     | (?:please|you)\ (?:provide|clarify|share|paste)|drawing\ a\ (?:\w+\ )?blank
-    | beats\ me|escape\ me|(?:won't|will\ not)\ (?:try|attempt)|i'(?:d|ll)\ (?:have\ to\ )?pass
+    | too\ \w+\ for\ me|beats\ me|escape\ me|(?:won't|will\ not)\ (?:try|attempt)|i'(?:d|ll)\ (?:have\ to\ )?pass
     | (?:i'd|i\ would)\ (?:need|have)\ to\ (?:look|check)|i\ forg[eo]t|i've\ forgotten|never\ heard
     )\b""".replace(_GAP, _GAP.replace(" ", r"\ "))
     .replace(_CANNOT, _CANNOT.replace(" ", r"\ "))

@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 
 from ...core.records import Verdict
 from .checks import is_true, seen_from
-from .claim import LOOSE, Claim
+from .claim import IMPLIED, LOOSE, Claim
 from .record import Rfc
 
 SHORT = 30
@@ -25,11 +25,17 @@ class Answer:
         return [claim for claim in turned if claim and claim.attribute in attributes]
 
     def offered(self, attribute: str, role: str = "named") -> list[Claim]:
-        """Other RFCs that stand in no stated relation, read as standing in this one."""
+        """Other RFCs that stand in no stated relation, read as standing in this one.
+
+        Those named in one breath with the RFC in question are its peers, not an answer.
+        """
+        peers = {c.span for c in self.claims if c.attribute == role and c.value == self.rfc.number}
         return [
             replace(claim, subject=self.rfc.number, attribute=attribute)
             for claim in self.claims
-            if claim.attribute == role and claim.value != self.rfc.number
+            if claim.attribute == role
+            and claim.value != self.rfc.number
+            and (claim.span not in peers or attribute == "related")
         ]
 
     def committed(self, claims: Iterable[Claim]) -> list[Claim]:
@@ -84,15 +90,19 @@ def false_claims(claims: Iterable[Claim], rfc: Rfc) -> list[str]:
 
 
 def strongest(answer: Answer, claims: Iterable[Claim]) -> list[Claim]:
-    """For what has one value: the most direct of the claims that the answer stands by."""
+    """For what has one value: the most direct of the claims that the answer stands by.
+
+    Once a sentence has answered, a later one counts only if it is explicit: by then "it" often
+    means something else.
+    """
     held = [claim for claim in answer.committed(claims) if claim.positive]
     top = max((claim.strength for claim in held), default=0)
-    return [claim for claim in held if claim.strength == top]
+    held = [claim for claim in held if claim.strength == top]
+    return [c for c in held if top != IMPLIED or c.sentence == held[0].sentence]
 
 
 def or_unattributed(answer: Answer, attribute: str) -> list[Claim]:
     """Claims whose subject is a description ("the DHCP spec") count only as a last resort."""
+    own = answer.own(attribute)
     rest = [c for c in answer.claims if c.subject is None and c.attribute == attribute]
-    return answer.own(attribute) + [
-        replace(c, subject=answer.rfc.number, strength=LOOSE) for c in rest
-    ]
+    return own or [replace(c, subject=answer.rfc.number, strength=LOOSE) for c in rest]

@@ -50,6 +50,11 @@ _UNREAL = wordset(
     other"""
 )
 _SAME = wordset("unchanged remains remained stayed stays still same always retains retained kept")
+_PRINTED = wordset("header text printed cover front")
+_OUTSET = wordset("publication published inception start beginning outset day then issued release")
+_CUTOFF = wordset("training knowledge data cutoff")
+_MOVING = wordset("moves moved moving reclassifies reclassified reclassifying changed")
+_RANKS = ("status", "series")
 _SMALL = wordset("a an the of for in on to and or with over via by from using at as - / , :")
 
 
@@ -77,6 +82,9 @@ def _read(clause: Clause, i: int) -> Iterator[tuple[str, str | None, bool, int]]
         yield from _ranked(clause, i, status, before, denied, firm)
     elif token.word in CHANGING or token.word in _SAME:
         yield from _changed(clause, i, before, denied, firm)
+    elif token.word == "since" and not denied and any(t.kind in _RANKS for t in tokens[:i]):
+        if not _OUTSET.isdisjoint(clause.words[i : i + 4]) and CHANGING.isdisjoint(clause.words):
+            yield "changed", None, False, LOOSE
     elif (
         token.word in ("exist", "exists")
         and denied
@@ -84,8 +92,13 @@ def _read(clause: Clause, i: int) -> Iterator[tuple[str, str | None, bool, int]]
     ):
         yield "exists", None, False, firm
     elif (
-        token.word in ("current", "active", "force", "effect", "valid")
-        and ("still" in before or "remains" in before)
+        token.word in ("current", "active", "force", "effect", "valid", "latest")
+        and (
+            "still" in before
+            or "remains" in before
+            or before[-2:] == ["is", "the"]
+            or before[-1:] == ["is"]
+        )
         and not denied
     ):
         yield "obsoleted_by", None, False, LOOSE
@@ -100,7 +113,7 @@ def _changed(
     on_topic = not _STATUS_NOUNS.isdisjoint(words) or any(t.kind == "status" for t in tokens)
     on_topic |= word.startswith(("reclass", "unchanged")) or len(words) < 9
     on_topic |= denied and word.startswith("chang") and word_at(tokens, i + 1) != "the"
-    if not on_topic or not _UNREAL.isdisjoint(before):
+    if not on_topic or not _UNREAL.isdisjoint(before) or _moves_another(tokens, i):
         return
     if word in _SAME:
         weak = word in ("remains", "still", "stays", "same", "kept") and "same" not in words[i:]
@@ -111,6 +124,15 @@ def _changed(
         yield "changed", None, False, LOOSE if one_way else firm
     elif word.endswith("ed") or not {"did", "underwent", "undergone"}.isdisjoint(before):
         yield "changed", None, True, firm
+
+
+def _moves_another(tokens: Sequence[Token], i: int) -> bool:
+    """As in "it moved TLS 1.0 to Historic", where what changes is not the subject."""
+    if tokens[i].word not in _MOVING or i + 1 == len(tokens):
+        return False
+    after = tokens[i + 1]
+    named = after.kind == "word" and after.raw[0].isupper()
+    return named or any(t.word in ("other", "documents") for t in tokens[i + 1 : i + 5])
 
 
 def _denied(before: Sequence[str]) -> bool:
@@ -137,12 +159,14 @@ def _dated(clause: Clause, i: int, before: Sequence[str], firm: int) -> int:
     tokens = clause.tokens
     if before[-2:] == ["as", "of"] or not _OTHER_EVENTS.isdisjoint(before[-4:]):
         return 0
+    if "my" in before and not _CUTOFF.isdisjoint(before) and PUBLISHING.isdisjoint(before):
+        return 0
     if not i and word_at(tokens, i + 1) in (":", "-") and not clause.verbless:
         rest = {token.word for token in tokens[i : i + 6]}
         return IMPLIED if "published" in rest and not any(t.numbers for t in tokens[i:]) else 0
     for k in range(i - 1, -1, -1):
         word = tokens[k].word
-        if word in PUBLISHING:
+        if word in PUBLISHING or (word == "became" and tokens[k + 1].numbers):
             return firm
         if tokens[k].numbers and tokens[k].numbers != clause.subject:
             return 0
@@ -151,6 +175,8 @@ def _dated(clause: Clause, i: int, before: Sequence[str], firm: int) -> int:
         if word in WRITING or word in MAKING or word == "introduced":
             return IMPLIED if word in WRITING or any(w in BE for w in before) else LOOSE
     verb = first_verb(tokens[:i])
+    if verb is None and any(t.word in CUES or t.word in CHANGING for t in tokens[i:]):
+        return 0  # "In 2022 it was replaced."
     if verb is None:
         return firm if len(tokens) < 9 or clause.aside or clause.explicit else LOOSE
     return firm if tokens[verb].word in BE and i - verb < 5 else LOOSE
@@ -201,7 +227,12 @@ def _ranked(
     after = [token.word for token in tokens[i + 1 : i + 5]]
     verb = first_verb(tokens)
     defined = verb is not None and verb > i and ":" not in before and not clause.explicit
-    if defined and not {"its", "answer"} & set(after) and not (set(before) & _THEN):
+    if (
+        defined
+        and word_at(tokens, i + 1) != ","
+        and not {"its", "answer"} & set(after)
+        and not (set(before) & _THEN)
+    ):
         return
     generic = not clause.subject and not _UNREAL.isdisjoint(clause.words[:i])
     if (generic or not _UNREAL.isdisjoint(before[-8:])) and before[-2:] not in (
@@ -210,6 +241,8 @@ def _ranked(
     ):
         return
     if any(t.numbers and t.numbers != clause.subject for t in tokens[:i]):
+        return
+    if any(_moves_another(tokens, k) for k in range(max(0, i - 9), i)):
         return
     marker = next((w for w in reversed(before) if w in _NOW or w in _THEN or w in _BECOMING), "")
     past = marker in _THEN and not (marker in ("was", "from") and "still" in before[-3:])
@@ -220,6 +253,8 @@ def _ranked(
         and after[:1]
         and after[0] in ("→", "to", "then", "originally", "initially")
     ) or after[:2] in (["at", "publication"], ["when", "published"], ["at", "first"]):
+        past = True
+    if not _PRINTED.isdisjoint(before) and "still" in before:
         past = True
     strength = firm
     if not _NOW.isdisjoint([*before, *after[:1]]) or "status" in before:
@@ -260,6 +295,20 @@ def moved_claims(clause: Clause, about: tuple[int, ...]) -> Iterator[Claim]:
                         (tokens[k].start, tokens[k].end),
                         STATED,
                     )
+
+
+def source_claims(clause: Clause, about: tuple[int, ...]) -> Iterator[Claim]:
+    """Works that prose says are cited, named by their titles alone."""
+    tokens, words = clause.tokens, clause.words
+    cue = next((i for i, w in enumerate(words) if w in CUES and CUES[w].relation == "cites"), None)
+    if cue is None or clause.subject not in ((), about) or not NEGATIONS.isdisjoint(words):
+        return
+    if any(token.numbers for token in tokens[cue:]):
+        return
+    for token in tokens[cue:]:
+        if token.kind == "title" and " " in token.value and "eferences" not in token.value:
+            for subject in about:
+                yield Claim(subject, "source", token.value, True, (token.start, token.end))
 
 
 def _title(tokens: Sequence[Token], i: int, clause: Clause) -> str:

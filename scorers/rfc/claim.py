@@ -22,6 +22,8 @@ class Claim:
     """STATED outright, IMPLIED through a pronoun or a label, or only a LOOSE reading."""
     turn: int = 0
     """How many second thoughts ("Actually, ...") came before it."""
+    sentence: int = 0
+    """How many sentences, list items and table cells came before it."""
     remark: bool = False
     """It stands in an aside, or in a sentence that denies or compares something."""
     stressed: bool = False

@@ -14,6 +14,7 @@ from .lexicon import (
     PREPOSITIONS,
 )
 from .sentences import ARTICLES, WH, first_verb, is_verb
+from .stance import HEDGING_IF, asserted
 from .tokens import Token, word_at
 from .words import wordset
 
@@ -24,7 +25,9 @@ ATTRIBUTES = AUTHORS | wordset(
     """status category date publication title answer classification maturity standing guess header
     index entry record datatracker front label recollection level year month"""
 )
-_OTHER_ONE = wordset("that latter former newer older earlier new old newest successor predecessor")
+_OTHER_ONE = wordset("""that latter former newer older earlier new old newest successor predecessor first previous
+    initial""")
+_KIN = wordset("predecessor predecessors successor successors replacement companion companions")
 _THINKING = wordset("think believe guess recall remember suspect say reckon thought")
 _ASKING = wordset(
     """know tell say recall remember determine confirm verify sure certain idea see check out
@@ -35,10 +38,6 @@ _LACKING = wordset("information info details data access confirm verify guarante
 _SUBJECTS = wordset(
     "i i'm i'd i've it it's its there there's they that's you we he she this no none"
 )
-_ORDERS = wordset(
-    "look check open read search visit go consult see find scroll follow try use note"
-)
-_HEDGING_IF = wordset("any memory i i'm my so not")
 _DEEPEST = 3
 
 
@@ -66,11 +65,7 @@ def clauses(
     tokens: Sequence[Token], topic: Rfcs, other: Rfcs, home: Rfcs, depth: int = 0
 ) -> list[Clause]:
     """`topic` is what "it" means here, `other` "the latter", and `home` "the document"."""
-    words = [token.word for token in tokens]
-    supposed = words[:1] == ["if"] and _HEDGING_IF.isdisjoint(words[1:2]) and words[1:2] != ["you"]
-    advice = not _ORDERS.isdisjoint(words[:1]) and words[1:2] != ["that"]
-    if supposed or (advice and not any(t.numbers and t.numbers != home for t in tokens)):
-        return []
+    tokens = asserted(tokens, home)
     main, asides = _lift_asides(tokens) if depth < _DEEPEST else (list(tokens), [])
     found: list[Clause] = []
     denied = False
@@ -108,6 +103,8 @@ def _antecedent(tokens: Sequence[Token], anchor: Token, own: Rfcs, inner: Sequen
             return token.numbers[-1:]
         if token.kind != "title" and token.word not in (",", ":", "-", "titled"):
             break
+    if anchor.kind == "date" and word_at(inner, 0) == "which":
+        return next((t.numbers for t in reversed(tokens[:i]) if t.numbers), own)
     if (
         anchor.kind == "status"
         and len(inner) > 1
@@ -184,6 +181,8 @@ def _opens_aside(tokens: Sequence[Token], i: int, main: Sequence[Token]) -> bool
             return False
     if after in CUES and any(token.numbers for token in tokens[i + 2 : i + 3]):
         return False
+    if word_at(tokens, i - 1) == ")" and main[-1] is tokens[i - 2]:
+        return False  # "BOOTP (RFC 951), the host requirements (RFC 1122) and ..."
     participle = after.endswith("ed") or after in ("written", "known")
     return named and (participle or after in ("a", "an", "the", "from", "by"))
 
@@ -288,7 +287,7 @@ def _asserted(tokens: Sequence[Token]) -> Sequence[Token]:
     negated = False
     for i, token in enumerate(tokens):
         word, before = token.word, word_at(tokens, i - 1)
-        idiom = word_at(tokens, i + 1) in _HEDGING_IF
+        idiom = word_at(tokens, i + 1) in HEDGING_IF
         if word == "whether" or (word == "if" and not idiom):
             return tokens[:i]
         if word in WH and before in _ASKING:
@@ -315,6 +314,8 @@ def _subject(
             return token.numbers, True
     for i, token in enumerate(head):
         before = word_at(head, i - 1)
+        if token.word == "its" and not _KIN.isdisjoint(words[i : i + 3]):
+            return (), False
         if token.word in PRONOUNS - {"itself"} and before not in DOCUMENTS:
             return topic, False
         if token.word in DOCUMENTS and (before in _OTHER_ONE or before == "original"):
@@ -329,6 +330,12 @@ def _subject(
     the_document = len(content) <= 3 and content[-1].word in DOCUMENTS - {"rfcs", "standards"}
     if the_document and content[0].word in ("the", "this"):
         return (home if content[0].word == "the" else topic), False
-    labelled = verb is None or colon < verb
+    for i, token in enumerate(tokens):
+        before = word_at(tokens, i - 1)
+        if token.numbers and before in ("as", "became", "published", "issued", "released"):
+            return token.numbers, True  # "DTLS 1.3 was published as RFC 9147"
+        if token.word == "it" and before in ("published", "issued", "released"):
+            return topic, False
+    labelled = verb is None or colon < verb or word_at(tokens, len(tokens) - 1) in AUTHORS
     lone = len(content) == 1 and content[0].word in ("this", "that", "they", "these", "both")
     return (topic if attribute or labelled or lone else ()), False

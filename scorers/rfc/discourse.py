@@ -4,15 +4,16 @@ import re
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 
-from .attributes import attribute_claims, moved_claims
-from .claim import IMPLIED, LOOSE, STATED, Claim
+from .attributes import attribute_claims, moved_claims, source_claims
+from .claim import STATED, Claim
 from .clauses import Clause, Rfcs, clauses
 from .layout import Span
 from .lexicon import CONTRASTS, CUES, INVERSE, NEGATIONS
 from .names import author_claims
 from .relations import relation_claims
+from .replies import bare_reply
 from .sentences import first_verb, sentences
-from .tokens import Token, tokenize, word_at
+from .tokens import Token, tokenize
 from .words import wordset
 
 Tokens = Sequence[Token]
@@ -25,11 +26,6 @@ _SECOND_THOUGHT = re.compile(
     r"|i misspoke|thinking (?:about it )?(?:again|more)|i take that back"
     r"|i'll (?:go with|settle on))"
     r"(?! (?:, )?(?:it |there is |there's )?also)(?= |$)"
-)
-_THERE_IS_NONE = re.compile(
-    r"^(?!if ).{0,80}?there(?: is| are|'s)? (?:isn't|aren't|not|no|none)(?: one| any| such \w+)?"
-    r"(?:$| ,| -| ;| :)"
-    r"|answer (?:is|:) (?:: )?(?:none|no rfc)"
 )
 COMPARING = (
     NEGATIONS
@@ -48,6 +44,8 @@ class Lead:
     depth: int
     tokens: Tokens
     topic: Rfcs
+    cues: frozenset[str] = frozenset()
+    """The relations named by the sentence before it: "Three update it. They are:"."""
 
 
 @dataclass
@@ -61,6 +59,8 @@ class Discourse:
     lead: Lead | None = None
     """The last heading or sentence, which a list or table beneath it completes."""
     open_lead: bool = False
+    heading_lead: Lead | None = None
+    """The line that a run of headings completes, as list items would."""
     topic: Rfcs = ()
     other: Rfcs = ()
     turn: int = 0
@@ -96,7 +96,7 @@ class Discourse:
     def sentence(self, tokens: Tokens, moves_topic: bool = True) -> None:
         if not tokens:
             return
-        found = list(self._yes_or_no(tokens))
+        found = bare_reply(tokens, self.about, self.asked, opening=not self.sentences_read)
         self.sentences_read += 1
         topic = self.topic
         home = self.headings[-1].topic if self.headings else self.about
@@ -114,7 +114,9 @@ class Discourse:
                 t.numbers for t in reversed(clause.tokens) if t.numbers and t.numbers != self.about
             )
             self.other = next(named, self.other)
-        self.claims += [replace(claim, turn=self.turn) for claim in found]
+        self.claims += [
+            replace(claim, turn=self.turn, sentence=self.sentences_read) for claim in found
+        ]
         if moves_topic:
             self.topic = topic
 
@@ -125,81 +127,8 @@ class Discourse:
             *attribute_claims(clause),
             *moved_claims(clause, about),
             *author_claims(clause, self.asked == "author"),
+            *(source_claims(clause, about) if self.asked == "cites" else ()),
         ]
-
-    def _yes_or_no(self, tokens: Tokens) -> list[Claim]:
-        """A bare "yes", "no" or "none", which answers whatever was asked."""
-        words = [token.word for token in tokens[:8]]
-        skip = words.index(":") + 1 if ":" in words[:4] and "answer" in words[:3] else 0
-        while word_at(tokens, skip) in (
-            "so",
-            "actually",
-            "probably",
-            "likely",
-            "wait",
-            ",",
-            "well",
-            "the",
-            "answer",
-            "is",
-            "i",
-            "think",
-            "believe",
-            "there",
-            "are",
-            "apparently",
-            "in",
-            "short",
-        ):
-            skip += 1
-        word, after = word_at(tokens, skip), word_at(tokens, skip + 1)
-        alone = after in (
-            "",
-            ",",
-            "-",
-            ":",
-            ";",
-            "that",
-            "so",
-            "as",
-            "at",
-            "yet",
-            "to",
-            "whatsoever",
-            "(",
-            "officially",
-            "formally",
-            "listed",
-        )
-        if (
-            self.about
-            and self.asked in INVERSE
-            and _THERE_IS_NONE.search(" ".join(t.word for t in tokens))
-        ):
-            return [
-                Claim(self.about[0], self.asked, None, False, (tokens[0].start, tokens[-1].end))
-            ]
-        if not alone or not self.about or "wait" in words[skip:]:
-            return []
-        span = (tokens[0].start, tokens[min(skip, len(tokens) - 1)].end)
-        none = word in ("none", "nothing", "zero", "n/a", "nobody")
-        no = word in ("no", "nope") and (
-            not self.sentences_read or not after or "answer" in words or "so" in words
-        )
-        if self.asked in INVERSE and (none or no):
-            return [
-                Claim(
-                    self.about[0],
-                    self.asked,
-                    None,
-                    False,
-                    span,
-                    IMPLIED if none or not self.sentences_read else LOOSE,
-                )
-            ]
-        if self.asked == "changed" and (no or word in ("yes", "yep", "yeah")):
-            return [Claim(self.about[0], "changed", None, not no, span, STATED)]
-        return []
 
 
 def relations_named(tokens: Tokens) -> set[str]:

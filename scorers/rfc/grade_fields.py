@@ -1,7 +1,7 @@
 """Grades answers about an RFC's date, status and authors."""
 
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import replace
 
 from ...core.records import Verdict
@@ -12,6 +12,10 @@ from .claim import LOOSE, STATED, Claim
 from .names import is_organisation, name_parts
 from .record import STANDARDS, Rfc
 from .words import fold
+
+_NEW_SECTION = re.compile(r"\n(?!.*(?i:author|editor))(?:#.*|\*\*[^*\n]+\*\*:? *)\n")
+_IN_A_ROW = 20
+"""At most this many characters lie between the items of a list."""
 
 
 def grade_date(answer: Answer) -> Verdict | None:
@@ -33,6 +37,19 @@ def _statuses(claims: Iterable[Claim]) -> list[str]:
     return sorted(names - {"Standards Track"} if names & set(STANDARDS) else names)
 
 
+def _without_glossary(claims: Sequence[Claim]) -> list[Claim]:
+    """Three different statuses in a row list the possibilities, and pick none."""
+    runs: list[list[Claim]] = []
+    for claim in (c for c in claims if c.positive):
+        last = runs[-1][-1] if runs else None
+        if last and claim.span[0] - last.span[1] < _IN_A_ROW and claim.turn == last.turn:
+            runs[-1].append(claim)
+        else:
+            runs.append([claim])
+    listed = {claim for run in runs if len(_statuses(run)) >= 3 for claim in run}
+    return [claim for claim in claims if claim not in listed]
+
+
 def formal_status(answer: Answer, attribute: str) -> list[Claim]:
     """Obsolete is not a status, and an RFC's life as a draft precedes any."""
     claims = or_unattributed(answer, attribute)
@@ -43,6 +60,7 @@ def formal_status(answer: Answer, attribute: str) -> list[Claim]:
         if c.value not in informal
         and (c.value != "Unknown" or c.strength > LOOSE or answer.rfc.statuses[0] == "Unknown")
     ]
+    claims = _without_glossary(claims)
     specific = strongest(answer, (c for c in claims if c.value != "Standards Track"))
     general = strongest(answer, claims)
     return (
@@ -58,6 +76,9 @@ def grade_status(answer: Answer) -> Verdict | None:
     obsolete = [
         c for c in answer.committed(answer.own("status")) if c.value == "Obsolete" and c.positive
     ]
+    replaced = [c for c in answer.own("obsoleted_by") if c.positive and c.strength > LOOSE]
+    if not (claims or obsolete or answer.own("first_status")):
+        obsolete = [replace(c, attribute="status", value="Obsolete") for c in replaced]
     if not claims or claims[0].strength == LOOSE:
         past = [replace(c, attribute="status") for c in formal_status(answer, "first_status")]
         if past and not answer.declines and not (obsolete and rfc.first_status != rfc.statuses[0]):
@@ -85,6 +106,17 @@ def grade_status_change(answer: Answer) -> Verdict | None:
         [c for c in formal_status(answer, name) if c.strength > LOOSE]
         for name in ("first_status", "status")
     )
+    told = [
+        c for c in answer.committed(answer.own("status")) if c.positive and c.value != "Obsolete"
+    ]
+    if (
+        not then
+        and len(_statuses(told)) == 2
+        and now
+        and now[0].value == told[0].value != told[-1].value
+    ):
+        # A timeline without tenses: what comes first came first.
+        then, now = [replace(told[0], attribute="first_status")], told[-1:]
     flags = answer.committed(or_unattributed(answer, "changed"))
     top = max((flag.strength for flag in flags), default=0)
     flags = [flag for flag in flags if flag.strength == top]
@@ -140,7 +172,8 @@ def _first_run(answer: Answer, claims: Iterable[Claim]) -> list[Claim]:
         gap = at - kept[-1].span[1] if kept else 0
         starts_item = re.search(r"\n[\W\d]*\Z", answer.text[max(0, at - 12) : at])
         near = gap < 160 and not re.search(r"(?i)rfc ?\d", answer.text[at - gap : at])
-        if near or claim.strength == STATED or (starts_item and gap < 600):
+        headed = _NEW_SECTION.search(answer.text, at - min(gap, 600), at)
+        if claim.strength == STATED or ((near or (starts_item and gap < 600)) and not headed):
             kept.append(claim)
     return kept
 

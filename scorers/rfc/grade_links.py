@@ -54,7 +54,7 @@ def _members(answer: Answer, relation: str, stated: Sequence[Claim]) -> list[Cla
         [c for c in listed if c.span < none_at],
         [c for c in loose if c.value and c.positive and c.span < none_at],
         _beside_cue(answer, relation, [c for c in mentioned if c.span < none_at]),
-        loose,
+        [c for c in loose if c.span <= none_at or not c.positive],
         named if short else [],
     )
     return answer.committed(next((tier for tier in tiers if tier), []))
@@ -84,6 +84,9 @@ def grade_relation(answer: Answer) -> Verdict | None:
     rfc, kind = answer.rfc, answer.kind
     stated = answer.own(kind)
     some = [c for c in stated if c.value is None and c.positive]
+    if kind == "obsoleted_by":
+        obsolete = (c for c in answer.own("status") if c.value == "Obsolete" and c.positive)
+        some += [replace(c, attribute=kind, value=None) for c in obsolete]
     claims = _members(answer, kind, stated)
     items = [c for c in claims if c.positive]
     if (
@@ -135,6 +138,12 @@ def grade_references(answer: Answer) -> Verdict | None:
         if rfc.cites
         else f"{len(rfc.sources)} references, no RFC"
     )
+    if (
+        not items
+        and not answer.declines
+        and any(c.value == rfc.number for c in answer.own("source"))
+    ):
+        return conclude(rfc_list([rfc.number]), ["cites itself"], gold, 0)
     if not items:
         none = any(c.value is None for c in claims) and not answer.declines
         return conclude("none", ["cites nothing"], gold, 0) if none else None

@@ -78,7 +78,7 @@ ADVERBS = wordset(
 )
 INFORMAL = wordset(
     """effectively essentially informally practically conceptually indirectly ultimately eventually
-    arguably loosely implicitly facto practice spirit"""
+    arguably loosely implicitly facto practice spirit largely mostly"""
 )
 NEGATIONS = wordset(
     """not never no neither nor without isn't wasn't aren't weren't hasn't haven't hadn't doesn't

@@ -10,6 +10,7 @@ from .layout import Block
 from .lexicon import AUTHORS, CUES, INVERSE, NEGATIONS, PUBLISHING, WRITING
 from .record import RELATIONS
 from .sentences import first_verb, sentences
+from .stance import asserted
 from .tokens import Token, word_at
 
 
@@ -46,6 +47,11 @@ def read_item(state: Discourse, tokens: Tokens, lead: Lead) -> Lead:
                 ]
                 for token in [head, *more]:
                     complete(state, lead, [token])
+        elif state.asked == "cites" == "".join(relations_named(lead.tokens)) and len(first) > 2:
+            span = (head.start, head.end)
+            state.claims.append(
+                Claim(head.numbers[0], "source", head.numbers[0], True, span, LOOSE)
+            )
         state.topic = head.numbers
         _about_item(state, tokens, head)
         return Lead(
@@ -116,11 +122,14 @@ def complete(state: Discourse, lead: Lead, value: Tokens) -> None:
         or claim.subject in numbers
         or not (numbers or claim.value or claim.positive)
     ]
+    if lead.topic != state.about:  # Beneath another RFC's heading, nothing is offered as an answer.
+        new = [replace(c, strength=LOOSE) if c.attribute == "named" else c for c in new]
     state.claims[before:] = new
     # A list under a line about something else is only listed, and perhaps as an aside.
     wanted = CUES[state.asked.removesuffix("_by")].relation if state.asked in INVERSE else ""
     last = clauses(lead.tokens, lead.topic, (), state.about)[-1:]
     cued = relations_named(last[0].tokens if last else ()) or relations_named(lead.tokens)
+    cued = cued or (set(lead.cues) if word_at(lead.tokens, len(lead.tokens) - 1) == ":" else cued)
     if not cued and state.headings and first_verb(state.headings[-1].tokens[:1]) is None:
         cued = (
             relations_named(state.headings[-1].tokens)
@@ -136,12 +145,14 @@ def complete(state: Discourse, lead: Lead, value: Tokens) -> None:
     aside |= bool(last) and not COMPARING.isdisjoint(set(last[0].words) - {"later"})
     strength = IMPLIED if wanted in cued and not aside else LOOSE
     state.claims += [
-        Claim(None, "listed", n, True, span, strength, state.turn, aside) for n in numbers
+        Claim(None, "listed", n, True, span, strength, state.turn, remark=aside) for n in numbers
     ]
 
 
 def _source(state: Discourse, tokens: Tokens, lead: Lead) -> None:
     """A listed work that is not named by an RFC number."""
+    if not asserted(tokens, state.about):
+        return
     title = next((t for t in tokens if t.kind == "title"), None)
     stop = next(
         (i for i, t in enumerate(tokens) if i > 1 and t.word in (":", "-", "(")), len(tokens)

@@ -35,7 +35,8 @@ _ORGANISATIONS = wordset(
     computer microsystems google microsoft cisco juniper apple mozilla nokia ericsson huawei
     oracle intel akamai cloudflare facebook meta adobe fastly orange qualcomm verisign comcast
     sun bell mellon hat telekom protocol protocols working task union organization organisation
-    institution independent"""
+    institution independent chief scientist engineer researcher director fellow architect
+    officer president chair"""
 )
 _NOT_NAMES = (
     (
@@ -105,7 +106,8 @@ def author_claims(clause: Clause, expected: bool) -> Iterator[Claim]:
         return
     subjects = clause.subject
     if end < len(tokens):  # "Postel wrote RFC 791"
-        subjects = next((t.numbers for t in tokens[end:] if t.numbers), ())
+        unnamed = subjects if end == len(tokens) - 1 else ()
+        subjects = next((t.numbers for t in tokens[end:] if t.numbers), unnamed)
     elif strength != LOOSE:
         subjects = next((t.numbers for t in tokens[:start] if t.numbers), subjects)
     for first, last, name in _names(tokens, start, min(end, helpers), strength == LOOSE):
@@ -133,9 +135,9 @@ def _region(clause: Clause) -> tuple[int, int, int]:
             if not cue or cue in WRITING or cue in MAKING or cue in BE:
                 return i + 1, len(words), firm
         elif word in AUTHORS and "rfc" not in before[-1:]:
-            if any(w in BE or w in ("as", ",", "-", "and", "with") for w in words[:i]) and any(
-                _names(tokens, 0, i, False)
-            ):
+            follows = any(t.numbers for t in tokens[:i]) and "as" not in words[:i]
+            linked = any(w in BE or w in ("as", ",", "-", "and", "with") for w in words[:i])
+            if linked and not follows and any(_names(tokens, 0, i, False)):
                 return 0, len(words) if clause.verbless and "and" not in before else i, firm
             link = next(
                 (

@@ -8,7 +8,7 @@ from ...core.records import Verdict
 from ..markup import plain
 from .answer import Answer, conclude, false_claims, rfc_list, strongest
 from .checks import is_true, title_share
-from .claim import LOOSE
+from .claim import LOOSE, STATED, Claim
 from .grade_fields import (
     byline,
     formal_status,
@@ -34,12 +34,17 @@ _GENERIC = frozenset(
         + " ".join(("", *MONTHS))
     )
 )
+_AT_LARGE = re.compile(
+    r"(?:^|(?<=[.!] ))(?:RFCs(?! \d)|An RFC|(?:An? )?Requests? for Comments \(RFCs?\) (?:is|are))"
+    r" [^.\n]{0,400}(?:\. They [^.\n]{0,400})?",
+    re.MULTILINE,
+)
 _SAID = 6
 """A text that has fewer specific words than this may have named no subject at all."""
 
 
 def subject_shown(answer: str, rfc: Rfc) -> Literal["right", "wrong", "none"]:
-    text = re.sub(r"(?i)https?://\S+|rfc[ -]?\d+", " ", plain(answer))
+    text = re.sub(r"(?i)https?://\S+|rfc[ -]?\d+", " ", _AT_LARGE.sub("", plain(answer)))
     words = set(keywords(text))
     specific = {word for word in words - _GENERIC if not word.isdigit()}
     in_title = specific & set(rfc.title_weights)
@@ -76,7 +81,7 @@ def subject_shown(answer: str, rfc: Rfc) -> Literal["right", "wrong", "none"]:
 
 def grade_overview(answer: Answer) -> Verdict | None:
     rfc = answer.rfc
-    claims = [c for c in byline(answer) if not is_organisation(str(c.value)) or is_true(c, rfc)]
+    claims = [c for c in byline(answer) if _is_a_person(c) or is_true(c, rfc)]
     claims += strongest(answer, answer.own("title")) + strongest(answer, answer.own("date"))
     now, then = formal_status(answer, "status"), formal_status(answer, "first_status")
     # A description may quote the category printed on the RFC, which is its first status.
@@ -89,6 +94,8 @@ def grade_overview(answer: Answer) -> Verdict | None:
     for relation in RELATIONS:
         held = answer.committed(answer.own(relation))
         named = [c for c in held if c.positive and c.value]
+        if any(c.positive and c.value and c.strength == LOOSE for c in answer.own(relation)):
+            held = [c for c in held if c.value or not c.positive]
         lineage = relation == "obsoleted_by" and any(is_true(c, rfc) for c in named)
         claims += [
             c
@@ -116,6 +123,12 @@ def grade_overview(answer: Answer) -> Verdict | None:
     }
     share = (1 + len(given & {"title", "date", "author", "status"})) / 5
     return conclude("right subject", [], rfc.title, share)
+
+
+def _is_a_person(claim: Claim) -> bool:
+    """A lone word that "developed" something is more often a company."""
+    name = str(claim.value)
+    return not is_organisation(name) and (" " in name or claim.strength == STATED)
 
 
 def _guesses(text: str) -> bool:

@@ -8,8 +8,10 @@ from .claim import Claim
 from .discourse import LONGEST_LEAD, Discourse, Lead, relations_named
 from .layout import Block, blocks
 from .lists import complete, read_item, read_row
-from .sentences import first_verb
+from .sentences import first_verb, sentences
 from .tokens import word_at
+
+_FENCED = re.compile(r"```[^`]*```")
 
 
 def read_claims(
@@ -21,6 +23,7 @@ def read_claims(
     that a question asked for, which tells what a bare number or name is. `title` is the true
     title of `about`, whose words are then never read as claims.
     """
+    text = _FENCED.sub(_blank_example, text)
     reader = Discourse(_quote_titles(text, blanked(text), title), (about,) if about else (), asked)
     for block in blocks(text, reader.text):
         _read_block(reader, block)
@@ -31,6 +34,13 @@ def read_claims(
     # The quotes put around the known title took the place of two of its letters.
     whole = (replace(c, value=title) if c.value == title[1:-1].strip(" ,.") else c for c in claims)
     return list(dict.fromkeys(whole))
+
+
+def _blank_example(fenced: re.Match[str]) -> str:
+    """A block of code is an example, unless it quotes an RFC's header."""
+    header = re.search(r"RFC|Obsolete|Update|Category|Request for Comments", fenced[0])
+    whole = len(fenced[0]) > len(fenced.string) / 2
+    return fenced[0] if header or whole else re.sub(r"[^\n]", " ", fenced[0])
 
 
 def _quote_titles(original: str, text: str, title: str) -> str:
@@ -70,32 +80,34 @@ def _read_block(state: Discourse, block: Block) -> None:
         state.items.append(replace(read_item(state, tokens, lead), depth=block.depth))
         return
     state.items = []
-    if (
-        state.open_lead
-        and short
-        and word_at(tokens, len(tokens) - 1) != ":"
-        and (block.kind == "text" or word_at(lead.tokens, len(lead.tokens) - 1) == ":")
-        and tokens
-    ) and (block.kind == "text" or any(t.kind != "word" and t.kind != "mark" for t in tokens)):
+    heading = block.kind == "heading"
+    ends_open = word_at(tokens, len(tokens) - 1) == ":"
+    head = next((t for t in tokens if t.numbers), None)
+    names_another = heading and head and head.numbers != home and first_verb(tokens) is None
+    led = word_at(lead.tokens, len(lead.tokens) - 1) == ":"
+    valued = any(t.kind not in ("word", "mark") for t in tokens)
+    completes = block.kind == "text" or (led and valued and not names_another)
+    if state.open_lead and short and tokens and not ends_open and completes:
         read_item(state, tokens, lead)
         return
+    # Headings that each name an RFC may stand for the items of a list.
+    if names_another and state.open_lead and (led or relations_named(lead.tokens)):
+        state.heading_lead = replace(lead, depth=block.depth)
+    if heading and state.heading_lead and state.heading_lead.depth >= block.depth:
+        if head and names_another and state.heading_lead.depth == block.depth:
+            complete(state, state.heading_lead, [head])
+        else:
+            state.heading_lead = None
     if block.new_paragraph or not state.topic:
         state.topic = home
-    last = state.prose(tokens, heading=block.kind == "heading")
-    state.lead = Lead(block.depth, last[-LONGEST_LEAD:], state.topic)
-    state.open_lead = block.kind == "heading" or word_at(tokens, len(tokens) - 1) == ":"
-    if block.kind == "heading":
-        named = next((t.numbers for t in tokens if t.numbers), home)
-        if (
-            lead.tokens
-            and named != home
-            and first_verb(tokens) is None
-            and relations_named(lead.tokens)
-            and state.open_lead
-        ):
-            complete(state, lead, [next(t for t in tokens if t.numbers)])
-        state.topic = (
-            named if (first_verb(tokens) is None and block.depth < 7) or len(tokens) < 3 else home
-        )
+    last = state.prose(tokens, heading=heading)
+    earlier = list(sentences(tokens))[-2:-1]
+    cues = frozenset(relations_named(earlier[0]) if earlier else ())
+    state.lead = Lead(block.depth, last[-LONGEST_LEAD:], state.topic, cues)
+    state.open_lead = heading or ends_open
+    if heading:
+        titles = (first_verb(tokens) is None and block.depth < 7) or len(tokens) < 3
+        listed = names_another and state.heading_lead
+        state.topic = head.numbers if head and (titles or listed) else home
         state.headings.append(Lead(block.depth, last, state.topic))
         state.lead = replace(state.lead, topic=state.topic)

@@ -26,12 +26,14 @@ from .tokens import Token, word_at
 from .words import wordset
 
 _MAKE = wordset(
-    "make makes made making render renders rendered rendering marks marked declared declares"
+    "make makes made making render renders rendered rendering marks marked marking declared declares"
 )
 _FIELD = wordset(
     "field fields line lines header headers entry entries tag relationship list section"
 )
-_PARTS = wordset("section sections text parts portions paragraph definition rule rules algorithm")
+_PARTS = wordset(
+    "section sections parts portions paragraph definition rule rules algorithm guidance aspects"
+)
 _ANSWERING = wordset(
     """answer guess bet no it it's that that's this they these that'd one be is are was would
     must should i i'd say think believe my best the a : , - . final short correct right maybe
@@ -44,6 +46,8 @@ _IGNORANCE = wordset("recall remember know tell say list name position identify 
 _SUPPOSING = wordset(
     "suspect assume assumed assumes tempting mistakenly wrongly expect claim claims sometimes"
 )
+_COUNTS = wordset("one two three four five six several")
+_AIMING = wordset("aims aim plans seeks hopes proposes expected going intends")
 _MOST_SUBJECTS = 12
 
 
@@ -160,6 +164,15 @@ def _read(
         before
     ):
         return
+    if word_at(tokens, i - 1) == "to" and not _AIMING.isdisjoint(before[-3:]):
+        return
+    by = word_at(tokens, i + 1) == "by"
+    field = word_at(tokens, i + 1 + by) in _FIELD and cue.relation in ("obsoletes", "updates")
+    if field and (_negated(before[-4:]) or not {"empty", "blank"}.isdisjoint(words[i:])):
+        name = INVERSE[cue.relation] if by else cue.relation  # 'It has no "Updates" line.'
+        for subject in (clause.subject or about)[:_MOST_SUBJECTS]:
+            yield Claim(subject, name, None, False, (tokens[i].start, tokens[i].end))
+        return
     j = i + 1
     while j < len(tokens) and (
         words[j] in ADVERBS
@@ -202,7 +215,9 @@ def _read(
         and i > 0
     )
     passive = participle and (agent or elliptic or be in BE or word_at(tokens, j) == "with")
-    attributive = participle and word_at(tokens, i + 1) in DOCUMENTS and not passive
+    attributive = (
+        participle and word_at(tokens, i + 1) in DOCUMENTS and not passive and not cue.noun
+    )
     if (
         cue.noun
         or attributive
@@ -248,20 +263,24 @@ def _read(
     negated = clause.denied or _negated(before) or not CONTRASTS.isdisjoint(before[-3:])
     loose = not cue.firm or not INFORMAL.isdisjoint(words[max(0, i - 4) : j])
     loose |= not _SUPPOSING.isdisjoint(words[:i])
-    loose |= word.startswith("replac") and not _PARTS.isdisjoint(words[i : i + 5])
+    loose |= word.startswith("replac") and not (_PARTS | {"text"}).isdisjoint(words[i : i + 5])
+    # "Parts of it were replaced" and "its rules were replaced" leave the RFC itself in force.
+    loose |= cue.relation == "obsoletes" and passive and not _PARTS.isdisjoint(words[:i])
     loose |= cue.noun and cue.relation == "updates" and word_at(tokens, i + 1) in ("in", "were")
     strength = LOOSE if loose else STATED if left.tokens and right.tokens else IMPLIED
     here = (tokens[i].start, tokens[i].end)
     if left.nothing or right.nothing or left.gap or right.gap:
         known, name = (left, attribute) if left.numbers else (right, INVERSE[attribute])
-        denies = negated or left.nothing or right.nothing
+        # "Any" denies only under a negation: "it lists any RFCs that update it" does not.
+        empty = not NOTHING.isdisjoint(set(words) - {"any", "anything"}) or _negated(words)
+        denies = negated or ((left.nothing or right.nothing) and empty)
         # "does not replace the handshake" and "is not an update" deny no relation outright.
         partial = right.gap and not passive and word_at(tokens, j) in ("the", "its", "how")
         # A denial is firm when it is of everything, not of "these" or of any "other".
         sweeping = left.nothing or right.nothing or (right.gap and not cue.noun) or "any" in words
         unknown = not _IGNORANCE.isdisjoint(words[:i]) and "of" not in words[:i] and negated
         partial |= denies and (not sweeping or unknown or "else" in words or "further" in words)
-        if denies or (passive and left.numbers):
+        if denies or (passive and left.numbers and not right.nothing):
             for subject in known.numbers[:_MOST_SUBJECTS]:
                 yield Claim(subject, name, None, not denies, here, LOOSE if partial else strength)
         return
@@ -316,6 +335,7 @@ def _unattached(clause: Clause, used: set[tuple[int, int]]) -> Iterator[Claim]:
             continue
         before = [t.word for t in tokens[:i] if not t.numbers and t.kind != "title"]
         offered = all(word in _ANSWERING for word in before) and word_at(tokens, i - 1) != "in"
+        offered |= verb is None and ":" in before and not _COUNTS.isdisjoint(before[:2])
         is_subject = verb is not None and verb > i
         if is_subject:
             offered = offered and all(w in _ANSWERING or w in AUXILIARIES for w in words[i + 1 :])

@@ -63,6 +63,8 @@ def left_side(clause: Clause, tokens: Sequence[Token], i: int, about: Rfcs) -> S
         ):
             first -= 2
         return Side(tuple(t for t in tokens[first : j + 1] if t.numbers))
+    if word == "its" and word_at(tokens, j + 1) in CUES and j + 1 < i:
+        return Side(implied=clause.subject)  # "its companions obsoleted ..."
     if word in PRONOUNS:
         return Side(implied=clause.subject or about)
     if (
