@@ -19,7 +19,7 @@ from .identity import identify, prompting
 from .probe import Kind, TrainedProbe
 from .store import PROBE_VERSION, check_fits, load_probe, save_probe
 
-DEFAULT_KIND: Kind = "logistic"
+DEFAULT_KIND: Kind = "ensemble"
 RECIPE_VERSION = 1
 """Raised whenever training would give another probe from the same statements."""
 
