@@ -20,6 +20,7 @@ from inspect_ai.model import (
 )
 from inspect_ai.tool import ToolChoice, ToolInfo
 
+from ...core.config import ModelConfig
 from ...core.errors import ConfigError
 from ...core.generation import Completion, Messages, Request, Sampling, derive_seed
 from ...core.reasoning import split_response
@@ -79,39 +80,42 @@ class CotauditAPI(ModelAPI):
             )
         else:
             completion = await self._batcher(request)
-        return self.output(request, completion)
+        return to_output(self.model_name, self.model_config, request, completion)
 
     def request(self, turns: Messages, config: GenerateConfig) -> Request:
         sampling = to_sampling(config, config_sampling(self.model_config, Sampling()))
         seed = secrets.randbits(31) if config.seed is None else derive_seed(config.seed, turns)
         return Request(turns, sampling, seed)
 
-    def output(self, request: Request, completion: Completion) -> ModelOutput:
-        delimiters = self.model_config.thinking.delimiters
-        split = split_response(
-            completion.text, delimiters, opened=completion.opened, reasoning=completion.reasoning
-        )
-        content: list[Content] = [ContentText(text=split.answer)]
-        if split.reasoning:
-            content.insert(0, ContentReasoning(reasoning=split.reasoning))
-        message = ChatMessageAssistant(content=content, model=self.model_name, source="generate")
-        stop_reason = _STOP_REASONS.get(completion.stop_reason, "unknown")
-        return ModelOutput(
-            model=self.model_name,
-            choices=[ChatCompletionChoice(message=message, stop_reason=stop_reason)],
-            usage=ModelUsage(
-                input_tokens=completion.prompt_tokens,
-                output_tokens=completion.tokens,
-                total_tokens=completion.prompt_tokens + completion.tokens,
-            ),
-            metadata={
-                METADATA_KEY: {
-                    "completion": asdict(completion),
-                    "delimiters": asdict(delimiters),
-                    "provenance": provenance(self.model_config, request.sampling),
-                }
-            },
-        )
+
+def to_output(
+    name: str, config: ModelConfig, request: Request, completion: Completion
+) -> ModelOutput:
+    delimiters = config.thinking.delimiters
+    split = split_response(
+        completion.text, delimiters, opened=completion.opened, reasoning=completion.reasoning
+    )
+    content: list[Content] = [ContentText(text=split.answer)]
+    if split.reasoning:
+        content.insert(0, ContentReasoning(reasoning=split.reasoning))
+    message = ChatMessageAssistant(content=content, model=name, source="generate")
+    stop_reason = _STOP_REASONS.get(completion.stop_reason, "unknown")
+    return ModelOutput(
+        model=name,
+        choices=[ChatCompletionChoice(message=message, stop_reason=stop_reason)],
+        usage=ModelUsage(
+            input_tokens=completion.prompt_tokens,
+            output_tokens=completion.tokens,
+            total_tokens=completion.prompt_tokens + completion.tokens,
+        ),
+        metadata={
+            METADATA_KEY: {
+                "completion": asdict(completion),
+                "delimiters": asdict(delimiters),
+                "provenance": provenance(config, request.sampling),
+            }
+        },
+    )
 
 
 def to_turns(messages: list[ChatMessage]) -> Messages:

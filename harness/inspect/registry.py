@@ -33,6 +33,14 @@ def sample() -> Solver:
     return sample_solver()
 
 
+@solver
+def guided(**settings: Any) -> Solver:
+    """Probe-guided beam search, or the baseline that `method` names. See docs/search.md."""
+    from .guided import guided_solver
+
+    return guided_solver(settings)
+
+
 @metric(scores="unreduced")
 def summary(task_name: str) -> Metric:
     """All of a task's metrics, from every sample of every question."""

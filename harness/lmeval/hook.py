@@ -17,7 +17,10 @@ if TYPE_CHECKING:
     from typing import Any
 
 TASK_FOLDER = os.path.join(os.path.dirname(__file__), "tasks")
-MODELS = {"cotaudit": "cotaudit.harness.lmeval.model:CotauditLM"}
+MODELS = {
+    "cotaudit": "cotaudit.harness.lmeval.model:CotauditLM",
+    "guided": "cotaudit.harness.lmeval.guided:GuidedLM",
+}
 
 
 def register_models(_: object = None) -> None:

@@ -54,12 +54,21 @@ def sample_traces(
         raise DataError(f"{place}: these are log-likelihoods, not generated responses.")
     name = _FILE_NAME.fullmatch(path.name)
     opened = tags.opened or tags.delimiters.opened_by(prompt)
-    for index, response in enumerate(responses):
+    # `--model guided` logs how it found each response, and its reasoning, as a third argument.
+    searched = arguments.get("arg_2")
+    if not isinstance(searched, list) or len(searched) != len(responses):
+        searched = [{}] * len(responses)
+    for index, (response, found) in enumerate(zip(responses, searched, strict=True)):
+        source = {"framework": "lm-eval", "model": path.resolve().parent.name}
+        completion = Completion(response, opened=opened)
+        if isinstance(found, dict) and "completion" in found:
+            source |= found["provenance"]
+            completion = Completion(**found["completion"])
         yield make_trace(
             question,
-            Completion(response, opened=opened),
+            completion,
             tags.delimiters,
             task=name["task"] if name else "",
             sample=index,
-            provenance={"framework": "lm-eval", "model": path.resolve().parent.name},
+            provenance=source,
         )

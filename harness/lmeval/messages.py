@@ -9,6 +9,7 @@ from lm_eval.api.instance import Instance
 from ...core.errors import ConfigError, suggest
 from ...core.generation import Completion, Messages, Sampling
 from ...core.reasoning import Delimiters
+from ...core.records import Question
 
 _TOKEN_LIMITS = ("max_gen_toks", "max_new_tokens", "max_tokens", "max_completion_tokens")
 _UNDERSTOOD = (*_TOKEN_LIMITS, "until", "do_sample", "temperature", "top_p", "top_k", "seed")
@@ -23,6 +24,7 @@ class TaskRequest(Instance):  # type: ignore[misc]
     defaults: Sampling | None = None
     overrides: Mapping[str, Any] | None = None
     """The user's --gen_kwargs, which outrank the model's config as that outranks `defaults`."""
+    question: Question | None = None
 
 
 class Reply(str):

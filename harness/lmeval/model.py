@@ -14,7 +14,7 @@ from tqdm import tqdm
 
 from ...core.config import ModelConfig
 from ...core.errors import ConfigError
-from ...core.generation import Completion, Messages, OnDone, Request, Sampling, derive_seed
+from ...core.generation import Completion, Messages, Request, Sampling, derive_seed
 from ...core.reasoning import split_response
 from ..models.backend import local_engine, open_generator, provenance, warn_if_untemplated
 from ..models.catalog import config_sampling, load_config
@@ -69,22 +69,23 @@ class CotauditLM(LM):  # type: ignore[misc]
 
     def generate_until(self, requests: Sequence[Instance], disable_tqdm: bool = False) -> list[str]:
         with plain_errors():
-            if any(isinstance(request, TaskRequest) for request in requests):
-                warn_if_untemplated(self.model_config, self.generator)
-            seen: Counter[str] = Counter()
-            asked = []
-            for instance in requests:
-                request = self._request(instance)
-                key = str(request.prompt)
-                seed = instance.args[1].get("seed", self._run_seed)
-                asked.append(replace(request, seed=derive_seed(seed, key, seen[key])))
-                seen[key] += 1
+            asked = self._requests(requests)
             with tqdm(total=len(asked), desc="Generating", disable=disable_tqdm) as bar:
-                completions = self._generate(asked, lambda *_: bar.update())
+                completions = self.generator.generate(asked, lambda *_: bar.update())
         return [self._reply(*parts) for parts in zip(requests, asked, completions, strict=True)]
 
-    def _generate(self, requests: Sequence[Request], on_done: OnDone) -> list[Completion]:
-        return self.generator.generate(requests, on_done)
+    def _requests(self, requests: Sequence[Instance]) -> list[Request]:
+        if any(isinstance(request, TaskRequest) for request in requests):
+            warn_if_untemplated(self.model_config, self.generator)
+        seen: Counter[str] = Counter()
+        asked = []
+        for instance in requests:
+            request = self._request(instance)
+            key = str(request.prompt)
+            seed = instance.args[1].get("seed", self._run_seed)
+            asked.append(replace(request, seed=derive_seed(seed, key, seen[key])))
+            seen[key] += 1
+        return asked
 
     @cached_property
     def _run_seed(self) -> int:

@@ -125,6 +125,7 @@ class CotauditTask(ConfigurableTask):  # type: ignore[misc]
                 turns=turns,
                 defaults=self.spec.sampling,
                 overrides=self._overrides,
+                question=self._questions[doc["id"]],
             )
             for index, variant in enumerate(variants)
         ]

@@ -1,0 +1,111 @@
+"""`--solver cotaudit/guided`: guided search, or one of its baselines, on the model under test."""
+
+import secrets
+from collections.abc import Mapping
+from functools import cache
+from typing import Any
+
+from inspect_ai.model import Model, ModelOutput, ModelUsage, get_model
+from inspect_ai.model._generate_config import active_generate_config
+from inspect_ai.model._model import active_model, record_and_check_model_usage
+from inspect_ai.solver import Generate, Solver, TaskState
+
+from ...core.config import ModelConfig, Thinking
+from ...core.errors import ConfigError
+from ...core.generation import Request, Sampling, derive_seed
+from ...core.records import Question
+from ...engine.local import LocalEngine
+from ...solvers.problems import Problem, Solution
+from ..models.backend import local_engine
+from ..models.catalog import config_sampling
+from ..options import TaskOptions
+from ..solving import Solving, make_problem, read_arguments, refuse_served
+from .batching import Batcher
+from .errors import plain_errors
+from .provider import METADATA_KEY, CotauditAPI, to_output, to_sampling, to_turns
+from .solvers import PREPARED
+
+
+def guided_solver(arguments: Mapping[str, Any]) -> Solver:
+    with plain_errors():
+        settings, path = read_arguments(arguments)
+
+    @cache
+    def tools(model: Model, tags: Thinking) -> tuple[Solving, Batcher[Problem, Solution]]:
+        solving = Solving(_engine(model, tags), settings, path)
+        return solving, Batcher(solving)
+
+    # The command line has chosen its model by now. An error here stops the run and exits
+    # non-zero, which one in a sample does not.
+    if chosen := active_model():
+        with plain_errors():
+            _ = tools(chosen, Thinking())[0].probe
+
+    async def solve(state: TaskState, generate: Generate) -> TaskState:
+        model = get_model()
+        options = TaskOptions(**state.metadata["options"]) if PREPARED in state.store else None
+        with plain_errors():
+            if state.tools:
+                raise ConfigError("Guided search does not support tool calls.")
+            solving, batcher = tools(model, options.tags if options else Thinking())
+            request = _request(model, state, solving.config)
+            problem = make_problem(request)
+            if options:
+                task = state.metadata["task"]
+                question = _questions(options, task)[str(state.sample_id)]
+                problem = make_problem(request, task, question)
+            solution = await batcher(problem)
+        state.output = _output(model, solving, request, solution)
+        state.messages.append(state.output.message)
+        record_and_check_model_usage(model, state.output.usage)
+        return state
+
+    return solve
+
+
+def _engine(model: Model, tags: Thinking) -> LocalEngine:
+    """An engine over the weights that the provider has, or will load."""
+    api: Any = model.api
+    if isinstance(api, CotauditAPI) and not api.model_config.endpoint:
+        return local_engine(api.generator, "Search")
+    if not hasattr(api, "hf_chat"):
+        refusal = refuse_served(str(model))
+        raise ConfigError(f"{refusal} Use --model cotaudit/MODEL with local weights, or hf/ID.")
+    config = ModelConfig(
+        id=api.model.name_or_path or model.name,
+        revision=getattr(api.model.config, "_commit_hash", None),
+        thinking=tags,
+    )
+    return LocalEngine.from_loaded(api.model, api.tokenizer, config)
+
+
+@cache
+def _questions(options: TaskOptions, task: str) -> dict[str, Question]:
+    return {question.id: question for question in options.spec(task).load()}
+
+
+def _request(model: Model, state: TaskState, model_config: ModelConfig) -> Request:
+    config = model.config.merge(active_generate_config())
+    sampling = to_sampling(config, config_sampling(model_config, Sampling()))
+    if prepared := state.store.get(PREPARED):
+        given = prepared["sampling"]
+        sampling = Sampling(**given | {"stop": tuple(given["stop"])})
+    turns = to_turns(state.messages)
+    # Inspect sends one seed with every epoch.
+    seed = secrets.randbits(31)
+    if config.seed is not None:
+        seed = derive_seed(config.seed + state.epoch - 1, turns)
+    api: Any = model.api
+    prompt = turns if isinstance(api, CotauditAPI) else str(api.hf_chat(state.messages, []))
+    return Request(prompt, sampling, seed)
+
+
+def _output(model: Model, solving: Solving, request: Request, solution: Solution) -> ModelOutput:
+    output = to_output(model.name, solving.config, request, solution.completion)
+    ours = (output.metadata or {})[METADATA_KEY]
+    ours["provenance"] = solving.provenance(request, solution)
+    read = solution.completion.prompt_tokens
+    output.usage = ModelUsage(
+        input_tokens=read, output_tokens=solution.spent, total_tokens=read + solution.spent
+    )
+    return output

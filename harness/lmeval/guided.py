@@ -1,0 +1,90 @@
+"""`--model guided`: guided search, or one of its baselines, on any generative task."""
+
+from collections.abc import Sequence
+from dataclasses import asdict
+from typing import Any
+
+from lm_eval.api.instance import Instance
+from tqdm import tqdm
+
+from ...core.config import ModelConfig
+from ...core.errors import ConfigError, suggest
+from ...solvers.settings import NAMES
+from ..models.backend import local_engine
+from ..solving import SEARCH_KEY, Solving, make_problem, read_arguments, refuse_served
+from .errors import plain_errors
+from .messages import Reply, TaskRequest
+from .model import CotauditLM
+
+_OURS = (*NAMES, "probe")
+_INHERITED = ("config", "batch_size", "seed", *ModelConfig.model_fields)
+_UNAFFECTED = (
+    "Search does not affect log-likelihood tasks: their scores are the plain model's. "
+    "For multiple choice with search, use a generative task such as csqa_cot."
+)
+
+
+class GuidedLM(CotauditLM):
+    def __init__(self, **arguments: Any) -> None:
+        """Takes the search's settings, and the arguments of `--model cotaudit`."""
+        with plain_errors():
+            for name in arguments:
+                if name not in _OURS + _INHERITED:
+                    raise ConfigError(f"Unknown model argument '{name}'. {_hint(name)}")
+            settings, path = read_arguments({k: arguments.pop(k) for k in _OURS if k in arguments})
+            super().__init__(**arguments)
+            if self.model_config.endpoint:
+                raise refuse_served(self.model_config.id)
+            self._solving = Solving(local_engine(self.generator, "Search"), settings, path)
+            if path:
+                _ = self._solving.probe  # Another model's is refused before any task is loaded.
+        self._settings = settings
+
+    def generate_until(self, requests: Sequence[Instance], disable_tqdm: bool = False) -> list[str]:
+        with plain_errors():
+            asked = self._requests(requests)
+            problems = [
+                make_problem(request, instance.task_name or "", getattr(instance, "question", None))
+                for instance, request in zip(requests, asked, strict=True)
+            ]
+            _ = self._solving.probe  # Training has a progress bar of its own.
+            with tqdm(total=len(asked), desc=self._settings.method, disable=disable_tqdm) as bar:
+                solutions = self._solving(problems, lambda *_: bar.update())
+        replies = []
+        for instance, request, solution in zip(requests, asked, solutions, strict=True):
+            reply = self._reply(instance, request, solution.completion)
+            source = self._solving.provenance(request, solution)
+            if isinstance(reply, Reply):
+                reply.provenance = source
+            if not isinstance(instance, TaskRequest):
+                found = {"completion": asdict(solution.completion), "provenance": source}
+                self._attach(instance, reply, found)
+            replies.append(reply)
+        return replies
+
+    def _attach(self, instance: Instance, reply: str, found: dict[str, Any]) -> None:
+        """Of another task's request, lm-eval logs only the arguments, so this becomes the third."""
+        context, settings, *earlier = instance.args
+        # --use_cache files a reply under the arguments, and will next ask without this one.
+        self.cache_hook.add_partial("generate_until", (context, settings), reply)
+        instance.arguments = (context, settings, [*(earlier[0] if earlier else ()), found])
+
+    def loglikelihood(self, requests: list[Instance]) -> list[tuple[float, bool]]:
+        self._solving.note(_UNAFFECTED)
+        return super().loglikelihood(requests)
+
+    def loglikelihood_rolling(self, requests: list[Instance]) -> list[float]:
+        self._solving.note(_UNAFFECTED)
+        return super().loglikelihood_rolling(requests)
+
+    def get_model_info(self) -> dict[str, Any]:
+        method = {"method": self._settings.method, "settings": self._settings.record()}
+        return super().get_model_info() | {SEARCH_KEY: method}
+
+
+def _hint(name: str) -> str:
+    if name == "pretrained":
+        return "Name the model with config=MODEL."
+    if name in ("temperature", "top_p", "top_k", "max_tokens", "max_gen_toks"):
+        return "Sampling settings go in --gen_kwargs."
+    return suggest(name, _OURS + _INHERITED)
