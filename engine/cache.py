@@ -1,7 +1,7 @@
 """The forkable cache: chains of frozen segments, and pools that let forks read them once."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Hashable, Sequence
 from dataclasses import dataclass, field
 
 import torch
@@ -146,6 +146,11 @@ def _pools(chains: Sequence[Chain]) -> list[Pool]:
     ]
 
 
+def _numbered(items: Sequence[Hashable]) -> list[int]:
+    numbers: dict[Hashable, int] = {}
+    return [numbers.setdefault(item, len(numbers)) for item in items]
+
+
 class Cohort:
     """Rows that started together, so that each has written as many tokens as the others."""
 
@@ -153,11 +158,18 @@ class Cohort:
         self._chains = list(chains)
         self._pools = _pools(chains)
         self._written = 0
+        self._texts = _numbered(chains)
+        """For each row, a number that it shares with the rows that have read the same tokens."""
         self._keys: list[Tensor] = []
         """For each call, [rows, key heads, size, capacity]."""
         self._values: list[Tensor] = []
         self._product = Products()
         self._at = torch.empty(0)
+
+    def twins(self, tokens: Sequence[int]) -> list[int]:
+        """Number the rows' texts with these tokens added, in the order in which they appear."""
+        self._texts = _numbered(list(zip(self._texts, tokens, strict=True)))
+        return self._texts
 
     def advance(self) -> list[int]:
         """Make ready for one more token a row, and give those tokens' positions."""
@@ -202,6 +214,7 @@ class Cohort:
                     tensor[place] = tensor[row]
                 tensors[call] = tensor[: len(rows)]
         self._chains = [self._chains[row] for row in rows]
+        self._texts = [self._texts[row] for row in rows]
         for pool in self._pools:
             pool.keep(rows)
         if any(pool.wasteful for pool in self._pools):

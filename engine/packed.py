@@ -50,13 +50,28 @@ class PackedRunner:
         return [(Cohort([state.cache for state in states]), list(range(len(states))))]
 
     def step(self, cohorts: Sequence[Cohort], tokens: Sequence[int]) -> Tensor:
+        """Forks that have written the same tokens so far go through the layers as one row."""
+        fed: list[int] = []
         positions: list[int] = []
+        sources: list[int] = []
         parts: list[tuple[int, Attend]] = []
         for cohort in cohorts:
-            own = cohort.advance()
-            positions += own
-            parts.append((len(own), cohort.attend))
-        return self._forward(tokens, positions, parts, list(range(len(tokens))))
+            at = cohort.advance()
+            own = tokens[len(sources) : len(sources) + len(at)]
+            texts = cohort.twins(own)
+            leaders = list({text: row for row, text in enumerate(texts)}.values())
+            sources += [len(fed) + text for text in texts]
+            fed += [own[row] for row in leaders]
+            positions += [at[row] for row in leaders]
+            attend: Attend = cohort.attend
+            if len(leaders) < len(texts):
+                indices = (torch.tensor(rows, device=self._device) for rows in (texts, leaders))
+                attend = partial(_attend_twins, cohort, *indices)
+            parts.append((len(leaders), attend))
+        logits = self._forward(fed, positions, parts, list(range(len(fed))), sources)
+        if len(fed) == len(tokens):
+            return logits
+        return logits.index_select(0, torch.tensor(sources, device=logits.device))
 
     def _read(self, jobs: Sequence[Job], head: bool) -> list[State]:
         chains: list[Chain] = []
@@ -84,8 +99,9 @@ class PackedRunner:
         positions: Sequence[int],
         parts: list[tuple[int, Attend]],
         lasts: list[int],
+        tapped: list[int] | None = None,
     ) -> Tensor:
-        self._tapper.positions = lasts
+        self._tapper.positions = tapped or lasts
         packed = Pass(parts, self._windows)
         logits: Tensor = self._model(
             input_ids=torch.tensor([tokens], device=self._device),
@@ -109,6 +125,21 @@ def _passes(jobs: Sequence[Job], most: int) -> Iterator[Sequence[Job]]:
         tokens += len(some)
     if tokens:
         yield jobs[start:]
+
+
+def _attend_twins(
+    cohort: Cohort,
+    texts: Tensor,
+    leaders: Tensor,
+    call: int,
+    query: Tensor,
+    key: Tensor,
+    value: Tensor,
+    rule: Rule,
+) -> Tensor:
+    """Every row keeps a cache of its own, since twins may part at the next token."""
+    query, key, value = (t.index_select(0, texts.to(t.device)) for t in (query, key, value))
+    return cohort.attend(call, query, key, value, rule).index_select(0, leaders.to(query.device))
 
 
 def _attend(

@@ -31,8 +31,7 @@ def sample(logits: Tensor, settings: Sequence[Sampling], streams: Sequence[Rando
     alike: dict[tuple[float, int, float], list[int]] = {}
     for row, each in enumerate(settings):
         alike.setdefault((each.temperature, each.top_k, each.top_p), []).append(row)
-    # A CPU is fastest on as many rows as stay in its cache.
-    width = max(2, 400_000 // logits.shape[1]) if logits.is_cpu else len(settings)
+    width = _width(logits)
     tokens = [0] * len(settings)
     for setting, members in alike.items():
         for start in range(0, len(members), width):
@@ -46,7 +45,17 @@ def sample(logits: Tensor, settings: Sequence[Sampling], streams: Sequence[Rando
 
 def log_probabilities(logits: Tensor, tokens: Sequence[int]) -> list[float]:
     index = torch.tensor(tokens, device=logits.device)[:, None]
-    return logits.float().log_softmax(-1).gather(1, index)[:, 0].tolist()
+    width = _width(logits)
+    return [
+        logprob
+        for chunk, chosen in zip(logits.split(width), index.split(width), strict=True)
+        for logprob in chunk.float().log_softmax(-1).gather(1, chosen)[:, 0].tolist()
+    ]
+
+
+def _width(logits: Tensor) -> int:
+    """A CPU is fastest on as many rows as stay in its cache."""
+    return max(2, 400_000 // logits.shape[1]) if logits.is_cpu else len(logits)
 
 
 def _draw(

@@ -173,3 +173,22 @@ def test_the_automatic_dtype(monkeypatch, native, dtype):
     monkeypatch.setattr(loading, "native_bfloat16", lambda: native)
     assert loading.choose_dtype("auto", torch.device("cpu")) == dtype
     assert loading.choose_dtype("auto", torch.device("cuda")) == "auto"
+
+
+def test_forks_that_write_alike_are_computed_once(llama):
+    (prefix,) = llama.start([Request("Q", Sampling(temperature=1.0, max_tokens=12))])
+    forks = [Fork(prefix, seed) for seed in (1, 2, 1, 1, 2)]
+    apart = [llama.finish([fork])[0] for fork in forks]
+    rows = []
+    embedding = llama._backend.runner._model.get_input_embeddings()
+    embedding.register_forward_pre_hook(lambda _, inputs: rows.append(inputs[0].numel()))
+    assert llama.finish(forks) == apart
+    assert max(rows) == 2
+
+
+def test_a_written_reply_goes_on_as_if_it_had_never_stopped(engine):
+    short, long = (Sampling(temperature=0, max_tokens=count) for count in (7, 15))
+    (written,) = engine.write([Fork(*engine.start([Request("Q", short)]))])
+    assert (written.tokens, written.stop_reason) == (7, "length")
+    (reopened,) = engine.append([written], [""])
+    assert engine.finish([Fork(reopened, 0, long)]) == engine.generate([Request("Q", long)])
