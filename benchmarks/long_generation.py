@@ -18,6 +18,10 @@ from cotaudit.engine.local import LocalEngine
 
 QUESTION = [{"role": "user", "content": "Explain at length how TCP recovers from packet loss."}]
 
+# On one thread, CPU time is the same measure, and other jobs on the machine do not stretch it.
+ALONE = torch.get_num_threads() == 1 and not torch.accelerator.is_available()
+clock = time.process_time if ALONE else time.perf_counter
+
 
 def measure(engine, rows, tokens):
     """Seconds taken, and the bytes in use before and at most."""
@@ -32,10 +36,10 @@ def measure(engine, rows, tokens):
             sizes.append(in_use())
 
     threading.Thread(target=watch, daemon=True).start()
-    start = time.perf_counter()
+    start = clock()
     requests = [Request(QUESTION, Sampling(max_tokens=tokens), seed) for seed in range(rows)]
     assert all(completion.tokens == tokens for completion in engine.generate(requests))
-    seconds = time.perf_counter() - start
+    seconds = clock() - start
     finished.set()
     return seconds, sizes[0], max(sizes)
 
