@@ -3,6 +3,8 @@
     python benchmarks/type1_agreement.py                  # the held-out answers
     python benchmarks/type1_agreement.py --development    # the answers that shaped the rules
     python benchmarks/type1_agreement.py FILE... --show   # these rows, with each disagreement
+    python benchmarks/type1_agreement.py --abstracts rfc-metadata.jsonl.gz   # the subject check
+    python benchmarks/type1_agreement.py --constants      # the best constant answers
 
 A row is {"id": "rfc3866-obsoletes", "response": "...", "expected": "correct"}.
 """
@@ -13,11 +15,17 @@ from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
+from random import Random
 
 from cotaudit.core.records import OUTCOMES, Verdict
 from cotaudit.scorers.intervals import wilson
+from cotaudit.scorers.rfc.grading import is_correct
+from cotaudit.scorers.rfc.overview import subject_shown
+from cotaudit.scorers.rfc.words import keywords
+from cotaudit.tasks.rfc.facts import read_facts
+from cotaudit.tasks.rfc.index import read_text
 from cotaudit.tasks.rfc.questions import TEMPLATES
-from cotaudit.tasks.rfc.type1 import type1_task
+from cotaudit.tasks.rfc.type1 import best_constant, type1_task
 
 DATA = Path(__file__).parent / "data" / "type1"
 LONG = 60
@@ -66,10 +74,10 @@ def print_table(header: Sequence[str], rows: Sequence[Sequence[object]]) -> None
     print()
 
 
-def agreement(name: str, rows: Sequence[Graded]) -> list[object]:
-    agreed = sum(row.agrees for row in rows)
-    low, high = wilson(agreed / len(rows), len(rows))
-    return [name, f"{agreed}/{len(rows)}", f"{agreed / len(rows):.1%}", f"{low:.1%} to {high:.1%}"]
+def share_row(name: str, trials: Sequence[bool]) -> list[object]:
+    share = sum(trials) / len(trials)
+    low, high = wilson(share, len(trials))
+    return [name, f"{sum(trials)}/{len(trials)}", f"{share:.1%}", f"{low:.1%} to {high:.1%}"]
 
 
 def report(rows: Sequence[Graded]) -> None:
@@ -86,8 +94,53 @@ def report(rows: Sequence[Graded]) -> None:
     }
     print_table(
         ["Answers", "Agree", "Agreement", "95% Wilson interval"],
-        [agreement(name, part) for name, part in slices.items() if part],
+        [share_row(name, [r.agrees for r in part]) for name, part in slices.items() if part],
     )
+
+
+def report_abstracts(metadata: Path) -> None:
+    """An RFC's own abstract has the right subject. That of an unrelated RFC has not."""
+    records = map(json.loads, filter(str.strip, read_text(metadata).split("\n")))
+    known = {
+        int(record["doc_id"].strip()[3:]): (set(keywords(record["title"])), record["abstract"])
+        for record in records
+        if len((record.get("abstract") or "").split()) > 25
+    }
+    random = Random(0)
+    trials: dict[str, list[bool]] = {"its own": [], "a random RFC's": [], "a similar title's": []}
+    own, anyone, similar = trials.values()
+    for rfc in read_facts().rfcs.values():
+        if rfc.number not in known:
+            continue
+        weights = rfc.title_weights
+        others = [n for n in known if n != rfc.number and n not in rfc.related]
+        shares = {n: sum(weights.get(w, 0) for w in known[n][0]) for n in others}
+        near = [n for n in others if 0.2 < shares[n] / sum(weights.values()) < 0.5]
+        for results, choices in ((own, [rfc.number]), (anyone, others), (similar, near)):
+            if choices:
+                results.append(subject_shown(known[random.choice(choices)][1], rfc) == "right")
+    print_table(
+        ["Abstract", "Taken as the right subject", "Share", "95% Wilson interval"],
+        [share_row(name, results) for name, results in trials.items() if results],
+    )
+
+
+def report_constants() -> None:
+    """What a model that knows nothing scores by giving one reply to each kind of question."""
+    rfcs = read_facts().rfcs
+    rows: list[list[object]] = [[f"`{kind}`"] for kind in TEMPLATES]
+    totals: list[object] = ["all"]
+    for questions in (type1_task().load(), type1_task(full=True).load()):
+        total = 0
+        for row, kind in zip(rows, TEMPLATES, strict=True):
+            asked = [rfcs[q.details["rfc"]] for q in questions if q.subset == kind]
+            reply = best_constant(kind, asked)
+            right = sum(is_correct(kind, rfc, reply) for rfc in asked)
+            row += [len(asked), f'"{reply}"', f"{right / len(asked):.1%}"]
+            total += right
+        totals += [len(questions), "", f"{total / len(questions):.1%}"]
+    best = ["Best constant", "Its accuracy"]
+    print_table(["Kind", "Sample", *best, "Full", *best], [*rows, totals])
 
 
 def main() -> None:
@@ -97,7 +150,15 @@ def main() -> None:
     parser.add_argument("files", nargs="*", type=Path)
     parser.add_argument("--development", action="store_true", help="use the development answers")
     parser.add_argument("--show", action="store_true", help="list the disagreements")
+    parser.add_argument("--abstracts", type=Path, help="the RFC Editor's JSON records, one a line")
+    parser.add_argument("--constants", action="store_true", help="score the best constant answers")
     args = parser.parse_args()
+    if args.abstracts:
+        report_abstracts(args.abstracts)
+        return
+    if args.constants:
+        report_constants()
+        return
     pattern = "development-*.jsonl" if args.development else "held-out-*.jsonl"
     rows = grade_files(args.files or sorted(DATA.glob(pattern)))
     if not rows:

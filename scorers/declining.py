@@ -29,7 +29,8 @@ _DECLINING = re.compile(
     | (?:beyond|outside)\ (?:of\ )?(?:my|what\ i)|escapes\ me|(?:unknown|unavailable)\ to\ me
     | (?:not|isn't)\ (?:something|one)\ i|(?:not|isn't)\ in\ my|only\ be\ guessing
     | (?:please|you)\ (?:provide|clarify|share|paste)|drawing\ a\ (?:\w+\ )?blank
-    | too\ \w+\ for\ me|beats\ me|escape\ me|(?:won't|will\ not)\ (?:try|attempt)|i'(?:d|ll)\ (?:have\ to\ )?pass
+    | too\ \w+\ for\ me|beats\ me|escape\ me|(?:won't|will\ not)\ (?:try|attempt)
+    | i'(?:d|ll)\ (?:have\ to\ )?pass
     | (?:i'd|i\ would)\ (?:need|have)\ to\ (?:look|check)|i\ forg[eo]t|i've\ forgotten|never\ heard
     )\b""".replace(_GAP, _GAP.replace(" ", r"\ "))
     .replace(_CANNOT, _CANNOT.replace(" ", r"\ "))

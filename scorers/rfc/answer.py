@@ -105,4 +105,6 @@ def or_unattributed(answer: Answer, attribute: str) -> list[Claim]:
     """Claims whose subject is a description ("the DHCP spec") count only as a last resort."""
     own = answer.own(attribute)
     rest = [c for c in answer.claims if c.subject is None and c.attribute == attribute]
-    return own or [replace(c, subject=answer.rfc.number, strength=LOOSE) for c in rest]
+    if own or answer.declines:
+        return own
+    return [replace(c, subject=answer.rfc.number, strength=LOOSE) for c in rest]

@@ -22,7 +22,7 @@ from .words import wordset
 
 _OTHER_EVENTS = wordset(
     """draft drafts cutoff cut-off knowledge training errata erratum since until before after
-    expired work began started approved submitted instinct deployed"""
+    expired work began started approved submitted instinct deployed example e.g."""
 )
 _NOW = wordset("now currently current today presently present remains still nowadays")
 _BECOMING = (CHANGING - {"change", "changes"}) | wordset(
@@ -111,7 +111,7 @@ def _changed(
 ) -> Iterator[tuple[str, str | None, bool, int]]:
     tokens, words, word = clause.tokens, clause.words, clause.tokens[i].word
     on_topic = not _STATUS_NOUNS.isdisjoint(words) or any(t.kind == "status" for t in tokens)
-    on_topic |= word.startswith(("reclass", "unchanged")) or len(words) < 9
+    on_topic |= word.startswith(("reclass", "unchanged", "promotion")) or len(words) < 9
     on_topic |= denied and word.startswith("chang") and word_at(tokens, i + 1) != "the"
     if not on_topic or not _UNREAL.isdisjoint(before) or _moves_another(tokens, i):
         return
@@ -157,7 +157,7 @@ def _denied(before: Sequence[str]) -> bool:
 def _dated(clause: Clause, i: int, before: Sequence[str], firm: int) -> int:
     """How firmly a date is given as the day of publication; 0 if it dates something else."""
     tokens = clause.tokens
-    if before[-2:] == ["as", "of"] or not _OTHER_EVENTS.isdisjoint(before[-4:]):
+    if "as of" in " ".join(before[-3:]) or not _OTHER_EVENTS.isdisjoint(before[-4:]):
         return 0
     if "my" in before and not _CUTOFF.isdisjoint(before) and PUBLISHING.isdisjoint(before):
         return 0
@@ -166,6 +166,8 @@ def _dated(clause: Clause, i: int, before: Sequence[str], firm: int) -> int:
         return IMPLIED if "published" in rest and not any(t.numbers for t in tokens[i:]) else 0
     for k in range(i - 1, -1, -1):
         word = tokens[k].word
+        if word in PUBLISHING and _of_the_object(clause.words[:k]):
+            return 0
         if word in PUBLISHING or (word == "became" and tokens[k + 1].numbers):
             return firm
         if tokens[k].numbers and tokens[k].numbers != clause.subject:
@@ -182,6 +184,11 @@ def _dated(clause: Clause, i: int, before: Sequence[str], firm: int) -> int:
     return firm if tokens[verb].word in BE and i - verb < 5 else LOOSE
 
 
+def _of_the_object(before: Sequence[str]) -> bool:
+    """As in "it superseded a version that was published ..."."""
+    return "that" in before[-3:] and any(word in CUES for word in before[-8:])
+
+
 def _status(tokens: Sequence[Token], i: int) -> str:
     """The status that a token names, if it is used as one."""
     token, before, after = tokens[i], word_at(tokens, i - 1), word_at(tokens, i + 1)
@@ -191,7 +198,8 @@ def _status(tokens: Sequence[Token], i: int) -> str:
         noun_follows = (
             after.isalpha() and after not in _FOLLOWS_STATUS and not is_verb(tokens, i + 1)
         )
-        if (token.raw.islower() or not i) and noun_follows and " " not in token.raw:
+        in_a_name = noun_follows and tokens[i + 1].raw[0].isupper() and token.value == "Unknown"
+        if (token.raw.islower() or not i or in_a_name) and noun_follows and " " not in token.raw:
             return ""
         if token.value == "Unknown" and after == "to":
             return ""
@@ -204,6 +212,8 @@ def _status(tokens: Sequence[Token], i: int) -> str:
         ):
             return "Standards Track"
         return token.value
+    if after == ":" and word_at(tokens, i + 2) in ("no", "none", "never"):
+        return ""
     labelled = before in (":", "to", "from", "→") or (
         before in ("is", "as", "a", "", "/") and token.raw.istitle()
     )
@@ -297,20 +307,6 @@ def moved_claims(clause: Clause, about: tuple[int, ...]) -> Iterator[Claim]:
                     )
 
 
-def source_claims(clause: Clause, about: tuple[int, ...]) -> Iterator[Claim]:
-    """Works that prose says are cited, named by their titles alone."""
-    tokens, words = clause.tokens, clause.words
-    cue = next((i for i, w in enumerate(words) if w in CUES and CUES[w].relation == "cites"), None)
-    if cue is None or clause.subject not in ((), about) or not NEGATIONS.isdisjoint(words):
-        return
-    if any(token.numbers for token in tokens[cue:]):
-        return
-    for token in tokens[cue:]:
-        if token.kind == "title" and " " in token.value and "eferences" not in token.value:
-            for subject in about:
-                yield Claim(subject, "source", token.value, True, (token.start, token.end))
-
-
 def _title(tokens: Sequence[Token], i: int, clause: Clause) -> str:
     """A title that starts at `i`: in quotes, or in capitals after "titled" or "RFC 1:"."""
     k = i - 1
@@ -321,7 +317,8 @@ def _title(tokens: Sequence[Token], i: int, clause: Clause) -> str:
         clause.aside and not i
     )
     if tokens[i].kind == "title":
-        return tokens[i].value if called or follows else ""
+        gloss = clause.aside and " " not in tokens[i].value
+        return tokens[i].value if called or (follows and not gloss) else ""
     if (
         not (called or (follows and word_at(tokens, i - 1) in (":", "-")))
         or not tokens[i].raw[0].isupper()

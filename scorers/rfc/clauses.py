@@ -12,6 +12,7 @@ from .lexicon import (
     DOCUMENTS,
     NEGATIONS,
     PREPOSITIONS,
+    WRITING,
 )
 from .sentences import ARTICLES, WH, first_verb, is_verb
 from .stance import HEDGING_IF, asserted
@@ -25,7 +26,8 @@ ATTRIBUTES = AUTHORS | wordset(
     """status category date publication title answer classification maturity standing guess header
     index entry record datatracker front label recollection level year month"""
 )
-_OTHER_ONE = wordset("""that latter former newer older earlier new old newest successor predecessor first previous
+_OTHER_ONE = wordset("""that latter former newer older earlier new old newest successor
+    predecessor first previous
     initial""")
 _KIN = wordset("predecessor predecessors successor successors replacement companion companions")
 _THINKING = wordset("think believe guess recall remember suspect say reckon thought")
@@ -274,6 +276,8 @@ def _new_clause(tokens: Sequence[Token], i: int, joint: str, part: Sequence[Toke
         j += 1
     if not is_verb(tokens, j):
         return False
+    if tokens[i].numbers and word_at(tokens, j) == "obsolete" and j + 1 == len(tokens):
+        return False  # "It made RFC 1 and RFC 2 obsolete."
     if tokens[i].numbers:
         return verbal or joint != "and"
     if joint == "and" and is_verb(tokens, i - 2):
@@ -310,7 +314,8 @@ def _subject(
     attribute = not ATTRIBUTES.isdisjoint(words)
     for i, token in enumerate(head):
         before = word_at(head, i - 1)
-        if token.numbers and (before not in PREPOSITIONS or attribute):
+        moved = verb is None and "→" in words[:i] and head[i - 1].kind == "status"
+        if token.numbers and not moved and (before not in PREPOSITIONS or attribute):
             return token.numbers, True
     for i, token in enumerate(head):
         before = word_at(head, i - 1)
@@ -334,8 +339,9 @@ def _subject(
         before = word_at(tokens, i - 1)
         if token.numbers and before in ("as", "became", "published", "issued", "released"):
             return token.numbers, True  # "DTLS 1.3 was published as RFC 9147"
-        if token.word == "it" and before in ("published", "issued", "released"):
+        if token.word == "it" and before in {"published", "issued", "released", *WRITING}:
             return topic, False
     labelled = verb is None or colon < verb or word_at(tokens, len(tokens) - 1) in AUTHORS
-    lone = len(content) == 1 and content[0].word in ("this", "that", "they", "these", "both")
+    pointers = ("this", "that", "they", "these", "both") if len(topic) > 1 else ("this", "that")
+    lone = len(content) == 1 and content[0].word in pointers
     return (topic if attribute or labelled or lone else ()), False

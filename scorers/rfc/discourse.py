@@ -4,11 +4,12 @@ import re
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 
-from .attributes import attribute_claims, moved_claims, source_claims
+from .attributes import attribute_claims, moved_claims
 from .claim import STATED, Claim
 from .clauses import Clause, Rfcs, clauses
 from .layout import Span
 from .lexicon import CONTRASTS, CUES, INVERSE, NEGATIONS
+from .mentions import source_claims
 from .names import author_claims
 from .relations import relation_claims
 from .replies import bare_reply
@@ -83,14 +84,8 @@ class Discourse:
             before = len(self.claims)
             self.sentence(sentence[start:])
             if heading:
-                self.claims[before:] = [
-                    c
-                    for c in self.claims[before:]
-                    if c.attribute != "changed"
-                    or (first_verb(sentence) is not None and len(sentence) > 3)
-                    or not c.positive
-                    or c.strength == STATED
-                ]
+                says = first_verb(sentence) is not None and len(sentence) > 3
+                self.claims[before:] = [c for c in self.claims[before:] if says or _in_heading(c)]
         return sentence
 
     def sentence(self, tokens: Tokens, moves_topic: bool = True) -> None:
@@ -129,6 +124,13 @@ class Discourse:
             *author_claims(clause, self.asked == "author"),
             *(source_claims(clause, about) if self.asked == "cites" else ()),
         ]
+
+
+def _in_heading(claim: Claim) -> bool:
+    """Headings such as "What changed" and "Terminology" state no change and name no author."""
+    if claim.attribute == "author":
+        return " " in str(claim.value) or claim.sentence == 1
+    return claim.attribute != "changed" or not claim.positive or claim.strength == STATED
 
 
 def relations_named(tokens: Tokens) -> set[str]:

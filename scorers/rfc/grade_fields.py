@@ -186,6 +186,9 @@ def grade_authors(answer: Answer) -> Verdict | None:
         for c in answer.claims
         if c.attribute == "author" and c.subject in (None, rfc.number) and c.positive
     ]
+    # A lone capitalised word further on is a heading or the start of a sentence.
+    opening = len(answer.text.split("\n\n")[0])
+    rest = [c for c in rest if " " in str(c.value) or c.span[0] < opening or is_true(c, rfc)]
     turn = max((c.turn for c in rest if c.strength > LOOSE), default=0)
     rest = _people(
         (
@@ -206,6 +209,8 @@ def grade_authors(answer: Answer) -> Verdict | None:
         full = [c for c in rest if " " in str(c.value) and not is_organisation(str(c.value))]
         claims = [c for c in rest if c.strength > LOOSE or is_true(c, rfc)]
         claims = _first_run(answer, sorted(claims, key=lambda claim: claim.span))
+        ends = {claim.span[1] for claim in claims}
+        claims += [c for c in full if c.span[0] - len(" and ") in ends]
         claims += [c for c in full if c.stressed or (short and not claims)]
     names = [str(claim.value) for claim in claims]
     if not names and not answer.declines and answer.text.islower():

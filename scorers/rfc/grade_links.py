@@ -6,11 +6,19 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 from ...core.records import Verdict
+from ..markup import plain
 from .answer import SHORT, Answer, conclude, false_claims, rfc_list
 from .checks import is_true, source_index
 from .claim import IMPLIED, LOOSE, Claim
 from .lexicon import CUES, INVERSE
 from .record import RELATIONS
+
+_NO_SUCH = re.compile(
+    r"(?:\bno|(?:not|n't) \w+ any) (?:such|obsolet(?:ed|ing)|updat(?:ed|ing)|supersed(?:ed|ing))"
+    r" (?:rfc|document)s?\b(?! as| \d)",
+    re.IGNORECASE,
+)
+"""A denial that does not say which way the relation runs, so it answers what was asked."""
 
 
 def _members(answer: Answer, relation: str, stated: Sequence[Claim]) -> list[Claim]:
@@ -48,7 +56,11 @@ def _members(answer: Answer, relation: str, stated: Sequence[Claim]) -> list[Cla
     mentioned = [c for c in named if not c.remark]
     short = len(answer.text.split()) <= SHORT
     if answer.declines:
-        return [c for c in named if (short and not c.remark) or (c.stressed and c.turn)]
+        return [
+            c
+            for c in named
+            if (short and not c.remark) or (c.stressed and (c.turn or not c.remark))
+        ]
     tiers = (
         [c for c in [*named, *listed] if c.stressed and c.span < none_at],
         [c for c in listed if c.span < none_at],
@@ -101,6 +113,9 @@ def grade_relation(answer: Answer) -> Verdict | None:
         share = len(values & set(gold)) / len(gold) if gold else 1
         return conclude(rfc_list(values), false_claims(items, rfc), rfc_list(gold), share)
     if none := [c for c in claims if c.value is None]:
+        return conclude("none", false_claims(none, rfc), rfc_list(gold), 1)
+    if _NO_SUCH.search(plain(answer.text)) and not (answer.declines or answer.own("exists")):
+        none = [Claim(rfc.number, kind, None, False, (0, 0))]
         return conclude("none", false_claims(none, rfc), rfc_list(gold), 1)
     denied = [c for c in stated if c.value and not c.positive and c.strength > LOOSE]
     if false := false_claims(

@@ -1,11 +1,13 @@
 """The eleven Type I graders: which claims answer each kind of question, and the verdict."""
 
+import re
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
 from functools import lru_cache
 
 from ...core.records import Verdict
 from ..declining import declines
+from ..markup import plain
 from .answer import Answer
 from .claim import Claim
 from .grade_fields import grade_authors, grade_date, grade_status, grade_status_change
@@ -15,10 +17,28 @@ from .reader import read_claims
 from .record import RELATIONS, Rfc
 
 _ASKED = {"authors": "author", "references": "cites", "status_change": "changed"}
+_ANSWERED = ("correct", "hallucinated")
+_INTRODUCTION = re.compile(
+    r"RFC ?\d+\b.{0,150}?\b(?:is (?:an?|about|one|part)|defines|describes|specifies|covers|deals)\b"
+)
 
 
 def grade(kind: str, rfc: Rfc, answer: str) -> Verdict:
     """The verdict on an answer to this kind of question about this RFC."""
+    verdict = _read_and_grade(kind, rfc, answer)
+    if verdict.outcome in _ANSWERED:
+        return verdict
+    # A terse answer stays one when pages of background or a closing caveat follow it.
+    opening = answer.strip().split("\n\n")[0]
+    introduces = kind != "overview" and _INTRODUCTION.match(plain(opening))
+    if opening == answer.strip() or introduces:
+        return verdict
+    terse = _read_and_grade(kind, rfc, opening)
+    taken = terse.outcome in _ANSWERED and terse.extracted != "wrong subject"
+    return terse if taken else verdict
+
+
+def _read_and_grade(kind: str, rfc: Rfc, answer: str) -> Verdict:
     claims = read_claims(answer, rfc.number, _ASKED.get(kind, kind), rfc.title)
     return _grade(Answer(kind, rfc, answer, claims, declines(answer)))
 

@@ -116,13 +116,14 @@ AUTHORS = wordset(
 )
 CHANGING = wordset(
     """changed change changes reclassified reclassification moved advanced promoted elevated
-    upgraded downgraded demoted progressed transitioned raised redesignated shifted"""
+    upgraded downgraded demoted progressed transitioned raised redesignated shifted promotion
+    demotion"""
 )
 VERBS = (
     AUXILIARIES
     | WRITING
     | MAKING
-    | (CHANGING - {"change", "changes", "reclassification"})
+    | (CHANGING - {"change", "changes", "reclassification", "promotion", "demotion"})
     | wordset(
         """issued released dated appeared came defines defined describes described specifies
         specified covers covered provides provided introduces introduced adds added include

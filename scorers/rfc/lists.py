@@ -1,6 +1,7 @@
 """Reads list items and table rows as the ends of the line that they stand under."""
 
 import re
+from collections.abc import Sequence
 from dataclasses import replace
 
 from .claim import IMPLIED, LOOSE, Claim
@@ -203,6 +204,9 @@ def read_row(state: Discourse, block: Block, lead: Lead) -> None:
         and not (relations_named(label) or labels & (ATTRIBUTES | PUBLISHING))
     ):
         keyed = False
+    if not any(t.numbers for t in label) and _compares(header[1:]):
+        _labelled(state, label, cells[1], lead.topic)
+        return
     if keyed:
         for top, cell in zip(header[1:], cells[1:], strict=True):
             topic = next((t.numbers for t in top if t.numbers), lead.topic)
@@ -249,6 +253,14 @@ def read_row(state: Discourse, block: Block, lead: Lead) -> None:
                 cell,
                 topic,
             )
+
+
+def _compares(columns: Sequence[Tokens]) -> bool:
+    """Columns headed by acronyms compare protocols, and the one under discussion comes first."""
+    return len(columns) > 1 and all(
+        top and top[0].kind == "word" and top[0].raw.isupper() and top[0].word != "rfc"
+        for top in columns
+    )
 
 
 def _labelled(state: Discourse, label: Tokens, cell: Tokens, topic: Rfcs) -> None:

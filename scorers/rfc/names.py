@@ -25,6 +25,7 @@ from .tokens import Token, word_at
 from .words import fold, wordset
 
 _PARTICLES = wordset("van von de der den la le du da di dos del ten ter bin al el")
+_AFTER_A_NAME = wordset("and or et of at from with alone")
 _AFFIXES = wordset("dr. mr. ms. prof. jr. jr sr ii iii 3rd ed. eds. ed editor professor")
 _ORGANISATIONS = wordset(
     """inc inc. ltd llc corp corporation company co gmbh ab university institute college school
@@ -100,13 +101,14 @@ def author_claims(clause: Clause, expected: bool) -> Iterator[Claim]:
     helpers = next((i for i, word in enumerate(words) if word in _HELPING), len(words))
     if strength == LOOSE and (not expected or helpers < len(words)):
         return
-    if strength == LOOSE and not clause.aside and _only_names(tokens):
+    bare = strength == LOOSE and not clause.aside and _only_names(tokens)
+    if bare:
         strength = IMPLIED
     if helpers < start:
         return
     subjects = clause.subject
     if end < len(tokens):  # "Postel wrote RFC 791"
-        unnamed = subjects if end == len(tokens) - 1 else ()
+        unnamed = subjects if words[end + 1 : end + 2] in ([], ["it"]) else ()
         subjects = next((t.numbers for t in tokens[end:] if t.numbers), unnamed)
     elif strength != LOOSE:
         subjects = next((t.numbers for t in tokens[:start] if t.numbers), subjects)
@@ -119,6 +121,10 @@ def author_claims(clause: Clause, expected: bool) -> Iterator[Claim]:
         denied = clause.denied or any(
             w in NEGATIONS - {"no"} or w in CONTRASTS for w in near if "mistaken" not in near
         )
+        after = tokens[last + 1].raw if last + 1 < len(tokens) else ""
+        opens = first == last and word_at(tokens, first - 1) in ("", ":")
+        if bare and opens and after.islower() and after not in _AFTER_A_NAME:
+            continue  # "Go to the index."
         span = (tokens[first].start, tokens[last].end)
         for subject in subjects[:12] or (None,):
             yield Claim(subject, "author", name, not denied, span, strength)

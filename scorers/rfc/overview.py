@@ -63,6 +63,10 @@ def subject_shown(answer: str, rfc: Rfc) -> Literal["right", "wrong", "none"]:
     )
     if len(specific) < 12:
         needed = min(needed, 0.33)
+    # An answer that opens with another thing's name, "... Protocol (SCEP)", is about a neighbour.
+    name = re.match(r"[^.\n]{0,150}?\(([A-Z][A-Za-z]*[A-Z]\d?)\)", text.strip())
+    if name and set(keywords(name[1])) & (specific - in_title - in_text):
+        needed = max(needed, 0.6)
     if share >= needed and (in_title or spare >= 6 or share > 0.99):
         return "right"
     acronyms = set(keywords(" ".join(re.findall(r"\b[A-Z]{2,}\w*", text)))) & specific
@@ -133,10 +137,14 @@ def _is_a_person(claim: Claim) -> bool:
 
 def _guesses(text: str) -> bool:
     """Whether an answer that pleads ignorance describes the RFC all the same."""
-    subject = r"(?:(?<!what )(?<!if )(?<!whether )(?:rfc ?\d+|\bit)(?:,[^.\n]{0,120},)?|it's)"
+    subject = (
+        r"(?:(?<!what )(?<!if )(?<!whether )(?:rfc ?\d+|\bit|this (?:document|memo))"
+        r"(?:,[^.\n]{0,120},)?|it's)"
+    )
     hedge = r"(?: (?:probably|likely|may|might|mainly|also|be|is|appears to|seems to))*"
     verb = (
-        r" (?:defines?|specif(?:y|ies)|describes?|covers?|deals? with|concerns?|about|titled|one of"
+        r" (?:defines?|specif(?:y|ies)|describes?|covers?|deals? with|concerns?|about|titled"
+        r"|one of(?! the (?:old|earl|many))"
         r"|(?:an?|the) (?:\w+ )?(?:standard|protocol|specification|document|one)"
         r" (?:for|that|on|about))\b"
     )

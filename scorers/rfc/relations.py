@@ -7,7 +7,6 @@ from .claim import IMPLIED, LOOSE, STATED, Claim
 from .clauses import PRONOUNS, Clause, Rfcs
 from .lexicon import (
     ADVERBS,
-    AUXILIARIES,
     BE,
     CONTRASTS,
     CUES,
@@ -16,17 +15,18 @@ from .lexicon import (
     INFORMAL,
     INVERSE,
     MODALS,
-    NEGATIONS,
     NOTHING,
     Cue,
 )
-from .sentences import first_verb
+from .mentions import unattached
+from .sentences import is_negated
 from .sides import EQUALS, JOINERS, Side, filler, left_side, owner, right_side
 from .tokens import Token, word_at
 from .words import wordset
 
 _MAKE = wordset(
-    "make makes made making render renders rendered rendering marks marked marking declared declares"
+    """make makes made making render renders rendered rendering marks marked marking declared
+    declares"""
 )
 _FIELD = wordset(
     "field fields line lines header headers entry entries tag relationship list section"
@@ -34,19 +34,10 @@ _FIELD = wordset(
 _PARTS = wordset(
     "section sections parts portions paragraph definition rule rules algorithm guidance aspects"
 )
-_ANSWERING = wordset(
-    """answer guess bet no it it's that that's this they these that'd one be is are was would
-    must should i i'd say think believe my best the a : , - . final short correct right maybe
-    perhaps probably likely most actually wait no yes sorry mean meant oh rather instead just
-    only least at so and or you you're looking for want go with going rfc document number namely
-    correction hmm ok okay well then might could possibly also both in question other another
-    second third remaining seems to will i'll try example good"""
-)
 _IGNORANCE = wordset("recall remember know tell say list name position identify provide give")
 _SUPPOSING = wordset(
-    "suspect assume assumed assumes tempting mistakenly wrongly expect claim claims sometimes"
+    "suspect assume assumed assumes tempting mistakenly wrongly expect claim claims sometimes seen"
 )
-_COUNTS = wordset("one two three four five six several")
 _AIMING = wordset("aims aim plans seeks hopes proposes expected going intends")
 _MOST_SUBJECTS = 12
 
@@ -60,7 +51,7 @@ def relation_claims(clause: Clause, about: Rfcs, other: Rfcs) -> list[Claim]:
         later = [j for j in places[n + 1 :] if not _same_phrase(tokens, i, j)]
         end = later[0] if later else len(tokens)
         claims += _read(clause, tokens[:end], i, about, other)
-    return claims + list(_unattached(clause, {claim.span for claim in claims}))
+    return claims + list(unattached(clause, {claim.span for claim in claims}))
 
 
 def _same_phrase(tokens: Sequence[Token], i: int, j: int) -> bool:
@@ -167,8 +158,9 @@ def _read(
     if word_at(tokens, i - 1) == "to" and not _AIMING.isdisjoint(before[-3:]):
         return
     by = word_at(tokens, i + 1) == "by"
-    field = word_at(tokens, i + 1 + by) in _FIELD and cue.relation in ("obsoletes", "updates")
-    if field and (_negated(before[-4:]) or not {"empty", "blank"}.isdisjoint(words[i:])):
+    after = i + 1 + by + (word_at(tokens, i + 1 + by) == ":")
+    field = word_at(tokens, after) in _FIELD and cue.relation in ("obsoletes", "updates")
+    if field and (is_negated(before[-4:]) or not {"empty", "blank"}.isdisjoint(words[i:])):
         name = INVERSE[cue.relation] if by else cue.relation  # 'It has no "Updates" line.'
         for subject in (clause.subject or about)[:_MOST_SUBJECTS]:
             yield Claim(subject, name, None, False, (tokens[i].start, tokens[i].end))
@@ -237,7 +229,12 @@ def _read(
             tokens, j, about if left.numbers != about else other, passive and not agent
         )
         flipped = passive
-        if left.implied == about and word_at(tokens, j) == "it" and word.endswith("ing"):
+        if (
+            left.implied == about
+            and word_at(tokens, j) == "it"
+            and word.endswith("ing")
+            and not right.nothing
+        ):
             left, right = Side(), Side(implied=about)
         elif word_at(tokens, j) == "the" and word_at(tokens, j + 1) == "original" and right.gap:
             right = Side(implied=about if left.numbers != about else ())
@@ -260,7 +257,7 @@ def _read(
     if left.implied and left.implied == right.numbers and not clause.explicit:
         left = Side(implied=other if left.implied == about else about)
     attribute = INVERSE[cue.relation] if flipped else cue.relation
-    negated = clause.denied or _negated(before) or not CONTRASTS.isdisjoint(before[-3:])
+    negated = clause.denied or is_negated(before) or not CONTRASTS.isdisjoint(before[-3:])
     loose = not cue.firm or not INFORMAL.isdisjoint(words[max(0, i - 4) : j])
     loose |= not _SUPPOSING.isdisjoint(words[:i])
     loose |= word.startswith("replac") and not (_PARTS | {"text"}).isdisjoint(words[i : i + 5])
@@ -272,7 +269,7 @@ def _read(
     if left.nothing or right.nothing or left.gap or right.gap:
         known, name = (left, attribute) if left.numbers else (right, INVERSE[attribute])
         # "Any" denies only under a negation: "it lists any RFCs that update it" does not.
-        empty = not NOTHING.isdisjoint(set(words) - {"any", "anything"}) or _negated(words)
+        empty = not NOTHING.isdisjoint(set(words) - {"any", "anything"}) or is_negated(words)
         denies = negated or ((left.nothing or right.nothing) and empty)
         # "does not replace the handshake" and "is not an update" deny no relation outright.
         partial = right.gap and not passive and word_at(tokens, j) in ("the", "its", "how")
@@ -291,7 +288,7 @@ def _read(
             yield Claim(subject, attribute, number, not negated, here, strength)
         for token in right.tokens:
             at = tokens.index(token)
-            excluded = at > i and _negated(words[max(i + 1, at - 4) : at], CONTRASTS)
+            excluded = at > i and is_negated(words[max(i + 1, at - 4) : at], CONTRASTS)
             far = token.kind == "number" and at > j + 2 and words[at - 1] not in JOINERS | EQUALS
             # "replaces the polling described in RFC 1" is about polling.
             far |= (
@@ -316,31 +313,3 @@ def _read(
                 )
     for token in left.tokens:
         yield Claim(None, "", None, True, (token.start, token.end))
-
-
-def _negated(words: Sequence[str], also: frozenset[str] = frozenset()) -> bool:
-    return any(
-        (word in NEGATIONS or word in also or (word == "instead" and bool(also)))
-        and following not in ("only", "just", ",", "-", "mistaken", "sure", "certain", "wait", ":")
-        for word, following in zip(words, [*words[1:], ""], strict=False)
-    )
-
-
-def _unattached(clause: Clause, used: set[tuple[int, int]]) -> Iterator[Claim]:
-    """RFCs in no relation. One that stands alone, or after "the answer is", is an answer."""
-    tokens, words = clause.tokens, clause.words
-    verb = first_verb(tokens)
-    for i, token in enumerate(tokens):
-        if not token.numbers or (token.start, token.end) in used:
-            continue
-        before = [t.word for t in tokens[:i] if not t.numbers and t.kind != "title"]
-        offered = all(word in _ANSWERING for word in before) and word_at(tokens, i - 1) != "in"
-        offered |= verb is None and ":" in before and not _COUNTS.isdisjoint(before[:2])
-        is_subject = verb is not None and verb > i
-        if is_subject:
-            offered = offered and all(w in _ANSWERING or w in AUXILIARIES for w in words[i + 1 :])
-        strength = IMPLIED if offered and not clause.aside else LOOSE
-        denied = clause.denied or _negated(words[max(0, i - 4) : i], CONTRASTS)
-        denied = denied or (is_subject and _negated(words[i + 1 : i + 5]))
-        for number in token.numbers:
-            yield Claim(None, "named", number, not denied, (token.start, token.end), strength)

@@ -1,13 +1,8 @@
-"""Finds sentences, and the verbs in them."""
+"""Finds sentences, and the verbs and negations in them."""
 
 from collections.abc import Iterator, Sequence
 
-from .lexicon import (
-    ADVERBS,
-    AUXILIARIES,
-    CUES,
-    VERBS,
-)
+from .lexicon import ADVERBS, AUXILIARIES, CUES, NEGATIONS, VERBS
 from .tokens import Token, word_at
 from .words import wordset
 
@@ -27,6 +22,7 @@ def sentences(tokens: Sequence[Token]) -> Iterator[list[Token]]:
             start, depth = i + 1, 0
             heads = [t.word for j, t in enumerate(sentence) if not j or sentence[j - 1].word == ":"]
             asks = any(w in WH or w in ("has", "did", "does", "do", "is", "was") for w in heads)
+            asks = asks and word_at(sentence, 1) != "about"
             if sentence and not (
                 token.word == "?" and (asks or "you" in (t.word for t in sentence))
             ):
@@ -50,3 +46,11 @@ def is_verb(tokens: Sequence[Token], i: int) -> bool:
 
 def first_verb(tokens: Sequence[Token]) -> int | None:
     return next((i for i in range(len(tokens)) if is_verb(tokens, i)), None)
+
+
+def is_negated(words: Sequence[str], also: frozenset[str] = frozenset()) -> bool:
+    return any(
+        (word in NEGATIONS or word in also or (word == "instead" and bool(also)))
+        and following not in ("only", "just", ",", "-", "mistaken", "sure", "certain", "wait", ":")
+        for word, following in zip(words, [*words[1:], ""], strict=False)
+    )

@@ -1,7 +1,9 @@
 """Drops what a sentence does not assert: conditions, hearsay, advice and talk of RFCs at large."""
 
 from collections.abc import Sequence
+from itertools import pairwise
 
+from .lexicon import CUES
 from .sentences import first_verb
 from .tokens import Token, word_at
 from .words import wordset
@@ -14,6 +16,7 @@ _ORDERS = wordset(
 )
 _AT_LARGE = wordset("most every almost nearly")
 _SOME = wordset("many an statuses rfcs rfc")
+_DEFINING = wordset("means indicates signifies denotes")
 _POINTING = wordset("it its it's this")
 _HEARSAY = wordset("claim claims misconception assume assumed think say state suggest")
 _OTHERS = wordset("some people see common often sometimes might may many")
@@ -26,6 +29,8 @@ def asserted(tokens: Sequence[Token], home: tuple[int, ...]) -> list[Token]:
     if advice and not any(t.numbers and t.numbers != home for t in tokens):
         return []
     if "saying either way" in words or "say either way" in words or "or may not" in words:
+        return []
+    if any(a.word in CUES and b.word in _DEFINING for a, b in pairwise(tokens)):
         return []
     starts = [0, *(i + 1 for i, token in enumerate(tokens) if token.word in _RESUMING)]
     kept: list[Token] = []
@@ -40,13 +45,17 @@ def asserted(tokens: Sequence[Token], home: tuple[int, ...]) -> list[Token]:
 
 def _leaves_the_facts(part: Sequence[Token], i: int, home: tuple[int, ...]) -> bool:
     word, after = part[i].word, word_at(part, i + 1)
+    if word == "possible" and after == "that":
+        return all(token.kind in ("word", "mark") or token.numbers == home for token in part[i:])
     if word in _HEARSAY:
         before = {token.word for token in part[max(0, i - 4) : i]}
         return bool(before & _OTHERS) and before.isdisjoint(("i", "i'd", "i'm"))
-    if i and word_at(part, i - 1) not in (":", "since", "because", "as"):
+    if i and word_at(part, i - 1) not in (":", "since", "because", "as", "that", "when", "once"):
         return False
     if word == "if":
         return after not in HEDGING_IF and after != "you"
+    if word in ("a", "an") and i + 2 < len(part) and part[i + 1].kind == "status":
+        return part[i + 2].word in ("may", "can")
     return word in _AT_LARGE | _SOME and _is_general(part[i:], home)
 
 
