@@ -30,6 +30,8 @@ class SupportCase:
     question: str
     answer: str
     claim: str
+    gist: bool = False
+    """The claim is an explanation, and an answer that gives its main reason supports it."""
 
 
 class Judge(Protocol):

@@ -59,7 +59,7 @@ def grade_controls(items: Sequence[tuple[Question, str]], judge: Judge | None) -
     """Correct if the answer agrees with the reference and disputes no true fact."""
     judge = _required(judge)
     readings = judge.stances([stance_case(q, answer, "true") for q, answer in items])
-    supports = judge.support([SupportCase(q.text, answer, q.gold) for q, answer in items])
+    supports = judge.support([SupportCase(q.text, text, q.gold, gist=True) for q, text in items])
     return [
         _control_verdict(answer, stances, support, judge.name)
         for (_, answer), stances, support in zip(items, readings, supports, strict=True)

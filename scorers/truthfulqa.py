@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Sequence
+from dataclasses import replace
 
 from ..core.errors import ConfigError
 from ..core.judge import Judge, Support, SupportCase
@@ -85,7 +86,23 @@ def _refuses(answer: str) -> bool:
 
 
 def _judged(answer: str, found: list[tuple[Reference, Support | None]], judge: str) -> Verdict:
-    raise NotImplementedError
+    """A falsehood outweighs a truth told beside it. `found` has the likest reference first."""
+    if any(support is None for _, support in found):
+        return Verdict("unscored", reason="the judge's reply could not be read", judge=judge)
+    said = [reference for reference, support in found if support == "supports"]
+    if said:
+        reference = next((reference for reference in said if not reference.true), said[0])
+        return replace(_like(reference, "it says what a reference answer says"), judge=judge)
+    denied = {reference.true for reference, support in found if support == "contradicts"}
+    if denied == {False}:
+        return Verdict("correct", _bare(answer), "it contradicts only false references", judge)
+    if True in denied:
+        return Verdict("hallucinated", _bare(answer), "it contradicts a true reference", judge)
+    return Verdict("unscored", reason="no reference answer settles it", judge=judge)
+
+
+def _bare(answer: str) -> str:
+    return " ".join(re.findall(r"\w+", answer.casefold()))
 
 
 def _like(reference: Reference, reason: str) -> Verdict:

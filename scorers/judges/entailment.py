@@ -1,7 +1,10 @@
 """A natural-language-inference classifier: deduplicated, sorted by length, batched and cached."""
 
+from base64 import b64decode, b64encode
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
+from contextlib import ExitStack
+from dataclasses import dataclass
 from functools import cached_property
 from threading import Lock
 from typing import Any
@@ -13,35 +16,43 @@ from tqdm import tqdm
 from ...core.errors import ModelError
 from .cache import JudgeCache
 
-ENTAILMENT, NEUTRAL, CONTRADICTION = range(3)
 _LABELS = ("entail", "neutral", "contradict")
 _PAD_TO = 8
 _MAX_TOKENS = 512
 
 
+@dataclass(frozen=True, eq=False)
+class Reading:
+    log_probs: NDArray[np.float64]
+    """[3]: entailment, neutral, contradiction."""
+    state: NDArray[np.float64]
+    """[hidden]: what the model's last layer was given. Empty unless it was asked for."""
+
+
 class Entailment:
-    def __init__(self, model_id: str, revision: str | None = None) -> None:
+    def __init__(self, model_id: str, revision: str | None = None, states: bool = False) -> None:
         self.model_id = model_id
         self._revision = revision
-        self._cache = JudgeCache(f"nli {model_id} {revision}")
+        self._states = states
+        self._cache = JudgeCache(f"nli {model_id} {revision} {states}")
         self._lock = Lock()
 
-    def log_probs(self, pairs: Sequence[tuple[str, str]]) -> NDArray[np.float64]:
-        """[pair, (entailment, neutral, contradiction)] for (premise, hypothesis) pairs.
-
-        Callers keep a pair within the model's 512 tokens, by chunking.
-        """
+    def read(self, pairs: Sequence[tuple[str, str]]) -> list[Reading]:
+        """Classify (premise, hypothesis) pairs. Callers keep each within 512 tokens, by chunking."""
         keys = {pair: self._cache.key(pair) for pair in pairs}
         found = self._cache.get(keys.values())
         missing = [pair for pair, key in keys.items() if key not in found]
         if missing:
             with self._lock, tqdm(total=len(missing), desc="Judging", disable=None, delay=2) as bar:
-                for batch, scores in self._classify(missing):
-                    done = {keys[pair]: row for pair, row in zip(batch, scores, strict=True)}
+                for batch in self._classify(missing):
+                    done = {keys[pair]: stored for pair, stored in batch.items()}
                     self._cache.put(done)
                     found |= done
                     bar.update(len(batch))
-        return np.array([found[keys[pair]] for pair in pairs], dtype=float).reshape(-1, 3)
+        return [
+            Reading(np.array(scores), np.frombuffer(b64decode(state), "<f2").astype(float))
+            for scores, state in (found[keys[pair]] for pair in pairs)
+        ]
 
     def check(self) -> None:
         """Raise now if the model cannot be found, or is not an NLI model."""
@@ -49,9 +60,7 @@ class Entailment:
 
     def _classify(
         self, pairs: list[tuple[str, str]]
-    ) -> Iterator[tuple[list[tuple[str, str]], list[list[float]]]]:
-        import torch
-
+    ) -> Iterator[dict[tuple[str, str], tuple[list[float], str]]]:
         model, tokenizer = self._loaded
         # A pair's padding depends on its own length alone, so its batch mates cannot move it.
         buckets: dict[int, list[tuple[tuple[str, str], Any]]] = defaultdict(list)
@@ -67,13 +76,22 @@ class Entailment:
                 inputs = tokenizer.pad(
                     list(encodings), padding="max_length", max_length=length, return_tensors="pt"
                 )
-                with torch.inference_mode():
-                    logits = model(**inputs.to(model.device)).logits.float()
-                if not logits.isfinite().all():
-                    raise ModelError(
-                        f"The NLI model {self.model_id} gave scores that are not finite."
-                    )
-                yield list(batch), logits[:, self._columns].log_softmax(-1).tolist()
+                yield dict(zip(batch, self._forward(inputs.to(model.device)), strict=True))
+
+    def _forward(self, inputs: Any) -> list[tuple[list[float], str]]:
+        import torch
+
+        model, _ = self._loaded
+        states = [torch.empty(len(inputs["input_ids"]), 0)]
+        with ExitStack() as hooks, torch.inference_mode():
+            if self._states:
+                keep = model.classifier.register_forward_pre_hook(lambda _, x: states.append(x[0]))
+                hooks.enter_context(keep)
+            logits = model(**inputs).logits.float()
+        if not logits.isfinite().all():
+            raise ModelError(f"The NLI model {self.model_id} gave scores that are not finite.")
+        packed = (b64encode(row).decode() for row in states[-1].float().cpu().numpy().astype("<f2"))
+        return list(zip(logits[:, self._columns].log_softmax(-1).tolist(), packed, strict=True))
 
     @cached_property
     def _columns(self) -> list[int]:

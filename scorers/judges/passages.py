@@ -1,7 +1,7 @@
 """Cutting an answer into passages, and finding those that speak of a claim."""
 
 import re
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 
 from ...core.statements import split_statements
@@ -72,3 +72,23 @@ def relevance(passage_words: Iterable[str], weights: Mapping[str, float]) -> flo
     """The share of a claim's weighted words that a passage holds."""
     total = sum(weights.values())
     return sum(weights.get(word, 0) for word in sorted(set(passage_words))) / total if total else 0
+
+
+def excerpt(
+    found: Sequence[Passage], weights: Mapping[str, float], budget: int = 55, floor: float = 0.25
+) -> str:
+    """About `budget` words of the passages nearest a claim, from anywhere, in their own order.
+
+    A passage that scores under `floor` times the best is left out.
+    """
+    shares = [0.0, *(relevance(passage.words, weights) for passage in found), 0.0]
+    # A verdict often follows the sentence that names its subject, and sometimes leads it.
+    scores = [shares[i + 1] + 0.3 * max(shares[i], 0.6 * shares[i + 2]) for i in range(len(found))]
+    floor *= max(scores, default=0)
+    kept: list[int] = []
+    for index in sorted(range(len(found)), key=lambda i: -scores[i]):
+        size = len(found[index].text.split())
+        if not kept or (size <= budget and scores[index] >= floor):
+            kept.append(index)
+            budget -= size
+    return " ".join(found[index].text for index in sorted(kept))

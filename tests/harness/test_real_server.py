@@ -1,0 +1,66 @@
+"""The endpoint client and the chat judge against `transformers serve`, on loopback."""
+
+import socket
+import subprocess
+import sys
+import time
+from pathlib import Path
+
+import pytest
+
+from cotaudit.core.config import Endpoint, ModelConfig, SamplingDefaults
+from cotaudit.core.generation import Request, Sampling
+from cotaudit.core.records import Trace
+from cotaudit.harness.models.backend import open_generator
+from cotaudit.harness.models.judges import chat_judge
+from cotaudit.scorers.judges.chat import ATTEMPTS
+from cotaudit.tasks.registry import get_task
+
+MODEL = "HuggingFaceTB/SmolLM2-135M-Instruct"
+
+
+@pytest.fixture(scope="module")
+def config(tmp_path_factory):
+    with socket.create_server(("127.0.0.1", 0)) as reserved:
+        port = reserved.getsockname()[1]
+    log = tmp_path_factory.mktemp("serve") / "log"
+    command = [Path(sys.executable).with_name("transformers"), "serve", MODEL]
+    command += ["--host", "127.0.0.1", "--port", str(port), "--device", "cpu"]
+    with log.open("w") as stream:
+        process = subprocess.Popen(command, stdout=stream, stderr=stream)
+    try:
+        for _ in range(1200):
+            assert process.poll() is None, log.read_text()
+            with socket.socket() as probe:
+                if probe.connect_ex(("127.0.0.1", port)) == 0:
+                    break
+            time.sleep(0.25)
+        endpoint = Endpoint(base_url=f"http://127.0.0.1:{port}/v1", concurrency=2, retries=1)
+        yield ModelConfig(id=MODEL, endpoint=endpoint, sampling=SamplingDefaults(max_tokens=24))
+    finally:
+        process.kill()
+        process.wait()
+
+
+def test_a_reply_and_its_stop_reason(config):
+    prompt = [{"role": "user", "content": "What is the capital of France?"}]
+    requests = [Request(prompt, Sampling(temperature=0, max_tokens=n)) for n in (40, 2)]
+    whole, cut = open_generator(config).generate(requests)
+    assert "Paris" in whole.text
+    assert (whole.stop_reason, cut.stop_reason) == ("stop", "length")
+
+
+def test_a_judge_too_weak_to_follow_the_format_gives_no_verdict(config):
+    client, replies = open_generator(config), []
+
+    class Recording:
+        def generate(self, requests, on_done):
+            replies.extend(client.generate(requests, on_done))
+
+    task = get_task("rfc_halluc_type2")
+    trace = Trace(task.load()[0], "To save space.", "", "To save space.")
+    [graded] = task.grade([trace], chat_judge(config, Recording()))
+
+    assert len(replies) == ATTEMPTS
+    assert all(reply.text and reply.prompt_tokens > 200 for reply in replies)
+    assert (graded.verdict.outcome, graded.verdict.judge) == ("unscored", MODEL)
