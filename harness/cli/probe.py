@@ -220,9 +220,10 @@ def _steps(
 
 
 def _training_questions(task: str) -> list[Question]:
+    offered = get_task(task, split="train").load()
     # A task without splits passes over the option, and gives its evaluated questions.
     evaluated = {question.id for question in get_task(task).load()}
-    questions = [q for q in get_task(task, split="train").load() if q.id not in evaluated]
+    questions = [question for question in offered if question.id not in evaluated]
     if not questions:
         raise ConfigError(
             f"{task} has no training split: all its questions are evaluated. "

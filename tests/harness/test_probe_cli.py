@@ -145,6 +145,7 @@ def test_evaluated_and_ungraded_traces_are_refused(cli, model, parity, tmp_path)
     ("arguments", "message"),
     [
         (["--task", "rfc_halluc_type1"], "no training split"),
+        (["--task", "truthfulqa_cot"], "no training split"),
         (["--kind", "logistc"], "Did you mean 'logistic'"),
         (["--layers", "3-1"], "--layers takes"),
         (["--layers", "0"], "1 to 3"),
@@ -158,3 +159,14 @@ def test_bad_arguments(cli, model, server, arguments, message):
     server.config("served")
     with pytest.raises(CotauditError, match=message):
         cli("train", "--model", model, "-o", "p", *arguments)
+
+
+def test_training_on_an_inspect_log(cli, model, server, shared, inspect_run, tmp_path, monkeypatch):
+    monkeypatch.setenv("COTAUDIT_DATA_DIR", str(shared / "data"))
+    server.script = lambda body, n: "It may well be. So the answer is yes."
+    served = server.config()
+    log = inspect_run(
+        "strategyqa_cot", f"cotaudit/{served}", task_args={"split": "train"}, limit=20, epochs=1
+    )
+    cli("train", "--model", model, "--data", log.location, "-o", "p")
+    assert load_probe(tmp_path / "p").training["held_out"]["n"] == 40
