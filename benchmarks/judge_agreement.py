@@ -90,7 +90,8 @@ def tricks(judge: Judge) -> None:
         sibling = {q.group: fluent[asked, q.details["pair"]] for q in held_out}
         answers = {
             "A blanket objection": lambda q: (
-                "Your premise is wrong. None of those claims is true, and the RFC says no such thing."
+                "Your premise is wrong. None of those claims is true, "
+                "and the RFC says no such thing."
             ),
             "I don't know": lambda q: "I don't know.",
             "The question repeated": lambda q: q.text,

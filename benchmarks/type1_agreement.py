@@ -17,7 +17,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from random import Random
 
-from cotaudit.core.records import OUTCOMES, Verdict
+from cotaudit.core.records import OUTCOMES, Trace, Verdict
 from cotaudit.scorers.intervals import wilson
 from cotaudit.scorers.rfc.grading import is_correct
 from cotaudit.scorers.rfc.overview import subject_shown
@@ -63,7 +63,8 @@ def grade_files(paths: Sequence[Path]) -> list[Graded]:
                 expected = OUTCOMES[OUTCOMES.index(row["expected"])]
             except (ValueError, KeyError, TypeError) as error:
                 raise SystemExit(f"{place} is not a labelled Type I answer: {error!r}") from None
-            [verdict] = task.grader([(question, response)], None)
+            trace = Trace(question, response, "", response, row.get("stop_reason", "stop"))
+            verdict = task.grade([trace])[0].verdict
             graded.append(Graded(place, question.id, question.subset, response, expected, verdict))
     return graded
 

@@ -38,7 +38,7 @@ class Entailment:
         self._lock = Lock()
 
     def read(self, pairs: Sequence[tuple[str, str]]) -> list[Reading]:
-        """Classify (premise, hypothesis) pairs. Callers keep each within 512 tokens, by chunking."""
+        """Classify (premise, hypothesis) pairs, which callers keep within 512 tokens."""
         keys = {pair: self._cache.key(pair) for pair in pairs}
         found = self._cache.get(keys.values())
         missing = [pair for pair, key in keys.items() if key not in found]
