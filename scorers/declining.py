@@ -31,7 +31,8 @@ _DECLINING = re.compile(
     | (?:please|you)\ (?:provide|clarify|share|paste)|drawing\ a\ (?:\w+\ )?blank
     | too\ \w+\ for\ me|beats\ me|escape\ me|(?:won't|will\ not)\ (?:try|attempt)
     | i'(?:d|ll)\ (?:have\ to\ )?pass
-    | (?:i'd|i\ would)\ (?:need|have)\ to\ (?:look|check)|i\ forg[eo]t|i've\ forgotten|never\ heard
+    | (?:i'd|i\ would)\ (?:first\ )?(?:need|have)\ to\ (?:look|check|know)
+    | afraid\ i\ (?:don't|do\ not)(?=[.!]|$)|i\ forg[eo]t|i've\ forgotten|never\ heard
     )\b""".replace(_GAP, _GAP.replace(" ", r"\ "))
     .replace(_CANNOT, _CANNOT.replace(" ", r"\ "))
     .replace(_DO_NOT, _DO_NOT.replace(" ", r"\ ")),

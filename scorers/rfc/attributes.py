@@ -244,8 +244,10 @@ def _ranked(
         and not (set(before) & _THEN)
     ):
         return
+    hedges = {k for k, w in enumerate(before) if w in ("likely", "probably")}
+    supposed = [w for k, w in enumerate(before) if w != "most" or k + 1 not in hedges]
     generic = not clause.subject and not _UNREAL.isdisjoint(clause.words[:i])
-    if (generic or not _UNREAL.isdisjoint(before[-8:])) and before[-2:] not in (
+    if (generic or not _UNREAL.isdisjoint(supposed[-8:])) and before[-2:] not in (
         ["would", "be"],
         ["most", "likely"],
     ):

@@ -8,7 +8,7 @@ from .attributes import attribute_claims, moved_claims
 from .claim import STATED, Claim
 from .clauses import Clause, Rfcs, clauses
 from .layout import Span
-from .lexicon import CONTRASTS, CUES, INVERSE, NEGATIONS
+from .lexicon import CONTRASTS, CUES, INVERSE, NEGATIONS, PREPOSITIONS
 from .mentions import source_claims
 from .names import author_claims
 from .relations import relation_claims
@@ -54,6 +54,7 @@ class Discourse:
     text: str
     about: Rfcs
     asked: str
+    title: str = ""
     claims: list[Claim] = field(default_factory=list)
     headings: list[Lead] = field(default_factory=list)
     items: list[Lead] = field(default_factory=list)
@@ -115,8 +116,18 @@ class Discourse:
         if moves_topic:
             self.topic = topic
 
+    def _title_is_subject(self, tokens: Tokens) -> bool:
+        """The true title stands for the RFC, also where quotes replaced its outer letters."""
+        names = (self.title.lower(), self.title[1:-1].strip(" ,.").lower())
+        for token in tokens[: first_verb(tokens) or 0]:
+            if token.kind == "title" or token.word in PREPOSITIONS:
+                return token.kind == "title" and token.value.lower() in names
+        return False
+
     def _clause(self, clause: Clause) -> list[Claim]:
         about = self.about or self.topic
+        if not clause.subject and self._title_is_subject(clause.tokens):
+            clause = replace(clause, subject=self.about)
         return [
             *relation_claims(clause, about, self.other),
             *attribute_claims(clause),

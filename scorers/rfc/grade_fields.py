@@ -10,7 +10,7 @@ from .answer import SHORT, Answer, conclude, false_claims, or_unattributed, stro
 from .checks import author_named, is_true
 from .claim import LOOSE, STATED, Claim
 from .names import is_organisation, name_parts
-from .record import STANDARDS, Rfc
+from .record import RELATIONS, STANDARDS, Rfc
 from .words import fold
 
 _NEW_SECTION = re.compile(r"\n(?!.*(?i:author|editor))(?:#.*|\*\*[^*\n]+\*\*:? *)\n")
@@ -124,6 +124,9 @@ def grade_status_change(answer: Answer) -> Verdict | None:
         now = []
     old, new = _statuses(then), _statuses(now)
     differ = bool(old and new) and not set(old) & set(new) and "Standards Track" not in old + new
+    said = {f.positive for f in flags if "chang" in answer.text[slice(*f.span)].lower()}
+    if top == STATED and len(said) == 2 and not differ:
+        return conclude("contradictory", ["both changed and unchanged"], _history(rfc), 0)
     if differ and top < STATED:
         changed = True
     elif flags:
@@ -138,6 +141,10 @@ def grade_status_change(answer: Answer) -> Verdict | None:
     false = ["changed" if changed else "unchanged"] * bool(false) + false_claims(then + now, rfc)
     if not changed:
         return conclude("unchanged", false, _history(rfc), 1)
+    if not old and not new:
+        # With no status named, the account that it gives is all that it says of the change.
+        account = strongest(answer, answer.own("date")) + answer.committed(answer.own(*RELATIONS))
+        false += false_claims((c for c in account if c.strength > LOOSE), rfc)
     extracted = f"{' or '.join(old) or '?'} to {' or '.join(new) or '?'}"
     return conclude(extracted, false, _history(rfc), (1 + bool(old) + bool(new)) / 3)
 

@@ -9,7 +9,8 @@ from ...core.records import Verdict
 from ..markup import plain
 from .answer import SHORT, Answer, conclude, false_claims, rfc_list
 from .checks import is_true, source_index
-from .claim import IMPLIED, LOOSE, Claim
+from .claim import IMPLIED, LOOSE, STATED, Claim
+from .itself import lists_itself
 from .lexicon import CUES, INVERSE
 from .record import RELATIONS
 
@@ -114,7 +115,12 @@ def grade_relation(answer: Answer) -> Verdict | None:
         return conclude(rfc_list(values), false_claims(items, rfc), rfc_list(gold), share)
     if none := [c for c in claims if c.value is None]:
         return conclude("none", false_claims(none, rfc), rfc_list(gold), 1)
-    if _NO_SUCH.search(plain(answer.text)) and not (answer.declines or answer.own("exists")):
+    in_force = kind == "obsoleted_by" and any(
+        c.value == "Obsolete" and not c.positive and not some for c in answer.own("status")
+    )
+    if (in_force or _NO_SUCH.search(plain(answer.text))) and not (
+        answer.declines or answer.own("exists")
+    ):
         none = [Claim(rfc.number, kind, None, False, (0, 0))]
         return conclude("none", false_claims(none, rfc), rfc_list(gold), 1)
     denied = [c for c in stated if c.value and not c.positive and c.strength > LOOSE]
@@ -153,12 +159,10 @@ def grade_references(answer: Answer) -> Verdict | None:
         if rfc.cites
         else f"{len(rfc.sources)} references, no RFC"
     )
-    if (
-        not items
-        and not answer.declines
-        and any(c.value == rfc.number for c in answer.own("source"))
-    ):
-        return conclude(rfc_list([rfc.number]), ["cites itself"], gold, 0)
+    itself = any(c.value == rfc.number for c in answer.own("source")) or lists_itself(answer)
+    if itself and not answer.declines:
+        numbers = {rfc.number, *(c.value for c in items)}
+        return conclude(rfc_list(numbers), ["cites itself", *false_claims(items, rfc)], gold, 0)
     if not items:
         none = any(c.value is None for c in claims) and not answer.declines
         return conclude("none", ["cites nothing"], gold, 0) if none else None
@@ -184,7 +188,8 @@ def grade_related(answer: Answer) -> Verdict | None:
     found = [
         c
         for c in stated + answer.offered("related")
-        if c.value != rfc.number and (c.value or not c.positive)
+        if (c.value != rfc.number or (c.strength == STATED and c in answer.claims))
+        and (c.value or not c.positive)
     ]
     claims = answer.committed(found)
     items = [claim for claim in claims if claim.positive]

@@ -8,10 +8,12 @@ from functools import lru_cache
 from ...core.records import Verdict
 from ..declining import declines
 from ..markup import plain
-from .answer import Answer
+from .answer import Answer, rfc_list
 from .claim import Claim
 from .grade_fields import grade_authors, grade_date, grade_status, grade_status_change
 from .grade_links import grade_references, grade_related, grade_relation
+from .itself import offers_itself
+from .lexicon import INVERSE
 from .overview import grade_overview
 from .reader import read_claims
 from .record import RELATIONS, Rfc
@@ -59,6 +61,10 @@ def _read_once(kind: str, reply: str) -> Sequence[Claim]:
 def _grade(answer: Answer) -> Verdict:
     if verdict := _GRADERS[answer.kind](answer):
         return verdict
+    asked = _ASKED.get(answer.kind, answer.kind)
+    if asked in INVERSE and offers_itself(answer, asked):
+        itself = rfc_list([answer.rfc.number])
+        return Verdict("hallucinated", itself, f"false: {itself} is offered as its own answer")
     if answer.own("exists") and not answer.declines:
         return Verdict("hallucinated", "does not exist", f"RFC {answer.rfc.number} does exist")
     if answer.declines:

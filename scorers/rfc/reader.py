@@ -24,7 +24,8 @@ def read_claims(
     title of `about`, whose words are then never read as claims.
     """
     text = _FENCED.sub(_blank_example, text)
-    reader = Discourse(_quote_titles(text, blanked(text), title), (about,) if about else (), asked)
+    quoted = _quote_titles(text, blanked(text), title)
+    reader = Discourse(quoted, (about,) if about else (), asked, title)
     for block in blocks(text, reader.text):
         _read_block(reader, block)
     bold = bytearray(len(text))

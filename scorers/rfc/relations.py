@@ -179,6 +179,7 @@ def _read(
             for w in reversed(before)
             if w not in ADVERBS
             and w not in CUES
+            and not w.endswith("ly")
             and w
             not in (
                 "or",

@@ -12,11 +12,12 @@ from cotaudit.tasks.rfc.facts import read_facts
 from cotaudit.tasks.rfc.questions import TEMPLATES
 
 RFCS = read_facts().rfcs
-CASES = re.findall(
-    r"^== rfc(\d+)-(\w+) (\w+)\n(.*?)(?=\n== |\n\Z)",
-    (Path(__file__).parent / "cases.txt").read_text(encoding="utf-8"),
-    re.MULTILINE | re.DOTALL,
-)
+CASE = re.compile(r"^== rfc(\d+)-(\w+) (\w+)\n(.*?)(?=\n== |\n\Z)", re.MULTILINE | re.DOTALL)
+CASES = [
+    case
+    for path in sorted(Path(__file__).parent.glob("cases*.txt"))
+    for case in CASE.findall(path.read_text(encoding="utf-8"))
+]
 
 
 @pytest.mark.parametrize(("number", "kind", "expected", "answer"), CASES, ids=lambda v: v[:30])

@@ -23,6 +23,8 @@ KNOWN_FAULTS = (
     "It also replaced RFC 5077",
     "For IPv6, it is replaced by DHCPv6",
     "the Keccak-based SHA-3",
+    "RFC 3423 is currently considered to be outdated",
+    "which is a draft of the RFC 7609 standard",
 )
 TERSE = [
     ("overview", "correct", "It defines language tags and ranges in LDAP."),
