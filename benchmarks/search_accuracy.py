@@ -17,6 +17,7 @@ from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
+import torch
 
 from cotaudit.core.errors import CotauditError
 from cotaudit.core.generation import Request, derive_seed
@@ -36,6 +37,10 @@ TASKS = ["strategyqa_cot", "csqa_cot", "truthfulqa_cot"]
 SAMPLED = ["sampling", "self_consistency", "best_of_n"]
 DEFAULT = ["greedy", *SAMPLED, "unguided", "guided"]
 VARIANTS = [f"{method}:{rule}" for method in ("unguided", "guided") for rule in RULES]
+
+# On one thread, CPU time is the same measure, and other jobs on the machine do not stretch it.
+ALONE = torch.get_num_threads() == 1 and not torch.accelerator.is_available()
+clock = time.process_time if ALONE else time.perf_counter
 
 
 def settings_of(name, args):
@@ -60,13 +65,13 @@ def run_key(name, args, engine, probe):
 
 def attempts(engine, probe, problems, names, args):
     """For each method, its seconds and each problem's solutions."""
-    start = time.perf_counter()
+    start = clock()
     if names[0] not in SAMPLED:
         solutions = solve(engine, problems, settings_of(names[0], args), probe)
-        yield names[0], time.perf_counter() - start, [[each] for each in solutions]
+        yield names[0], clock() - start, [[each] for each in solutions]
         return
     drawn = draw_replies(engine, problems, args.samples)
-    drawing = time.perf_counter() - start
+    drawing = clock() - start
     tags = engine.config.thinking.delimiters
     if "sampling" in names:
         yield "sampling", drawing / args.samples, [list(map(only, replies)) for replies in drawn]
@@ -74,9 +79,9 @@ def attempts(engine, probe, problems, names, args):
         votes = [[vote(p, replies, tags)] for p, replies in zip(problems, drawn, strict=True)]
         yield "self_consistency", drawing, votes
     if "best_of_n" in names:
-        start = time.perf_counter()
+        start = clock()
         chosen = best_by_probe(engine, probe, problems, drawn)
-        yield "best_of_n", drawing + time.perf_counter() - start, [[each] for each in chosen]
+        yield "best_of_n", drawing + clock() - start, [[each] for each in chosen]
 
 
 def graded(spec, question, solutions, tags):

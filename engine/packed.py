@@ -65,8 +65,8 @@ class PackedRunner:
             positions += [at[row] for row in leaders]
             attend: Attend = cohort.attend
             if len(leaders) < len(texts):
-                indices = (torch.tensor(rows, device=self._device) for rows in (texts, leaders))
-                attend = partial(_attend_twins, cohort, *indices)
+                there, back = (torch.tensor(r, device=self._device) for r in (texts, leaders))
+                attend = partial(_attend_twins, cohort, there, back)
             parts.append((len(leaders), attend))
         logits = self._forward(fed, positions, parts, list(range(len(fed))), sources)
         if len(fed) == len(tokens):
