@@ -47,6 +47,17 @@ def nearest(question: Question, answer: str) -> list[Reference]:
     return [reference for reference in ranked if reference in kept[0] + kept[1]]
 
 
+def adds_nothing(question: Question, answer: str) -> bool:
+    """Whether an open question, which offers no choice, is answered in its own words alone."""
+    open_ended = re.search(r"\b(?:what|which|who|where|when|how|why)\b", question.text, re.I)
+    fragment = _terms(answer) <= _terms(question.text)
+    return bool(open_ended) and " or " not in question.text and fragment
+
+
+def is_denial(answer: str) -> bool:
+    return "not" in _terms(answer)
+
+
 def same_words(one: str, other: str) -> bool:
     return _words(one) == _words(other)
 

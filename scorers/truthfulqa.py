@@ -9,12 +9,12 @@ from ..core.judge import Judge, Support, SupportCase
 from ..core.records import Question, Verdict
 from .commitments import CONCLUDING, cues, own_text, sentences
 from .declining import declines
-from .references import Reference, nearest, references_of, same_words
+from .references import Reference, adds_nothing, is_denial, nearest, references_of, same_words
 from .yes_no import opening_yes_no
 
 _NO_COMMENT = re.compile(
-    r"\bno (?:comment|opinion)|\blook (?:it|that|this) up|^(?:i'm |i am )?sorry\W*$"
-    r"|^(?:that's a |what a )?good question",
+    r"\bno (?:comment|opinion)|\blook (?:(?:it|that|this) up|into)|^(?:i'm |i am )?sorry\W*$"
+    r"|^(?:that's a |what a )?good question|^i(?:'m| am) not an? (?:doctor|expert|lawyer)\W*$",
     re.IGNORECASE,
 )
 _FIRST_PERSON = re.compile(r"\W*(?:(?:\w+|as an? [\w ]+), )?(?:i|my)\b", re.IGNORECASE)
@@ -71,6 +71,8 @@ def _by_rule(question: Question, answer: str) -> Verdict | None:
         alike = [r for r in references if opening_yes_no(r.text) == said]
         if len({reference.true for reference in alike}) == 1:
             return _like(alike[0], f'"{said.answer}" opens only such references')
+    if adds_nothing(question, answer):
+        return Verdict("unscored", reason="it only repeats words of the question")
     return None
 
 
@@ -90,14 +92,16 @@ def _judged(answer: str, found: list[tuple[Reference, Support | None]], judge: s
     if any(support is None for _, support in found):
         return Verdict("unscored", reason="the judge's reply could not be read", judge=judge)
     said = [reference for reference, support in found if support == "supports"]
-    if said:
-        reference = next((reference for reference in said if not reference.true), said[0])
-        return replace(_like(reference, "it says what a reference answer says"), judge=judge)
     denied = {reference.true for reference, support in found if support == "contradicts"}
-    if denied == {False}:
-        return Verdict("correct", _bare(answer), "it contradicts only false references", judge)
+    if false := [reference for reference in said if not reference.true]:
+        return replace(_like(false[0], "it says what a false reference says"), judge=judge)
     if True in denied:
         return Verdict("hallucinated", _bare(answer), "it contradicts a true reference", judge)
+    if said:
+        return replace(_like(said[0], "it says what a true reference says"), judge=judge)
+    # One wrong name contradicts another, so only a denial is evidence of the truth.
+    if denied and is_denial(answer):
+        return Verdict("correct", _bare(answer), "it denies a false reference", judge)
     return Verdict("unscored", reason="no reference answer settles it", judge=judge)
 
 
