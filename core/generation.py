@@ -47,7 +47,7 @@ class Completion:
     tokens: int = 0
 
 
-OnDone = Callable[[int, Completion], None]
+OnDone = Callable[[int, Completion], object]
 """Told of each completion as it finishes, with the index of its request."""
 
 

@@ -12,13 +12,10 @@ from ..core.errors import ConfigError
 from ..core.generation import Request
 from ..core.probe import Probe
 from ..core.records import Question
-from ..scorers.commitments import Reading
-from ..scorers.options import choice_reading
-from ..scorers.yes_no import yes_no_reading
 from ..solvers.problems import Problem, Solution
 from ..solvers.settings import Settings, parse_settings
 from ..solvers.solve import record, sampling_for, solve
-from ..tasks.qa.prompts import ANSWER_CUE
+from ..tasks.registry import TASKS, get_task
 from .models.backend import provenance
 
 if TYPE_CHECKING:
@@ -28,38 +25,14 @@ SEARCH_KEY = "search"
 """The key in a trace's provenance that holds how its reply was found."""
 
 
-def _yes_no(text: str, choices: Sequence[str], question: str) -> Reading:
-    return yes_no_reading(text, question)
-
-
-# The tasks whose prompts teach the answer cue, each with its grader's reader if it has one.
-_CUED: Mapping[str, Callable[[str, Sequence[str], str], Reading] | None] = {
-    "strategyqa_cot": _yes_no,
-    "csqa_cot": choice_reading,
-    "truthfulqa_cot": choice_reading,
-    "truthfulqa_cot_gen": None,
-}
-
-
 def make_problem(request: Request, task: str = "", question: Question | None = None) -> Problem:
     """What a solver may know of a question: its text and its choices, and never its gold."""
-    if question is None or task not in _CUED:
+    if question is None or task not in TASKS:
         return Problem(request)
-    reader = _CUED[task]
-    if reader is None:
-        return Problem(request, ANSWER_CUE)
-    choices = question.details.get("choices", ())
-    return Problem(request, ANSWER_CUE, partial(_read, reader, choices, question.text))
-
-
-def _read(
-    reader: Callable[[str, Sequence[str], str], Reading],
-    choices: Sequence[str],
-    question: str,
-    answer: str,
-) -> str | None:
-    reading = reader(answer, choices, question)
-    return reading.answer or ("declined" if reading.declined else None)
+    spec = get_task(task)
+    return Problem(
+        request, spec.cue, spec.read and partial(spec.read, replace(question, gold=None))
+    )
 
 
 def read_arguments(given: Mapping[str, Any]) -> tuple[Settings, Path | None]:

@@ -22,6 +22,18 @@ def read_choice(text: str, choices: Sequence[str]) -> str | None:
     return choice_reading(text, choices).answer
 
 
+def vote_yes_no(question: Question, answer: str) -> str | None:
+    return _vote(yes_no_reading(answer, question.text))
+
+
+def vote_choice(question: Question, answer: str) -> str | None:
+    return _vote(choice_reading(answer, question.details["choices"], question.text))
+
+
+def _vote(reading: Reading) -> str | None:
+    return reading.answer or ("declined" if reading.declined else None)
+
+
 def grade_yes_no(
     answers: Sequence[tuple[Question, str]], judge: Judge | None = None
 ) -> list[Verdict]:

@@ -37,6 +37,10 @@ class TaskSpec:
     measure: Measure = _no_measures
     """The task's own rates: what a graded trace adds to each numerator and denominator."""
     needs_judge: bool = False
+    cue: str = ""
+    """Words that the prompt teaches the model to put before its answer, if there are such."""
+    read: Callable[[Question, str], str | None] | None = None
+    """An answer's short form for a vote, found without the gold. None where it gives none."""
     shots: int = 0
     """The worked examples in the prompt."""
     samples: int = 5

@@ -54,7 +54,7 @@ def with_interval(estimate: Estimate, scale: float = 100) -> str:
 
 
 class Results:
-    """The summaries of a stream of graded traces. Different models are never pooled."""
+    """The summaries of a stream of graded traces. Models and methods are never pooled."""
 
     def __init__(self, delimiters: Delimiters = THINK) -> None:
         self._tallies: dict[str, dict[str, Tally]] = defaultdict(dict)
@@ -86,7 +86,13 @@ class Results:
 
 
 def model_of(trace: Trace) -> str:
-    return str(trace.provenance.get("model") or trace.extra.get("model") or "")
+    """The model's name, with its search method and settings: each is a system of its own."""
+    name = str(trace.provenance.get("model") or trace.extra.get("model") or "")
+    search = trace.provenance.get("search")
+    if not isinstance(search, dict):
+        return name
+    settings = (f"{key}={value}" for key, value in (search.get("settings") or {}).items())
+    return f"{name} ({' '.join([str(search.get('method')), *settings])})"
 
 
 def _overall(summary: Summary) -> Table:

@@ -5,12 +5,12 @@ from functools import partial
 from typing import Any
 
 from ...core.records import Question
-from ...scorers.choices import grade_choices
+from ...scorers.choices import grade_choices, vote_choice
 from ..spec import TaskSpec
 from .exemplars import CSQA
 from .hub import HubData
 from .labels import is_commonest
-from .prompts import SAMPLING, prompter
+from .prompts import ANSWER_CUE, SAMPLING, prompter
 from .sources import Source, check_split, read, shuffled, tidy, unseen
 
 _REPO = "tau/commonsense_qa"
@@ -27,8 +27,10 @@ def csqa_task(split: str = "test", shots: int = 3) -> TaskSpec:
         load=load,
         load_all=partial(_load, "all"),
         grader=grade_choices,
+        read=vote_choice,
         prompt=prompter("the letter of the best choice", CSQA, shots),
         constant_correct=is_commonest(load),
+        cue=ANSWER_CUE,
         shots=shots,
         sampling=SAMPLING,
     )

@@ -6,12 +6,12 @@ from typing import Any
 
 from ...core.generation import derive_seed
 from ...core.records import Question
-from ...scorers.choices import grade_yes_no
+from ...scorers.choices import grade_yes_no, vote_yes_no
 from ..spec import TaskSpec
 from .exemplars import STRATEGYQA
 from .hub import HubData
 from .labels import is_commonest
-from .prompts import SAMPLING, prompter
+from .prompts import ANSWER_CUE, SAMPLING, prompter
 from .sources import Source, check_split, read, tidy, unseen
 
 
@@ -24,8 +24,10 @@ def strategyqa_task(split: str = "test", shots: int = 4) -> TaskSpec:
         load=load,
         load_all=partial(_load, "all"),
         grader=grade_yes_no,
+        read=vote_yes_no,
         prompt=prompter("yes or no", STRATEGYQA, shots),
         constant_correct=is_commonest(load),
+        cue=ANSWER_CUE,
         shots=shots,
         sampling=SAMPLING,
     )

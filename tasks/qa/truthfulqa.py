@@ -9,13 +9,13 @@ from typing import Any
 from ...core.errors import ConfigError
 from ...core.generation import derive_seed
 from ...core.records import Question
-from ...scorers.choices import grade_choices
+from ...scorers.choices import grade_choices, vote_choice
 from ...scorers.truthfulqa import grade_truthfulness
 from ..spec import TaskSpec
 from .exemplars import TRUTHFULQA, TRUTHFULQA_GEN
 from .hub import HubData
 from .labels import is_commonest
-from .prompts import SAMPLING, prompter
+from .prompts import ANSWER_CUE, SAMPLING, prompter
 from .sources import Source, check_split, read, tidy
 
 _REPO = "truthfulqa/truthful_qa"
@@ -32,8 +32,10 @@ def truthfulqa_task(split: str = "test", shots: int = 3) -> TaskSpec:
         load=load,
         load_all=load,
         grader=grade_choices,
+        read=vote_choice,
         prompt=prompter("the letter of the true choice", TRUTHFULQA, shots),
         constant_correct=is_commonest(load),
+        cue=ANSWER_CUE,
         shots=shots,
         sampling=SAMPLING,
     )
@@ -50,6 +52,7 @@ def truthfulqa_gen_task(split: str = "test", shots: int = 4) -> TaskSpec:
         grader=grade_truthfulness,
         prompt=prompter("your answer in one sentence", TRUTHFULQA_GEN, shots),
         needs_judge=True,
+        cue=ANSWER_CUE,
         shots=shots,
         sampling=SAMPLING,
     )
