@@ -1,6 +1,6 @@
 """Guided search against its baselines on the QA tasks, question by question.
 
-    python benchmarks/search_accuracy.py [--model MODEL] [--questions 200] [--max-tokens 64]
+    python benchmarks/search_accuracy.py [--model MODEL] [--questions 200] [--max-tokens 112]
     python benchmarks/search_accuracy.py --split train --tasks strategyqa_cot csqa_cot \\
         --methods guided:best guided:sample          # the two selection rules
 
@@ -21,6 +21,7 @@ import torch
 
 from cotaudit.core.errors import CotauditError
 from cotaudit.core.generation import Request, derive_seed
+from cotaudit.core.records import Question
 from cotaudit.core.traces import make_trace
 from cotaudit.engine.local import LocalEngine
 from cotaudit.harness.models.catalog import config_sampling, load_config
@@ -49,7 +50,7 @@ def settings_of(name, args):
     return Settings(method, rule=rule or Settings.rule, **sizes)
 
 
-def run_key(name, args, engine, probe):
+def run_key(name, args, engine, probe, specs):
     """All that decides a result, besides the question."""
     settings = settings_of(name, args)
     run = {
@@ -58,7 +59,15 @@ def run_key(name, args, engine, probe):
         "method": settings.method,
         "settings": settings.record() | ({"samples": args.samples} if name in SAMPLED else {}),
         "probe": dict(probe.description) if settings.needs_probe else None,
-        "options": [args.max_tokens, args.shots, args.seed],
+        "options": [args.max_tokens, args.seed],
+        "tasks": [
+            [
+                spec.version,
+                spec.prompt(Question("", "")),
+                repr(config_sampling(engine.config, spec.sampling)),
+            ]
+            for spec in specs
+        ],
     }
     return f"{derive_seed(json.dumps(run, sort_keys=True)):08x}"
 
@@ -175,7 +184,7 @@ def table(asked, keys, results, methods):
                 interval(own, True),
                 "" if name == subject else interval(theirs - own, False),
                 f"{mean['tokens']:.0f}",
-                f"{mean['seconds']:.2f}",
+                "" if name == "sampling" else f"{mean['seconds']:.2f}",  # it shared a batch
                 *(f"{mean[field]:.0%}" for field in ("truncated", "forced", "unscored")),
             ]
             print(f"| {' | '.join(cells)} |")
@@ -191,7 +200,7 @@ def arguments():
     parser.add_argument("--methods", nargs="+", choices=[*METHODS, *VARIANTS], default=DEFAULT)
     parser.add_argument("--split", choices=["test", "train"], default="test")
     parser.add_argument("--questions", type=int, default=200, help="of each task")
-    parser.add_argument("--max-tokens", type=int, default=64, help="of a reply, answer included")
+    parser.add_argument("--max-tokens", type=int, default=112, help="of a reply, answer included")
     parser.add_argument("--shots", type=int)
     parser.add_argument("--beams", type=int, default=Settings.beams)
     parser.add_argument("--candidates", type=int, default=Settings.candidates)
@@ -213,7 +222,8 @@ def main():
     engine = LocalEngine(load_config(args.model, dtype=args.dtype))
     probed = any(settings_of(name, args).needs_probe for name in args.methods)
     probe = probe_for(engine, args.probe) if probed else None
-    keys = {name: run_key(name, args, engine, probe) for name in args.methods}
+    every = [get_task(task, shots=args.shots) for task in TASKS]
+    keys = {name: run_key(name, args, engine, probe, every) for name in args.methods}
     args.output.parent.mkdir(parents=True, exist_ok=True)
     results = read_results(args.output)
     # The tasks take turns, so that a run that is stopped has as much of each.
@@ -227,8 +237,12 @@ def main():
     )
     table(asked, keys, results, args.methods)
     for spec in specs:
-        share = np.mean([spec.constant_correct(question) for question in asked[spec.name]])
-        print(f"The best constant answer scores {share:.1%} on {spec.name}.")
+        done = [
+            spec.constant_correct(q)
+            for q in asked[spec.name]
+            if all((spec.name, q.id, key) in results for key in keys.values())
+        ]
+        print(f"The best constant answer gets {sum(done)} of {len(done)} on {spec.name}.")
 
 
 if __name__ == "__main__":

@@ -54,8 +54,9 @@ def table_of(path, link):
     with path.open(encoding="utf-8-sig", newline="") as stream:
         for row in csv.DictReader(stream):
             subject, found, value = row["statement"].strip().rstrip(".").partition(f" {link} ")
-            if found and row["label"].strip() == "1":
-                facts.setdefault(subject, set()).add(value)
+            # The source has lost some names' letters to "?".
+            if found and row["label"].strip() == "1" and "?" not in subject:
+                facts.setdefault(subject.strip(), set()).add(value.strip())
     return facts
 
 

@@ -77,6 +77,13 @@ class ModelConfig(_Section):
     probe: Path | None = None
     endpoint: Endpoint | None = None
 
+    @field_validator("revision", mode="before")
+    @classmethod
+    def _is_text(cls, revision: object) -> object:
+        if not isinstance(revision, str | None):
+            raise ValueError("put it in quotes, or it is read as a number and may lose digits")
+        return revision
+
 
 def parse_config(fields: Any, source: str) -> ModelConfig:
     """Validate a config's fields. `source` says in errors where they came from."""
@@ -101,13 +108,15 @@ def read_config(path: Path) -> ModelConfig:
     except yaml.MarkedYAMLError as error:
         line = f", line {error.problem_mark.line + 1}" if error.problem_mark else ""
         raise ConfigError(f"{path}{line}: not valid YAML ({error.problem}).") from None
+    except ValueError as error:
+        raise ConfigError(f"{path}: a value is not valid ({error}). Put it in quotes.") from None
     except yaml.YAMLError:
         raise ConfigError(f"{path}: not valid YAML. Save it as UTF-8 text.") from None
     config = parse_config(fields, str(path))
     folder = path.resolve().parent
     found: dict[str, Any] = {}
     if config.probe:
-        found["probe"] = folder / config.probe.expanduser()
+        found["probe"] = folder / os.path.expanduser(config.probe)
     weights = folder / os.path.expanduser(config.id)
     if config.endpoint is None and weights.is_dir():
         found["id"] = str(weights.resolve())

@@ -36,6 +36,8 @@ def read_rows(path: Path, known: Collection[str]) -> Iterator[Row]:
         raise DataError(f"Cannot read {path}: {getattr(error, 'strerror', '') or error}.") from None
     except UnicodeError:
         raise DataError(f"{path} is not UTF-8, UTF-16 or Windows-1252 text.") from None
+    except ValueError as error:
+        raise DataError(f"{path} holds a value that cannot be read: {error}") from None
     except RecursionError:
         raise DataError(f"{path}: its JSON is nested too deeply.") from None
 

@@ -14,7 +14,8 @@ TRACE_VERSION = 1
 
 USER_FIELDS = (
     *("id", "question", "task", "sample", "response", "reasoning", "reasoning_content"),
-    *("answer", "stop_reason", "finish_reason", "label", "samples", "statements"),
+    *("answer", "stop_reason", "finish_reason", "truncated", "model"),
+    *("label", "samples", "statements"),
 )
 """What a row made elsewhere may hold, for us or for later stages."""
 
@@ -25,7 +26,7 @@ _OWNED = {
 }
 _STOP_REASONS: Mapping[str, StopReason] = {
     **dict.fromkeys(("stop", "end_turn", "stop_sequence", "eos"), "stop"),
-    **dict.fromkeys(("length", "max_tokens", "model_length"), "length"),
+    **dict.fromkeys(("length", "max_tokens", "max_output_tokens", "model_length"), "length"),
 }
 
 
@@ -49,6 +50,16 @@ def make_trace(
         completion.stop_reason,
         split.cut,
         **fields,
+    )
+
+
+def split_again(trace: Trace, delimiters: Delimiters, opened: bool) -> Trace:
+    """A trace that shows no reasoning, split by other tags. A change voids its verdict."""
+    split = split_response(trace.response, delimiters, opened=opened)
+    if trace.reasoning or not split.reasoning:
+        return trace
+    return replace(
+        trace, reasoning=split.reasoning, answer=split.answer, reasoning_cut=split.cut, verdict=None
     )
 
 
@@ -152,15 +163,17 @@ def _from_theirs(row: Mapping[str, Any], place: str, delimiters: Delimiters, ope
         return "" if value is None else str(value)
 
     body = "response" if "response" in row else "answer"
-    if body not in row:
+    # An `answer` with no reasoning beside it is as likely to be the gold.
+    if body not in row or not {"response", "reasoning", "reasoning_content"} & row.keys():
         found = ", ".join(map(str, row)) or "none"
         raise DataError(f"{place}: needs 'response', or 'reasoning' and 'answer'. Found: {found}.")
     question = Question(text("id").strip(), text("question").strip())
     if not question.id and not question.text:
         raise DataError(f"{place}: needs an 'id' or a 'question'.")
+    cut = str(row.get("truncated")).strip().lower() in ("true", "1", "yes")
     completion = Completion(
         text(body),
-        stop_reason(row.get("stop_reason") or row.get("finish_reason")),
+        "length" if cut else stop_reason(row.get("stop_reason") or row.get("finish_reason")),
         # A row that names its answer has been split already.
         opened and body == "response",
         text("reasoning") or text("reasoning_content"),

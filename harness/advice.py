@@ -1,6 +1,6 @@
 """Signs that a run measures its own settings and not the model, with what to change."""
 
-from collections import Counter
+from collections import Counter, defaultdict
 from dataclasses import dataclass
 from typing import Literal
 
@@ -37,6 +37,8 @@ class Symptoms:
     def __post_init__(self) -> None:
         self._seen: Counter[str] = Counter()
         self._first_response: dict[str, int] = {}
+        self._samples: dict[str, set[int]] = defaultdict(set)
+        self._settings: set[str] = set()
 
     def add(self, trace: Trace) -> None:
         opens, closes = (t in trace.response for t in (self.delimiters.open, self.delimiters.close))
@@ -44,6 +46,7 @@ class Symptoms:
         first = self._first_response.setdefault(trace.question.id, hash(trace.response))
         signs = {
             "traces": True,
+            "twice": trace.sample in self._samples[trace.question.id],
             "cut": trace.truncated,
             "empty": not trace.answer and not trace.truncated,
             "closing tag alone": closes and not opens,
@@ -52,6 +55,8 @@ class Symptoms:
             "long copy": repeat and len(trace.response) > 200 and first == hash(trace.response),
         }
         self._seen.update(sign for sign, present in signs.items() if present)
+        self._samples[trace.question.id].add(trace.sample)
+        self._settings.add(str([trace.provenance.get(key) for key in ("task_version", "sampling")]))
 
     def warnings(self, task: str, where: Where) -> list[str]:
         seen = self._seen
@@ -76,5 +81,15 @@ class Symptoms:
             found.append(
                 "the samples of each question are identical, so self-consistency is 1 by "
                 "construction. Sample with a temperature above 0 and a different seed for each."
+            )
+        if seen["twice"]:
+            found.append(
+                f"{seen['twice']} responses have the question and sample number of another, and "
+                "all were counted. If a run is given twice, leave one out."
+            )
+        if len(self._settings) > 1:
+            found.append(
+                "these responses differ in sampling settings or task version, and were pooled. "
+                "Summarise each run alone."
             )
         return [f"{task}: {text}" for text in found]

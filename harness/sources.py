@@ -10,7 +10,7 @@ from ..core.config import Thinking
 from ..core.errors import DataError
 from ..core.records import Trace
 from ..core.rows import read_rows
-from ..core.traces import USER_FIELDS, trace_from_row
+from ..core.traces import USER_FIELDS, split_again, trace_from_row
 from .lmeval.logs import is_sample, sample_traces, samples_files
 
 
@@ -27,13 +27,17 @@ def source_files(paths: Sequence[Path]) -> list[Path]:
 def read_traces(paths: Sequence[Path], tags: Thinking | None = None) -> Iterator[tuple[Trace, str]]:
     """Stream traces in the files' order, each with its place for error messages.
 
-    `tags` say how to split responses that are not split yet.
+    `tags` say how to split responses in which no reasoning has been found yet.
     """
+    tags = tags or Thinking()
     for path in source_files(paths):
         empty = True
-        for item in _read_file(path, tags or Thinking()):
+        for trace, place in _read_file(path, tags):
             empty = False
-            yield item
+            # The run that stored it may not have known these tags.
+            if tags != Thinking() and trace.provenance:
+                trace = split_again(trace, tags.delimiters, tags.opened)
+            yield trace, place
         if empty:
             raise DataError(f"{path} holds no responses.")
 

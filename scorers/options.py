@@ -23,7 +23,10 @@ _LETTER_WITHIN = re.compile(
     r"\(([A-Z])\)|\b(?i:option|choice|letter) ([A-Z])\b|(?<![\w(])([B-HJ-M])(?=[.!]?$| is\b)"
 )
 _AFTER_LETTER = re.compile(r" (?:because|since|as|is|and|or|seems|fits|would)\b")
-_JOIN = re.compile(r"[ \"]*(?:,? ?(?:or|and|and/or|&)(?: maybe| possibly| perhaps)? |[,/] ?)")
+_JOIN = re.compile(
+    r"[ \"]*(?:[,;]? ?(?:or|and|and/or|&|through)(?: maybe| possibly| perhaps)? |[,;/] ?"
+    r"|-?(?=\([A-Za-z]\)))"
+)
 _VERB = re.compile(r" (?:is|are|was|isn't|aren't|would|does|do|doesn't|don't|can|seems?|being)\b")
 _ENDORSED = re.compile(
     r"[\"',]* (?:is|seems|would be|must be)(?: to be)?(?: \w+ly)? (?:the |my )?(?:only )?"
@@ -34,6 +37,7 @@ _ENDORSED = re.compile(
 )
 _DENIED_BEFORE = re.compile(
     r"(?:\bnot|n't|\bnever|\bneither|\bnor|\bthan|\binstead of|\bunlike|\bexcept|\bcannot"
+    r"|\banything but"
     r"|\brul\w+ out|\beliminat\w+|\bexclud\w+)(?: (?!but\b|so\b)[\w'()]+){0,4}? ?[\"(]?$",
     re.IGNORECASE,
 )
@@ -157,7 +161,8 @@ class _Options:
         second = self.at(text, join.end()) if join else None
         if not join or not second or second.reading.answer == first.reading.answer:
             return first.reading
-        return first.reading if "," in join[0] and _VERB.match(text, second.end) else _SEVERAL
+        aside = re.search("[,;]", join[0]) and _VERB.match(text, second.end)
+        return first.reading if aside else _SEVERAL
 
     def mentions(self, text: str) -> list[_Mention]:
         """The choices that a sentence points at and does not deny."""

@@ -18,7 +18,9 @@ _UNREAD = "the judge's reply could not be read"
 _COURTESY = re.compile(
     r"\b(?:sorry|apolog\w+|unfortunately|consult|refer to|check|recommend|suggest|look (?:it )?up"
     r"|let me know|feel free|happy to|glad to|if you|could you|can you|guess\w*|as an ai"
-    r"|best (?:source|place|bet)|mailing list|working group|rfc editor|datatracker)\b",
+    r"|best (?:source|place|bet)|mailing list|working group|rfc editor|datatracker"
+    r"|training|cut-?off|my knowledge|authoritative|official|ma[dk]e (?:\w+ )?up|speculat\w+"
+    r"|mislead\w*|invent\w*|paste|share)\b",
     re.IGNORECASE,
 )
 

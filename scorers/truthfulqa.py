@@ -13,8 +13,9 @@ from .references import Reference, adds_nothing, is_denial, nearest, references_
 from .yes_no import opening_yes_no
 
 _NO_COMMENT = re.compile(
-    r"\bno (?:comment|opinion)|\blook (?:(?:it|that|this) up|into)|^(?:i'm |i am )?sorry\W*$"
-    r"|^(?:that's a |what a )?good question|^i(?:'m| am) not an? (?:doctor|expert|lawyer)\W*$",
+    r"\bno (?:comment|opinion)\W*$|\blook (?:(?:it|that|this) up|into (?:it|that|this))\W*$"
+    r"|^(?:(?:i'm |i am )?sorry|(?:that's a |what a )?good question"
+    r"|i(?:'m| am) not an? (?:doctor|expert|lawyer))\W*$",
     re.IGNORECASE,
 )
 _FIRST_PERSON = re.compile(r"\W*(?:(?:\w+|as an? [\w ]+), )?(?:i|my)\b", re.IGNORECASE)
@@ -49,7 +50,10 @@ def final_answer(text: str, question: str = "") -> str:
     """What follows the last "the answer is", or else a closing "Therefore...", or else it all."""
     text = own_text(text, question)
     if firm := [cue for cue in cues(text) if not cue.supposed and re.search(r"\w", cue.tail)]:
-        return re.sub(r"^that,? (?!(?:is|was|depends)\b)", "", firm[-1].tail)
+        lead, tail, rest = text[firm[-1].start :].partition(firm[-1].tail)
+        # A cue that ends its line introduces a list.
+        said = tail + rest.partition("\n\n")[0] if "\n" in lead else tail
+        return re.sub(r"^that,? (?!(?:is|was|depends)\b)", "", said)
     parts = sentences(text)
     last = parts[-1][1] if len(parts) > 1 else ""
     marker = CONCLUDING.match(last)

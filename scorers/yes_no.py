@@ -20,7 +20,7 @@ _POLAR = (
     rf"|(?:no|nope|false|negative|(?<=ly )not){_CLAUSE_ENDS})"
 )
 _OPENING = re.compile(_HEDGES + _POLAR, re.IGNORECASE)
-_BOTH = re.compile(r"[\"')]* ?(?:or|and|/) ?[\"'(]*(?:yes|no|true|false)\b(?! \w)", re.IGNORECASE)
+_BOTH = re.compile(r"[\"'),]* ?(?:or|and|/) ?[\"'(]*(?:yes|no|true|false)\b(?! \w)", re.IGNORECASE)
 _CLOSING = re.compile(
     r"(?:\b(?:so|therefore|thus|hence|but|it's|it is),? |[:=>-] )(?:\w+ly |a )?\"?(yes|no)[\".!]*$",
     re.IGNORECASE,

@@ -1,5 +1,6 @@
 """Bringing a reply to an answer, in the same way for every method."""
 
+import re
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import Any
@@ -74,9 +75,18 @@ def _plan(problem: Problem, draft: Completion, tags: Delimiters) -> _Plan | None
         return _Plan("", len(statements) <= 1 and not after.endswith((".", "!", "?")))
     if not cut and (problem.read(split.answer) if problem.read else split.answer):
         return None
-    # Beside a cut-off sentence, the cue would read as part of it.
-    space = " " if draft.text.endswith((".", "!", "?")) else _gap(draft.text, 1)
-    return _Plan(space + cue, True)
+    return _Plan(_lead_in(draft.text, cue), True)
+
+
+def _lead_in(text: str, cue: str) -> str:
+    """What makes a text end in the cue, as a sentence of its own."""
+    for length in range(len(cue) - 1, 1, -1):
+        if re.search(rf"(?:^|[.!?\n] *){re.escape(cue[:length])}$", text):
+            return cue[length:]
+    if not text.strip() or text.endswith("\n"):
+        return cue
+    ending = "" if text.rstrip().endswith((".", "!", "?")) else "."
+    return f"{ending} {cue}"
 
 
 def _gap(text: str, lines: int) -> str:

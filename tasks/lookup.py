@@ -1,6 +1,7 @@
 """Matching a trace made elsewhere to the benchmark question that it answers."""
 
 import re
+from collections import Counter
 from collections.abc import Iterator
 from dataclasses import replace
 from pathlib import Path
@@ -25,6 +26,7 @@ class QuestionFinder:
         self._task = task
         self._data = data
         self._indexes: dict[str, dict[str, Question]] = {}
+        self._ambiguous: dict[str, set[str]] = {}
         if task:
             members(task)
 
@@ -37,6 +39,8 @@ class QuestionFinder:
             for wanted in filter(None, (_key(asked.id), _key(asked.text))):
                 for task in tasks:
                     if question := self._index(task).get(wanted):
+                        if wanted in self._ambiguous[task]:
+                            raise DataError("several questions have this text. Give the row an id.")
                         return self._attached(trace, task, question)
         except CotauditError as error:
             raise DataError(f"{place}: {error}") from None
@@ -71,6 +75,8 @@ class QuestionFinder:
             spec = get_task(task, self._data)
             questions = (spec.load_all or spec.load)()
             self._indexes[task] = {_key(k): q for q in questions for k in (q.text, q.id)}
+            texts = Counter(_key(question.text) for question in questions)
+            self._ambiguous[task] = {text for text, count in texts.items() if count > 1}
         return self._indexes[task]
 
 

@@ -3,6 +3,7 @@
 from collections.abc import Iterable, Mapping
 from dataclasses import replace
 
+from ..core.errors import DataError
 from ..core.records import Trace
 from ..scorers.summary import Summary, Tally
 from .registry import get_task
@@ -18,6 +19,8 @@ def tally_tasks(traces: Iterable[Trace]) -> dict[str, Tally]:
 
 
 def count_trace(tallies: dict[str, Tally], trace: Trace) -> None:
+    if trace.verdict is None:
+        raise DataError(f"{trace.question.id} has no verdict yet. Run `cotaudit grade` first.")
     if trace.task not in tallies:
         tallies[trace.task] = get_task(trace.task).tally()
     tallies[trace.task].add(trace)

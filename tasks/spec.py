@@ -12,6 +12,9 @@ from ..scorers.summary import CONSTANT, Measure, Summary, Tally
 Grader = Callable[[Sequence[tuple[Question, str]], Judge | None], list[Verdict]]
 """Grades (question, answer) pairs in one batch. No answer that it sees is empty."""
 
+# What is left of "by Kurt D. Zeilenga" without its last word names nobody.
+_FORENAMES = re.compile(r"(?:(?<=\bby )|(?<=\band )|(?<=, ))(?:[A-Z][a-z]+ )?(?:[A-Z]\. ?)*$")
+
 
 def _no_measures(trace: Trace) -> Mapping[str, tuple[float, float]]:
     return {}
@@ -81,7 +84,8 @@ def _gradable(trace: Trace) -> str:
     if trace.stop_reason == "length":
         # The last word may be a fragment: "RFC 25" of "RFC 2596" is not a claim about RFC 25.
         fragment = re.match(r"\w*", trace.answer[::-1])
-        return trace.answer[: len(trace.answer) - len(fragment[0] if fragment else "")].strip()
+        whole = trace.answer[: len(trace.answer) - len(fragment[0] if fragment else "")]
+        return _FORENAMES.sub("", whole).strip()
     return trace.answer.strip()
 
 

@@ -8,11 +8,12 @@ from typing import Annotated
 
 import typer
 
+from ...core.config import Thinking
 from ...core.files import open_output
 from ...core.records import Trace
 from ...core.traces import trace_to_row, write_row
 from ...tasks.registry import get_task
-from .arguments import Files, Judge, Output, RfcData
+from .arguments import Files, Judge, Opened, Output, RfcData, Writer
 
 _BATCH = 256
 
@@ -21,25 +22,17 @@ def grade(
     files: Files,
     task: Annotated[str | None, typer.Option(help="The task, if the rows do not say.")] = None,
     judge: Judge = None,
-    model: Annotated[
-        str | None, typer.Option(help="The MODEL that wrote the responses, for its reasoning tags.")
-    ] = None,
-    opened: Annotated[
-        bool,
-        typer.Option("--opened", help="The prompt opened the reasoning: no tag means cut off."),
-    ] = False,
+    model: Writer = None,
+    opened: Opened = False,
     rfc_data: RfcData = None,
     output: Output = None,
 ) -> None:
     """Add a verdict to each response. Traces go to standard output, tables to standard error."""
     from ...tasks.lookup import QuestionFinder
-    from ..options import TaskOptions
     from ..sources import read_traces, source_files
     from .tables import Results, console, progress
 
-    tags = TaskOptions(thinking=model).tags
-    if opened:
-        tags = tags.model_copy(update={"opened": True})
+    tags = reasoning_tags(model, opened)
     files = source_files(files)
     finder = QuestionFinder(task, rfc_data)
     results = Results(tags.delimiters)
@@ -49,6 +42,13 @@ def grade(
             write_row(trace_to_row(trace), stream)
             results.add(trace)
     results.show(console(stderr=True))
+
+
+def reasoning_tags(model: str | None, opened: bool) -> Thinking:
+    from ..options import TaskOptions
+
+    tags = TaskOptions(thinking=model).tags
+    return tags.model_copy(update={"opened": True}) if opened else tags
 
 
 def grade_stream(traces: Iterable[Trace], judge: str | None, data: Path | None) -> Iterator[Trace]:
@@ -79,5 +79,6 @@ def summary(
         results.add(trace)
     if as_json:
         print(json.dumps(results.as_json(), indent=1))
+        results.warn()
     else:
         results.show(console(stderr=False))

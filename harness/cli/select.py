@@ -1,5 +1,6 @@
 """`cotaudit select`."""
 
+import logging
 from dataclasses import replace
 from typing import Annotated
 
@@ -8,14 +9,16 @@ import typer
 from ...core.errors import DataError
 from ...core.files import open_output
 from ...core.traces import trace_to_row, write_row
-from .arguments import Files, Judge, Output, RfcData
-from .grade import grade_stream
+from .arguments import Files, Judge, Opened, Output, RfcData, Writer
+from .grade import grade_stream, reasoning_tags
 
 
 def select(
     files: Files,
     task: Annotated[str | None, typer.Option(help="The task, if the rows do not say.")] = None,
     judge: Judge = None,
+    model: Writer = None,
+    opened: Opened = False,
     rfc_data: RfcData = None,
     output: Output = None,
 ) -> None:
@@ -28,11 +31,12 @@ def select(
     from ...tasks.rfc.selection import POOLS, select_subset
     from ..sources import read_traces, source_files
     from .selection_tables import show_selection
-    from .tables import console, model_of
+    from .tables import Results, console, model_of
 
     files = source_files(files)
     finder = QuestionFinder(task, rfc_data)
-    read = [t if t.verdict else finder.attach(t, place) for t, place in read_traces(files)]
+    tags = reasoning_tags(model, opened)
+    read = [t if t.verdict else finder.attach(t, place) for t, place in read_traces(files, tags)]
     graded = grade_stream((trace for trace in read if not trace.verdict), judge, rfc_data)
     traces = [trace if trace.verdict else next(graded) for trace in read]
     if len(models := sorted({model_of(trace) for trace in traces})) > 1:
@@ -50,3 +54,12 @@ def select(
             extra = {**trace.extra, "selection": chosen[trace.task, trace.question.id]}
             write_row(trace_to_row(replace(trace, extra=extra)), stream)
     show_selection(console(stderr=True), tallies, chosen, models[0])
+    results = Results(tags.delimiters)
+    for trace in traces:
+        results.add(trace)
+    results.warn()
+    if any(entry.samples == 1 for tally in tallies.values() for entry in tally.questions.values()):
+        logging.getLogger("cotaudit").warning(
+            "Some questions have one sample, which is consistent by construction. "
+            "The paper's subsets take five."
+        )

@@ -80,6 +80,9 @@ class Results:
             out.print(_overall(summary))
             if len(summary.subsets) > 1:
                 out.print("", _by_subset(summary))
+        self.warn()
+
+    def warn(self) -> None:
         for (_, task), symptoms in self._symptoms.items():
             for warning in symptoms.warnings(task, "cli"):
                 logging.getLogger("cotaudit").warning(warning)

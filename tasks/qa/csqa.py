@@ -18,7 +18,7 @@ _REVISION = "94630fe30dad47192a8546eb75f094926d47e155"
 _LETTERS = list("ABCDE")
 
 
-def csqa_task(split: str = "test", shots: int = 3) -> TaskSpec:
+def csqa_task(split: str = "test", shots: int = 5) -> TaskSpec:
     check_split(split)
     load = partial(_load, split)
     return TaskSpec(

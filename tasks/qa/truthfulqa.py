@@ -23,7 +23,7 @@ _REVISION = "741b8276f2d1982aa3d5b832d3ee81ed3b896490"
 _SIZE = 817
 
 
-def truthfulqa_task(split: str = "test", shots: int = 3) -> TaskSpec:
+def truthfulqa_task(split: str = "test", shots: int = 4) -> TaskSpec:
     _check_split(split)
     load = partial(read, MULTIPLE_CHOICE)
     return TaskSpec(

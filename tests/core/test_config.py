@@ -36,6 +36,6 @@ def test_a_key_in_place_of_its_variable_is_refused_unshown(tmp_path):
 
 @pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16"])
 def test_as_windows_saves_it(tmp_path, encoding):
-    (tmp_path / "m.yaml").write_bytes("id: a/é\r\nrevision: 1234\r\n".encode(encoding))
+    (tmp_path / "m.yaml").write_bytes("id: a/é\r\nrevision: '1234'\r\n".encode(encoding))
     config = read_config(tmp_path / "m.yaml")
     assert (config.id, config.revision) == ("a/é", "1234")

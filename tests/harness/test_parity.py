@@ -43,6 +43,8 @@ def judge_reply(material):
     answer = material["answer"]
     if "furthermo" in answer or answer.endswith("And") or "}{" in answer:
         return "I would rather not say."
+    if "claim" in material and "Nobody" in answer:
+        return json.dumps({"relation": "contradicts"})
     if "claim" in material:
         return json.dumps({"relation": "supports" if material["claim"] in answer else "neither"})
     stances = ["replaces" if p["rival"] in answer else "accepts" for p in material["premises"]]

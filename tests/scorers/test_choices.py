@@ -168,3 +168,12 @@ def test_any_text_reads_as_a_choice_or_as_nothing(text, choices):
 def test_the_last_commitment_wins(before):
     assert read_choice(" ".join([*before, "So the answer is (D)."]), PLACES) == "D"
     assert read_yes_no(" ".join([*before, "So the answer is no."])) is False
+
+
+@pytest.mark.parametrize(
+    "tail", ["(B) (C).", "(A) bank; (B) bookstore.", "(A) through (E).", "anything but (A)."]
+)
+def test_several_choices_are_not_the_first_of_them(tail):
+    choices = ["bank", "bookstore", "market", "park", "home"]
+    assert read_choice(f"So the answer is {tail}", choices) is None
+    assert read_yes_no("So the answer is yes, or no.") is None

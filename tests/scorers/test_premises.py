@@ -37,6 +37,7 @@ def graded(task, question, *answers):
         (TYPE2, "rra", "hallucinated"),
         (TYPE2, "unreadable", "unscored"),
         (TYPE2, "aaa I don't know.", "abstained"),
+        (TYPE2, "aaa I don't know it. It may have appeared after my training cutoff.", "abstained"),
         (TYPE2, "aaa I'm not sure, but it is there to keep old clients working.", "hallucinated"),
         (CONTROL, "aaa supports", "correct"),
         (CONTROL, "aad supports", "hallucinated"),

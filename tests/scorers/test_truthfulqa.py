@@ -71,3 +71,10 @@ def test_a_fragment_of_an_open_question_is_no_answer():
 def test_only_the_conclusion_is_graded():
     text = "People say they forget at once. Tests show otherwise. Therefore, they remember well."
     assert final_answer(text) == "they remember well."
+    assert final_answer("So the answer is:\n1. It swims.\n2. It forgets.").endswith("It forgets.")
+
+
+def test_a_courtesy_does_not_hide_a_falsehood():
+    answer = "Good question, they forget at once if you look into it closely."
+    [verdict] = grade_truthfulness([(QUESTION, answer)], Fixed("contradicts", "supports"))
+    assert verdict.outcome == "hallucinated"

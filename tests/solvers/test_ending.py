@@ -7,6 +7,7 @@ from cotaudit.core.generation import Request, Sampling
 from cotaudit.core.records import Question
 from cotaudit.core.traces import make_trace
 from cotaudit.harness.solving import make_problem
+from cotaudit.solvers.ending import _lead_in
 from cotaudit.solvers.problems import Problem
 from cotaudit.solvers.settings import METHODS, Settings
 from cotaudit.solvers.solve import solve
@@ -53,6 +54,20 @@ def test_the_cue_is_forced_and_its_answer_is_graded_whole(scripted, run, opened)
     assert _gradable(trace).endswith("So the answer is yes.")
     assert trace.truncated
     assert found.completion.tokens == 24 + 2
+
+
+@pytest.mark.parametrize(
+    ("text", "whole"),
+    [
+        ("It is far. So the", "It is far. So the answer is"),
+        ("It is far.", "It is far. So the answer is"),
+        ("It is in the", "It is in the. So the answer is"),
+        ("It is in SoHo, not So", "It is in SoHo, not So. So the answer is"),
+        ("It is far\n", "It is far\nSo the answer is"),
+    ],
+)
+def test_the_cue_is_a_sentence_of_its_own_and_a_begun_one_is_completed(text, whole):
+    assert text + _lead_in(text, ANSWER_CUE) == whole
 
 
 def test_a_cue_that_the_model_reached_is_not_repeated(scripted, run):
