@@ -7,7 +7,7 @@ READY := .venv/ready
 
 demo: $(READY)
 	$(BIN)/lm_eval --tasks rfc_halluc --model cotaudit --model_args config=smollm2-135m \
-		--limit 11 --gen_kwargs max_gen_toks=256 --log_samples --output_path runs/demo
+		--limit 4 --gen_kwargs max_gen_toks=256 --log_samples --output_path runs/demo
 	$(BIN)/cotaudit summary runs/demo
 
 test: lint
