@@ -26,6 +26,7 @@ from cotaudit.tasks.rfc.facts import read_facts
 from cotaudit.tasks.rfc.index import read_text
 from cotaudit.tasks.rfc.questions import TEMPLATES
 from cotaudit.tasks.rfc.type1 import best_constant, type1_task
+from cotaudit.tasks.spec import TaskSpec
 
 DATA = Path(__file__).parent / "data" / "type1"
 LONG = 60
@@ -46,8 +47,7 @@ class Graded:
         return self.verdict.outcome == self.expected
 
 
-def grade_files(paths: Sequence[Path]) -> list[Graded]:
-    task = type1_task(full=True)
+def grade_files(paths: Sequence[Path], task: TaskSpec) -> list[Graded]:
     questions = {question.id: question for question in task.load()}
     graded = []
     for path in paths:
@@ -62,7 +62,7 @@ def grade_files(paths: Sequence[Path]) -> list[Graded]:
                 question, response = questions[row["id"]], row["response"]
                 expected = OUTCOMES[OUTCOMES.index(row["expected"])]
             except (ValueError, KeyError, TypeError) as error:
-                raise SystemExit(f"{place} is not a labelled Type I answer: {error!r}") from None
+                raise SystemExit(f"{place} is not a labelled answer: {error!r}") from None
             trace = Trace(question, response, "", response, row.get("stop_reason", "stop"))
             verdict = task.grade([trace])[0].verdict
             graded.append(Graded(place, question.id, question.subset, response, expected, verdict))
@@ -161,7 +161,7 @@ def main() -> None:
         report_constants()
         return
     pattern = "development-*.jsonl" if args.development else "held-out-*.jsonl"
-    rows = grade_files(args.files or sorted(DATA.glob(pattern)))
+    rows = grade_files(args.files or sorted(DATA.glob(pattern)), type1_task(full=True))
     if not rows:
         raise SystemExit(f"No answers in {', '.join(map(str, args.files)) or DATA / pattern}.")
     for row in rows:

@@ -28,7 +28,9 @@ def flatten(summary: Summary, detail: str = "main") -> dict[str, float]:
     for judge, count in summary.judges.items():
         # lm-eval reads what follows a comma as the name of a filter.
         flat[f"judged_by/{judge.replace(',', ' ')}"] = count
-    for subset, estimates in summary.subsets.items():
+    # A lone subset would only repeat the overall figures.
+    subsets = summary.subsets if len(summary.subsets) > 1 else {}
+    for subset, estimates in subsets.items():
         for name, estimate in estimates.items():
             if everything or name in _BY_SUBSET:
                 flat |= _numbers(f"{name}/{subset}", estimate, everything)
