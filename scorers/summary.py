@@ -8,7 +8,7 @@ from dataclasses import dataclass, field
 import numpy as np
 
 from ..core.errors import DataError
-from ..core.records import RULES, Outcome, Question, Trace
+from ..core.records import RULES, Outcome, Question, Trace, Verdict
 from .intervals import Estimate, estimate_ratios
 
 Ratios = Mapping[str, tuple[float, float]]
@@ -26,6 +26,12 @@ RATES: Mapping[Outcome, str] = {
 LENGTHS = ("reasoning_words", "answer_words")
 CONSTANT = "constant_correct"
 """The key in a verdict's details that says whether the best constant answer is right here."""
+
+
+def verdict_of(trace: Trace) -> Verdict:
+    if trace.verdict is None:
+        raise DataError(f"{trace.question.id} has no verdict yet. Run `cotaudit grade` first.")
+    return trace.verdict
 
 
 def most_of(samples: int) -> int:
@@ -82,9 +88,7 @@ class Tally:
         self._judges: Counter[str] = Counter()
 
     def add(self, trace: Trace) -> None:
-        verdict = trace.verdict
-        if verdict is None:
-            raise DataError(f"{trace.question.id} has no verdict yet. Run `cotaudit grade` first.")
+        verdict = verdict_of(trace)
         self._judges[verdict.judge] += 1
         entry = self.questions.setdefault(trace.question.id, QuestionTally(trace.question))
         declined = verdict.outcome in ("abstained", "unscored")

@@ -3,9 +3,8 @@
 from collections.abc import Iterable, Mapping
 from dataclasses import replace
 
-from ..core.errors import DataError
 from ..core.records import Trace
-from ..scorers.summary import Summary, Tally
+from ..scorers.summary import Summary, Tally, verdict_of
 from .registry import get_task
 from .rfc.joint import joint_metrics
 
@@ -19,8 +18,7 @@ def tally_tasks(traces: Iterable[Trace]) -> dict[str, Tally]:
 
 
 def count_trace(tallies: dict[str, Tally], trace: Trace) -> None:
-    if trace.verdict is None:
-        raise DataError(f"{trace.question.id} has no verdict yet. Run `cotaudit grade` first.")
+    verdict_of(trace)  # An ungraded row may name no task, which would be the less helpful error.
     if trace.task not in tallies:
         tallies[trace.task] = get_task(trace.task).tally()
     tallies[trace.task].add(trace)

@@ -19,6 +19,7 @@ Output = Annotated[
 RfcData = Annotated[
     Path | None, typer.Option(help="A folder from `cotaudit build`, for the embedded questions.")
 ]
+Task = Annotated[str | None, typer.Option(help="The task, if the rows do not say.")]
 Writer = Annotated[
     str | None, typer.Option(help="The MODEL that wrote the responses, for its reasoning tags.")
 ]

@@ -13,14 +13,14 @@ from ...core.files import open_output
 from ...core.records import Trace
 from ...core.traces import trace_to_row, write_row
 from ...tasks.registry import get_task
-from .arguments import Files, Judge, Opened, Output, RfcData, Writer
+from .arguments import Files, Judge, Opened, Output, RfcData, Task, Writer
 
 _BATCH = 256
 
 
 def grade(
     files: Files,
-    task: Annotated[str | None, typer.Option(help="The task, if the rows do not say.")] = None,
+    task: Task = None,
     judge: Judge = None,
     model: Writer = None,
     opened: Opened = False,

@@ -2,20 +2,17 @@
 
 import logging
 from dataclasses import replace
-from typing import Annotated
-
-import typer
 
 from ...core.errors import DataError
 from ...core.files import open_output
 from ...core.traces import trace_to_row, write_row
-from .arguments import Files, Judge, Opened, Output, RfcData, Writer
+from .arguments import Files, Judge, Opened, Output, RfcData, Task, Writer
 from .grade import grade_stream, reasoning_tags
 
 
 def select(
     files: Files,
-    task: Annotated[str | None, typer.Option(help="The task, if the rows do not say.")] = None,
+    task: Task = None,
     judge: Judge = None,
     model: Writer = None,
     opened: Opened = False,
@@ -27,11 +24,10 @@ def select(
     Responses that have no verdict yet are graded first.
     """
     from ...tasks.lookup import QuestionFinder
-    from ...tasks.results import tally_tasks
     from ...tasks.rfc.selection import POOLS, select_subset
     from ..sources import read_traces, source_files
     from .selection_tables import show_selection
-    from .tables import Results, console, model_of
+    from .tables import Results, console
 
     files = source_files(files)
     finder = QuestionFinder(task, rfc_data)
@@ -39,9 +35,12 @@ def select(
     read = [t if t.verdict else finder.attach(t, place) for t, place in read_traces(files, tags)]
     graded = grade_stream((trace for trace in read if not trace.verdict), judge, rfc_data)
     traces = [trace if trace.verdict else next(graded) for trace in read]
-    if len(models := sorted({model_of(trace) for trace in traces})) > 1:
+    results = Results(tags.delimiters)
+    for trace in traces:
+        results.add(trace)
+    if len(models := sorted(results.tallies)) > 1:
         raise DataError(f"Subsets are one model's, and these traces are of {', '.join(models)}.")
-    tallies = tally_tasks(traces)
+    tallies = results.tallies[models[0]]
     if not any(name in pool for name in tallies for pool in POOLS.values()):
         raise DataError(f"The subsets come from rfc_halluc, not from {', '.join(tallies)}.")
     chosen = {
@@ -54,9 +53,6 @@ def select(
             extra = {**trace.extra, "selection": chosen[trace.task, trace.question.id]}
             write_row(trace_to_row(replace(trace, extra=extra)), stream)
     show_selection(console(stderr=True), tallies, chosen, models[0])
-    results = Results(tags.delimiters)
-    for trace in traces:
-        results.add(trace)
     results.warn()
     if any(entry.samples == 1 for tally in tallies.values() for entry in tally.questions.values()):
         logging.getLogger("cotaudit").warning(

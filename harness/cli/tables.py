@@ -57,16 +57,17 @@ class Results:
     """The summaries of a stream of graded traces. Models and methods are never pooled."""
 
     def __init__(self, delimiters: Delimiters = THINK) -> None:
-        self._tallies: dict[str, dict[str, Tally]] = defaultdict(dict)
+        self.tallies: dict[str, dict[str, Tally]] = defaultdict(dict)
+        """By model, then by task."""
         self._symptoms: dict[tuple[str, str], Symptoms] = defaultdict(lambda: Symptoms(delimiters))
 
     def add(self, trace: Trace) -> None:
         model = model_of(trace)
-        count_trace(self._tallies[model], trace)
+        count_trace(self.tallies[model], trace)
         self._symptoms[model, trace.task].add(trace)
 
     def _summaries(self) -> Iterator[tuple[str, str, Summary]]:
-        for model, tallies in self._tallies.items():
+        for model, tallies in self.tallies.items():
             yield from ((model, task, summarize_task(task, tallies)) for task in tallies)
 
     def as_json(self) -> list[dict[str, Any]]:
