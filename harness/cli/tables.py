@@ -11,6 +11,7 @@ from rich.console import Console
 from rich.table import Table
 from tqdm import tqdm
 
+from ...core import tables
 from ...core.reasoning import THINK, Delimiters
 from ...core.records import Trace
 from ...scorers.intervals import Estimate
@@ -44,6 +45,17 @@ def plain_table(*columns: str) -> Table:
     for index, column in enumerate(columns):
         table.add_column(column, justify="right" if index else "left")
     return table
+
+
+def show_tables(out: Console, results: Iterable[tables.Table]) -> None:
+    for result in results:
+        table = plain_table(*result.columns)
+        for row in result.rows:
+            table.add_row(*map(str, row))
+        out.print(f"\n{result.title}", style="bold")
+        out.print(table)
+        if result.note:
+            out.print(result.note)
 
 
 def with_interval(estimate: Estimate, scale: float = 100) -> str:

@@ -1,0 +1,113 @@
+"""What a hallucination detector is given, and what it gives back. Higher is more suspect."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import TYPE_CHECKING, Literal, Protocol, get_args
+
+from .reading import Signals, Wanted
+from .records import Trace
+from .statements import Statement
+
+if TYPE_CHECKING:
+    import numpy as np
+    from numpy.typing import NDArray
+
+    from .probe import Probe
+
+Part = Literal["reasoning", "answer", "both"]
+PARTS: tuple[Part, ...] = get_args(Part)
+
+
+@dataclass(frozen=True)
+class Needs:
+    """What a detector cannot work without. A run checks all of it before any work starts."""
+
+    reading: Wanted | None = None
+    """Signals from a reading model's weights. All detectors that ask share one pass."""
+    probe: bool = False
+    samples: bool = False
+    """Other responses to the same question."""
+    nli: bool = False
+    judge: bool = False
+    """A chat model that answers `Tools.ask`."""
+    writer: bool = False
+    """The model under test, which answers `Tools.sample`."""
+
+
+@dataclass(frozen=True)
+class Sample:
+    """The same part of another response to a case's question."""
+
+    text: str
+    logprob: float | None = None
+    """Its mean token log-probability, where the run has read it."""
+
+
+@dataclass(frozen=True, eq=False)
+class Case:
+    """One part of one trace. Offsets refer to its reasoning and answer, joined by a blank line."""
+
+    trace: Trace
+    part: Part
+    text: str
+    """The part alone. It is never empty."""
+    start: int
+    """The offset at which `text` starts."""
+    statements: tuple[Statement, ...]
+    samples: tuple[Sample, ...] = ()
+    signals: Signals | None = None
+    """Of the whole trace, with activations for each of its statements."""
+    first_statement: int = 0
+    """How many of the trace's statements come before this part's."""
+
+
+@dataclass(frozen=True)
+class Detection:
+    """A detector's finding on a case. Without a score, `error` says why there is none."""
+
+    score: float | None = None
+    statements: Sequence[float | None] | None = None
+    layers: Mapping[int, float] = field(default_factory=dict)
+    """The score in each layer, for a detector whose layer a calibration chooses."""
+    error: str = ""
+
+
+class Tools(Protocol):
+    """The models that a run lends to its detectors. It counts their calls."""
+
+    def nli(self, pairs: Sequence[tuple[str, str]]) -> NDArray[np.float64]:
+        """[pairs, 3]: log-probabilities of entailment, neutral and contradiction.
+
+        A pair is a premise and a hypothesis, of at most 512 tokens together.
+        """
+        ...
+
+    def ask(self, prompts: Sequence[str], max_tokens: int) -> list[str | None]:
+        """The chat judge's greedy answers, without reasoning. None where it gave none."""
+        ...
+
+    def sample(self, prompts: Sequence[str], count: int, max_tokens: int) -> list[list[str]]:
+        """Up to `count` sampled answers to each prompt, by the model under test."""
+        ...
+
+    @property
+    def probe(self) -> Probe: ...
+
+
+class Detector(Protocol):
+    @property
+    def name(self) -> str: ...
+
+    @property
+    def version(self) -> int:
+        """Raised whenever the same case would score differently."""
+        ...
+
+    @property
+    def needs(self) -> Needs: ...
+
+    def detect(self, cases: Sequence[Case], tools: Tools) -> list[Detection]:
+        """One finding for each case, which does not depend on the others."""
+        ...
