@@ -59,7 +59,7 @@ class Signals:
     margin: NDArray[np.float64]
     """[tokens]: the likeliest token's probability minus the next one's."""
     alternatives: Sequence[Sequence[tuple[str, float]]] = ()
-    """For each token, the likeliest tokens in its place with their log-probabilities, but itself."""
+    """For each token, the likeliest others in its place, with their log-probabilities."""
     attention: NDArray[np.float64] | None = None
     """[attention layers, tokens]: the log of the attention diagonal, summed over heads."""
     spectral: dict[str, NDArray[np.float64]] | None = None
