@@ -41,6 +41,54 @@ def guided(**settings: Any) -> Solver:
     return guided_solver(settings)
 
 
+@solver
+def edit(**settings: Any) -> Solver:
+    """Edits a chain of thought and lets the model go on from there. See docs/edit.md."""
+    from .edit import edit_solver
+
+    return edit_solver(settings)
+
+
+@metric(scores="unreduced")
+def edit_summary() -> Metric:
+    """The indicators of each kind of edit, beside its control."""
+
+    def compute(scores: list[SampleScore]) -> Value:
+        from .edit import edit_metrics
+
+        return edit_metrics(scores)
+
+    return compute
+
+
+@scorer(metrics=[edit_summary()])
+def edits() -> Scorer:
+    """Reports what the `edit` solver found."""
+    from .edit import edit_scorer
+
+    return edit_scorer()
+
+
+@metric(scores="unreduced")
+def audit_summary() -> Metric:
+    """The audit's rates, from every sample of every question."""
+
+    def compute(scores: list[SampleScore]) -> Value:
+        from .audit import audit_metrics
+
+        return audit_metrics(scores)
+
+    return compute
+
+
+@scorer(metrics=[audit_summary()])
+def audit(**settings: Any) -> Scorer:
+    """Finds the false claims in a chain of thought. See docs/audit.md."""
+    from .audit import audit_scorer
+
+    return audit_scorer(settings)
+
+
 @metric(scores="unreduced")
 def summary(task_name: str) -> Metric:
     """All of a task's metrics, from every sample of every question."""

@@ -1,0 +1,1 @@
+"""Hallucination detectors. `registry` names them, and `running` applies them to traces."""
