@@ -1,0 +1,1 @@
+"""Auditing a chain of thought: its claims, their roles and fates, and their graph."""
