@@ -34,6 +34,8 @@ class Needs:
     """A chat model that answers `Tools.ask`."""
     writer: bool = False
     """The model under test, which answers `Tools.sample`."""
+    logprobs: bool = False
+    """Not a condition: if the run has a reading model, it reads the case and its samples."""
 
 
 @dataclass(frozen=True)
@@ -97,6 +99,8 @@ class Tools(Protocol):
 
 
 class Detector(Protocol):
+    """It may also have `check()`, which raises before any work if it cannot run here."""
+
     @property
     def name(self) -> str: ...
 
