@@ -2,8 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Protocol
 
 from .engine import NO_TAPS, Activations, Taps
@@ -66,6 +66,10 @@ class Signals:
     """For each wanted part that has tokens, [layers]: its score in each."""
     activations: Activations | None = None
     """With a leading axis over the script's marks."""
+    attention_layers: tuple[int, ...] = ()
+    """The layer of each row of `attention`, counted from 1. Empty: they are 1, 2 and so on."""
+    missing: Mapping[str, str] = field(default_factory=dict)
+    """Why a wanted `attention` or `spectral` is None, by that name."""
 
 
 class Reader(Protocol):

@@ -14,6 +14,7 @@ from .prepacking import prepack
 from .runner import Runner
 from .stock import StockRunner
 from .taps import Tapper
+from .text import Tokens
 
 logger = logging.getLogger(__name__)
 
@@ -44,6 +45,8 @@ class Backend:
 
     runner: Runner
     tapper: Tapper
+    shadow: Any
+    """The copy of the model that the runner has rewired and the tapper hooks."""
 
     @torch.inference_mode()
     def __init__(self, model: Any) -> None:
@@ -55,13 +58,15 @@ class Backend:
         plain = shadow(model)(input_ids=tokens[None].to(model.device), use_cache=False).logits[0]
         if not plain.isfinite().any(-1).all() or plain.isnan().any():
             raise ModelError("The model's logits are not finite. Try dtype bfloat16 or float32.")
+        self.trial: tuple[Tokens, Tensor] = (tuple(tokens.tolist()), plain)
+        """A few tokens, and their logits from a plain pass."""
         reasons: list[str] = []
         for build, consequence in _WAYS:
-            own = shadow(model)
+            self.shadow = own = shadow(model)
             self.tapper = Tapper(own)
             try:
                 self.runner = build(own, self.tapper)
-                _compare(self.runner, tuple(tokens.tolist()), plain, model.dtype)
+                self.compare(_exercise(self.runner, self.trial[0]), plain[[3, -3, -1]])
             except Exception as error:  # An unforeseen architecture may fail in any way.
                 if out_of_memory(error):
                     raise ModelError("The weights leave no memory to run the model in.") from error
@@ -74,6 +79,13 @@ class Backend:
                 logger.warning(self.fallback)
             return
         raise ModelError(f"{type(model).__name__} cannot be run as a causal model: {reasons[-1]}.")
+
+    def compare(self, found: Tensor, plain: Tensor) -> None:
+        """Raise NotImplementedError unless two sets of logits agree, within rounding."""
+        ours, theirs = found.float().softmax(-1), plain.float().softmax(-1)
+        distance = (ours - theirs.to(ours.device)).abs().sum(-1).mean() / 2
+        if not distance <= (1e-3 if self._model.dtype == torch.float32 else 0.15):
+            raise NotImplementedError("its logits on our cache differ from those of a plain pass")
 
     def batch_size(self, longest: int) -> int:
         """How many rows of up to `longest` tokens to decode at once."""
@@ -96,15 +108,11 @@ class Backend:
         return int(max(1, 2 * shape.layers * heads * size * self._model.dtype.itemsize))
 
 
-def _compare(runner: Runner, tokens: tuple[int, ...], plain: Tensor, dtype: torch.dtype) -> None:
-    """Read, resume, fork and decode, in company, and expect the logits of one plain pass."""
+def _exercise(runner: Runner, tokens: Tokens) -> Tensor:
+    """Read, resume, fork and decode, in company. These are the logits at tokens 3, -3 and -1."""
     _, first = runner.read([(None, tokens[::-1]), (None, tokens[:4])])
     (second,) = runner.read([(first, tokens[4:-2])])
     cohorts = [cohort for cohort, _ in runner.open([second, second])]
     runner.step(cohorts, [tokens[0], tokens[-2]])
     last = runner.step(cohorts, [tokens[1], tokens[-1]])[1]
-    found = torch.stack([row for row in (first.logits, second.logits, last) if row is not None])
-    ours, theirs = found.float().softmax(-1), plain[[3, -3, -1]].float().softmax(-1)
-    distance = (ours - theirs.to(ours.device)).abs().sum(-1).mean() / 2
-    if not distance <= (1e-3 if dtype == torch.float32 else 0.15):
-        raise NotImplementedError("its logits on our cache differ from those of a plain pass")
+    return torch.stack([row for row in (first.logits, second.logits, last) if row is not None])

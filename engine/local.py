@@ -16,11 +16,13 @@ from ..core.config import ModelConfig
 from ..core.engine import NO_TAPS, Activations, Fork, Prefix, Shape, Step, Taps
 from ..core.errors import ConfigError, ModelError
 from ..core.generation import Completion, Messages, OnDone, Request, Sampling
+from ..core.reading import Script, Signals, Wanted
 from .backend import Backend
 from .decoding import decode
 from .loading import load_model, load_tokenizer, out_of_memory
 from .observing import observe
-from .prefixes import Cursor, cursor_of, step_of
+from .prefixes import Cursor, completion_of, cursor_of, lengths_of, step_of
+from .reading import Reader
 from .rows import Row
 from .sampling import check_sampling
 from .stems import Stem, plant, states_of
@@ -30,7 +32,7 @@ logger = logging.getLogger(__name__)
 
 
 class LocalEngine:
-    """An `Engine`. Weights load on first use, and calls from several threads take turns."""
+    """An `Engine` and `Reader`. Weights load on first use, and calls from threads take turns."""
 
     def __init__(self, config: ModelConfig, *, batch_size: int | None = None) -> None:
         if batch_size is not None and batch_size < 1:
@@ -116,7 +118,7 @@ class LocalEngine:
 
         def done(row: Row) -> None:
             read = len(prompts[row.index].tokens)
-            results[row.index] = _completion(row, read)
+            results[row.index] = completion_of(row, read)
             if on_done:
                 on_done(row.index, results[row.index])
 
@@ -149,7 +151,7 @@ class LocalEngine:
 
     def write(self, forks: Sequence[Fork]) -> list[Prefix]:
         """As `finish`, but the replies keep their caches, so that `append` can reopen them."""
-        return [step.prefix for step in self._steps(forks, NO_TAPS, None, _lengths(forks))]
+        return [step.prefix for step in self._steps(forks, NO_TAPS, None, lengths_of(forks))]
 
     def _steps(
         self, forks: Sequence[Fork], taps: Taps, limit: int | None, lengths: list[int]
@@ -199,10 +201,10 @@ class LocalEngine:
             return deque(self._fork(i, fork) for i, fork in enumerate(forks) if i not in results)
 
         def done(row: Row) -> None:
-            results[row.index] = _completion(row, forks[row.index].prefix.prompt_tokens)
+            results[row.index] = completion_of(row, forks[row.index].prefix.prompt_tokens)
 
         with self._lock:
-            self._decode(rows, done, _lengths(forks))
+            self._decode(rows, done, lengths_of(forks))
         return [results[index] for index in range(len(forks))]
 
     def observe(
@@ -227,6 +229,15 @@ class LocalEngine:
                 [len(tokens) for tokens in prompts],
             )
         return found[0]
+
+    def read(self, scripts: Sequence[Script], wanted: Wanted) -> list[Signals | str]:
+        """Each script's signals from one teacher-forced pass, or why it cannot be read."""
+        with self._lock:
+            return self._reader.read(scripts, wanted) if scripts else []
+
+    @cached_property
+    def _reader(self) -> Reader:
+        return Reader(self._backend, self._codec)
 
     @cached_property
     def _codec(self) -> Codec:
@@ -318,20 +329,3 @@ class LocalEngine:
             self._backend.tapper.take()
             gc.collect()
             torch.cuda.empty_cache()
-
-
-def _lengths(forks: Sequence[Fork]) -> list[int]:
-    return [
-        fork.prefix.prompt_tokens + (fork.sampling or fork.prefix.request.sampling).max_tokens
-        for fork in forks
-    ]
-
-
-def _completion(row: Row, prompt_tokens: int) -> Completion:
-    return Completion(
-        row.text(),
-        row.stop_reason or "unknown",
-        row.opened,
-        prompt_tokens=prompt_tokens,
-        tokens=len(row.earlier) + row.drawn,
-    )

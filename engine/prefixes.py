@@ -1,12 +1,12 @@
 """What stands behind a `Prefix`, and how a decoded row becomes the next one."""
 
 from bisect import bisect_left
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 
-from ..core.engine import Prefix, Step
+from ..core.engine import Fork, Prefix, Step
 from ..core.errors import ConfigError
-from ..core.generation import Request
+from ..core.generation import Completion, Request
 from ..core.statements import split_statements
 from .rows import Row
 from .stems import Stem
@@ -63,3 +63,20 @@ def step_of(row: Row, before: Prefix, owner: object, tapper: Tapper) -> Step:
         )
         activations = tapper.export(*row.readings[last])
     return Step(after, added, row.drawn, row.logprob, activations)
+
+
+def lengths_of(forks: Sequence[Fork]) -> list[int]:
+    return [
+        fork.prefix.prompt_tokens + (fork.sampling or fork.prefix.request.sampling).max_tokens
+        for fork in forks
+    ]
+
+
+def completion_of(row: Row, prompt_tokens: int) -> Completion:
+    return Completion(
+        row.text(),
+        row.stop_reason or "unknown",
+        row.opened,
+        prompt_tokens=prompt_tokens,
+        tokens=len(row.earlier) + row.drawn,
+    )

@@ -28,14 +28,14 @@ class Tapper:
 
     def __init__(self, model: Any) -> None:
         config = model.config.get_text_config(decoder=True)
-        self._blocks = _blocks(model, getattr(config, "num_hidden_layers", 0))
+        self.blocks = _blocks(model, getattr(config, "num_hidden_layers", 0))
         self._projections = {
             layer: projection
-            for layer, block in enumerate(self._blocks, 1)
+            for layer, block in enumerate(self.blocks, 1)
             if (projection := _projection(block)) is not None
         }
         self.shape = Shape(
-            layers=len(self._blocks),
+            layers=len(self.blocks),
             hidden=getattr(config, "hidden_size", 0),
             heads=getattr(config, "num_attention_heads", 0),
             attention_layers=tuple(self._projections),
@@ -50,14 +50,14 @@ class Tapper:
         """Record `taps`. With `stop`, passes raise `DeepEnough` after the deepest."""
         self._check(taps)
         hooks = [
-            self._blocks[layer - 1].register_forward_hook(partial(self._leaving, layer))
+            self.blocks[layer - 1].register_forward_hook(partial(self._leaving, layer))
             for layer in set(taps.residual)
         ] + [
             self._projections[layer].register_forward_pre_hook(partial(self._entering, layer))
             for layer in set(taps.heads)
         ]
         if stop:
-            deepest = self._blocks[max(taps.residual + taps.heads) - 1]
+            deepest = self.blocks[max(taps.residual + taps.heads) - 1]
             hooks.append(deepest.register_forward_hook(_stop))
         try:
             yield
@@ -88,10 +88,10 @@ class Tapper:
 
     def _check(self, taps: Taps) -> None:
         for layer in taps.residual + taps.heads:
-            if not self._blocks:
+            if not self.blocks:
                 raise ModelError("This model's layers cannot be found, so they cannot be read.")
-            if not 1 <= layer <= len(self._blocks):
-                raise ConfigError(f"There is no layer {layer}: use 1 to {len(self._blocks)}.")
+            if not 1 <= layer <= len(self.blocks):
+                raise ConfigError(f"There is no layer {layer}: use 1 to {len(self.blocks)}.")
         for layer in taps.heads:
             if layer not in self._projections:
                 having = ", ".join(map(str, self._projections)) or "none"

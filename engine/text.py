@@ -8,8 +8,9 @@ from typing import Any
 from jinja2 import TemplateError
 
 from ..core.config import ModelConfig
-from ..core.errors import ConfigError
+from ..core.errors import ConfigError, ModelError
 from ..core.generation import Messages, Request
+from ..core.reading import Span
 from ..core.reasoning import Delimiters
 
 Tokens = tuple[int, ...]
@@ -42,6 +43,7 @@ class Codec:
         # Some tokenizers treat the start of a text specially. After an anchor, none does.
         self._anchor = self.encode("a")
         self._anchor_length = len(self._raw(self._anchor))
+        self._spelled: dict[int, str] = {}
         self._line = self.encode("a\n")
         marked = tokenizer.encode("a")
         self._lead = tuple(marked[: marked.index(self._anchor[0])]) if self._anchor else ()
@@ -81,6 +83,37 @@ class Codec:
         # A lone surrogate, which JSON allows, is not text to a tokenizer.
         text = text.encode(errors="replace").decode()
         return tuple(self._tokenizer.encode(text, add_special_tokens=False, verbose=False))
+
+    def locate(self, text: str, templated: bool) -> tuple[Tokens, list[Span]]:
+        """A whole text's tokens, with any that must lead it, and the characters of each."""
+        found = self._tokenizer(
+            text.encode(errors="replace").decode(),
+            add_special_tokens=False,
+            return_offsets_mapping=True,
+            verbose=False,
+        )
+        if "offset_mapping" not in found:
+            raise ModelError("Reading needs a tokenizer that gives offsets: a tokenizer.json.")
+        tokens, spans, reached = tuple(found["input_ids"]), [], 0
+        for start, end in found["offset_mapping"]:
+            # Some tokenizers trim the spaces off a token's offsets.
+            spans.append((min(start, reached), end))
+            reached = end
+        if templated or tokens[: len(self._lead)] == self._lead:
+            return tokens, spans
+        return self._lead + tokens, [(0, 0)] * len(self._lead) + spans
+
+    @property
+    def first_token(self) -> int | None:
+        """What can stand before a text that has no prompt."""
+        ids = (self._tokenizer.bos_token_id, self._tokenizer.eos_token_id)
+        return next((token for token in ids if token is not None), None)
+
+    def spell(self, token: int) -> str:
+        """One token's text, even if it is a special one."""
+        if token not in self._spelled:
+            self._spelled[token] = self.hidden.get(token) or self.decode([token])
+        return self._spelled[token]
 
     def encode_continuation(self, text: str) -> Tokens:
         """Tokens for the middle of a text, without the space that some tokenizers put first."""
