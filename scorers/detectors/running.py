@@ -1,0 +1,203 @@
+"""Running detectors over traces, and the fields that this adds to them. See docs/detectors.md."""
+
+import time
+from collections import Counter
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass, field, replace
+from typing import Any
+
+from ...core.detector import PARTS, Case, Detection, Detector, Needs, Part, Sample, Tools
+from ...core.engine import NO_TAPS
+from ...core.reading import Reader, Signals
+from ...core.records import Trace
+from ...core.statements import Statement
+from .cases import Subject, part_of
+from .guarding import MeteredTools, guarded
+from .shared_pass import SharedPass, as_wished, joint_wish
+
+DETECTION_VERSION = 1
+FIELDS = ("scores", "statement_scores", "detection")
+
+Findings = dict[tuple[str, Part], Detection]
+"""One trace's, by detector and part."""
+
+
+@dataclass
+class Cost:
+    seconds: float = 0.0
+    calls: Counter[str] = field(default_factory=Counter)
+
+    def __add__(self, other: "Cost") -> "Cost":
+        return Cost(self.seconds + other.seconds, self.calls + other.calls)
+
+    def share(self, traces: int) -> dict[str, Any]:
+        calls = {kind: count / traces for kind, count in self.calls.items() if count}
+        return {"seconds": round(self.seconds / traces, 6), "calls": calls}
+
+
+def reads(needs: Needs) -> bool:
+    return needs.reading is not None or needs.probe
+
+
+class Runner:
+    """Some detectors, on one part of each trace or on `all` three."""
+
+    def __init__(
+        self,
+        detectors: Sequence[Detector],
+        tools: Tools,
+        part: str = "both",
+        reader: Reader | None = None,
+        reader_name: str | None = None,
+        clock: Callable[[], float] = time.perf_counter,
+    ) -> None:
+        self._detectors = detectors
+        self._tools = tools
+        self._parts = [each for each in PARTS if part in (each, "all")]
+        self._part = self._parts[-1]
+        self._pass = SharedPass(reader) if reader else None
+        self._reader_name = reader_name
+        self._clock = clock
+
+    def __call__(self, subjects: Sequence[Subject]) -> list[Trace]:
+        """Each subject's trace, with its scores."""
+        signals, reading, sampling = self._read(subjects)
+        findings: list[Findings] = [{} for _ in subjects]
+        costs = {}
+        for detector in self._detectors:
+            needs, tools = detector.needs, MeteredTools(self._tools)
+            # A shared pass counts in full for each detector, as each would need it alone.
+            cost = Cost() + (reading if self._is_read(needs) else Cost())
+            cost += sampling if needs.logprobs else Cost()
+            slots = [(index, part) for part in self._parts for index in range(len(subjects))]
+            cases = [self._case(subjects[i], part, needs, signals[i]) for i, part in slots]
+            with self._timed(cost):
+                found = iter(guarded(detector, [c for c in cases if isinstance(c, Case)], tools))
+            for (index, part), case in zip(slots, cases, strict=True):
+                finding = next(found) if isinstance(case, Case) else Detection(error=case)
+                findings[index][detector.name, part] = finding
+            costs[detector.name] = cost + Cost(calls=tools.calls)
+        return [
+            self._scored(subject, own, {n: cost.share(len(subjects)) for n, cost in costs.items()})
+            for subject, own in zip(subjects, findings, strict=True)
+        ]
+
+    def _is_read(self, needs: Needs) -> bool:
+        return reads(needs) or (needs.logprobs and self._pass is not None)
+
+    @contextmanager
+    def _timed(self, cost: Cost) -> Iterator[None]:
+        start = self._clock()
+        yield
+        cost.seconds += self._clock() - start
+
+    def _read(self, subjects: Sequence[Subject]) -> tuple[Sequence[Signals | str], Cost, Cost]:
+        """Each subject's signals, with the cost of reading the traces and of their samples."""
+        needs = [detector.needs for detector in self._detectors]
+        reading, sampling = Cost(), Cost()
+        if self._pass is None or not any(map(self._is_read, needs)):
+            return ["there is no reading model"] * len(subjects), reading, sampling
+        taps = self._tools.probe.taps if any(need.probe for need in needs) else NO_TAPS
+        with self._timed(reading):
+            signals = self._pass.traces(subjects, joint_wish(needs, self._parts, taps))
+        reading.calls["read"] = sum(not isinstance(found, str) for found in signals)
+        if any(need.logprobs for need in needs):
+            with self._timed(sampling):
+                sampling.calls["read"] = self._pass.samples(subjects)
+        return signals, reading, sampling
+
+    def _case(self, subject: Subject, part: Part, needs: Needs, read: Signals | str) -> Case | str:
+        """What a detector is shown, which is no more than it asked for, or why there is nothing."""
+        text = part_of(subject.trace, part)
+        if not text.strip():
+            return f"the {'response' if part == 'both' else part} is empty"
+        signals = None
+        if self._is_read(needs):
+            if isinstance(read, str):
+                return read
+            signals = as_wished(read, needs)
+        samples = self._samples(subject, part, needs) if needs.samples else ()
+        if isinstance(samples, str):
+            return samples
+        every = _statements(subject, needs)
+        statements = tuple(subject.within(every, part))
+        before = len(every) - len(statements) if part == "answer" else 0
+        start, _ = subject.span(part)
+        return Case(subject.trace, part, text, start, statements, samples, signals, before)
+
+    def _samples(self, subject: Subject, part: Part, needs: Needs) -> tuple[Sample, ...] | str:
+        samples = []
+        for response in subject.samples:
+            if not (text := part_of(response, part)):
+                continue
+            logprob = None
+            if needs.logprobs and self._pass:
+                likelihood = self._pass.likelihood(subject, response)
+                if isinstance(likelihood, str):
+                    return f"a sample cannot be read: {likelihood}"
+                logprob = likelihood.get(part)
+            samples.append(Sample(text, logprob))
+        if not subject.samples:
+            return "there is no other sample of its question"
+        return tuple(samples) or f"no sample has any {'text' if part == 'both' else part}"
+
+    def _scored(self, subject: Subject, findings: Findings, cost: Mapping[str, Any]) -> Trace:
+        listed = subject.statements
+        if subject.given is None:
+            listed = subject.within(listed, self._part)
+        statement_scores = {}
+        for detector in self._detectors:
+            shown = subject.within(_statements(subject, detector.needs), self._part)
+            finding = findings[detector.name, self._part]
+            # Without a score there are nulls. A detector that scores no statement is left out.
+            if finding.statements is not None or finding.score is None:
+                by_statement = dict(zip(shown, finding.statements or (), strict=False))
+                statement_scores[detector.name] = [by_statement.get(s) for s in listed]
+        parts = {part: _part_record(findings, part) for part in self._parts}
+        detection = {
+            "version": DETECTION_VERSION,
+            "part": self._part,
+            "reader": self._reader_name,
+            "detectors": {detector.name: detector.version for detector in self._detectors},
+            "samples": len(subject.samples),
+            "statements": [
+                {"text": s.text, "start": s.start, "end": s.end, "part": subject.part_at(s)}
+                for s in listed
+            ],
+            "parts": parts,
+            "cost": cost,
+        }
+        ours = (dict(parts[self._part]["scores"]), statement_scores, detection)
+        extra = _kept(subject.trace.extra) | dict(zip(FIELDS, ours, strict=True))
+        return replace(subject.trace, extra=extra)
+
+
+def is_scored(extra: Mapping[str, Any]) -> bool:
+    """Whether a row's fields are those that a run of detectors left."""
+    detection = extra.get("detection")
+    return isinstance(detection, dict) and {"version", "parts"} <= detection.keys()
+
+
+def _kept(extra: Mapping[str, Any]) -> dict[str, Any]:
+    """The user's own `scores` must survive beside ours."""
+    if is_scored(extra):
+        return {key: value for key, value in extra.items() if key not in FIELDS}
+    return {f"source_{key}" if key in FIELDS else key: value for key, value in extra.items()}
+
+
+def _statements(subject: Subject, needs: Needs) -> list[Statement]:
+    return subject.anchored if reads(needs) else subject.statements
+
+
+def _part_record(findings: Findings, part: Part) -> dict[str, Any]:
+    own = {name: finding for (name, where), finding in findings.items() if where == part}
+    return {
+        "scores": {name: finding.score for name, finding in own.items()},
+        "layers": {
+            name: {str(layer): score for layer, score in finding.layers.items()}
+            for name, finding in own.items()
+            if finding.layers
+        },
+        "errors": {name: finding.error for name, finding in own.items() if finding.error},
+    }
