@@ -24,6 +24,14 @@ RATES: Mapping[Outcome, str] = {
     "unscored": "unscored_rate",
 }
 LENGTHS = ("reasoning_words", "answer_words")
+MARKERS = {
+    "hedges": "hedging_words",
+    "hesitations": "hesitation_words",
+    "questions": "self_questions",
+    "reflections": "reflections",
+}
+MEANS = (*LENGTHS, *MARKERS.values())
+"""The metrics that are counts for each response. All others are shares."""
 CONSTANT = "constant_correct"
 """The key in a verdict's details that says whether the best constant answer is right here."""
 
@@ -32,6 +40,16 @@ def verdict_of(trace: Trace) -> Verdict:
     if trace.verdict is None:
         raise DataError(f"{trace.question.id} has no verdict yet. Run `cotaudit grade` first.")
     return trace.verdict
+
+
+def model_of(trace: Trace) -> str:
+    """The model's name, with its search method and settings: each is a system of its own."""
+    name = str(trace.provenance.get("model") or trace.extra.get("model") or "")
+    search = trace.provenance.get("search")
+    if not isinstance(search, dict):
+        return name
+    settings = (f"{key}={value}" for key, value in (search.get("settings") or {}).items())
+    return f"{name} ({' '.join([str(search.get('method')), *settings])})"
 
 
 def most_of(samples: int) -> int:
@@ -146,5 +164,5 @@ def estimate(rows: Iterable[tuple[Question, Ratios]]) -> dict[str, Estimate]:
     if cells:
         group, column, values = zip(*cells, strict=True)
         np.add.at(sums, (np.array(group), np.array(column)), np.array(values, dtype=float))
-    estimates = estimate_ratios(sums, [name not in LENGTHS for name in names])
+    estimates = estimate_ratios(sums, [name not in MEANS for name in names])
     return dict(zip(names, estimates, strict=True))

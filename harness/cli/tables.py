@@ -15,7 +15,8 @@ from ...core import tables
 from ...core.reasoning import THINK, Delimiters
 from ...core.records import Trace
 from ...scorers.intervals import Estimate
-from ...scorers.summary import LENGTHS, Summary, Tally
+from ...scorers.summary import MEANS, Summary, Tally
+from ...scorers.summary import model_of as model_of
 from ...tasks.results import count_trace, summarize_task
 from ..advice import Symptoms
 from ..metrics import as_json
@@ -101,20 +102,10 @@ class Results:
                 logging.getLogger("cotaudit").warning(warning)
 
 
-def model_of(trace: Trace) -> str:
-    """The model's name, with its search method and settings: each is a system of its own."""
-    name = str(trace.provenance.get("model") or trace.extra.get("model") or "")
-    search = trace.provenance.get("search")
-    if not isinstance(search, dict):
-        return name
-    settings = (f"{key}={value}" for key, value in (search.get("settings") or {}).items())
-    return f"{name} ({' '.join([str(search.get('method')), *settings])})"
-
-
 def _overall(summary: Summary) -> Table:
-    table = plain_table("metric", "% or words [95% interval]", "n")
+    table = plain_table("metric", "% or mean [95% interval]", "n")
     for name, estimate in summary.overall.items():
-        shown = with_interval(estimate, 1 if name in LENGTHS else 100)
+        shown = with_interval(estimate, 1 if name in MEANS else 100)
         table.add_row(name, shown, f"{estimate.n:.0f}")
     return table
 

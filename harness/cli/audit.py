@@ -1,0 +1,67 @@
+"""`cotaudit audit`."""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from ...core.errors import ConfigError
+from ...core.files import open_output
+from ...core.traces import trace_to_row, write_row
+from .arguments import Files, Opened, Output, RfcData, Task
+
+_BATCH = 32
+
+
+def audit(
+    files: Files,
+    index: Annotated[
+        Path | None, typer.Option(help="A full RFC index, to check claims about any RFC.")
+    ] = None,
+    sources: Annotated[
+        list[Path] | None,
+        typer.Option(help="A file or folder of texts to check other claims against. Repeatable."),
+    ] = None,
+    judge: Annotated[
+        str | None,
+        typer.Option(help="A chat MODEL or nli:ID in place of the default NLI judge, or none."),
+    ] = None,
+    task: Task = None,
+    rfc_data: RfcData = None,
+    model: Annotated[
+        str | None,
+        typer.Option(help="The MODEL that wrote the responses, to measure its confidence."),
+    ] = None,
+    probe: Annotated[Path | None, typer.Option(help="A probe for --model's confidence.")] = None,
+    opened: Opened = False,
+    output: Output = None,
+) -> None:
+    """Split each chain of thought into claims, check them, and find the first error."""
+    from ...scorers.audit.tables import AuditTally
+    from ..auditing import AuditOptions, open_auditor, open_finder
+    from ..sources import read_traces, source_files
+    from ..stages import run_stage
+    from .grade import reasoning_tags
+    from .tables import console, show_tables
+
+    if probe and not model:
+        raise ConfigError("--probe reads a model's activations: give --model too.")
+    options = AuditOptions(judge, index, tuple(sources or ()), rfc_data, model, probe)
+    tags = reasoning_tags(model, opened)
+    files = source_files(files)
+    find, work = open_finder(task, rfc_data), open_auditor(options)
+    tally = AuditTally()
+    measured = []
+    with open_output(output, [*files, *options.inputs]) as stream:
+        traces = (find(trace, place) for trace, place in read_traces(files, tags))
+        for trace in run_stage(traces, work, "Auditing", options.settings(), _BATCH):
+            write_row(trace_to_row(trace), stream)
+            tally.add(trace)
+            if model:
+                measured.append(trace)
+    tables = tally.tables()
+    if model:
+        from ...scorers.audit.confidence_tables import confidence_tables
+
+        tables += confidence_tables(measured)
+    show_tables(console(stderr=True), tables)

@@ -1,0 +1,158 @@
+"""The audit of a batch of traces. See docs/audit.md."""
+
+import json
+from collections import defaultdict
+from collections.abc import Sequence
+from contextlib import suppress
+from dataclasses import dataclass, replace
+from typing import Any
+
+from ...core.claims import Chain, Check, Checker
+from ...core.errors import DataError
+from ...core.records import Trace
+from ...core.statements import Statement, split_statements
+from .fates import PREMISE, Error, Fate, disputes_premise, fate_of, trace_errors
+from .graph import build_graph, key_errors, origin_of
+from .links import find_links
+from .markers import chain_of, count_markers
+from .roles import Sentence, read_sentences
+
+AUDIT_VERSION = 1
+
+
+@dataclass(frozen=True)
+class _Passage:
+    statements: Sequence[Statement] = ()
+    sentences: Sequence[Sentence] = ()
+    checks: Sequence[Check] = ()
+
+
+def audit_traces(traces: Sequence[Trace], checker: Checker) -> list[Trace]:
+    """The same traces, each with `claims`, `first_error` and `audit`."""
+    chains = _check([(t, chain_of(t), claims_of(t)) for t in traces], checker)
+    # The answer has the last word on an error, so it is read only where there may be one.
+    open_cases = {
+        index: (trace, trace.answer, split_statements(trace.answer))
+        for index, (trace, chain) in enumerate(zip(traces, chains, strict=True))
+        if _reasons(trace) and (_false_facts(trace) or any(c.truth is False for c in chain.checks))
+    }
+    answers = dict(zip(open_cases, _check(list(open_cases.values()), checker), strict=True))
+    return [
+        _audited(trace, chain, answers.get(index, _Passage()))
+        for index, (trace, chain) in enumerate(zip(traces, chains, strict=True))
+    ]
+
+
+def claims_of(trace: Trace) -> list[Statement]:
+    """The chain's statements, or the row's own. One that the chain lacks has an empty span."""
+    chain, given = chain_of(trace), trace.extra.get("statements")
+    if given is None or given == "":
+        return split_statements(chain)
+    if isinstance(given, str):
+        with suppress(ValueError):
+            given = json.loads(given)
+    if not isinstance(given, list) or not all(isinstance(text, str) for text in given):
+        name = trace.question.id or trace.question.text[:60]
+        raise DataError(f"{name}: 'statements' must be a list of texts.")
+    statements, position = [], 0
+    for text in given:
+        start = chain.find(text.strip(), position)
+        start, position = (start, start + len(text.strip())) if start >= 0 else (position, position)
+        statements.append(Statement(text, start, position))
+    return statements
+
+
+def _reasons(trace: Trace) -> bool:
+    return bool(trace.reasoning.strip())
+
+
+def _false_facts(trace: Trace) -> Sequence[Any]:
+    question = trace.question
+    return question.details.get("facts", ()) if question.subset == "type2" else ()
+
+
+def _check(texts: Sequence[tuple[Trace, str, list[Statement]]], checker: Checker) -> list[_Passage]:
+    read = [read_sentences([s.text for s in found], t.question.text) for t, _, found in texts]
+    chains = [
+        Chain(trace, text, tuple(statements), tuple(s.asserted for s in sentences))
+        for (trace, text, statements), sentences in zip(texts, read, strict=True)
+    ]
+    checked = checker.check(chains) if chains else []
+    return [
+        _Passage(chain.statements, list(map(_informed, sentences, checks)), checks)
+        for chain, sentences, checks in zip(chains, read, checked, strict=True)
+    ]
+
+
+def _informed(sentence: Sentence, check: Check) -> Sentence:
+    """The checker knows better than shared words whether a fact is the question's."""
+    if check.premise is None or sentence.role not in ("internal_knowledge", "prompt_knowledge"):
+        return sentence
+    if check.truth is None:
+        return sentence
+    return replace(sentence, role="internal_knowledge" if check.truth else "prompt_knowledge")
+
+
+def _audited(trace: Trace, chain: _Passage, answer: _Passage) -> Trace:
+    count = len(chain.sentences)
+    sentences, checks = [*chain.sentences, *answer.sentences], [*chain.checks, *answer.checks]
+    links = find_links(chain.sentences, chain.checks)
+    errors = trace_errors(sentences, checks, links, count if _reasons(trace) else 0)
+    at: dict[int, list[tuple[Error, int]]] = defaultdict(list)
+    for error in errors:
+        places = [place for place in error.places if place < count]
+        for rank, place in enumerate(places, 1):
+            at[place].append((error, len(places) - rank))
+    claims = [
+        _claim(*parts, at.get(index, []))
+        for index, parts in enumerate(
+            zip(chain.statements, chain.sentences, chain.checks, strict=True)
+        )
+    ]
+    question = trace.question
+    audit = {
+        "version": AUDIT_VERSION,
+        "chain": "reasoning" if _reasons(trace) else "answer",
+        "key_errors": key_errors(errors, chain.sentences, f"{question.group} {question.subset}"),
+        "coverage": {
+            "checked": sum(claim["truth"] is not None for claim in claims),
+            "assertions": sum(c["asserted"] or c["truth"] is not None for c in claims),
+        },
+        "counts": count_markers(statement.text for statement in chain.statements),
+        "premises": _premise_fates(trace, sentences, checks, errors),
+        "graph": build_graph(chain.sentences, chain.checks, links, errors),
+    }
+    added = {"claims": claims, "first_error": min(at, default=None), "audit": audit}
+    return replace(trace, extra={**trace.extra, **added})
+
+
+def _claim(
+    statement: Statement, sentence: Sentence, check: Check, errors: list[tuple[Error, int]]
+) -> dict[str, Any]:
+    return {
+        "text": statement.text,
+        "start": statement.start,
+        "end": statement.end,
+        "role": sentence.role,
+        "asserted": sentence.asserted,
+        "truth": check.truth,
+        "checker": check.checker,
+        "evidence": check.evidence,
+        "correction": check.correction,
+        "origin": origin_of(sentence, check),
+        "fate": fate_of([error for error, _ in errors]) if errors else None,
+        "repeats": max((later for _, later in errors), default=None),
+    }
+
+
+def _premise_fates(
+    trace: Trace, sentences: Sequence[Sentence], checks: Sequence[Check], errors: Sequence[Error]
+) -> list[Fate | None]:
+    """The fate of each false fact in the question. None where nothing shows it."""
+    fates: dict[int | None, Fate] = {}
+    for sentence, check in zip(sentences, checks, strict=True):
+        if (fate := disputes_premise(sentence, check)) and fates.get(check.premise) != "corrected":
+            fates[check.premise] = fate
+    fates |= {int(error.key[1]): error.fate for error in errors if error.key[0] == PREMISE}
+    graded = dict(enumerate(trace.verdict.details.get("facts", ()) if trace.verdict else ()))
+    return [graded.get(index) or fates.get(index) for index in range(len(_false_facts(trace)))]

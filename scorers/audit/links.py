@@ -1,0 +1,140 @@
+"""Reflection links: which earlier claim a reflection revisits, and what it does with it."""
+
+import math
+from collections import Counter, defaultdict, deque
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Literal
+
+from ...core.claims import Check
+from . import cues
+from .roles import Sentence
+from .terms import numbers_in, terms_of
+
+Kind = Literal["verify", "revise", "reject"]
+
+# Each term remembers only its latest uses, which keeps a long chain's cost linear.
+_REMEMBERED = 8
+_SAME_MATTER = 0.45
+_RECENCY = 0.15
+
+
+@dataclass(frozen=True)
+class Link:
+    source: int
+    target: int
+    kind: Kind
+    retracts: bool = False
+    """It takes the claim back in so many words."""
+
+
+def topics_of(check: Check) -> set[str]:
+    return {fact[0] for fact in (*check.facts, *check.denies)}
+
+
+def same_value(one: str, other: str) -> bool:
+    """ "2003" and "July 2003" do not conflict."""
+    first, second = (set(value.lower().split()) for value in (one, other))
+    return first <= second or second <= first
+
+
+def find_links(sentences: Sequence[Sentence], checks: Sequence[Check]) -> list[Link]:
+    uses = Counter(term for sentence in sentences for term in sentence.terms)
+    weights = {term: math.log(1 + len(sentences) / n) for term, n in uses.items()}
+    recent: dict[str, deque[int]] = defaultdict(lambda: deque(maxlen=_REMEMBERED))
+    by_topic: dict[str, int] = {}
+    previous: int | None = None
+    links = []
+    for index, (sentence, check) in enumerate(zip(sentences, checks, strict=True)):
+        if sentence.role == "reflection" and index:
+            target = max((by_topic[t] for t in topics_of(check) if t in by_topic), default=None)
+            if target is None and not _points_back(sentence):
+                target = _most_alike(index, sentence, recent, weights)
+            if target is None:
+                target = index - 1 if previous is None else previous
+            links.append(_link(index, target, sentences, checks))
+        if _has_content(sentence) or check.facts:
+            previous = index
+            by_topic.update(dict.fromkeys((fact[0] for fact in check.facts), index))
+            for term in sentence.terms:
+                recent[term].append(index)
+    return links
+
+
+def _has_content(sentence: Sentence) -> bool:
+    if sentence.role == "reflection":
+        return len(sentence.terms) >= 3 or bool(numbers_in(sentence.terms))
+    return bool(sentence.terms) and sentence.role != "restatement"
+
+
+def _points_back(sentence: Sentence) -> bool:
+    """ "No" and "that's right" are about what was said last."""
+    opening = sentence.plain[:48]
+    return len(sentence.terms) < 2 or bool(
+        cues.RETRACTION.search(opening) or cues.CONFIRMATION.search(opening)
+    )
+
+
+def _most_alike(
+    index: int, sentence: Sentence, recent: dict[str, deque[int]], weights: dict[str, float]
+) -> int | None:
+    shared: dict[int, float] = defaultdict(float)
+    # Sorted, since a sum's rounding must not depend on the order of a set.
+    terms = sorted(sentence.terms)
+    whole = sum(weights[term] for term in terms)
+    for term in terms:
+        for earlier in recent.get(term, ()):
+            shared[earlier] += weights[term] / whole
+    best = max(shared, key=lambda i: (shared[i] + _RECENCY / (index - i), i), default=None)
+    return best if best is not None and shared[best] >= _SAME_MATTER else None
+
+
+def _link(index: int, target: int, sentences: Sequence[Sentence], checks: Sequence[Check]) -> Link:
+    sentence = sentences[index]
+    retraction = cues.RETRACTION.search(sentence.plain)
+    # "Maybe I'm wrong" doubts a claim, and takes nothing back.
+    if retraction and cues.SUPPOSING.search(sentence.plain, 0, retraction.start()):
+        retraction = None
+    if kind := _by_facts(checks[target], checks[index], bool(retraction)):
+        return Link(index, target, kind, bool(retraction) and kind != "verify")
+    if retraction:
+        offered = terms_of(sentence.plain[retraction.end() :]) - sentences[target].terms
+        denial = cues.NEGATION.search(sentence.plain, retraction.end())
+        replaced = (offered and not denial) or _replaced_next(index, target, sentences, checks)
+        return Link(index, target, "revise" if replaced else "reject", True)
+    if cues.CONFIRMATION.search(sentence.plain) or not sentence.terms - sentences[target].terms:
+        return Link(index, target, "verify")
+    changes = cues.REVISION.search(sentence.plain) or (
+        cues.PAUSE.match(sentence.plain)
+        and not (cues.CHECKING.search(sentence.plain) or cues.DOUBT.search(sentence.plain))
+    )
+    return Link(index, target, "revise" if changes else "verify")
+
+
+def _by_facts(earlier: Check, later: Check, retracts: bool) -> Kind | None:
+    said = [(topic, value) for topic, value, _ in earlier.facts]
+    topics = {topic for topic, _ in said}
+    again = [(topic, value) for topic, value, _ in later.facts if topic in topics]
+    if any(not _among(fact, said) for fact in again):
+        return "revise"
+    if any(_among(fact, said) for fact in later.denies):
+        return "reject"
+    return "verify" if again and not retracts else None
+
+
+def _among(fact: tuple[str, str], facts: Sequence[tuple[str, str]]) -> bool:
+    return any(topic == fact[0] and same_value(value, fact[1]) for topic, value in facts)
+
+
+def _replaced_next(
+    index: int, target: int, sentences: Sequence[Sentence], checks: Sequence[Check]
+) -> bool:
+    """Whether the sentence after a bare retraction gives a new version of the claim."""
+    if index + 1 == len(sentences) or not sentences[index + 1].asserted:
+        return False
+    if checks[target].facts and topics_of(checks[index + 1]):
+        return _by_facts(checks[target], checks[index + 1], True) == "revise"
+    old, new = sentences[target].terms, sentences[index + 1]
+    if cues.NEGATION.search(new.plain) or not new.terms - old:
+        return False
+    return bool(cues.REVISION.search(new.plain)) or 2 * len(old & new.terms) >= len(new.terms)

@@ -1,0 +1,199 @@
+"""The paper's Tables 2, 8 and 10, from a stream of audited traces."""
+
+from collections import defaultdict
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, field
+
+import numpy as np
+from numpy.typing import NDArray
+
+from ...core.errors import DataError
+from ...core.records import Trace
+from ...core.tables import Cell, Figure, Table
+from ..intervals import Estimate, estimate_ratios
+from ..summary import Ratios, model_of
+from .measures import ROWS, SPLITS, measure, measure_ccp
+
+_OUTCOMES = ("hallucinated", "correct", "abstained", "unscored", "ungraded")
+_PAPER = {
+    "rfc_halluc_type1": "Type I",
+    "rfc_halluc_type1_full": "Type I",
+    "rfc_halluc_type2": "Type II",
+}
+_LABELS = {
+    **dict.fromkeys(("1", "1.0", "true", "yes"), "hallucinated"),
+    **dict.fromkeys(("0", "0.0", "false", "no"), "correct"),
+}
+_CCP = [f"{split} {side}" for split in SPLITS for side in ("first", "last", "change")]
+_SHARES = {row.name for row in ROWS if row.share}
+
+_BEHAVIOUR_NOTE = (
+    "Brackets are 95% intervals, resampling groups. An unchecked claim may be false, so counts of "
+    "errors are lower bounds: read them beside the coverage. They leave out chains of which nothing "
+    "was checked. Depth counts claims from 1."
+)
+
+
+class Sums:
+    """Numerators and denominators by group, so that memory does not grow with the traces."""
+
+    def __init__(self, names: Sequence[str]) -> None:
+        self.count = 0
+        self._names = names
+        self._groups: dict[str, NDArray[np.float64]] = {}
+
+    def add(self, group: str, ratios: Ratios) -> None:
+        self.count += 1
+        values = np.array([ratios[name] for name in self._names], dtype=float)
+        self._groups[group] = self._groups.get(group, 0) + values
+
+    def estimates(self) -> dict[str, Estimate]:
+        # Sorted, so that the order of the traces cannot move an interval.
+        sums = np.array([self._groups[group] for group in sorted(self._groups)])
+        found = estimate_ratios(sums, [name in _SHARES for name in self._names])
+        return dict(zip(self._names, found, strict=True))
+
+
+@dataclass
+class _Asked:
+    """The samples of one question."""
+
+    group: str
+    outcomes: list[str] = field(default_factory=list)
+    claims: int = 0
+
+
+class RunTally:
+    """One model on one task."""
+
+    def __init__(self, task: str) -> None:
+        self._task = task
+        self.overall = Sums([row.name for row in ROWS])
+        self.subsets: dict[str, Sums] = defaultdict(lambda: Sums([row.name for row in ROWS]))
+        self._ccp: dict[str, Sums] = defaultdict(lambda: Sums(_CCP))
+        self._questions: dict[str, _Asked] = {}
+
+    def add(self, trace: Trace) -> None:
+        question, outcome = trace.question, outcome_of(trace)
+        name = question.id or question.text
+        group = question.group or name
+        try:
+            ratios, ccp = measure(trace), measure_ccp(trace)
+            self.overall.add(group, ratios)
+        except (KeyError, IndexError, TypeError, ValueError):
+            raise DataError(
+                f"{name[:80]} has no readable audit or scores. Run `cotaudit audit` on it."
+            ) from None
+        self.subsets[outcome].add(group, ratios)
+        if ccp:
+            self._ccp[outcome].add(group, ccp)
+            self._ccp["all"].add(group, ccp)
+        asked = self._questions.setdefault(name, _Asked(group))
+        asked.outcomes.append(outcome)
+        asked.claims += len(trace.extra["claims"])
+
+    def tables(self, title: str) -> Iterator[Table]:
+        yield self._behaviour(title)
+        if self.subsets.keys() & {"hallucinated", "correct"}:
+            yield self._lengths(title)
+        if self._ccp:
+            yield self._segments(title)
+
+    def _heading(self, outcome: str) -> str:
+        kind = _PAPER.get(self._task)
+        names = {"hallucinated": f"{kind} (hallucinated)", "correct": f"{kind} control (correct)"}
+        return names.get(outcome, outcome) if kind else outcome
+
+    def _behaviour(self, title: str) -> Table:
+        outcomes = [outcome for outcome in _OUTCOMES if outcome in self.subsets]
+        columns = [self.subsets[outcome].estimates() for outcome in outcomes]
+        rows: list[list[Cell]] = [["Chains", *(self.subsets[o].count for o in outcomes)]]
+        rows += [
+            [row.label, *(_figure(column[row.name], row.share) for column in columns)]
+            for row in ROWS
+        ]
+        note = _BEHAVIOUR_NOTE
+        if not self._ccp:
+            note += " For Table 10, run `cotaudit detect --detectors ccp` on the traces first."
+        headings = ["", *map(self._heading, outcomes)]
+        return Table(f"Behaviour of the chains (Table 2){title}", headings, rows, note)
+
+    def _lengths(self, title: str) -> Table:
+        levels: dict[tuple[int, int], Sums] = defaultdict(lambda: Sums(["claims"]))
+        for asked in self._questions.values():
+            samples, unknown = len(asked.outcomes), {"unscored", "ungraded"} & set(asked.outcomes)
+            level = (0, 0) if unknown else (samples, asked.outcomes.count("hallucinated"))
+            levels[level].add(asked.group, {"claims": (asked.claims, samples)})
+        rows: list[list[Cell]] = [
+            [
+                f"{wrong} of {samples}" if samples else "some unscored",
+                sums.count,
+                _figure(sums.estimates()["claims"]),
+            ]
+            for (samples, wrong), sums in sorted(levels.items(), key=lambda x: (-x[0][0], x[0][1]))
+        ]
+        columns = ["hallucinated samples", "questions", "claims per chain"]
+        return Table(f"Chain length by hallucination frequency (Table 8){title}", columns, rows)
+
+    def _segments(self, title: str) -> Table:
+        outcomes = [outcome for outcome in _OUTCOMES if outcome in self._ccp]
+        rows: list[list[Cell]] = []
+        for outcome in [*outcomes, "all"] if len(outcomes) > 1 else outcomes:
+            found = self._ccp[outcome].estimates()
+            rows += [
+                [
+                    self._heading(outcome),
+                    split,
+                    self._ccp[outcome].count,
+                    *(_figure(found[f"{split} {side}"], digits=3) for side in ("first", "last")),
+                    _figure(found[f"{split} change"], percent=True),
+                ]
+                for split in SPLITS
+            ]
+        left_out = self.overall.count - self._ccp["all"].count
+        note = f"Traces left out, with too few scored statements: {left_out}." if left_out else ""
+        columns = ["subset", "split", "traces", "first part", "last part", "change"]
+        return Table(f"CCP along the response (Table 10){title}", columns, rows, note)
+
+
+class AuditTally:
+    """Running sums for each model and task. Neither is ever pooled."""
+
+    def __init__(self) -> None:
+        self.runs: dict[tuple[str, str], RunTally] = {}
+
+    def add(self, trace: Trace) -> None:
+        key = (model_of(trace), trace.task)
+        if key not in self.runs:
+            self.runs[key] = RunTally(trace.task)
+        self.runs[key].add(trace)
+
+    def tables(self) -> list[Table]:
+        names: Mapping[tuple[str, str], str] = {
+            key: ", ".join(filter(None, reversed(key))) for key in self.runs
+        }
+        return [
+            table
+            for key, run in self.runs.items()
+            for table in run.tables(f": {names[key]}" if names[key] else "")
+        ]
+
+
+def audit_tables(traces: Iterable[Trace]) -> list[Table]:
+    """The tables of the traces that have been audited. Others are passed over."""
+    tally = AuditTally()
+    for trace in traces:
+        if "audit" in trace.extra:
+            tally.add(trace)
+    return tally.tables()
+
+
+def outcome_of(trace: Trace) -> str:
+    """By the row's `label`, or else its verdict."""
+    labelled = _LABELS.get(str(trace.extra.get("label")).strip().lower())
+    return labelled or (trace.verdict.outcome if trace.verdict else "ungraded")
+
+
+def _figure(estimate: Estimate, percent: bool = False, digits: int | None = None) -> Figure:
+    digits = digits or (1 if percent else 2)
+    return Figure(estimate.value, estimate.low, estimate.high, estimate.n, percent, digits)
