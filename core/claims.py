@@ -35,6 +35,8 @@ class Check:
     """The (topic, value) pairs that it says are not so."""
     premise: int | None = None
     """Which of the question's false facts it takes up or disputes, from 0."""
+    partial: bool = False
+    """What was checked is true, but the claim says more. `evidence` says so too."""
 
 
 @dataclass(frozen=True)

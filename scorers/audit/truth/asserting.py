@@ -1,0 +1,94 @@
+"""The part of a sentence that its writer stands by: no condition, hearsay or earlier belief."""
+
+import re
+
+from ...markup import blanked
+
+_OPENING = re.compile(
+    r"""(?:[\s,:;.!-]*(?:
+        (?:hm+|um+|uh+|oh|ah|aha|okay|ok|alright|well|wait|so|but|and|also|now|then|yes|yeah|yep
+          |actually|anyway|however|therefore|thus|hence|indeed|first(?=,)|second(?=,)|next(?=,)
+          |finally|(?:no|nope|right|sorry|correction|sure|again|hold\ on|hang\ on)(?=\s*[,:!.-])
+          |no\ wait|scratch\ that|my\ mistake|i\ was\ wrong|in\ fact|of\ course
+          |in\ (?:summary|short|conclusion)|to\ (?:summari[sz]e|sum\ up|recap)
+          |on\ (?:second\ thoughts?|reflection)|putting\ (?:it|this|that)\ (?:all\ )?together
+          |(?:that's|that\ is)\ (?:not\ right|wrong|right|incorrect|correct)(?=\s*[,:;-])
+          |let\ me\ (?:think|see|recall)(?=\s*[,:.-])|from\ memory
+          |(?:if|as\ far\ as|from\ what|as)\ i\ (?:can\ )?(?:recall|remember|know|understand)
+            (?:\ it)?(?:\ (?:correctly|right|rightly))?
+          |if\ (?:my\ )?memory\ serves(?:\ me)?(?:\ (?:correctly|right|well))?
+          |(?:if\ i'm\ not|if\ i\ am\ not|unless\ i'm)\ mistaken
+          |i(?:'m|\ am)\ (?:\w+ly\ |pretty\ |quite\ |almost\ |now\ )?(?:sure|certain|confident)
+            (?:\ now)?(?:\ that)?
+          |i\ (?:\w+ly\ |do\ |also\ |now\ |still\ |seem\ to\ )?
+            (?:think|believe|recall|remember|know|reali[sz]e)(?:\ now)?(?:\ reading)?(?:\ that)?
+          |i(?:'d|'ll|\ would|\ will)\ (?:say|answer|conclude)(?:\ that)?
+          |(?:that|this|which)\ (?:means|confirms)(?:\ that)?|it\ (?:seems|turns\ out)\ that
+        )(?![\w'-])))*+[\s,:;.!-]*""",
+    re.IGNORECASE | re.VERBOSE,
+)
+_SAYS = r"""(?:say|says|said|saying|claim(?:s|ed|ing)?|stat(?:es?|ed|ing)|assum\w+|mention\w*
+    |assert\w*|suggest\w*|impl(?:y|ies|ied)|thinks?|thought|believ\w+|ask\w*|wants?|list(?:s|ed)?
+    |told|tells?|insists?|presum\w+|presuppos\w+|gives?|cites?|writes?|wrote|has\ it)"""
+# From one of these words on, the sentence is not the writer's own assertion.
+_LEAVES = re.compile(
+    rf"""\b(?:
+        if(?!\ (?:i\ (?:recall|remember)|(?:my\ )?memory|i'm\ not\ mistaken))|unless|whether
+      | suppos(?:e|ing|edly)|assum(?:e|ing|ption)|imagine|pretend|hypothetically|let's\ say
+      | maybe|perhaps|possibly|possible\ that|possibility|alleged\w*|reportedly|otherwise
+      | (?:might|could|(?-i:may))(?=\ (?:\w+ly\ |also\ |not\ |well\ )?(?:be|have|obsolete|update
+        |replace|supersede)\b)|would(?:n't)?\ (?:have|mean|make|imply)|should\ have|had\ it\ been
+      | (?:user|question|prompt|premise|you|people|some(?:one|body)?|others|colleague|friend
+          |(?:some|a|one|many)\ (?:sources?|sites?|blogs?|pages?|posts?)|they|he|she)
+        (?:'s|'re)?\ (?:\w+\ ){{0,2}}?{_SAYS}(?!\ (?:it|this|rfc\ ?\d+)\W*(?:$|in\b|with\b))
+      | according\ to\ (?:the\ (?:user|question|prompt|premise)|you|some\w*)
+      | i(?:'d|'ve)?\ (?:\w+\ ){{0,2}}?(?:thought|said|assumed|believed|guessed|claimed|wrote|stated
+        |was\ thinking|wonder\w*|misremembered|(?:mis)?took)
+      | (?:my|the)\ (?:first|initial|earlier|previous)\ (?:\w+\ )?(?:thought|guess|instinct|claim
+        |answer|recollection|statement)
+      | (?:claim|idea|notion|myth|misconception|belief|statement|premise|rumou?r)\ (?:is\ )?that
+      | (?:wrong|mistaken?|incorrect|tempting|tempted)\ (?:to|about|that|in)
+      | (?:not|n't)\ (?:\w+\ )?(?:true|the\ case|sure|certain|clear|confident|say|confirm|verify
+        |know|mean)|unsure|uncertain|unclear|doubt\w*|untrue|false\ that|no\ (?:idea|evidence)
+      | (?:to|let\ me|let's|should|must)\ (?:\w+[\ -])?(?:check|verify|confirm|figure|find\ out)
+    )\b|n't\ (?:\w+\ )?(?:true|sure|certain|say|confirm|verify|know|mean)\b""",
+    re.IGNORECASE | re.VERBOSE,
+)
+_RESUMES = re.compile(
+    r";|\b(?:but|however|whereas|yet|(?:al)?though|(?:when )?in (?:fact|reality))\b", re.IGNORECASE
+)
+_BREAK = re.compile(r"[,(:]| - |\b(?:and|so|because|since)\b")
+_TAKEN_BACK = re.compile(
+    r"(?:[,(-]|\.\.\.|…|\bbut)\s*(?:no\s*[,-]|(?:no,? |oh,? )?wait\b|sorry\b|i mean\b|or rather\b"
+    r"|scratch that|make that|actually,? no\b|or (?:was|is|did) it\b"
+    r"|(?:which|that|this)(?:'s| is| was| seems)? "
+    r"(?:wrong|incorrect|false|not (?:right|true|correct)|a mistake|can't be|isn't (?:right|true)))"
+    r"|[\"']\s*(?:is|was) (?:wrong|incorrect|false|not (?:right|true|correct)|a mistake)",
+    re.IGNORECASE,
+)
+_QUOTED = re.compile(r'"[^"\n]{1,300}"')
+
+
+def asserted_part(sentence: str) -> str:
+    """Plain text, without opening words such as "Hmm, I recall that". It may be empty."""
+    text = _unopened(" ".join(blanked(sentence).split()))
+    if retractions := list(_TAKEN_BACK.finditer(text)):
+        text = _unopened(text[retractions[-1].end() :])
+    # A title may hold any word.
+    masked = _QUOTED.sub(lambda quoted: "_" * len(quoted[0]), text)
+    joints = list(_RESUMES.finditer(masked))
+    starts, ends = [0, *(j.end() for j in joints)], [*(j.start() for j in joints), len(text)]
+    kept = []
+    for start, end in zip(starts, ends, strict=True):
+        leaves = _LEAVES.search(masked, start, end)
+        if leaves or masked[start:end].rstrip(" )\"'").endswith("?"):
+            breaks = _BREAK.finditer(masked, start, leaves.start() if leaves else start)
+            end = max((found.start() for found in breaks), default=start)
+        if part := _unopened(text[start:end]).strip(" ,"):
+            kept.append(part)
+    return "; ".join(kept)
+
+
+def _unopened(text: str) -> str:
+    opening = _OPENING.match(text)
+    return text[opening.end() :] if opening else text
