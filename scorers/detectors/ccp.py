@@ -43,11 +43,10 @@ class _Choice:
     rivals: list[tuple[str, float]]
 
 
-@dataclass(frozen=True)
 class ClaimConditioned:
-    name: str = "ccp"
-    version: int = 1
-    needs: Needs = Needs(reading=Wanted(alternatives=TOP), nli=True)
+    name = "ccp"
+    version = 1
+    needs = Needs(reading=Wanted(alternatives=TOP), nli=True)
 
     def detect(self, cases: Sequence[Case], tools: Tools) -> list[Detection]:
         claims = [[_choices(case, statement) for statement in case.statements] for case in cases]

@@ -4,20 +4,19 @@ Of n layers the middle one is number n // 2 + 1: the 16th of 30.
 """
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 
 from ...core.detector import PARTS, Case, Detection, Needs, Tools
 from ...core.reading import Wanted
 from .stretches import NO_TOKENS, UNREAD, pooled, tokens_of
 
 
-@dataclass(frozen=True)
 class Attention:
     """Minus the sum over heads of the mean log of the attention diagonal."""
 
-    name: str = "attention"
-    version: int = 1
-    needs: Needs = Needs(reading=Wanted(attention=True))
+    name = "attention"
+    version = 1
+    needs = Needs(reading=Wanted(attention=True))
 
     def detect(self, cases: Sequence[Case], tools: Tools) -> list[Detection]:
         return [self._detect(case) for case in cases]
@@ -36,16 +35,15 @@ class Attention:
         return replace(found, layers=dict(zip(layers, scores, strict=True)))
 
 
-@dataclass(frozen=True)
 class Spectral:
     """Minus the log-determinant of the hidden states' Gram matrix, for each token.
 
     A determinant is no sum over tokens, so statements have no score.
     """
 
-    name: str = "spectral"
-    version: int = 1
-    needs: Needs = Needs(reading=Wanted(spectral=PARTS))
+    name = "spectral"
+    version = 1
+    needs = Needs(reading=Wanted(spectral=PARTS))
 
     def detect(self, cases: Sequence[Case], tools: Tools) -> list[Detection]:
         return [self._detect(case) for case in cases]

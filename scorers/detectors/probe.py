@@ -1,7 +1,6 @@
 """The probe as a detector: how likely each statement is to be false, and the mean of that."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
 from statistics import fmean
 
 from ...core.detector import Case, Detection, Needs, Tools
@@ -10,11 +9,10 @@ from ...core.reading import Wanted
 from .stretches import NO_STATEMENTS, UNREAD
 
 
-@dataclass(frozen=True)
 class Probing:
-    name: str = "probe"
-    version: int = 1
-    needs: Needs = Needs(reading=Wanted(), probe=True)
+    name = "probe"
+    version = 1
+    needs = Needs(reading=Wanted(), probe=True)
 
     def detect(self, cases: Sequence[Case], tools: Tools) -> list[Detection]:
         return [self._detect(case, tools) for case in cases]

@@ -20,20 +20,19 @@ _WORD_OR_MARK = re.compile(r"\w+|[^\w\s]")
 class Pooled:
     name: str
     pool: Callable[[Signals, NDArray[np.intp]], float]
-    version: int = 1
-    needs: Needs = Needs(reading=Wanted())
+    version = 1
+    needs = Needs(reading=Wanted())
 
     def detect(self, cases: Sequence[Case], tools: Tools) -> list[Detection]:
         return [pooled(case, self.pool) for case in cases]
 
 
-@dataclass(frozen=True)
 class Length:
     """The reading model's tokens or, in a run without one, words and punctuation marks."""
 
-    name: str = "length"
-    version: int = 1
-    needs: Needs = Needs()
+    name = "length"
+    version = 1
+    needs = Needs()
 
     def detect(self, cases: Sequence[Case], tools: Tools) -> list[Detection]:
         # Among cases that were read, one that was not gets an error, and no count in other units.
