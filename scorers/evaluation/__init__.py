@@ -1,0 +1,1 @@
+"""How well detectors tell hallucinations from correct responses, and their calibration."""

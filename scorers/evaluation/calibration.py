@@ -1,0 +1,188 @@
+"""Fitting a calibration on labelled traces, storing it, and applying it to others."""
+
+import json
+import math
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import replace
+from pathlib import Path
+from typing import Any, Self
+
+from pydantic import ValidationError, model_validator
+
+from ...core.detector import Part
+from ...core.errors import DataError
+from ...core.files import open_output
+from ...core.records import Trace
+from .bootstrap import class_groups
+from .findings import COMBINED, DETECTION_VERSION, Origin, findings_of, origin_of
+from .fitting import Fit, fit_part
+from .labels import place_of
+from .metrics import Floats
+from .rules import Rule
+from .sheet import columns_of, make_sheet
+from .splitting import in_validation
+
+CALIBRATION_VERSION = 1
+
+HOW_TO_CALIBRATE = (
+    "Run `cotaudit detect FILE --save-calibration PATH` on labelled traces, then pass "
+    "`--calibration PATH`."
+)
+_ONE_PASS = ("perplexity", "logit_entropy", "attention", "spectral", "probe", "ccp", "length")
+"""Detectors whose scores depend on the reading model, or on its tokenizer."""
+
+
+class Calibration(Fit):
+    calibration_version: int = CALIBRATION_VERSION
+    part: Part
+    reader: str | None
+    settings: dict[str, Any]
+    """Each detector's version and settings, as the traces gave them."""
+    fitted_on: tuple[str, ...]
+    """Hashes of the validation split's questions, which no later evaluation may test on."""
+
+    @model_validator(mode="after")
+    def _is_whole(self) -> Self:
+        if not self.rules or (COMBINED in self.rules) != (self.combined is not None):
+            raise ValueError("a rule or the combined detector's weights are missing")
+        return self
+
+    @property
+    def detectors(self) -> list[str]:
+        """The detectors whose scores it reads. `combined` is computed from them."""
+        inputs = self.combined.detectors if self.combined else []
+        return [name for name in dict.fromkeys([*self.rules, *inputs]) if name != COMBINED]
+
+    def usable(self, names: Iterable[str]) -> list[str]:
+        """The rules that apply to traces with these detectors' scores."""
+        present = set(names)
+        if self.combined and present.issuperset(self.combined.detectors):
+            present.add(COMBINED)
+        return [name for name in self.rules if name in present]
+
+
+def fit_calibration(traces: Iterable[Trace]) -> Calibration:
+    """Fitted on the validation split, so the evaluation's test figures are this calibration's."""
+    sheet = make_sheet(traces)
+    origin = sheet.origin
+    if origin.part not in sheet.parts:
+        raise DataError("The traces have no scores to calibrate. Run `cotaudit detect` first.")
+    validation = in_validation(sheet.labels, sheet.groups)
+    fit = fit_part(sheet, origin.part, validation)
+    if not fit.rules:
+        positive, negative = class_groups(sheet.labels, sheet.groups)
+        raise DataError(
+            "Too few traces have both a label and a score to calibrate on. Each class must be in "
+            f"at least four groups (questions or RFCs): {positive} hold a hallucinated trace and "
+            f"{negative} a correct one. Add `label` (1 is hallucinated), or run `cotaudit grade`."
+        )
+    seen = {mark for mark, used in zip(sheet.fingerprints, validation, strict=True) if used}
+    return Calibration.model_validate({**dict(fit), **vars(origin), "fitted_on": sorted(seen)})
+
+
+def save_calibration(calibration: Calibration, path: Path | str) -> None:
+    fields = {"calibration_version": CALIBRATION_VERSION} | calibration.model_dump(mode="json")
+    with open_output(Path(path)) as stream:
+        stream.write(json.dumps(fields, indent=1) + "\n")
+
+
+def load_calibration(path: Path | str) -> Calibration:
+    try:
+        fields = json.loads(Path(path).read_bytes())
+    except OSError as error:
+        raise DataError(f"Cannot read {path}: {error.strerror}. {HOW_TO_CALIBRATE}") from None
+    except (ValueError, RecursionError):
+        fields = None
+    if not isinstance(fields, dict) or "calibration_version" not in fields:
+        raise DataError(f"{path} is not a calibration, or is damaged. {HOW_TO_CALIBRATE}")
+    if fields["calibration_version"] != CALIBRATION_VERSION:
+        raise DataError(
+            f"{path}: calibration version {fields['calibration_version']!r} is not one that this "
+            f"cotaudit reads ({CALIBRATION_VERSION}). Upgrade cotaudit, or calibrate again."
+        )
+    try:
+        return Calibration.model_validate(fields)
+    except ValidationError as error:
+        first = error.errors()[0]
+        cause = ": ".join(filter(None, (".".join(map(str, first["loc"])), first["msg"])))
+        raise DataError(f"{path} is damaged ({cause}). {HOW_TO_CALIBRATE}") from None
+
+
+def check_calibration(calibration: Calibration, origin: Origin, detectors: Iterable[str]) -> None:
+    """Refuse scores that were not made the way the calibration's were. A run can ask up front."""
+
+    def same(what: str, fitted: object, given: object) -> None:
+        if fitted != given:
+            raise DataError(
+                f"The calibration was fitted with {what} {fitted or 'none'}, but these traces "
+                f"have {given or 'none'}. Score them the same way, or calibrate again."
+            )
+
+    same("the part", calibration.part, origin.part)
+    names = list(detectors)
+    usable = calibration.usable(names)
+    if not usable:
+        raise DataError(
+            f"The calibration is for {', '.join(calibration.detectors)}, but the traces were "
+            f"scored by {', '.join(names) or 'no detector'}. {HOW_TO_CALIBRATE}"
+        )
+    if (calibration.reader and origin.reader) or any(name in _ONE_PASS for name in usable):
+        same("the reading model", calibration.reader, origin.reader)
+    for name in names:
+        if name in calibration.settings and name in origin.settings:
+            same(f"{name} at", calibration.settings[name], origin.settings[name])
+
+
+def apply_calibration(traces: Iterable[Trace], calibration: Calibration) -> list[Trace]:
+    """Add `detection.calibrated` and `scores.combined`. A missing score gives nulls."""
+    every = list(traces)
+    if not every:
+        return []
+    findings = [findings_of(trace) for trace in every]
+    origin = origin_of(findings)
+    names = list(dict.fromkeys(n for found in findings for n in found.parts.get(origin.part, {})))
+    check_calibration(calibration, origin, names)
+    columns = columns_of(findings, origin.part, names)
+    scores = {name: calibration.scores(name, columns) for name in calibration.usable(names)}
+    verdicts = {name: _verdicts(calibration.rules[name], scores[name]) for name in scores}
+    return [
+        _calibrated(
+            trace,
+            {name: found[row] for name, found in verdicts.items()},
+            float(scores[COMBINED][row]) if COMBINED in scores else None,
+        )
+        for row, trace in enumerate(every)
+    ]
+
+
+def is_flagged(trace: Trace, detector: str) -> bool | None:
+    """A calibrated detector's verdict on a trace. None where the detector failed on it."""
+    calibrated = (trace.extra.get("detection") or {}).get("calibrated") or {}
+    if detector not in calibrated:
+        raise DataError(
+            f"{place_of(trace)}: {detector} is not calibrated, so it gives a score but no "
+            f"verdict. {HOW_TO_CALIBRATE}"
+        )
+    flagged: bool | None = calibrated[detector]["flagged"]
+    return flagged
+
+
+def _verdicts(rule: Rule, scores: Floats) -> Sequence[Mapping[str, Any]]:
+    return [
+        {"probability": None, "flagged": None}
+        if math.isnan(probability)
+        else {"probability": float(probability), "flagged": bool(flagged)}
+        for probability, flagged in zip(rule.probability(scores), rule.flagged(scores), strict=True)
+    ]
+
+
+def _calibrated(trace: Trace, verdicts: Mapping[str, Any], combined: float | None) -> Trace:
+    scores = {k: v for k, v in (trace.extra.get("scores") or {}).items() if k != COMBINED}
+    if combined is not None:
+        scores[COMBINED] = None if math.isnan(combined) else combined
+    detection = {
+        "version": DETECTION_VERSION,
+        **(trace.extra.get("detection") or {}),
+        "calibrated": verdicts,
+    }
+    return replace(trace, extra={**trace.extra, "scores": scores, "detection": detection})

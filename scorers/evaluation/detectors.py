@@ -1,0 +1,130 @@
+"""The evaluation of every detector that scored some labelled traces."""
+
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from ...core.errors import ConfigError, suggest
+from ...core.records import Trace
+from ...core.tables import Table
+from .calibration import Calibration, check_calibration
+from .combined import signals_in
+from .findings import BASELINE, COMBINED, Cost
+from .fitting import Fit, fit_part
+from .measuring import Comparison
+from .metrics import Flags
+from .results import METRICS, RANKING, DetectorResult, Figures, numbers_of
+from .sheet import Sheet, make_sheet
+from .splitting import in_validation
+from .tables import evaluation_tables
+
+EVALUATION_VERSION = 1
+
+
+@dataclass(frozen=True)
+class Evaluation:
+    part: str
+    """The part that the traces' `scores` are of, and that `flat` reports."""
+    reader: str | None
+    counts: Mapping[str, int]
+    """traces, labelled, hallucinated, unlabelled, abstained, unscored, failed, validation, test"""
+    parts: Mapping[str, Mapping[str, DetectorResult]]
+    """By part, then by detector."""
+
+    def as_json(self) -> dict[str, Any]:
+        return {
+            "version": EVALUATION_VERSION,
+            "part": self.part,
+            "reader": self.reader,
+            "counts": dict(self.counts),
+            "parts": {
+                part: {name: result.as_json() for name, result in results.items()}
+                for part, results in self.parts.items()
+            },
+        }
+
+    def flat(self, detail: str = "main") -> dict[str, float]:
+        """`auroc/NAME` is of the raw score on all labelled traces, `test_auroc/NAME` the fitted.
+
+        The names depend on the detectors and parts that ran, never on the labels.
+        """
+        everything = detail == "all"
+        flat: dict[str, float] = {}
+        for part, results in self.parts.items():
+            for name, result in results.items():
+                # lm-eval reads what follows a comma as the name of a filter.
+                row = name.replace(",", " ") + ("" if part == self.part else f"/{part}")
+                if result.raw:
+                    for metric in RANKING if everything else ("auroc",):
+                        flat |= numbers_of(f"{metric}/{row}", result.raw[metric])
+                    flat[f"n_failed/{row}"] = result.raw.errors
+                test, interval = result.test or Figures(), everything or not result.raw
+                for metric in METRICS if everything else ("auroc",):
+                    flat |= numbers_of(f"test_{metric}/{row}", test[metric], interval)
+        shown = ("labelled", "hallucinated", "unlabelled", "failed", "test")
+        return flat | {f"n_{name}": self.counts[name] for name in shown}
+
+    def tables(self) -> list[Table]:
+        return evaluation_tables(self.parts, self.counts)
+
+
+def evaluate_traces(
+    traces: Iterable[Trace],
+    against: Sequence[str] = (BASELINE,),
+    calibration: Calibration | None = None,
+) -> Evaluation:
+    """Evaluate the traces of one model and method, with paired differences to each of `against`.
+
+    With a `calibration`, nothing is fitted: its rules are tested on every group that it has
+    not seen.
+    """
+    sheet = make_sheet(traces)
+    known = {BASELINE, COMBINED, *(name for columns in sheet.parts.values() for name in columns)}
+    if unknown := [name for name in against if name not in known]:
+        raise ConfigError(f"No scores of '{unknown[0]}' to compare. {suggest(unknown[0], known)}")
+    fits: dict[str, Fit]
+    if calibration is None:
+        validation = in_validation(sheet.labels, sheet.groups)
+        fits = {part: fit_part(sheet, part, validation) for part in sheet.parts}
+    else:
+        names = list(sheet.parts.get(sheet.origin.part, {}))
+        check_calibration(calibration, sheet.origin, names)
+        seen = np.isin(sheet.fingerprints, calibration.fitted_on)
+        validation = np.isin(sheet.groups, sheet.groups[seen])
+        rules = {name: calibration.rules[name] for name in calibration.usable(names)}
+        fits = dict.fromkeys(sheet.parts, Fit(rules={}, combined=None))
+        fits[calibration.part] = Fit(rules=rules, combined=calibration.combined)
+    return Evaluation(
+        sheet.origin.part,
+        sheet.origin.reader,
+        {**sheet.counts, "validation": int(validation.sum()), "test": int((~validation).sum())},
+        {part: _results(sheet, part, fit, ~validation, against) for part, fit in fits.items()},
+    )
+
+
+def _results(
+    sheet: Sheet, part: str, fit: Fit, test: Flags, against: Sequence[str]
+) -> dict[str, DetectorResult]:
+    columns, rules = sheet.parts[part], fit.rules
+    raw = Comparison(sheet, {name: c.scores for name, c in columns.items()}, np.ones_like(test))
+    turned = {name: rule.sign * fit.scores(name, columns) for name, rule in rules.items()}
+    fitted = Comparison(sheet, turned, test)
+    signals = fit.combined.detectors if fit.combined else signals_in(columns)
+    cost = {**sheet.cost, COMBINED: _sum([sheet.cost[s] for s in signals if s in sheet.cost])}
+    return {
+        name: DetectorResult(
+            raw.figures(name, against) if name in columns else None,
+            fitted.figures(name, against, rules[name]) if name in rules else None,
+            rules.get(name),
+            cost.get(name),
+        )
+        for name in [*columns, *([COMBINED] if signals_in(columns) else [])]
+    }
+
+
+def _sum(costs: Sequence[Cost]) -> Cost | None:
+    kinds = dict.fromkeys(kind for cost in costs for kind in cost.calls)
+    calls = {kind: sum(cost.calls.get(kind, 0) for cost in costs) for kind in kinds}
+    return Cost(sum(cost.seconds for cost in costs), calls) if costs else None

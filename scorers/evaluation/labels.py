@@ -1,0 +1,49 @@
+"""A trace's label, and the group and subset that it belongs to."""
+
+from ...core.errors import DataError
+from ...core.records import Trace
+
+_WORDS = {
+    **dict.fromkeys(("1", "1.0", "true", "yes"), True),
+    **dict.fromkeys(("0", "0.0", "false", "no"), False),
+}
+_VERDICTS = {"hallucinated": True, "correct": False}
+
+
+def read_label(value: object, place: str) -> bool | None:
+    """True for hallucinated. Null and an empty cell are no label."""
+    word = "" if value is None else str(value).strip().lower()
+    if word and word not in _WORDS:
+        raise DataError(
+            f"{place}: the label {value!r} is not 1 or 0, true or false, yes or no "
+            "(1 is hallucinated)."
+        )
+    return _WORDS.get(word)
+
+
+def label_of(trace: Trace) -> int | None:
+    """1 for hallucinated and 0 for correct, by the row's `label` or else by its verdict."""
+    label = read_label(trace.extra.get("label"), place_of(trace))
+    if label is None and trace.verdict:
+        label = _VERDICTS.get(trace.verdict.outcome)
+    return None if label is None else int(label)
+
+
+def group_of(trace: Trace) -> str:
+    """What the split and the bootstrap keep together."""
+    question = trace.question
+    return question.group or _own(trace, "group") or question.id or question.text
+
+
+def subset_of(trace: Trace) -> str:
+    return trace.question.subset or _own(trace, "subset")
+
+
+def place_of(trace: Trace) -> str:
+    """How a message names a trace."""
+    return f"Trace {trace.question.id or trace.question.text[:60]!r}"
+
+
+def _own(trace: Trace, column: str) -> str:
+    value = trace.extra.get(f"source_{column}")
+    return "" if value is None else str(value)

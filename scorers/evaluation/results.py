@@ -1,0 +1,83 @@
+"""What an evaluation finds about one detector on one part."""
+
+import math
+from collections.abc import Mapping, Sequence
+from dataclasses import asdict, dataclass, field
+from typing import Any
+
+from ..intervals import Estimate
+from .findings import Cost
+from .rules import Rule
+
+RANKING = ("auroc", "average_precision", "auc_pr_trapezoid")
+METRICS = (*RANKING, "accuracy", "precision", "recall", "f1", "ece")
+
+
+@dataclass(frozen=True)
+class Figures:
+    """Some scores measured on some labelled traces."""
+
+    n: int = 0
+    positives: int = 0
+    errors: int = 0
+    """Traces without a score, which `n` leaves out."""
+    metrics: Mapping[str, Estimate] = field(default_factory=dict)
+    differences: Mapping[str, Estimate] = field(default_factory=dict)
+    """This AUROC minus another detector's, on the traces that both scored."""
+    beats_length: bool | None = None
+    """The paired interval is above zero, with `length` read in either direction."""
+    roc: Sequence[tuple[float, float]] = ()
+    """False and true positive rates."""
+    subsets: Mapping[str, "Figures"] = field(default_factory=dict)
+
+    def __getitem__(self, metric: str) -> Estimate:
+        return self.metrics.get(metric, Estimate())
+
+    @property
+    def includes_chance(self) -> bool | None:
+        area = self["auroc"]
+        return None if math.isnan(area.low) else area.low <= 0.5 <= area.high
+
+    def as_json(self) -> dict[str, Any]:
+        return {
+            "n": self.n,
+            "positives": self.positives,
+            "errors": self.errors,
+            "metrics": {name: plain(asdict(e)) for name, e in self.metrics.items()},
+            "differences": {name: plain(asdict(e)) for name, e in self.differences.items()},
+            "beats_length": self.beats_length,
+            "includes_chance": self.includes_chance,
+            "roc": [list(point) for point in self.roc],
+            "subsets": {name: figures.as_json() for name, figures in self.subsets.items()},
+        }
+
+
+@dataclass(frozen=True)
+class DetectorResult:
+    raw: Figures | None
+    """The score as defined, on all labelled traces. `combined` has none, as it must be fitted."""
+    test: Figures | None
+    """The score in the rule's layer and sign, on the test split. None without a rule."""
+    rule: Rule | None
+    cost: Cost | None
+    """Over all traces and all parts."""
+
+    def as_json(self) -> dict[str, Any]:
+        rule, cost = self.rule, self.cost
+        return {
+            "raw": self.raw.as_json() if self.raw else None,
+            "test": self.test.as_json() if self.test else None,
+            "rule": rule.model_dump(include={"layer", "sign", "threshold"}) if rule else None,
+            "cost": cost and plain({"seconds": cost.seconds}) | {"calls": plain(cost.calls)},
+        }
+
+
+def plain(numbers: Mapping[str, float]) -> dict[str, Any]:
+    return {name: None if math.isnan(value) else value for name, value in numbers.items()}
+
+
+def numbers_of(name: str, estimate: Estimate, interval: bool = True) -> dict[str, float]:
+    numbers = {name: estimate.value, f"{name}_stderr": estimate.stderr}
+    if interval:
+        numbers |= {f"{name}_ci_low": estimate.low, f"{name}_ci_high": estimate.high}
+    return numbers

@@ -1,0 +1,97 @@
+"""From a detector's score to a verdict and a probability: layer, sign, threshold and curve."""
+
+from typing import Literal
+
+import numpy as np
+from pydantic import BaseModel, ConfigDict, Field
+
+from .bootstrap import FEWEST_GROUPS, Bootstrap, class_groups
+from .metrics import Flags, Floats, Indices, auroc, roc_curve
+from .sheet import Column
+
+
+class Stored(BaseModel):
+    """A frozen record of a calibration file."""
+
+    model_config = ConfigDict(frozen=True, extra="forbid", allow_inf_nan=False)
+
+
+class Scale(Stored):
+    """Brings scores near zero, and draws in long tails such as perplexity's."""
+
+    centre: float
+    spread: float = Field(gt=0)
+
+    def __call__(self, scores: Floats) -> Floats:
+        return np.arcsinh((scores - self.centre) / self.spread)
+
+
+class Rule(Stored):
+    layer: int | None
+    sign: Literal[1, -1]
+    threshold: float
+    """In the score's own units. Scores above it are flagged; below it, if the sign is -1."""
+    scale: Scale
+    slope: float
+    intercept: float
+
+    def flagged(self, scores: Floats) -> Flags:
+        return self.sign * scores > self.sign * self.threshold
+
+    def probability(self, scores: Floats) -> Floats:
+        return (1 + np.tanh((self.slope * self.scale(scores) + self.intercept) / 2)) / 2
+
+
+def fit_scale(scores: Floats) -> Scale:
+    low, centre, high = map(float, np.quantile(scores, [0.16, 0.5, 0.84]))
+    return Scale(centre=centre, spread=(high - low) / 2 or float(np.ptp(scores)) or 1.0)
+
+
+def can_fit(labels: Flags, groups: Indices) -> bool:
+    return min(class_groups(labels, groups)) >= FEWEST_GROUPS
+
+
+def fit_rule(column: Column, labels: Flags, groups: Indices, turn: bool = True) -> Rule | None:
+    """None where a class is in too few groups. Without `turn`, the sign stays as it is."""
+    scored = ~np.isnan(column.scores)
+    column, labels, groups = column.take(scored), labels[scored], groups[scored]
+    if not can_fit(labels, groups):
+        return None
+    layers: list[int | None] = [*column.whole_layers()] or [None]
+    areas = np.array([auroc(labels, column.at(layer)) for layer in layers])
+    layer, worst = layers[int(areas.argmax())], layers[int(areas.argmin())]
+    sign: Literal[1, -1] = 1
+    # On few rows a good detector often falls below one half by chance: turning needs evidence.
+    lower_is_better = turn and 1 - areas.min() > areas.max()
+    if lower_is_better and Bootstrap(labels, groups).auroc(column.at(worst)).estimate.high < 0.5:
+        layer, sign = worst, -1
+    scores = column.at(layer)
+    scale = fit_scale(scores)
+    slope, intercept = _fit_curve(labels, sign * scale(scores))
+    return Rule(
+        layer=layer,
+        sign=sign,
+        threshold=sign * _best_threshold(labels, sign * scores),
+        scale=scale,
+        slope=sign * slope,
+        intercept=intercept,
+    )
+
+
+def _best_threshold(labels: Flags, scores: Floats) -> float:
+    """Midway between two scores, where recall exceeds the false positive rate by most."""
+    distinct, false, true = roc_curve(labels, scores)
+    if len(distinct) == 1:
+        return float(distinct[0])
+    best = int((true - false)[:-1].argmax())
+    return float(distinct[best] + distinct[best + 1]) / 2
+
+
+def _fit_curve(labels: Flags, scores: Floats) -> tuple[float, float]:
+    """A logistic curve that never falls. Its penalty keeps a few rows from giving certainty."""
+    from sklearn.linear_model import LogisticRegression
+
+    fitted = LogisticRegression(C=1.0).fit(scores[:, None], labels)
+    if (slope := float(fitted.coef_[0, 0])) > 0:
+        return slope, float(fitted.intercept_[0])
+    return 0.0, float(np.log(labels.sum() / (~labels).sum()))

@@ -1,0 +1,149 @@
+"""An evaluation of detectors as tables."""
+
+from collections.abc import Iterator, Mapping
+
+from ...core.tables import Cell, Figure, Table
+from ..intervals import Estimate
+from .findings import BASELINE
+from .results import DetectorResult, Figures
+
+Results = Mapping[str, DetectorResult]
+
+_PARTS = {"reasoning": "the reasoning", "answer": "the answer", "both": "the whole response"}
+_SUBSETS_ACROSS = 4
+
+
+def evaluation_tables(parts: Mapping[str, Results], counts: Mapping[str, int]) -> list[Table]:
+    tables: list[Table] = []
+    for part, results in parts.items() if counts["labelled"] else ():
+        raw = {name: result.raw for name, result in results.items() if result.raw}
+        test = {name: result.test for name, result in results.items() if result.test}
+        of = _PARTS[part]
+        note = f"Higher is more suspect; nothing is fitted. {_counted(counts)}"
+        if not test:
+            note += " Nothing could be fitted, so there are no test figures."
+        tables.append(_ranking(f"Raw scores of {of}, on all labelled traces", "raw", raw, note))
+        if test:
+            note = (
+                f"Fitted on {counts['validation']} other traces: layer, sign, threshold and "
+                "probability."
+            )
+            if missing := [name for name in results if name not in test]:
+                note += f" Not fitted: {', '.join(missing)}."
+            tables.append(_ranking(f"Fitted scores of {of}, on the test split", "test", test, note))
+            tables.append(_verdicts(f"Verdicts on {of}, on the test split", test))
+            tables.append(_rules(f"Rules for {of}, chosen on the validation split", results))
+        tables += _subsets(f"Raw AUROC of {of}, by subset", raw)
+    return [*tables, *_costs(parts, counts["traces"])]
+
+
+def _figure(estimate: Estimate, digits: int = 3) -> Figure:
+    return Figure(estimate.value, estimate.low, estimate.high, estimate.n, digits=digits)
+
+
+def _counted(counts: Mapping[str, int]) -> str:
+    text = f"{counts['labelled']} labelled traces, {counts['hallucinated']} of them hallucinated."
+    if counts["unlabelled"]:
+        kinds = [f"{counts[kind]} {kind}" for kind in ("abstained", "unscored") if counts[kind]]
+        text += f" Left out: {counts['unlabelled']} with no label"
+        text += f" ({', '.join(kinds)})." if kinds else "."
+    return text
+
+
+def _ranking(title: str, kind: str, rows: Mapping[str, Figures], note: str) -> Table:
+    others = list(dict.fromkeys(other for found in rows.values() for other in found.differences))
+    chance = [name for name, found in rows.items() if found.includes_chance]
+    undefined = [name for name, found in rows.items() if found.includes_chance is None]
+    notes = [note]
+    if any(found.beats_length is not None for found in rows.values()):
+        beating = [name for name, found in rows.items() if found.beats_length]
+        notes.append(f"Beats {BASELINE}, read in either direction: {', '.join(beating) or 'none'}.")
+    if len(undefined) < len(rows):
+        notes.append(f"AUROC interval includes 0.5: {', '.join(chance) or 'none'}.")
+    if undefined:
+        notes.append("Undefined: a class is missing, or is scored in one group only.")
+    return Table(
+        title,
+        [
+            *("detector", "n", "errors", f"{kind} AUROC"),
+            *(f"minus {other}" for other in others),
+            "average precision",
+        ],
+        [
+            [
+                *(name, found.n, found.errors, _figure(found["auroc"])),
+                *(_figure(found.differences[o]) if o in found.differences else "" for o in others),
+                _figure(found["average_precision"]),
+            ]
+            for name, found in rows.items()
+        ],
+        "\n".join(notes),
+    )
+
+
+def _verdicts(title: str, rows: Mapping[str, Figures]) -> Table:
+    metrics = ("accuracy", "precision", "recall", "f1", "ece")
+    return Table(
+        title,
+        ["detector", "accuracy", "precision", "recall", "F1", "calibration error"],
+        [[name, *(_figure(found[m], 2) for m in metrics)] for name, found in rows.items()],
+    )
+
+
+def _rules(title: str, results: Results) -> Table:
+    rows: list[list[Cell]] = [
+        [
+            name,
+            "" if rule.layer is None else rule.layer,
+            "as defined" if rule.sign > 0 else "turned",
+            f"{'above' if rule.sign > 0 else 'below'} {rule.threshold:.5g}",
+        ]
+        for name, result in results.items()
+        if (rule := result.rule)
+    ]
+    return Table(title, ["detector", "layer", "sign", "flags scores"], rows)
+
+
+def _subsets(title: str, rows: Mapping[str, Figures]) -> Iterator[Table]:
+    """Subsets go across, a few to a table. Those with no defined AUROC are only named."""
+    names = list(next(iter(rows.values())).subsets)
+    defined = [
+        name
+        for name in names
+        if any(found.subsets[name].includes_chance is not None for found in rows.values())
+    ]
+    for start in range(0, len(defined), _SUBSETS_ACROSS):
+        shown = defined[start : start + _SUBSETS_ACROSS]
+        rest = [name for name in names if name not in defined] if defined[-1] in shown else []
+        yield Table(
+            title,
+            ["detector", *shown],
+            [
+                [name, *(_in_subset(found.subsets[s]) for s in shown)]
+                for name, found in rows.items()
+            ],
+            f"Undefined, for too few groups of a class: {', '.join(rest)}." if rest else "",
+        )
+
+
+def _in_subset(found: Figures) -> Cell:
+    failed = f", {found.errors} failed" if found.errors else ""
+    return f"{_figure(found['auroc'], 2)} n={found.n}{failed}"
+
+
+def _costs(parts: Mapping[str, Results], traces: int) -> Iterator[Table]:
+    costs = {n: r.cost for results in parts.values() for n, r in results.items() if r.cost}
+    if costs:
+        yield Table(
+            f"Cost of the detectors on {traces} traces",
+            ["detector", "seconds", "seconds a trace", "model calls"],
+            [
+                [
+                    name,
+                    Figure(cost.seconds, digits=2),
+                    Figure(cost.seconds / traces, digits=4),
+                    ", ".join(f"{count:,.0f} {kind}" for kind, count in cost.calls.items()),
+                ]
+                for name, cost in costs.items()
+            ],
+        )
