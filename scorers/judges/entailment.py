@@ -1,5 +1,6 @@
 """A natural-language-inference classifier: deduplicated, sorted by length, batched and cached."""
 
+from array import array
 from base64 import b64decode, b64encode
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
@@ -7,7 +8,8 @@ from contextlib import ExitStack
 from dataclasses import dataclass
 from functools import cached_property
 from threading import Lock
-from typing import Any
+from time import monotonic
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -18,7 +20,27 @@ from .cache import JudgeCache
 
 _LABELS = ("entail", "neutral", "contradict")
 _PAD_TO = 8
+_UNPADDED = 24
+"""Shorter pairs are batched by their exact length: padding would be much of their cost."""
 _MAX_TOKENS = 512
+_ENCODE_AT_ONCE = 1024
+_SAVE_SECONDS = 5
+
+_Pair = tuple[str, str]
+_Encoded = dict[str, "array[int]"]
+_Stored = tuple[list[float], str]
+"""Log-probabilities, and the state in base 64."""
+
+
+class Checkpoint(NamedTuple):
+    model_id: str
+    revision: str
+
+
+DETECTOR_NLI = Checkpoint(
+    "cross-encoder/nli-deberta-v3-small", "fa2804872c3b4bd748f38c0185cc85775361e735"
+)
+"""The detectors' default. They read far more pairs than a grader does, so it is a small one."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -32,53 +54,110 @@ class Reading:
 class Entailment:
     def __init__(self, model_id: str, revision: str | None = None, states: bool = False) -> None:
         self.model_id = model_id
+        self.computed = 0
+        """How many pairs the model has read: repeats and cached pairs are not among them."""
         self._revision = revision
         self._states = states
         self._cache = JudgeCache(f"nli {model_id} {revision} {states}")
         self._lock = Lock()
 
-    def read(self, pairs: Sequence[tuple[str, str]]) -> list[Reading]:
+    def read(self, pairs: Sequence[_Pair]) -> list[Reading]:
         """Classify (premise, hypothesis) pairs, which callers keep within 512 tokens."""
-        keys = {pair: self._cache.key(pair) for pair in pairs}
-        found = self._cache.get(keys.values())
-        missing = [pair for pair, key in keys.items() if key not in found]
-        if missing:
-            with self._lock, tqdm(total=len(missing), desc="Judging", disable=None, delay=2) as bar:
-                for batch in self._classify(missing):
-                    done = {keys[pair]: stored for pair, stored in batch.items()}
-                    self._cache.put(done)
-                    found |= done
-                    bar.update(len(batch))
         return [
             Reading(np.array(scores), np.frombuffer(b64decode(state), "<f2").astype(float))
-            for scores, state in (found[keys[pair]] for pair in pairs)
+            for scores, state in self._stored(pairs)
         ]
+
+    def log_probs(self, pairs: Sequence[_Pair]) -> NDArray[np.float64]:
+        """[pairs, 3]: entailment, neutral, contradiction."""
+        return np.array([scores for scores, _ in self._stored(pairs)]).reshape(-1, len(_LABELS))
 
     def check(self) -> None:
         """Raise now if the model cannot be found, or is not an NLI model."""
         _ = self._columns
 
-    def _classify(
-        self, pairs: list[tuple[str, str]]
-    ) -> Iterator[dict[tuple[str, str], tuple[list[float], str]]]:
-        model, tokenizer = self._loaded
+    def _stored(self, pairs: Sequence[_Pair]) -> list[_Stored]:
+        keys = {pair: self._cache.key(pair) for pair in dict.fromkeys(pairs)}
+        found = self._cache.get(sorted(keys.values()))
+        if missing := [pair for pair, key in keys.items() if key not in found]:
+            unsaved: dict[str, _Stored] = {}
+            saved_at = monotonic()
+            with self._lock, tqdm(total=len(missing), desc="Judging", disable=None, delay=2) as bar:
+                try:
+                    for batch in self._classify(missing):
+                        done = {keys[pair]: stored for pair, stored in batch.items()}
+                        found |= done
+                        unsaved |= done
+                        bar.update(len(batch))
+                        if monotonic() - saved_at > _SAVE_SECONDS:
+                            self._cache.put(unsaved)
+                            unsaved, saved_at = {}, monotonic()
+                finally:
+                    self._cache.put(unsaved)
+        return [found[keys[pair]] for pair in pairs]
+
+    def _classify(self, pairs: list[_Pair]) -> Iterator[dict[_Pair, _Stored]]:
+        model, _ = self._loaded
         # A pair's padding depends on its own length alone, so its batch mates cannot move it.
-        buckets: dict[int, list[tuple[tuple[str, str], Any]]] = defaultdict(list)
-        for pair in pairs:
-            texts = (text.encode(errors="replace").decode() for text in pair)
-            encoded = tokenizer(*texts, truncation=True, max_length=_MAX_TOKENS)
-            buckets[-(-len(encoded["input_ids"]) // _PAD_TO) * _PAD_TO].append((pair, encoded))
+        buckets: dict[int, list[tuple[_Pair, _Encoded]]] = defaultdict(list)
+        overlong = []
+        for pair, encoded in self._encode(pairs):
+            length = len(encoded["input_ids"])
+            if length > _MAX_TOKENS:
+                overlong.append(pair)
+            elif length < _UNPADDED and not self._states:
+                buckets[length].append((pair, encoded))
+            else:
+                buckets[-(-length // _PAD_TO) * _PAD_TO].append((pair, encoded))
         budget = 768 if model.device.type == "cpu" else 16384
         for length, bucket in sorted(buckets.items()):
             size = max(1, budget // length)
             for start in range(0, len(bucket), size):
                 batch, encodings = zip(*bucket[start : start + size], strict=True)
-                inputs = tokenizer.pad(
-                    list(encodings), padding="max_length", max_length=length, return_tensors="pt"
-                )
-                yield dict(zip(batch, self._forward(inputs.to(model.device)), strict=True))
+                self.computed += len(batch)
+                yield dict(zip(batch, self._forward(self._pad(encodings, length)), strict=True))
+        for pair in overlong:
+            yield {pair: self._in_halves(*pair)}
 
-    def _forward(self, inputs: Any) -> list[tuple[list[float], str]]:
+    def _encode(self, pairs: list[_Pair]) -> Iterator[tuple[_Pair, _Encoded]]:
+        _, tokenizer = self._loaded
+        # A state belongs to one pass, so a pair that must give one cannot be read in halves.
+        cut = {"truncation": True, "max_length": _MAX_TOKENS} if self._states else {}
+        for start in range(0, len(pairs), _ENCODE_AT_ONCE):
+            block = pairs[start : start + _ENCODE_AT_ONCE]
+            sides = ([p[side].encode(errors="replace").decode() for p in block] for side in (0, 1))
+            columns = tokenizer(*sides, verbose=False, **cut).data
+            for row, pair in enumerate(block):
+                yield pair, {name: array("i", rows[row]) for name, rows in columns.items()}
+
+    def _pad(self, encodings: Sequence[_Encoded], length: int) -> dict[str, Any]:
+        import torch
+
+        model, tokenizer = self._loaded
+        inputs = {}
+        for name in encodings[0]:
+            filler = tokenizer.pad_token_id if name == "input_ids" else 0
+            rows = np.full((len(encodings), length), filler, dtype=np.int64)
+            for row, encoded in zip(rows, encodings, strict=True):
+                row[: len(encoded[name])] = encoded[name]
+            inputs[name] = torch.from_numpy(rows).to(model.device)
+        return inputs
+
+    def _in_halves(self, premise: str, hypothesis: str) -> _Stored:
+        """Read a pair that is too long after all, with its longer text cut in two.
+
+        Either half of a premise may entail, and both halves of a hypothesis must be entailed.
+        """
+        if cut_premise := len(premise) >= len(hypothesis):
+            pairs = [(half, hypothesis) for half in _halve(premise)]
+        else:
+            pairs = [(premise, half) for half in _halve(hypothesis)]
+        halves = np.array([row for done in self._classify(pairs) for row, _ in done.values()])
+        high, low = halves.max(axis=0), halves.min(axis=0)
+        merged = np.where([cut_premise, not cut_premise, True], high, low)
+        return (merged - np.logaddexp.reduce(merged)).tolist(), ""
+
+    def _forward(self, inputs: dict[str, Any]) -> list[_Stored]:
         import torch
 
         model, _ = self._loaded
@@ -114,12 +193,18 @@ class Entailment:
         self.check()
         device = torch.accelerator.current_accelerator(check_available=True) or torch.device("cpu")
         fast_cpu = device.type == "cpu" and torch.cpu._is_avx512_bf16_supported()
+        # The default judge reads few pairs, so on a GPU it keeps its full precision.
+        fast_gpu = (
+            device.type == "cuda" and not self._states and torch.cuda.is_bf16_supported(False)
+        )
         model = self._fetch(
             AutoModelForSequenceClassification,
-            dtype=torch.bfloat16 if fast_cpu else torch.float32,
+            dtype=torch.bfloat16 if fast_cpu or fast_gpu else torch.float32,
             use_safetensors=True,
         )
         narrow_relative_positions(model)
+        if not self._states:
+            finish_first_token_only(model)
         return model.to(device).eval(), self._fetch(AutoTokenizer)
 
     def _fetch(self, loader: Any, **arguments: Any) -> Any:
@@ -130,6 +215,22 @@ class Entailment:
         except (OSError, ValueError) as error:
             cause = str(error).strip().splitlines()[0]
             raise ModelError(f"Cannot load the NLI model {self.model_id}: {cause}") from None
+
+
+def _halve(text: str) -> tuple[str, str]:
+    middle = len(text) // 2
+    space = text.find(" ", middle, middle + middle // 4)
+    cut = middle if space < 0 else space
+    return text[:cut], text[cut:]
+
+
+def finish_first_token_only(model: Any) -> None:
+    """Where the classifier reads the first token alone, spare the others the last feed-forward."""
+    encoder = getattr(model.base_model, "encoder", None)
+    # DeBERTa has a pooler of its own beside the encoder, and it takes the first token.
+    if hasattr(encoder, "rel_embeddings") and hasattr(model, "pooler"):
+        last = model.base_model.encoder.layer[-1].attention.output
+        last.register_forward_pre_hook(lambda _, inputs: tuple(x[:, :1] for x in inputs))
 
 
 def narrow_relative_positions(model: Any) -> None:
