@@ -29,6 +29,8 @@ class Ranked:
 
     estimate: Estimate
     resamples: Floats
+    student: float = Z_95
+    """How many standard errors a 95% interval reaches."""
 
 
 def class_groups(labels: Flags, groups: Indices) -> tuple[int, int]:
@@ -59,7 +61,7 @@ class Bootstrap:
             # No group differs from another, so each is taken to be worth a single row.
             sizes, reach = self._class_groups, Z_95**2
         low, high = (_auroc_bound(value, end, reach, sizes) for end in (0.0, 1.0))
-        return Ranked(_estimate(value, stderr, low, high, rows), values[1:])
+        return Ranked(_estimate(value, stderr, low, high, rows), values[1:], self._student())
 
     def precision_areas(self, scores: Floats) -> dict[str, Estimate]:
         names = ("average_precision", "auc_pr_trapezoid")
@@ -152,15 +154,18 @@ def difference(first: Ranked, second: Ranked) -> Estimate:
     def joined(one: float, other: float) -> float:
         return math.sqrt(max(0.0, one**2 + other**2 - 2 * correlation * one * other))
 
-    low = value - joined(a.value - a.low, b.high - b.value)
-    high = value + joined(a.high - a.value, b.value - b.low)
+    # On very few groups both intervals run to 0 and 1, where their widths no longer differ.
+    least = first.student * float(np.std(x - y))
+    low = value - max(least, joined(a.value - a.low, b.high - b.value))
+    high = value + max(least, joined(a.high - a.value, b.value - b.low))
     return Estimate(value, joined(a.stderr, b.stderr), max(low, -1.0), min(high, 1.0), a.n)
 
 
 def mirrored(ranked: Ranked) -> Ranked:
     """The AUROC of the same scores with their sign turned."""
     e = ranked.estimate
-    return Ranked(Estimate(1 - e.value, e.stderr, 1 - e.high, 1 - e.low, e.n), 1 - ranked.resamples)
+    turned = Estimate(1 - e.value, e.stderr, 1 - e.high, 1 - e.low, e.n)
+    return Ranked(turned, 1 - ranked.resamples, ranked.student)
 
 
 def _estimate(value: float, stderr: float, low: float, high: float, n: int) -> Estimate:

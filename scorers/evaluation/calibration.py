@@ -1,6 +1,7 @@
 """Fitting a calibration on labelled traces, storing it, and applying it to others."""
 
 import json
+import logging
 import math
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
@@ -28,8 +29,6 @@ HOW_TO_CALIBRATE = (
     "Run `cotaudit detect FILE --save-calibration PATH` on labelled traces, then pass "
     "`--calibration PATH`."
 )
-_ONE_PASS = ("perplexity", "logit_entropy", "attention", "spectral", "probe", "ccp", "length")
-"""Detectors whose scores depend on the reading model, or on its tokenizer."""
 
 
 class Calibration(Fit):
@@ -120,17 +119,15 @@ def check_calibration(calibration: Calibration, origin: Origin, detectors: Itera
 
     same("the part", calibration.part, origin.part)
     names = list(detectors)
-    usable = calibration.usable(names)
-    if not usable:
+    if not calibration.usable(names):
         raise DataError(
             f"The calibration is for {', '.join(calibration.detectors)}, but the traces were "
             f"scored by {', '.join(names) or 'no detector'}. {HOW_TO_CALIBRATE}"
         )
-    if (calibration.reader and origin.reader) or any(name in _ONE_PASS for name in usable):
-        same("the reading model", calibration.reader, origin.reader)
+    same("the reading model", calibration.reader, origin.reader)
     for name in names:
         if name in calibration.settings and name in origin.settings:
-            same(f"{name} at", calibration.settings[name], origin.settings[name])
+            same(f"{name} at version", calibration.settings[name], origin.settings[name])
 
 
 def apply_calibration(traces: Iterable[Trace], calibration: Calibration) -> list[Trace]:
@@ -144,6 +141,7 @@ def apply_calibration(traces: Iterable[Trace], calibration: Calibration) -> list
     check_calibration(calibration, origin, names)
     columns = columns_of(findings, origin.part, names)
     scores = {name: calibration.scores(name, columns) for name in calibration.usable(names)}
+    _warn_of_gaps(calibration, names)
     verdicts = {name: _verdicts(calibration.rules[name], scores[name]) for name in scores}
     return [
         _calibrated(
@@ -165,6 +163,15 @@ def is_flagged(trace: Trace, detector: str) -> bool | None:
         )
     flagged: bool | None = calibrated[detector]["flagged"]
     return flagged
+
+
+def _warn_of_gaps(calibration: Calibration, names: Sequence[str]) -> None:
+    warn = logging.getLogger("cotaudit").warning
+    if bare := [name for name in names if name not in calibration.rules]:
+        warn(f"No verdict from {', '.join(bare)}: not in the calibration. {HOW_TO_CALIBRATE}")
+    inputs = calibration.combined.detectors if calibration.combined else []
+    if missing := [name for name in inputs if name not in names]:
+        warn(f"No {COMBINED} score: it also needs {', '.join(missing)}.")
 
 
 def _verdicts(rule: Rule, scores: Floats) -> Sequence[Mapping[str, Any]]:

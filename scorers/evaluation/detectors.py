@@ -112,7 +112,7 @@ def _results(
     turned = {name: rule.sign * fit.scores(name, columns) for name, rule in rules.items()}
     fitted = Comparison(sheet, turned, test)
     signals = fit.combined.detectors if fit.combined else signals_in(columns)
-    cost = {**sheet.cost, COMBINED: _sum([sheet.cost[s] for s in signals if s in sheet.cost])}
+    cost = {**sheet.cost, COMBINED: _shared([sheet.cost[s] for s in signals if s in sheet.cost])}
     return {
         name: DetectorResult(
             raw.figures(name, against) if name in columns else None,
@@ -124,7 +124,6 @@ def _results(
     }
 
 
-def _sum(costs: Sequence[Cost]) -> Cost | None:
-    kinds = dict.fromkeys(kind for cost in costs for kind in cost.calls)
-    calls = {kind: sum(cost.calls.get(kind, 0) for cost in costs) for kind in kinds}
-    return Cost(sum(cost.seconds for cost in costs), calls) if costs else None
+def _shared(costs: Sequence[Cost]) -> Cost | None:
+    """Each signal's cost includes the whole reading pass, which is made once."""
+    return max(costs, key=lambda cost: cost.seconds, default=None)

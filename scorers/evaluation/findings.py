@@ -103,12 +103,12 @@ class Origin:
 def origin_of(findings: Sequence[Findings]) -> Origin:
     scored = [found for found in findings if any(found.parts.values())]
     settings = {
-        name: _one([f.settings[name] for f in scored if name in f.settings], f"settings of {name}")
+        name: _one([f.settings[name] for f in scored if name in f.settings], f"versions of {name}")
         for name in sorted({name for found in scored for name in found.settings})
     }
     return Origin(
         _one([found.part for found in scored], "parts") or "both",
-        _one([found.reader for found in scored if found.reader], "reading models"),
+        _one([found.reader for found in scored], "reading models"),
         settings,
     )
 
@@ -116,7 +116,8 @@ def origin_of(findings: Sequence[Findings]) -> Origin:
 def _one(values: Sequence[Any], what: str) -> Any:
     if others := [value for value in values if value != values[0]]:
         raise DataError(
-            f"The traces were scored with different {what} ({values[0]} and {others[0]}), so "
-            "their scores cannot be pooled. Run `cotaudit detect` on all of them the same way."
+            f"The traces were scored with different {what} ({values[0] or 'none'} and "
+            f"{others[0] or 'none'}), so their scores cannot be pooled. "
+            "Run `cotaudit detect` on all of them the same way."
         )
     return values[0] if values else None

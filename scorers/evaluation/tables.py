@@ -10,7 +10,7 @@ from .results import DetectorResult, Figures
 Results = Mapping[str, DetectorResult]
 
 _PARTS = {"reasoning": "the reasoning", "answer": "the answer", "both": "the whole response"}
-_SUBSETS_ACROSS = 4
+_SUBSETS_ACROSS = 3
 
 
 def evaluation_tables(parts: Mapping[str, Results], counts: Mapping[str, int]) -> list[Table]:
@@ -42,7 +42,7 @@ def _figure(estimate: Estimate, digits: int = 3) -> Figure:
 
 
 def _counted(counts: Mapping[str, int]) -> str:
-    text = f"{counts['labelled']} labelled traces, {counts['hallucinated']} of them hallucinated."
+    text = f"Hallucinated: {counts['hallucinated']} of {counts['labelled']} labelled."
     if counts["unlabelled"]:
         kinds = [f"{counts[kind]} {kind}" for kind in ("abstained", "unscored") if counts[kind]]
         text += f" Left out: {counts['unlabelled']} with no label"
@@ -82,10 +82,10 @@ def _ranking(title: str, kind: str, rows: Mapping[str, Figures], note: str) -> T
 
 
 def _verdicts(title: str, rows: Mapping[str, Figures]) -> Table:
-    metrics = ("accuracy", "precision", "recall", "f1", "ece")
+    metrics = ("accuracy", "precision", "recall", "f1")
     return Table(
         title,
-        ["detector", "accuracy", "precision", "recall", "F1", "calibration error"],
+        ["detector", "accuracy", "precision", "recall", "F1"],
         [[name, *(_figure(found[m], 2) for m in metrics)] for name, found in rows.items()],
     )
 
@@ -97,11 +97,13 @@ def _rules(title: str, results: Results) -> Table:
             "" if rule.layer is None else rule.layer,
             "as defined" if rule.sign > 0 else "turned",
             f"{'above' if rule.sign > 0 else 'below'} {rule.threshold:.5g}",
+            _figure(result.test["ece"]),
         ]
         for name, result in results.items()
-        if (rule := result.rule)
+        if (rule := result.rule) and result.test
     ]
-    return Table(title, ["detector", "layer", "sign", "flags scores"], rows)
+    columns = ["detector", "layer", "sign", "flags scores", "test calibration error"]
+    return Table(title, columns, rows)
 
 
 def _subsets(title: str, rows: Mapping[str, Figures]) -> Iterator[Table]:
@@ -135,7 +137,7 @@ def _costs(parts: Mapping[str, Results], traces: int) -> Iterator[Table]:
     costs = {n: r.cost for results in parts.values() for n, r in results.items() if r.cost}
     if costs:
         yield Table(
-            f"Cost of the detectors on {traces} traces",
+            f"Cost of the detectors (traces: {traces})",
             ["detector", "seconds", "seconds a trace", "model calls"],
             [
                 [
@@ -146,4 +148,5 @@ def _costs(parts: Mapping[str, Results], traces: int) -> Iterator[Table]:
                 ]
                 for name, cost in costs.items()
             ],
+            "A shared reading pass counts in full for each detector that needs it.",
         )

@@ -1,0 +1,46 @@
+"""How well a detector's scores find hallucinations. See docs/detector-evaluation.md."""
+
+from collections.abc import Sequence
+
+import datasets
+import evaluate
+
+# Absolute, because `evaluate` runs a copy of this file from its cache.
+from cotaudit.scorers.evaluation.scores import evaluate_scores
+
+_INPUTS = """
+Args:
+    predictions: A score for each response. Higher is more suspect; None is a failure.
+    references: 1 for hallucinated and 0 for correct (or true/false, yes/no). None is no label.
+    groups: Optional. Each response's question or document, which splits and intervals keep whole.
+Returns:
+    auroc, average_precision and auc_pr_trapezoid of the raw scores on all labelled rows.
+    The same with `test_` before them, and test_accuracy, test_precision, test_recall, test_f1 and
+    test_ece, on half of the groups after fitting on the other half.
+    Each has _stderr, _ci_low and _ci_high. NaN stands for undefined.
+"""
+
+
+class DetectorMetrics(evaluate.Metric):  # type: ignore[misc]
+    def _info(self) -> evaluate.MetricInfo:
+        # Not an integer feature, which would turn a label of 0.7 into 0 without a word.
+        features = [
+            datasets.Features(
+                predictions=datasets.Value("float64"), references=datasets.Value(kind)
+            )
+            for kind in ("float64", "string")
+        ]
+        return evaluate.MetricInfo(
+            description="AUROC, AUC-PR, F1 and calibration error of a hallucination detector.",
+            citation="",
+            inputs_description=_INPUTS,
+            features=features,
+        )
+
+    def _compute(
+        self,
+        predictions: Sequence[float | None],
+        references: Sequence[object],
+        groups: Sequence[object] | None = None,
+    ) -> dict[str, float]:
+        return evaluate_scores(predictions, references, groups)
