@@ -19,7 +19,7 @@ _DATE = re.compile(rf"(?:\d\d? )?(?:{'|'.join(MONTHS)}) \d{{4}}")
 def load_library(index: Path | None = None, data: Path | None = None) -> Library:
     """`index` is an index file, or a folder of them. `data` is a folder from `cotaudit build`."""
     rfcs = dict(read_facts().rfcs)
-    if data and not (data / "pairs").is_dir() or data and (data / "facts.json").exists():
+    if data and ((data / "facts.json").exists() or not (data / "pairs").is_dir()):
         rfcs |= read_facts(data).rfcs
     rough: set[int] = set()
     for path in _index_files(index) if index else ():

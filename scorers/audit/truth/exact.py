@@ -36,7 +36,7 @@ class ExactChecker:
         return [list(self._check_chain(chain)) for chain in chains]
 
     def _check_chain(self, chain: Chain) -> Iterator[Check]:
-        home, asked = _asked(chain.trace.question)
+        home, asked = asked_about(chain.trace.question)
         if home is None and "rfc" not in chain.text.lower():
             yield from (NO_EVIDENCE if asserted else NOT_ASSERTED for asserted in chain.asserted)
             return
@@ -101,11 +101,15 @@ class ExactChecker:
         return {word for rfc in rfcs for word in (*keywords(rfc.title), *rfc.keywords)}
 
 
-def _asked(question: Question) -> tuple[int | None, str]:
+def rfcs_in(text: str) -> list[int]:
+    return [int(number) for number in _RFC.findall(text)]
+
+
+def asked_about(question: Question) -> tuple[int | None, str]:
     """The question's RFC, and the attribute that it asks for."""
     if form := re.fullmatch(r"rfc(\d{1,5})-(\w+)(-.*)?", question.id):
         return int(form[1]), _ASKED.get(form[2], "")
-    numbers = set(map(int, _RFC.findall(question.text)))
+    numbers = set(rfcs_in(question.text))
     return numbers.pop() if len(numbers) == 1 else None, ""
 
 
