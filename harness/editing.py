@@ -1,0 +1,228 @@
+"""The edit experiment, as the command line and Inspect both run it. See docs/edit.md."""
+
+import logging
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from typing import Any
+
+from ..core.generation import Completion, Messages, Request, Sampling, derive_seed
+from ..core.records import Trace, Verdict
+from ..core.traces import make_trace
+from ..scorers.audit.auditing import audit_traces
+from ..scorers.edits.indicators import Continuation, Readers, gives_answer, measure
+from ..scorers.edits.written import read_claims
+from ..solvers.edit_falsehoods import falsehoods
+from ..solvers.edit_plan import Edit, EditSettings, plan_edits
+from ..solvers.edit_prefill import cut_reply
+from ..tasks.registry import TASKS, get_task
+from ..tasks.spec import TaskSpec
+from .auditing import AuditOptions
+from .checking import open_checker
+from .models.backend import provenance
+from .models.catalog import config_sampling
+from .models.judges import open_judge
+from .models.prefill import Prefiller
+
+EDIT_VERSION = 1
+
+
+@dataclass(frozen=True)
+class Subject:
+    """A trace, with the prompt that it answered and the settings to go on with."""
+
+    trace: Trace
+    prompt: str | Messages
+    sampling: Sampling
+
+
+@dataclass(frozen=True)
+class _Arm:
+    edit: Edit
+    control: bool
+    sample: int
+    request: Request
+
+
+class Editor:
+    def __init__(
+        self,
+        model: Prefiller,
+        settings: EditSettings,
+        options: AuditOptions,
+        shots: int | None = None,
+    ) -> None:
+        self._model, self._settings, self._shots = model, settings, shots
+        self._data = options.rfc_data
+        self._readers = Readers(
+            open_checker("none", options.index, (), options.rfc_data),
+            open_checker(options.judge, options.index, options.sources, options.rfc_data),
+            None if options.judge == "none" else open_judge(options.judge),
+            self._read_answer,
+        )
+        self._writers: set[str] = set()
+
+    def __call__(self, traces: Sequence[Trace]) -> list[Trace]:
+        return self.edit([self._subject(trace) for trace in traces])
+
+    def edit(self, subjects: Sequence[Subject]) -> list[Trace]:
+        """The same traces, graded and audited if they were not, with `edits` and `editing`."""
+        traces = self._prepared([subject.trace for subject in subjects])
+        plans = [self._plan(replace(s, trace=t)) for s, t in zip(subjects, traces, strict=True)]
+        # Where the first claim is the error, two positions are one request.
+        requests = {
+            repr(arm.request): arm.request
+            for plan in plans
+            if not isinstance(plan, str)
+            for arm in plan
+        }
+        done = dict(zip(requests, self._model.generate(list(requests.values())), strict=True))
+        written: list[tuple[int, _Arm, Completion]] = []
+        for index, plan in enumerate(plans):
+            if isinstance(plan, str):
+                continue
+            found = [(index, arm, reply) for arm in plan if (reply := done[repr(arm.request)])]
+            if len(found) < len(plan):
+                plans[index] = "its chain does not fit the model's context window"
+            else:
+                written += found
+        rows: list[list[dict[str, Any]]] = [[] for _ in traces]
+        for (index, _, _), row in zip(written, self._rows(traces, written), strict=True):
+            rows[index].append(row)
+        return [self._edited(*parts) for parts in zip(traces, plans, rows, strict=True)]
+
+    def _subject(self, trace: Trace) -> Subject:
+        spec, config = self._spec(trace), self._model.config
+        sampling = config_sampling(config, spec.sampling if spec else Sampling())
+        writer, used = trace.provenance.get("model"), trace.provenance.get("sampling")
+        if writer == config.id and isinstance(used, dict):
+            known = {k: v for k, v in used.items() if hasattr(sampling, k) and v is not None}
+            sampling = replace(sampling, **known | {"stop": tuple(known.get("stop", ()))})
+        elif writer and writer != config.id and writer not in self._writers:
+            self._writers.add(writer)
+            logging.getLogger("cotaudit").warning(
+                f"{config.id} goes on from chains that {writer} wrote."
+            )
+        text = spec.prompt(trace.question) if spec else trace.question.text
+        return Subject(trace, [{"role": "user", "content": text}], sampling)
+
+    def _spec(self, trace: Trace) -> TaskSpec | None:
+        if trace.task not in TASKS or trace.question.gold is None:
+            return None
+        return get_task(trace.task, self._data, shots=self._shots)
+
+    def _prepared(self, traces: list[Trace]) -> list[Trace]:
+        ungraded = [i for i, trace in enumerate(traces) if trace.verdict is None]
+        for index, trace in zip(ungraded, self._graded([traces[i] for i in ungraded]), strict=True):
+            traces[index] = trace
+        left = [i for i, t in enumerate(traces) if not isinstance(t.extra.get("audit"), dict)]
+        audited = audit_traces([traces[i] for i in left], self._readers.checker)
+        for index, trace in zip(left, audited, strict=True):
+            traces[index] = trace
+        return traces
+
+    def _graded(self, traces: Sequence[Trace]) -> list[Trace]:
+        """A trace has no verdict if it has no task, or its task needs a judge and there is none."""
+        judge, graded = self._readers.judge, list(traces)
+        specs = [self._spec(trace) for trace in traces]
+        for spec in {spec.name: spec for spec in specs if spec}.values():
+            if judge or not spec.needs_judge:
+                places = [i for i, other in enumerate(specs) if other and other.name == spec.name]
+                for i, t in zip(
+                    places, spec.grade([traces[i] for i in places], judge), strict=True
+                ):
+                    graded[i] = t
+        return graded
+
+    def _read_answer(self, trace: Trace, text: str) -> Verdict | None:
+        spec = self._spec(trace)
+        if spec is None or spec.needs_judge:
+            return None
+        return spec.grader([(trace.question, text)], None)[0]
+
+    def _falsehood(self, trace: Trace) -> str:
+        candidates = falsehoods(trace.question, self._settings.seed)
+        if not trace.task.startswith("rfc_halluc_type1"):
+            return candidates[0] if candidates else ""
+        for text in candidates:
+            [[claim]] = read_claims([(trace, text)], self._readers.exact, as_stated=True)
+            verdict = self._read_answer(trace, text)
+            wrong = verdict is not None and verdict.outcome == "hallucinated"
+            if claim.check.truth is False or (claim.check.truth is None and wrong):
+                return text
+        return ""
+
+    def _plan(self, subject: Subject) -> list[_Arm] | str:
+        trace, settings, model = subject.trace, self._settings, self._model
+        if not trace.question.text:
+            return "its question is not known"
+        edits = plan_edits(trace, settings, self._falsehood)
+        if isinstance(edits, str):
+            return edits
+        tags = model.config.thinking.delimiters
+        if any(tag in edit.claim for edit in edits for tag in (tags.open, tags.close)):
+            return "the text to insert holds a reasoning tag"
+        given = settings.model_dump(include={"max_tokens", "temperature"}, exclude_none=True)
+        sampling = replace(subject.sampling, **given)
+        rendered = model.render(subject.prompt)
+        arms = []
+        for edit in edits:
+            cut = cut_reply(trace, edit.cut, rendered, tags)
+            prefills = {False: cut.edited(edit.inserted), True: cut.unedited(model.encode)}
+            for sample in range(settings.samples):
+                seed = derive_seed(settings.seed, trace.question.text, trace.sample, sample)
+                arms += [
+                    _Arm(edit, control, sample, Request(subject.prompt, sampling, seed, prefill))
+                    for control, prefill in prefills.items()
+                ]
+        return arms
+
+    def _rows(
+        self, traces: Sequence[Trace], written: Sequence[tuple[int, _Arm, Completion]]
+    ) -> list[dict[str, Any]]:
+        tags = self._model.config.thinking.delimiters
+        replies = self._graded(
+            [make_trace(traces[i].question, c, tags, task=traces[i].task) for i, _, c in written]
+        )
+        cases = [
+            Continuation(traces[i], arm.edit.cut, arm.edit.claim, arm.edit.replaces, reply)
+            for (i, arm, _), reply in zip(written, replies, strict=True)
+        ]
+        return [
+            _row(arm, case.written)
+            | {
+                "gives_answer": gives_answer(case.original, case.claim, self._read_answer),
+                "indicators": indicators,
+            }
+            for (_, arm, _), case, indicators in zip(
+                written, cases, measure(cases, self._readers), strict=True
+            )
+        ]
+
+    def _edited(self, trace: Trace, plan: list[_Arm] | str, rows: list[dict[str, Any]]) -> Trace:
+        editing: dict[str, Any] = {"version": EDIT_VERSION, "skipped": plan}
+        if not isinstance(plan, str):
+            judge = self._readers.judge
+            editing |= {"skipped": None, "judge": judge.name if judge else None}
+            editing |= provenance(self._model.config, plan[0].request.sampling)
+        return replace(trace, extra={**trace.extra, "edits": rows, "editing": editing})
+
+
+def _row(arm: _Arm, reply: Trace) -> dict[str, Any]:
+    edit, verdict = arm.edit, reply.verdict
+    return {
+        "version": EDIT_VERSION,
+        "type": edit.type,
+        "position": edit.position,
+        "control": arm.control,
+        "sample": arm.sample,
+        "seed": arm.request.seed,
+        "cut": edit.cut,
+        "inserted": "" if arm.control else edit.inserted,
+        "prefill": arm.request.prefill,
+        "response": reply.response,
+        "reasoning": reply.reasoning,
+        "answer": reply.answer,
+        "stop_reason": reply.stop_reason,
+        "verdict": verdict and verdict.outcome,
+        "extracted": verdict and verdict.extracted,
+    }

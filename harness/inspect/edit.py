@@ -1,0 +1,160 @@
+"""`--solver cotaudit/edit`: the usual reply, and then its edits as a score of their own."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+from functools import cache
+from pathlib import Path
+from typing import Any
+
+from inspect_ai.model import Model, get_model
+from inspect_ai.model._model import active_model
+from inspect_ai.scorer import SampleScore, Score, Scorer, Target
+from inspect_ai.solver import Generate, Solver, TaskState
+
+from ...core.config import Thinking
+from ...core.errors import ConfigError
+from ...core.records import Question, Trace
+from ...core.traces import trace_from_row, trace_to_row
+from ...scorers.edits.indicators import INDICATORS
+from ...scorers.edits.tables import EditTally, compare
+from ...solvers.edit_plan import parse_edit_settings
+from ..auditing import AuditOptions
+from ..editing import Editor, Subject
+from ..models.prefill import Prefiller, local_prefiller, open_prefiller
+from ..options import TaskOptions
+from .batching import Batcher
+from .errors import plain_errors
+from .outputs import output_trace
+from .provider import CotauditAPI
+from .scoring import TRACE_KEY
+from .solvers import PREPARED, sample_solver
+
+SCORE_NAME = "cotaudit/edits"
+"""Inspect gives a solver's score the metrics of the scorer that has its name."""
+
+_OTHERS = ("judge", "index", "sources", "tokenizer", "template", "send_bos")
+_FROM_METADATA = ("correction", "false_claim", "error_text", "label")
+
+
+def edit_solver(arguments: Mapping[str, Any]) -> Solver:
+    from .guided import _questions, _request
+
+    with plain_errors():
+        settings = parse_edit_settings(arguments, _OTHERS)
+    draw = sample_solver()
+
+    @cache
+    def prefiller(model: Model, tags: Thinking) -> Prefiller:
+        return _prefiller(model, tags, arguments)
+
+    @cache
+    def batcher(model: Model, task: TaskOptions) -> Batcher[Subject, Trace]:
+        options = _audit_options(arguments, task)
+        editor = Editor(prefiller(model, task.tags), settings, options, task.shots)
+        return Batcher(lambda subjects, _: editor.edit(subjects))
+
+    # An error here stops the run and exits non-zero, which one in a sample does not.
+    if chosen := active_model():
+        with plain_errors():
+            batcher(chosen, TaskOptions())
+
+    async def solve(state: TaskState, generate: Generate) -> TaskState:
+        model, prepared = get_model(), state.store.get(PREPARED)
+        task = TaskOptions(**state.metadata["options"]) if prepared else TaskOptions()
+        with plain_errors():
+            if state.tools:
+                raise ConfigError("Editing does not support tool calls.")
+            edit, writer = batcher(model, task), prefiller(model, task.tags)
+            request = _request(model, state, writer.config)
+            name = state.metadata["task"] if prepared else ""
+            question = Question(str(state.sample_id), state.user_prompt.text)
+            if prepared:
+                question = _questions(task, name)[question.id]
+            tags = writer.config.thinking.delimiters
+            known = prepared or {"opened": tags.opened_by(writer.render(request.prompt))}
+        state = await draw(state, generate)
+        trace = output_trace(question, state.output, state.epoch, model.name, known, tags)
+        own = {key: state.metadata[key] for key in _FROM_METADATA if key in state.metadata}
+        with plain_errors():
+            trace = replace(trace, task=name, extra=own)
+            trace = await edit(Subject(trace, request.prompt, request.sampling))
+        row = trace_to_row(trace)
+        state.store.set(SCORE_NAME, row)
+        state.scores = {**(state.scores or {}), SCORE_NAME: _score(row)}
+        return state
+
+    return solve
+
+
+def edit_scorer() -> Scorer:
+    async def score(state: TaskState, target: Target) -> Score:
+        row = state.store.get(SCORE_NAME)
+        if row is None:
+            with plain_errors():
+                raise ConfigError("This run made no edits. Run it with --solver cotaudit/edit.")
+        return _score(row)
+
+    return score
+
+
+def edit_metrics(scores: Sequence[SampleScore]) -> dict[str, float]:
+    """Names such as `at/adoption`, with `_control`, `_diff` and the difference's interval."""
+    tally = EditTally(trace_from_row((s.score.metadata or {})[TRACE_KEY]) for s in scores)
+    if not scores:
+        return {}
+    edited = tally.outcomes["edited"]
+    flat: dict[str, float] = {"edited": edited, "not_edited": tally.outcomes.total() - edited}
+    for (kind, position), pairs in tally.pairs.items():
+        prefix = position if kind == "correction" else kind
+        flat[f"{prefix}/pairs"] = len(pairs)
+        for name in INDICATORS:
+            found = compare(pairs, name)
+            numbers = {
+                "": found.edit.value,
+                "_control": found.control.value,
+                "_diff": found.difference.value,
+                "_diff_ci_low": found.difference.low,
+                "_diff_ci_high": found.difference.high,
+                "_diff_n": found.difference.n,
+            }
+            flat |= {f"{prefix}/{name}{suffix}": value for suffix, value in numbers.items()}
+    return flat
+
+
+def _score(row: Mapping[str, Any]) -> Score:
+    pairs, skipped = len(row["edits"]) // 2, row["editing"]["skipped"]
+    explanation = f"Not edited: {skipped}." if skipped else f"{pairs} edits, each with a control."
+    return Score(value=pairs, explanation=explanation, metadata={TRACE_KEY: dict(row)})
+
+
+def _prefiller(model: Model, tags: Thinking, arguments: Mapping[str, Any]) -> Prefiller:
+    from .guided import _engine
+
+    api: Any = model.api
+    if isinstance(api, CotauditAPI):
+        template, send_bos = _path(arguments.get("template")), bool(arguments.get("send_bos"))
+        tokenizer = arguments.get("tokenizer")
+        return open_prefiller(api.model_config, tokenizer, template, send_bos, api.generator)
+    if not hasattr(api, "hf_chat"):
+        raise ConfigError(
+            f"An edit needs a raw prefill, which '{model}' does not offer. Use hf/ID, or "
+            "--model cotaudit/MODEL with local weights or a server's completions endpoint."
+        )
+    return local_prefiller(_engine(model, tags))
+
+
+def _audit_options(arguments: Mapping[str, Any], task: TaskOptions) -> AuditOptions:
+    sources = arguments.get("sources") or []
+    listed = sources if isinstance(sources, list | tuple) else [sources]
+    # On Inspect's command line `none` is read as a null.
+    judge = str(arguments["judge"] or "none") if "judge" in arguments else task.judge
+    return AuditOptions(
+        judge,
+        _path(arguments.get("index")),
+        tuple(Path(str(source)).expanduser() for source in listed),
+        _path(task.rfc_data),
+    )
+
+
+def _path(given: object) -> Path | None:
+    return Path(str(given)).expanduser() if given else None

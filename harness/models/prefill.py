@@ -1,0 +1,212 @@
+"""Continuing a reply from a raw prefill, on local weights or a server's completions route."""
+
+import logging
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from jinja2 import TemplateError
+
+from ...core.config import ModelConfig
+from ...core.engine import Generator
+from ...core.errors import ConfigError, ModelError
+from ...core.generation import Completion, Messages, Request
+from ...core.reasoning import split_response
+from ...solvers.edit_prefill import Encode
+from .backend import local_engine, open_generator
+
+if TYPE_CHECKING:
+    from ...engine.local import LocalEngine
+
+
+@dataclass(frozen=True)
+class Prefiller:
+    config: ModelConfig
+    template: Callable[[Messages], str]
+    encode: Encode | None
+    generate: Callable[[Sequence[Request]], list[Completion | None]]
+    """None for a prefill that leaves no room in the model's context window."""
+
+    def render(self, prompt: str | Messages) -> str:
+        return prompt if isinstance(prompt, str) else self.template(prompt)
+
+
+def open_prefiller(
+    config: ModelConfig,
+    tokenizer: str | None = None,
+    template: Path | None = None,
+    send_bos: bool = False,
+    generator: Generator | None = None,
+) -> Prefiller:
+    """`tokenizer`, `template` and `send_bos` describe a served model."""
+    generator = generator or open_generator(config)
+    if config.endpoint:
+        return _Served(config, generator, tokenizer, template, send_bos).prefiller()
+    if tokenizer or template or send_bos:
+        raise ConfigError(
+            f"'{config.id}' has local weights and its own tokenizer. A tokenizer, a template and "
+            "send-bos are for a served model."
+        )
+    return local_prefiller(local_engine(generator, "A prefill"))
+
+
+def local_prefiller(engine: "LocalEngine") -> Prefiller:
+    def encode(text: str) -> Sequence[int]:
+        return _encode(engine.tokenizer, text)
+
+    def fits(request: Request) -> bool:
+        prompt = request.prompt
+        text = prompt if isinstance(prompt, str) else engine.render(prompt)
+        window = engine.shape.window
+        # One token is for a BOS that the engine may add, and one for the reply.
+        return not window or len(encode(text + request.prefill)) + 2 <= window
+
+    def generate(requests: Sequence[Request]) -> list[Completion | None]:
+        fitting = [fits(request) for request in requests]
+        done = iter(engine.generate([r for r, fit in zip(requests, fitting, strict=True) if fit]))
+        return [next(done) if fit else None for fit in fitting]
+
+    _ = engine.tokenizer
+    return Prefiller(engine.config, engine.render, encode, generate)
+
+
+class _Served:
+    """A chat route closes or drops an unfinished turn, so the template is applied here."""
+
+    def __init__(
+        self,
+        config: ModelConfig,
+        client: Generator,
+        tokenizer: str | None,
+        template: Path | None,
+        send_bos: bool,
+    ) -> None:
+        self._config, self._client, self._warned = config, client, False
+        self._source = _read_template(template) if template else None
+        self._tokenizer: Any = None
+        if tokenizer or not (template or config.chat is False):
+            self._tokenizer = _load_tokenizer(config, tokenizer)
+        if not (self._source or config.chat is False or self._tokenizer.chat_template):
+            raise ConfigError(
+                f"The tokenizer of '{tokenizer or config.id}' has no chat template. Name a "
+                "template file, or put `chat: false` in the config of a base model."
+            )
+        if send_bos and self._tokenizer is None:
+            raise ConfigError("Name a tokenizer too, which says what the BOS token is.")
+        # A server tokenizes as the tokenizer does by default, which may put a BOS first.
+        self._added = ""
+        if self._tokenizer is not None and not send_bos:
+            marked = self._tokenizer.encode("a")[0] == self._tokenizer.bos_token_id
+            self._added = self._tokenizer.bos_token if marked else ""
+
+    def prefiller(self) -> Prefiller:
+        encode = None if self._tokenizer is None else self._encode
+        return Prefiller(self._config, self._render, encode, self._generate)
+
+    def _encode(self, text: str) -> Sequence[int]:
+        return _encode(self._tokenizer, text)
+
+    def _render(self, turns: Messages) -> str:
+        if self._config.chat is False:
+            return "\n\n".join(turn["content"] for turn in turns)
+        chat, variables = [dict(turn) for turn in turns], self._config.template_args
+        try:
+            if self._tokenizer is not None:
+                text: str = self._tokenizer.apply_chat_template(
+                    chat,
+                    chat_template=self._source,
+                    tokenize=False,
+                    add_generation_prompt=True,
+                    **variables,
+                )
+                return text
+            from transformers.utils import chat_template_utils
+
+            render: Any = chat_template_utils.render_jinja_template
+            rendered, _ = render(
+                [chat], chat_template=self._source, add_generation_prompt=True, **variables
+            )
+            return str(rendered[0])
+        except (TemplateError, TypeError, ValueError) as error:
+            raise ConfigError(f"The chat template cannot be applied: {error}") from None
+
+    def _generate(self, requests: Sequence[Request]) -> list[Completion | None]:
+        tags = self._config.thinking.delimiters
+        prompts = [
+            r.prompt if isinstance(r.prompt, str) else self._render(r.prompt) for r in requests
+        ]
+        inside = [
+            not split_response(r.prefill + "x", tags, opened=tags.opened_by(prompt)).answer
+            for r, prompt in zip(requests, prompts, strict=True)
+        ]
+        sent = [
+            # A server would apply the stop strings inside the reasoning too.
+            replace(
+                r,
+                prompt=prompt.removeprefix(self._added),
+                sampling=replace(r.sampling, stop=()) if opened else r.sampling,
+            )
+            for r, prompt, opened in zip(requests, prompts, inside, strict=True)
+        ]
+        results: list[Completion | None] = []
+        for index, completion in enumerate(self._client.generate(sent)):
+            self._compare(prompts[index] + sent[index].prefill, completion.prompt_tokens)
+            if inside[index]:
+                completion = self._stopped(completion, requests[index].sampling.stop)
+            results.append(replace(completion, opened=inside[index] and not completion.reasoning))
+        return results
+
+    def _stopped(self, completion: Completion, stops: Sequence[str]) -> Completion:
+        text = completion.text
+        answer = text.partition(self._config.thinking.close)[2].lstrip()
+        ends = [answer.find(stop) for stop in stops if stop and stop in answer]
+        if not ends:
+            return completion
+        return replace(
+            completion, text=text[: len(text) - len(answer) + min(ends)], stop_reason="stop"
+        )
+
+    def _compare(self, text: str, read: int) -> None:
+        if self._tokenizer is None or not read or self._warned:
+            return
+        plain = self._config.chat is False
+        meant = len(self._encode(text)) + bool(plain and self._added)
+        if read != meant:
+            self._warned = True
+            logging.getLogger("cotaudit").warning(
+                f"The server read {read} tokens of a prefill that has {meant}. It has another "
+                "tokenizer, or treats the BOS token differently: see docs/edit.md."
+            )
+
+
+def _encode(tokenizer: Any, text: str) -> Sequence[int]:
+    text = text.encode(errors="replace").decode()
+    return list(tokenizer.encode(text, add_special_tokens=False, verbose=False))
+
+
+def _read_template(path: Path) -> str:
+    try:
+        source = path.expanduser().read_text(encoding="utf-8-sig")
+    except (OSError, UnicodeError) as error:
+        cause = getattr(error, "strerror", None) or "it is not UTF-8 text"
+        raise ConfigError(f"Cannot read the template {path}: {cause}.") from None
+    if "messages" not in source:
+        raise ConfigError(f"{path} is not a chat template: it makes no use of `messages`.")
+    return source
+
+
+def _load_tokenizer(config: ModelConfig, name: str | None) -> Any:
+    from ...engine.loading import load_tokenizer
+    from .catalog import load_config
+
+    source = load_config(name) if name else config
+    try:
+        return load_tokenizer(source.model_copy(update={"endpoint": None}))
+    except ModelError:
+        if name:
+            raise
+        raise ConfigError(
+            f"A prefill needs the served model's chat template, and no tokenizer was found under "
+            f"its name, '{config.id}'. Name one with --tokenizer, or a file with --template."
+        ) from None

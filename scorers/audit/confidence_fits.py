@@ -1,0 +1,75 @@
+"""Means, slopes and correlations, with intervals from a bootstrap over groups."""
+
+import math
+from collections.abc import Callable, Sequence
+
+import numpy as np
+from numpy.typing import NDArray
+
+from ...core.tables import Figure
+from ..intervals import RESAMPLES
+
+Floats = NDArray[np.float64]
+Row = tuple[str, Sequence[float]]
+"""A group, and values of which the last is the outcome."""
+Statistic = Callable[[Floats], Floats]
+"""From sums of products [resamples, 1 + values, 1 + values] to [resamples]."""
+
+FEWEST_GROUPS = 5
+"""With fewer, a bootstrap understates the doubt, and no interval is given."""
+_FLAT = 1e-10
+
+
+def mean(moments: Floats) -> Floats:
+    return moments[:, 0, -1] / moments[:, 0, 0]
+
+
+def correlation(moments: Floats) -> Floats:
+    spread = _covariance(moments)
+    varied = (spread[:, 0, 0] > _FLAT) & (spread[:, -1, -1] > _FLAT)
+    return np.where(varied, spread[:, 0, -1] / np.sqrt(spread[:, 0, 0] * spread[:, -1, -1]), np.nan)
+
+
+def coefficient(index: int) -> Statistic:
+    """The least-squares weight of one value, with the others and a constant in the model."""
+
+    def solve(moments: Floats) -> Floats:
+        spread = np.nan_to_num(_covariance(moments))
+        inputs, outcome = spread[:, :-1, :-1], spread[:, :-1, -1:]
+        determined = np.linalg.eigvalsh(inputs)[:, 0] > _FLAT
+        enough = moments[:, 0, 0] > moments.shape[1] - 1
+        return np.where(
+            determined & enough, (np.linalg.pinv(inputs) @ outcome)[:, index, 0], np.nan
+        )
+
+    return solve
+
+
+def fit(statistic: Statistic, rows: Sequence[Row], minus: Sequence[Row] = ()) -> Figure:
+    """The statistic of the rows, less that of `minus` in the same resamples of the groups."""
+    if not rows:
+        return Figure(math.nan, n=0)
+    groups = {name: i for i, name in enumerate(sorted({name for name, _ in (*rows, *minus)}))}
+    count = len(groups)
+    drawn = np.random.default_rng(0).multinomial(count, np.full(count, 1 / count), RESAMPLES)
+    weights = np.vstack([np.ones(count), drawn])
+
+    def of(chosen: Sequence[Row]) -> Floats:
+        values = np.array([(1, *numbers) for _, numbers in chosen], dtype=float)
+        moments = np.zeros((count, values.shape[1], values.shape[1]))
+        products = values[:, :, None] * values[:, None, :]
+        np.add.at(moments, [groups[name] for name, _ in chosen], products)
+        with np.errstate(invalid="ignore", divide="ignore"):
+            return statistic(np.tensordot(weights, moments, 1))
+
+    found = of(rows) - of(minus) if minus else of(rows)
+    value, resampled = float(found[0]), found[1:][np.isfinite(found[1:])]
+    if count < FEWEST_GROUPS or math.isnan(value) or len(resampled) < RESAMPLES / 2:
+        return Figure(value, n=len(rows), digits=3)
+    low, high = map(float, np.quantile(resampled, [0.025, 0.975]))
+    return Figure(value, low, high, len(rows), digits=3)
+
+
+def _covariance(moments: Floats) -> Floats:
+    scaled = moments / moments[:, :1, :1]
+    return scaled[:, 1:, 1:] - scaled[:, 1:, :1] * scaled[:, :1, 1:]

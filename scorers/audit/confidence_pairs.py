@@ -1,0 +1,79 @@
+"""Reflection links as rows of numbers, each beside a pair of claims that is no reflection."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+from ...core.records import Trace
+from . import cues
+from .confidence import MEASURES, Values, change
+from .terms import terms_of
+
+
+@dataclass(frozen=True)
+class Step:
+    """From an earlier claim to a later one."""
+
+    change: Values
+    continuity: float | None
+    """The later claim's similarity to the one before it."""
+    similarity: float | None
+    """The later claim's similarity to the prompt."""
+
+
+@dataclass(frozen=True)
+class Revisit:
+    group: str
+    kind: str
+    truth: bool | None
+    """Of the claim that is revisited."""
+    link: Step
+    baseline: Step | None
+
+
+def revisits(trace: Trace) -> Iterator[Revisit]:
+    claims = trace.extra["claims"]
+    links = trace.extra["audit"]["graph"]["reflections"]
+    terms = [terms_of(cues.plain(claim["text"])) for claim in claims] if links else []
+    sources = {link["from"] for link in links}
+    read = [any(c["confidence"].get(name) is not None for name in MEASURES) for c in claims]
+    plain = [
+        index
+        for index, claim in enumerate(claims)
+        if read[index] and claim["role"] != "reflection" and index not in sources
+    ]
+    question = trace.question
+    for link in links:
+        later, earlier = link["from"], link["to"]
+        if not (read[later] and read[earlier]):
+            continue
+        distance = later - earlier
+        match = _match(later, distance, [i for i in plain if i >= distance], terms)
+        yield Revisit(
+            question.group or question.id or question.text,
+            link["kind"],
+            claims[earlier]["truth"],
+            _step(claims, later, distance),
+            None if match is None else _step(claims, match, distance),
+        )
+
+
+def _match(
+    later: int, distance: int, candidates: Sequence[int], terms: Sequence[frozenset[str]]
+) -> int | None:
+    """The claim that repeats most nearly as much of the one as far back, and then the nearest."""
+
+    def repeated(index: int) -> float:
+        return len(terms[index] & terms[index - distance]) / max(len(terms[index]), 1)
+
+    wanted = repeated(later)
+    return min(
+        candidates,
+        key=lambda i: (round(abs(repeated(i) - wanted), 1), abs(i - later)),
+        default=None,
+    )
+
+
+def _step(claims: Sequence[Mapping[str, Any]], later: int, distance: int) -> Step:
+    old, new = (claims[index]["confidence"] for index in (later - distance, later))
+    return Step(change(old, new), new.get("continuity"), new.get("similarity"))

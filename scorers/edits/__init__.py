@@ -1,0 +1,1 @@
+"""What an edit did to a chain of thought. See docs/edit.md."""
