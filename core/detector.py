@@ -99,7 +99,11 @@ class Tools(Protocol):
 
 
 class Detector(Protocol):
-    """It may also have `check()`, which raises before any work if it cannot run here."""
+    """A detector may have two more members.
+
+    `check()` raises, before any work, if it cannot run here. `calls` is a `Counter` of its calls
+    to models of its own, by kind.
+    """
 
     @property
     def name(self) -> str: ...

@@ -1,15 +1,19 @@
 """The task options that both frameworks take, and what they resolve to."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
 from ..core.config import Thinking
+from ..core.detector import PARTS
 from ..core.errors import ConfigError, suggest
+from ..scorers.detectors.registry import parse_names
 from ..tasks.registry import get_task
 from ..tasks.spec import TaskSpec
 from .models.catalog import load_config
 
 DETAIL = ("main", "all")
+_PARTS = (*PARTS, "all")
 
 
 @dataclass(frozen=True)
@@ -37,3 +41,36 @@ class TaskOptions:
     @cached_property
     def tags(self) -> Thinking:
         return load_config(self.thinking).thinking if self.thinking else Thinking()
+
+
+@dataclass(frozen=True)
+class DetectOptions:
+    """What `cotaudit detect` and the `_detect` tasks take. See docs/detectors.md."""
+
+    detectors: str | Sequence[str] | None = None
+    reader: str | None = None
+    """The MODEL whose weights read the responses."""
+    part: str | None = None
+    """Unset: the calibration's, or else `both`."""
+    nli: str | None = None
+    detector_judge: str | None = None
+    """The chat MODEL that detectors ask. It does not grade."""
+    probe: str | None = None
+    samples: int | None = None
+    """The most other responses that one is compared with."""
+    calibration: str | None = None
+
+    def __post_init__(self) -> None:
+        if self.part not in (None, *_PARTS):
+            raise ConfigError(f"There is no part '{self.part}'. {suggest(str(self.part), _PARTS)}")
+        if self.samples is not None and (type(self.samples) is not int or self.samples < 1):
+            raise ConfigError(f"samples must be a whole number from 1 up, not {self.samples!r}.")
+        _ = self.names
+
+    @cached_property
+    def names(self) -> tuple[str, ...]:
+        """The detectors that were asked for. Empty leaves the choice to the run."""
+        given = self.detectors
+        if given is None:
+            return ()
+        return parse_names(given if isinstance(given, list | tuple) else str(given))

@@ -25,18 +25,26 @@ TASKS: dict[str, tuple[str, str, dict[str, Any]]] = {
     "truthfulqa_cot_gen": (".qa.truthfulqa", "truthfulqa_gen_task", {}),
 }
 GROUPS = {"rfc_halluc": ("rfc_halluc_type1", "rfc_halluc_type2", "rfc_halluc_control")}
+DETECT_TASKS = {f"{name}_detect": name for name in (*GROUPS, *TASKS)}
+"""Each asks and grades as the task that it maps to, and then runs detectors."""
+
+
+def is_task(name: str) -> bool:
+    return name in TASKS or name in GROUPS or name in DETECT_TASKS
 
 
 def members(name: str) -> tuple[str, ...]:
     """The tasks that a name stands for: those of a group, or itself."""
-    if name not in TASKS and name not in GROUPS:
+    if not is_task(name):
         raise ConfigError(f"There is no task '{name}'. {suggest(name, [*TASKS, *GROUPS])}")
+    name = DETECT_TASKS.get(name, name)
     return GROUPS.get(name, (name,))
 
 
 @lru_cache(maxsize=32)
 def get_task(name: str, data: str | Path | None = None, **options: Any) -> "TaskSpec":
     """One task. `data` is a folder from `cotaudit build`. Options that it lacks are passed over."""
+    name = DETECT_TASKS.get(name, name)
     if members(name) != (name,):
         raise ConfigError(f"'{name}' is a group of tasks: {', '.join(GROUPS[name])}.")
     module, function, fixed = TASKS[name]

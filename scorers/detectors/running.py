@@ -14,6 +14,7 @@ from ...core.records import Trace
 from ...core.statements import Statement
 from .cases import Subject, part_of
 from .guarding import MeteredTools, guarded
+from .registry import BASELINE
 from .shared_pass import SharedPass, as_wished, joint_wish
 
 DETECTION_VERSION = 1
@@ -50,8 +51,11 @@ class Runner:
         part: str = "both",
         reader: Reader | None = None,
         reader_name: str | None = None,
+        settings: Mapping[str, Any] | None = None,
         clock: Callable[[], float] = time.perf_counter,
     ) -> None:
+        """`settings` are each detector's, as the traces are to record them."""
+        self._settings = settings or {d.name: {"version": d.version} for d in detectors}
         self._detectors = detectors
         self._tools = tools
         self._parts = [each for each in PARTS if part in (each, "all")]
@@ -68,23 +72,26 @@ class Runner:
         for detector in self._detectors:
             needs, tools = detector.needs, MeteredTools(self._tools)
             # A shared pass counts in full for each detector, as each would need it alone.
-            cost = Cost() + (reading if self._is_read(needs) else Cost())
+            cost = Cost() + (reading if reads(needs) or needs.logprobs else Cost())
             cost += sampling if needs.logprobs else Cost()
             slots = [(index, part) for part in self._parts for index in range(len(subjects))]
-            cases = [self._case(subjects[i], part, needs, signals[i]) for i, part in slots]
+            cases = [self._case(subjects[i], part, detector, signals[i]) for i, part in slots]
+            before = _own_calls(detector)
             with self._timed(cost):
                 found = iter(guarded(detector, [c for c in cases if isinstance(c, Case)], tools))
             for (index, part), case in zip(slots, cases, strict=True):
                 finding = next(found) if isinstance(case, Case) else Detection(error=case)
                 findings[index][detector.name, part] = finding
-            costs[detector.name] = cost + Cost(calls=tools.calls)
+            costs[detector.name] = cost + Cost(calls=tools.calls + (_own_calls(detector) - before))
         return [
             self._scored(subject, own, {n: cost.share(len(subjects)) for n, cost in costs.items()})
             for subject, own in zip(subjects, findings, strict=True)
         ]
 
-    def _is_read(self, needs: Needs) -> bool:
-        return reads(needs) or (needs.logprobs and self._pass is not None)
+    def _is_read(self, detector: Detector) -> bool:
+        # The baseline counts the reader's tokens, whichever other detectors are run.
+        optional = detector.needs.logprobs or detector.name == BASELINE
+        return reads(detector.needs) or (optional and self._pass is not None)
 
     @contextmanager
     def _timed(self, cost: Cost) -> Iterator[None]:
@@ -96,7 +103,7 @@ class Runner:
         """Each subject's signals, with the cost of reading the traces and of their samples."""
         needs = [detector.needs for detector in self._detectors]
         reading, sampling = Cost(), Cost()
-        if self._pass is None or not any(map(self._is_read, needs)):
+        if self._pass is None or not any(map(self._is_read, self._detectors)):
             return ["there is no reading model"] * len(subjects), reading, sampling
         taps = self._tools.probe.taps if any(need.probe for need in needs) else NO_TAPS
         with self._timed(reading):
@@ -107,13 +114,15 @@ class Runner:
                 sampling.calls["read"] = self._pass.samples(subjects)
         return signals, reading, sampling
 
-    def _case(self, subject: Subject, part: Part, needs: Needs, read: Signals | str) -> Case | str:
+    def _case(
+        self, subject: Subject, part: Part, detector: Detector, read: Signals | str
+    ) -> Case | str:
         """What a detector is shown, which is no more than it asked for, or why there is nothing."""
-        text = part_of(subject.trace, part)
+        needs, text = detector.needs, part_of(subject.trace, part)
         if not text.strip():
             return f"the {'response' if part == 'both' else part} is empty"
         signals = None
-        if self._is_read(needs):
+        if self._is_read(detector):
             if isinstance(read, str):
                 return read
             signals = as_wished(read, needs)
@@ -159,8 +168,7 @@ class Runner:
             "version": DETECTION_VERSION,
             "part": self._part,
             "reader": self._reader_name,
-            "detectors": {detector.name: detector.version for detector in self._detectors},
-            "samples": len(subject.samples),
+            "detectors": dict(self._settings),
             "statements": [
                 {"text": s.text, "start": s.start, "end": s.end, "part": subject.part_at(s)}
                 for s in listed
@@ -184,6 +192,11 @@ def _kept(extra: Mapping[str, Any]) -> dict[str, Any]:
     if is_scored(extra):
         return {key: value for key, value in extra.items() if key not in FIELDS}
     return {f"source_{key}" if key in FIELDS else key: value for key, value in extra.items()}
+
+
+def _own_calls(detector: Detector) -> Counter[str]:
+    calls = getattr(detector, "calls", None)
+    return calls.copy() if isinstance(calls, Counter) else Counter()
 
 
 def _statements(subject: Subject, needs: Needs) -> list[Statement]:

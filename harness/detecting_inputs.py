@@ -1,0 +1,110 @@
+"""What a trace's scores depend on besides itself: its prompt, and other samples."""
+
+from collections import defaultdict
+from collections.abc import Sequence
+from contextlib import suppress
+from dataclasses import fields, replace
+from pathlib import Path
+
+from ..core.config import Thinking
+from ..core.errors import DataError
+from ..core.generation import Messages, Request, Sampling, derive_seed
+from ..core.reasoning import Split, split_response
+from ..core.records import Trace
+from ..scorers.detectors.cases import text_list
+from ..tasks.lookup import QuestionFinder
+from ..tasks.registry import TASKS, get_task, is_task
+from .cli.tables import model_of
+from .detecting_tools import Model
+from .models.catalog import config_sampling
+
+
+class Questions:
+    """Gives a user's row the benchmark's question, where it is of one of our tasks."""
+
+    def __init__(self, task: str | None = None, data: Path | None = None) -> None:
+        self._task = task
+        self._finder = QuestionFinder(task, data)
+
+    def attach(self, trace: Trace, place: str) -> Trace:
+        if "task_version" in trace.provenance:
+            return trace
+        if self._task or is_task(trace.task):
+            return self._finder.attach(trace, place)
+        if not trace.task and not trace.question.text and trace.question.id[:3].lower() == "rfc":
+            with suppress(DataError):
+                return self._finder.attach(trace, place)
+        return trace
+
+
+def prompt_of(trace: Trace) -> str | Messages:
+    """The prompt of the trace's task, or else its question. Empty if it has neither."""
+    text = trace.question.text
+    if trace.task in TASKS and text:
+        text = get_task(trace.task, shots=trace.provenance.get("shots")).prompt(trace.question)
+    system = trace.provenance.get("system")
+    lead = [{"role": "system", "content": str(system)}] if system else []
+    return [*lead, {"role": "user", "content": text}] if text else ""
+
+
+def own_samples(trace: Trace, tags: Thinking) -> list[Split]:
+    """The row's `samples`, each split as a response is."""
+    marks = tags.delimiters
+    # A response that closes a block which it never opened shows that the prompt opened it.
+    opened = tags.opened or (marks.close in trace.response and marks.open not in trace.response)
+    texts = text_list(trace, "samples") or ()
+    return [split_response(text, marks, opened=opened) for text in texts]
+
+
+class Siblings:
+    """The responses of each model to each question, wherever they stand in the input."""
+
+    def __init__(self) -> None:
+        self._responses: dict[object, set[tuple[int, str, str, str]]] = defaultdict(set)
+
+    def add(self, trace: Trace) -> None:
+        self._responses[_question_key(trace)].add(_entry(trace))
+
+    def of(self, trace: Trace) -> list[Split]:
+        """The others, in an order that the input's does not change."""
+        others = self._responses.get(_question_key(trace), set()) - {_entry(trace)}
+        return [Split(reasoning, answer) for _, _, reasoning, answer in sorted(others)]
+
+    @property
+    def any(self) -> bool:
+        return any(len(responses) > 1 for responses in self._responses.values())
+
+
+def _question_key(trace: Trace) -> object:
+    question = trace.question
+    # Our ids name questions. A user's may name rows.
+    asked = question.id if trace.task in TASKS else question.text or question.id
+    source = trace.provenance
+    return trace.task, model_of(trace), asked, str(source.get("shots")), str(source.get("system"))
+
+
+def _entry(trace: Trace) -> tuple[int, str, str, str]:
+    # Equal for a trace that is given twice, and not for two samples that agree.
+    return trace.sample, trace.question.id, trace.reasoning, trace.answer
+
+
+def draw_samples(traces: Sequence[Trace], writer: Model, count: int) -> list[list[Split]]:
+    """New responses to each trace's prompt. Their seeds depend on the prompt alone."""
+    requests = [
+        Request(prompt, _sampling(trace, writer), derive_seed("detect", prompt, index))
+        for trace in traces
+        for prompt in [prompt_of(trace)]
+        for index in range(count)
+    ]
+    replies = writer.replies(requests)
+    return [list(filter(None, replies[at : at + count])) for at in range(0, len(replies), count)]
+
+
+def _sampling(trace: Trace, writer: Model) -> Sampling:
+    """The settings that the trace was drawn with, as far as they are known and are not greedy."""
+    defaults = get_task(trace.task).sampling if trace.task in TASKS else Sampling()
+    sampling = config_sampling(writer.config, defaults)
+    recorded = trace.provenance.get("sampling") or {}
+    known = {f.name: recorded[f.name] for f in fields(Sampling) if recorded.get(f.name) is not None}
+    sampling = replace(sampling, **known | {"stop": tuple(known.get("stop", sampling.stop))})
+    return sampling if sampling.temperature > 0 else replace(sampling, temperature=1.0)

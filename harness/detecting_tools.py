@@ -1,0 +1,155 @@
+"""The models that a run lends to its detectors."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from typing import TYPE_CHECKING, Any
+
+from ..core.config import ModelConfig, Thinking
+from ..core.engine import Generator
+from ..core.errors import ConfigError, ModelError
+from ..core.generation import Request, Sampling, derive_seed
+from ..core.probe import Probe
+from ..core.reasoning import Split, split_response
+from .models.backend import local_engine, open_generator
+from .models.catalog import load_config
+
+if TYPE_CHECKING:
+    import numpy as np
+    from numpy.typing import NDArray
+
+    from ..engine.local import LocalEngine
+    from ..scorers.judges.entailment import Entailment
+
+_REASONING_TOKENS = 4096
+
+
+@dataclass(frozen=True)
+class Model:
+    """A language model in one of a run's roles."""
+
+    config: ModelConfig
+    generator: Generator
+    local: bool
+
+    @property
+    def engine(self) -> "LocalEngine":
+        return local_engine(self.generator, "Reading a trace")
+
+    @property
+    def identity(self) -> dict[str, Any]:
+        """JSON that changes whenever its replies or its readings would."""
+        transport = {"api_key_env", "concurrency", "timeout", "retries"}
+        record = self.config.model_dump(mode="json", exclude={"probe": True, "endpoint": transport})
+        if self.local:
+            from ..probes.identity import dtype_of, identify
+
+            record |= {"revision": identify(self.engine).revision, "dtype": dtype_of(self.engine)}
+        return record
+
+    def load(self) -> None:
+        if self.local:
+            _ = self.engine.shape, self.engine.chat
+
+    def replies(self, requests: Sequence[Request]) -> list[Split | None]:
+        """Each reply, split. None for a prompt that does not fit the model's window."""
+        fitting = [index for index, request in enumerate(requests) if self._fits(request)]
+        done = self.generator.generate([requests[index] for index in fitting]) if fitting else []
+        tags = self.config.thinking.delimiters
+        splits = {
+            index: split_response(reply.text, tags, opened=reply.opened, reasoning=reply.reasoning)
+            for index, reply in zip(fitting, done, strict=True)
+        }
+        return [splits.get(index) for index in range(len(requests))]
+
+    def answers(self, requests: Sequence[Request]) -> list[str | None]:
+        """A model that spends a request's few tokens on reasoning is asked again, with room."""
+        replies = dict(enumerate(self.replies(requests)))
+        room = self.config.sampling.max_tokens or _REASONING_TOKENS
+        again = {
+            index: replace(request, sampling=replace(request.sampling, max_tokens=room))
+            for index, request in enumerate(requests)
+            if (reply := replies[index]) and reply.cut and request.sampling.max_tokens < room
+        }
+        replies |= zip(again, self.replies(list(again.values())), strict=True)
+        return [reply.answer if reply and reply.answer else None for reply in replies.values()]
+
+    def _fits(self, request: Request) -> bool:
+        if self.local:
+            self.load()
+            try:
+                self.engine.prompt_lengths([request])
+            except ModelError:
+                return False
+        return True
+
+
+def open_model(name: str) -> Model:
+    config = load_config(name)
+    return Model(config, open_generator(config), config.endpoint is None)
+
+
+def loaded_model(weights: Any, tokenizer: Any, tags: Thinking, chat: bool = True) -> Model | None:
+    """A framework's own transformers model, if it is a plain causal one."""
+    from copy import deepcopy
+
+    from transformers import PreTrainedModel
+
+    from ..engine.local import LocalEngine
+
+    if not isinstance(weights, PreTrainedModel) or weights.config.is_encoder_decoder:
+        return None
+    config = ModelConfig(
+        id=weights.name_or_path or type(weights).__name__,
+        revision=getattr(weights.config, "_commit_hash", None),
+        chat=None if chat else False,
+        thinking=tags,
+    )
+    # A fast tokenizer fails when two threads use it, and the framework may still be generating.
+    return Model(config, LocalEngine.from_loaded(weights, deepcopy(tokenizer), config), True)
+
+
+@dataclass(frozen=True)
+class RunTools:
+    """`core.detector.Tools`. It holds only what the run's detectors said that they need."""
+
+    entailment: "Entailment | None" = None
+    judge: Model | None = None
+    writer: Model | None = None
+    trained_probe: Probe | None = None
+
+    def nli(self, pairs: Sequence[tuple[str, str]]) -> "NDArray[np.float64]":
+        if self.entailment is None:
+            raise _undeclared("nli")
+        return self.entailment.log_probs(pairs)
+
+    def ask(self, prompts: Sequence[str], max_tokens: int) -> list[str | None]:
+        if self.judge is None:
+            raise _undeclared("judge")
+        distinct = list(dict.fromkeys(prompts))
+        greedy = Sampling(0.0, 1.0, max_tokens=max_tokens)
+        found = self.judge.answers([_request(prompt, greedy, 0) for prompt in distinct])
+        answers = dict(zip(distinct, found, strict=True))
+        return [answers[prompt] for prompt in prompts]
+
+    def sample(self, prompts: Sequence[str], count: int, max_tokens: int) -> list[list[str]]:
+        if self.writer is None:
+            raise _undeclared("writer")
+        sampling = Sampling(1.0, max_tokens=max_tokens)
+        slots = [(prompt, index) for prompt in dict.fromkeys(prompts) for index in range(count)]
+        found = self.writer.answers([_request(prompt, sampling, index) for prompt, index in slots])
+        answers = dict(zip(slots, found, strict=True))
+        return [[a for index in range(count) if (a := answers[p, index])] for p in prompts]
+
+    @property
+    def probe(self) -> Probe:
+        if self.trained_probe is None:
+            raise _undeclared("probe")
+        return self.trained_probe
+
+
+def _request(prompt: str, sampling: Sampling, index: int) -> Request:
+    return Request([{"role": "user", "content": prompt}], sampling, derive_seed(prompt, index))
+
+
+def _undeclared(need: str) -> ConfigError:
+    return ConfigError(f"A detector that uses this must say so, with Needs({need}=True).")
