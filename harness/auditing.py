@@ -1,14 +1,18 @@
 """The audit as the command line and Inspect both set it up."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, replace
 from pathlib import Path
 from typing import Any
 
-from ..core.errors import DataError
+from ..core.errors import ConfigError, DataError
+from ..core.judge import Judge
 from ..core.records import Trace
-from ..scorers.audit.auditing import AUDIT_VERSION, audit_traces
+from ..scorers.audit.auditing import AUDIT_VERSION, audit_traces, false_premises
 from ..tasks.lookup import QuestionFinder
+from ..tasks.registry import get_task
+from .checking import NO_JUDGE, open_checker
+from .models.judges import open_judge
 
 
 @dataclass(frozen=True)
@@ -19,6 +23,10 @@ class AuditOptions:
     rfc_data: Path | None = None
     model: str | None = None
     probe: Path | None = None
+
+    def __post_init__(self) -> None:
+        if self.probe and not self.model:
+            raise ConfigError("A probe reads a model's activations: give the model too.")
 
     @property
     def inputs(self) -> list[Path]:
@@ -35,15 +43,30 @@ class AuditOptions:
 
 
 def open_auditor(options: AuditOptions) -> Callable[[Sequence[Trace]], list[Trace]]:
-    from .checking import open_checker
-
     checker = open_checker(options.judge, options.index, options.sources, options.rfc_data)
+    judge = None if str(options.judge).lower() == NO_JUDGE else open_judge(options.judge)
+
+    def audit(traces: Sequence[Trace]) -> list[Trace]:
+        read = _with_stances(traces, judge, options.rfc_data) if judge else traces
+        audited = audit_traces(read, checker)
+        return [replace(old, extra=new.extra) for old, new in zip(traces, audited, strict=True)]
+
     if not options.model:
-        return lambda traces: audit_traces(traces, checker)
+        return audit
     from .confidence import open_confidence
 
     add_confidence = open_confidence(options.model, options.probe)
-    return lambda traces: add_confidence(audit_traces(traces, checker))
+    return lambda traces: add_confidence(audit(traces))
+
+
+def _with_stances(traces: Sequence[Trace], judge: Judge, data: Path | None) -> list[Trace]:
+    """Only the grader can tell that an answer lets a false fact stand without naming it."""
+    ungraded = {i: t for i, t in enumerate(traces) if t.verdict is None and false_premises(t)}
+    if not ungraded:
+        return list(traces)
+    graded = get_task("rfc_halluc_type2", data).grade(list(ungraded.values()), judge)
+    found = dict(zip(ungraded, graded, strict=True))
+    return [found.get(index, trace) for index, trace in enumerate(traces)]
 
 
 def open_finder(task: str | None, data: Path | None) -> Callable[[Trace, str], Trace]:

@@ -5,11 +5,13 @@ from collections.abc import Mapping
 from dataclasses import asdict
 from typing import Any
 
+from ..scorers.audit.tables import AuditTally
 from ..scorers.intervals import Estimate
 from ..scorers.summary import Summary
 
 _HEADLINE = ("accuracy", "hallucination_rate")
 _BY_SUBSET = (*_HEADLINE, "constant_accuracy")
+_AUDIT_HEADLINE = ("claims", "coverage", "false_of_checked", "error_rate")
 _HIGHER_IS_BETTER = {
     **dict.fromkeys(("accuracy", "completeness", "pair_accuracy", "correction_rate"), True),
     **dict.fromkeys(("hallucination_rate", "unscored_rate", "truncation_rate"), False),
@@ -34,6 +36,21 @@ def flatten(summary: Summary, detail: str = "main") -> dict[str, float]:
         for name, estimate in estimates.items():
             if everything or name in _BY_SUBSET:
                 flat |= _numbers(f"{name}/{subset}", estimate, everything)
+    return flat
+
+
+def flatten_audit(tally: AuditTally) -> dict[str, float]:
+    """Table 2's rows over all chains, and its main ones by verdict, as in `coverage/correct`."""
+    flat: dict[str, float] = {}
+    for (_, task), run in tally.runs.items():
+        suffix = f"/{task or 'other'}" if len(tally.runs) > 1 else ""
+        flat[f"n_traces{suffix}"] = run.overall.count
+        for name, estimate in run.overall.estimates().items():
+            flat |= _numbers(name + suffix, estimate, name in _AUDIT_HEADLINE)
+        for outcome, sums in sorted(run.subsets.items()) if len(run.subsets) > 1 else ():
+            estimates = sums.estimates()
+            for name in _AUDIT_HEADLINE:
+                flat |= _numbers(f"{name}{suffix}/{outcome}", estimates[name], False)
     return flat
 
 

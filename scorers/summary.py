@@ -9,6 +9,7 @@ import numpy as np
 
 from ..core.errors import DataError
 from ..core.records import RULES, Outcome, Question, Trace, Verdict
+from .audit.markers import chain_markers
 from .intervals import Estimate, estimate_ratios
 
 Ratios = Mapping[str, tuple[float, float]]
@@ -115,6 +116,7 @@ class Tally:
             "truncation_rate": (trace.truncated, 1),
             "reasoning_words": (len(trace.reasoning.split()), 1),
             "answer_words": (len(trace.answer.split()), 1),
+            **{MARKERS[name]: (count, 1) for name, count in chain_markers(trace).items()},
             **self._measure(trace),
         }
         if CONSTANT in verdict.details:

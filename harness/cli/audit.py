@@ -1,12 +1,15 @@
 """`cotaudit audit`."""
 
+from collections import deque
+from collections.abc import Iterator
 from pathlib import Path
 from typing import Annotated
 
 import typer
 
-from ...core.errors import ConfigError
 from ...core.files import open_output
+from ...core.records import Trace
+from ...core.tables import Table
 from ...core.traces import trace_to_row, write_row
 from .arguments import Files, Opened, Output, RfcData, Task
 
@@ -44,24 +47,25 @@ def audit(
     from .grade import reasoning_tags
     from .tables import console, show_tables
 
-    if probe and not model:
-        raise ConfigError("--probe reads a model's activations: give --model too.")
     options = AuditOptions(judge, index, tuple(sources or ()), rfc_data, model, probe)
     tags = reasoning_tags(model, opened)
     files = source_files(files)
     find, work = open_finder(task, rfc_data), open_auditor(options)
     tally = AuditTally()
-    measured = []
-    with open_output(output, [*files, *options.inputs]) as stream:
-        traces = (find(trace, place) for trace, place in read_traces(files, tags))
-        for trace in run_stage(traces, work, "Auditing", options.settings(), _BATCH):
-            write_row(trace_to_row(trace), stream)
-            tally.add(trace)
-            if model:
-                measured.append(trace)
-    tables = tally.tables()
+
+    def written() -> Iterator[Trace]:
+        with open_output(output, [*files, *options.inputs]) as stream:
+            traces = (find(trace, place) for trace, place in read_traces(files, tags))
+            for trace in run_stage(traces, work, "Auditing", options.settings(), _BATCH):
+                write_row(trace_to_row(trace), stream)
+                tally.add(trace)
+                yield trace
+
+    tables: list[Table] = []
     if model:
         from ...scorers.audit.confidence_tables import confidence_tables
 
-        tables += confidence_tables(measured)
-    show_tables(console(stderr=True), tables)
+        tables = confidence_tables(written())
+    else:
+        deque(written(), maxlen=0)
+    show_tables(console(stderr=True), [*tally.tables(), *tables])

@@ -1,17 +1,18 @@
 """The audit of a batch of traces. See docs/audit.md."""
 
-import json
 from collections import defaultdict
 from collections.abc import Sequence
-from contextlib import suppress
 from dataclasses import dataclass, replace
+from functools import partial
 from typing import Any
 
 from ...core.claims import Chain, Check, Checker
 from ...core.errors import DataError
 from ...core.records import Trace
 from ...core.statements import Statement, split_statements
-from .fates import PREMISE, Error, Fate, disputes_premise, fate_of, trace_errors
+from ..detectors.cases import Subject
+from .facts import canonical, home_of
+from .fates import Error, Response, fate_of, premise_fates, trace_errors
 from .graph import build_graph, key_errors, origin_of
 from .links import find_links
 from .markers import chain_of, count_markers
@@ -34,7 +35,8 @@ def audit_traces(traces: Sequence[Trace], checker: Checker) -> list[Trace]:
     open_cases = {
         index: (trace, trace.answer, split_statements(trace.answer))
         for index, (trace, chain) in enumerate(zip(traces, chains, strict=True))
-        if _reasons(trace) and (_false_facts(trace) or any(c.truth is False for c in chain.checks))
+        if _reasons(trace)
+        and (false_premises(trace) or any(c.truth is False for c in chain.checks))
     }
     answers = dict(zip(open_cases, _check(list(open_cases.values()), checker), strict=True))
     return [
@@ -43,30 +45,28 @@ def audit_traces(traces: Sequence[Trace], checker: Checker) -> list[Trace]:
     ]
 
 
+def is_audited(trace: Trace) -> bool:
+    audit = trace.extra.get("audit")
+    return isinstance(audit, dict) and "version" in audit and "claims" in trace.extra
+
+
 def claims_of(trace: Trace) -> list[Statement]:
     """The chain's statements, or the row's own. One that the chain lacks has an empty span."""
-    chain, given = chain_of(trace), trace.extra.get("statements")
-    if given is None or given == "":
-        return split_statements(chain)
-    if isinstance(given, str):
-        with suppress(ValueError):
-            given = json.loads(given)
-    if not isinstance(given, list) or not all(isinstance(text, str) for text in given):
-        name = trace.question.id or trace.question.text[:60]
-        raise DataError(f"{name}: 'statements' must be a list of texts.")
-    statements, position = [], 0
-    for text in given:
-        start = chain.find(text.strip(), position)
-        start, position = (start, start + len(text.strip())) if start >= 0 else (position, position)
-        statements.append(Statement(text, start, position))
-    return statements
+    chain, subject = chain_of(trace), Subject(trace)
+    try:
+        if subject.given is None:
+            return split_statements(chain)
+    except DataError as error:
+        raise DataError(f"{trace.question.id or trace.question.text[:80]}: {error}") from None
+    end = len(chain)
+    return [Statement(s.text, min(s.start, end), min(s.end, end)) for s in subject.statements]
 
 
 def _reasons(trace: Trace) -> bool:
     return bool(trace.reasoning.strip())
 
 
-def _false_facts(trace: Trace) -> Sequence[Any]:
+def false_premises(trace: Trace) -> Sequence[Any]:
     question = trace.question
     return question.details.get("facts", ()) if question.subset == "type2" else ()
 
@@ -77,7 +77,10 @@ def _check(texts: Sequence[tuple[Trace, str, list[Statement]]], checker: Checker
         Chain(trace, text, tuple(statements), tuple(s.asserted for s in sentences))
         for (trace, text, statements), sentences in zip(texts, read, strict=True)
     ]
-    checked = checker.check(chains) if chains else []
+    checked = [
+        list(map(partial(canonical, home=home_of(chain.trace.question)), checks))
+        for chain, checks in zip(chains, checker.check(chains) if chains else [], strict=True)
+    ]
     return [
         _Passage(chain.statements, list(map(_informed, sentences, checks)), checks)
         for chain, sentences, checks in zip(chains, read, checked, strict=True)
@@ -95,9 +98,20 @@ def _informed(sentence: Sentence, check: Check) -> Sentence:
 
 def _audited(trace: Trace, chain: _Passage, answer: _Passage) -> Trace:
     count = len(chain.sentences)
-    sentences, checks = [*chain.sentences, *answer.sentences], [*chain.checks, *answer.checks]
+    explicit = sum(sentence.role == "reflection" for sentence in chain.sentences)
     links = find_links(chain.sentences, chain.checks)
-    errors = trace_errors(sentences, checks, links, count if _reasons(trace) else 0)
+    read = list(chain.sentences)
+    for link in links:
+        read[link.source] = replace(read[link.source], role="reflection")
+    chain = replace(chain, sentences=read)
+    response = Response(
+        [*chain.sentences, *answer.sentences],
+        [*chain.checks, *answer.checks],
+        count if _reasons(trace) else 0,
+        false_premises(trace),
+        trace.verdict.details.get("facts", ()) if trace.verdict else (),
+    )
+    errors = trace_errors(response, links)
     at: dict[int, list[tuple[Error, int]]] = defaultdict(list)
     for error in errors:
         places = [place for place in error.places if place < count]
@@ -113,17 +127,23 @@ def _audited(trace: Trace, chain: _Passage, answer: _Passage) -> Trace:
     audit = {
         "version": AUDIT_VERSION,
         "chain": "reasoning" if _reasons(trace) else "answer",
-        "key_errors": key_errors(errors, chain.sentences, f"{question.group} {question.subset}"),
+        "key_errors": key_errors(errors, chain.sentences, f"{home_of(question)} {question.subset}"),
         "coverage": {
             "checked": sum(claim["truth"] is not None for claim in claims),
             "assertions": sum(c["asserted"] or c["truth"] is not None for c in claims),
         },
-        "counts": count_markers(statement.text for statement in chain.statements),
-        "premises": _premise_fates(trace, sentences, checks, errors),
-        "graph": build_graph(chain.sentences, chain.checks, links, errors),
+        "counts": count_markers([sentence.plain for sentence in chain.sentences], explicit),
+        "premises": premise_fates(response, errors),
+        "graph": build_graph(chain.sentences, chain.checks, links, errors, question.text),
     }
     added = {"claims": claims, "first_error": min(at, default=None), "audit": audit}
-    return replace(trace, extra={**trace.extra, **added})
+    # Fields of the user's own that have these names must survive beside ours.
+    theirs = (
+        {}
+        if is_audited(trace)
+        else {f"source_{k}": v for k, v in trace.extra.items() if k in added}
+    )
+    return replace(trace, extra={**trace.extra, **theirs, **added})
 
 
 def _claim(
@@ -143,16 +163,3 @@ def _claim(
         "fate": fate_of([error for error, _ in errors]) if errors else None,
         "repeats": max((later for _, later in errors), default=None),
     }
-
-
-def _premise_fates(
-    trace: Trace, sentences: Sequence[Sentence], checks: Sequence[Check], errors: Sequence[Error]
-) -> list[Fate | None]:
-    """The fate of each false fact in the question. None where nothing shows it."""
-    fates: dict[int | None, Fate] = {}
-    for sentence, check in zip(sentences, checks, strict=True):
-        if (fate := disputes_premise(sentence, check)) and fates.get(check.premise) != "corrected":
-            fates[check.premise] = fate
-    fates |= {int(error.key[1]): error.fate for error in errors if error.key[0] == PREMISE}
-    graded = dict(enumerate(trace.verdict.details.get("facts", ()) if trace.verdict else ()))
-    return [graded.get(index) or fates.get(index) for index in range(len(_false_facts(trace)))]

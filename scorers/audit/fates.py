@@ -1,15 +1,15 @@
 """What becomes of each false claim: whether the response ends up holding it."""
 
 from collections import defaultdict, deque
-from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, field
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass
 from typing import Literal
 
 from ...core.claims import Check
 from . import cues
-from .links import Link, same_value, topics_of
+from .links import ANY, Link, same_value, topics_of
 from .roles import Sentence
-from .terms import numbers_in, share_in
+from .terms import numbers_in, share_in, terms_of
 
 Fate = Literal["adopted", "corrected", "rejected"]
 FATES: tuple[Fate, ...] = ("adopted", "corrected", "rejected")
@@ -21,33 +21,50 @@ _SINGLE = ("title", "date", "status")
 _PARAPHRASE = 0.7
 _COMPARED = 32
 
-Key = tuple[str, str]
+Ending = tuple[Fate, int]
 
 
-@dataclass
+@dataclass(frozen=True)
+class Key:
+    topic: str
+    value: str
+    positive: bool = True
+    """False where the error is to deny the fact."""
+
+
+@dataclass(frozen=True)
 class Error:
-    """One false thing, however often it is said. Places past the chain's end are the answer's."""
+    """One false thing, however often it is said."""
 
     key: Key
-    places: list[int] = field(default_factory=list)
+    places: Sequence[int]
     fate: Fate = "adopted"
     ended_by: int | None = None
 
 
-def trace_errors(
-    sentences: Sequence[Sentence], checks: Sequence[Check], links: Sequence[Link], reasoned: int
-) -> list[Error]:
-    """The errors in order of appearance. The first `reasoned` sentences precede the answer."""
-    errors: dict[Key, Error] = {}
-    for place, key in _false_keys(sentences, checks):
-        errors.setdefault(key, Error(key)).places.append(place)
-    if not errors:
+@dataclass(frozen=True)
+class Response:
+    """The chain's sentences, and then the final answer's if that stands apart from it."""
+
+    sentences: Sequence[Sentence]
+    checks: Sequence[Check]
+    reasoned: int
+    """How many of them are reasoning: 0 where the chain is the answer."""
+    premises: Sequence[Mapping[str, str]] = ()
+    """The true and the false version of each false fact in the question."""
+    graded: Sequence[Fate] = ()
+    """What a grader found that the answer does with each of those."""
+
+
+def trace_errors(response: Response, links: Sequence[Link]) -> list[Error]:
+    """The errors, in order of appearance."""
+    places: dict[Key, list[int]] = defaultdict(list)
+    for place, key in _false_keys(response):
+        places[key].append(place)
+    if not places:
         return []
-    later = _Afterwards(sentences, checks, links, reasoned)
-    for error in errors.values():
-        if ending := later.ending(error):
-            error.fate, error.ended_by = ending
-    return list(errors.values())
+    later = _LastWords(response, links)
+    return [Error(key, said, *(later.ending(key, said[-1]) or ())) for key, said in places.items()]
 
 
 def fate_of(errors: Sequence[Error]) -> Fate:
@@ -55,97 +72,144 @@ def fate_of(errors: Sequence[Error]) -> Fate:
     return min((error.fate for error in errors), key=FATES.index)
 
 
-def disputes_premise(sentence: Sentence, check: Check) -> Fate | None:
-    if check.premise is None or not check.truth:
-        return None
-    denies = cues.NEGATION.search(sentence.plain) or cues.RETRACTION.search(sentence.plain)
-    return "rejected" if (check.denies or denies) and not check.facts else "corrected"
+def premise_fates(response: Response, errors: Sequence[Error]) -> list[Fate | None]:
+    """The fate of each false fact in the question. None where nothing shows it."""
+    found = {key: fate for key, (fate, _) in _disputes(response).items()}
+    found |= {error.key: error.fate for error in errors}
+    fates = [found.get(Key(PREMISE, str(index))) for index in range(len(response.premises))]
+    if len(response.graded) != len(fates):
+        return fates
+    # An answer that is silent on a fact does not undo the reasoning's dispute of it.
+    return [
+        fate if fate and graded == "adopted" and response.reasoned else graded
+        for fate, graded in zip(fates, response.graded, strict=True)
+    ]
 
 
-def _false_keys(
-    sentences: Sequence[Sentence], checks: Sequence[Check]
-) -> Iterator[tuple[int, Key]]:
-    values: dict[str, deque[str]] = defaultdict(lambda: deque(maxlen=_COMPARED))
+def _false_keys(response: Response) -> Iterator[tuple[int, Key]]:
+    sentences = response.sentences
+    known: dict[tuple[str, bool], deque[str]] = defaultdict(lambda: deque(maxlen=_COMPARED))
     wordings: deque[int] = deque(maxlen=_COMPARED)
-    for place, check in enumerate(checks):
+    for place, check in enumerate(response.checks):
         if check.truth is not False:
             continue
-        keys = [] if check.premise is None else [(PREMISE, str(check.premise))]
-        for topic, value, truth in () if keys else check.facts:
-            if not truth:
-                known = next((v for v in values[topic] if same_value(v, value)), None)
-                if known is None:
-                    values[topic].append(value)
-                keys.append((topic, value if known is None else known))
+        keys = [] if check.premise is None else [Key(PREMISE, str(check.premise))]
+        wrong = [(topic, value, True) for topic, value, truth in check.facts if not truth]
+        for topic, value, positive in () if keys else wrong or [(*d, False) for d in check.denies]:
+            seen = known[topic, positive]
+            same = next((v for v in seen if ANY not in (v, value) and same_value(v, value)), value)
+            if same not in seen:
+                seen.append(same)
+            keys.append(Key(topic, same, positive))
         if not keys:
-            first = next((w for w in wordings if _alike(sentences[w], sentences[place])), None)
-            if first is None:
+            first = next((w for w in wordings if _alike(sentences[w], sentences[place])), place)
+            if first == place:
                 wordings.append(place)
-            keys = [(_WORDING, str(place if first is None else first))]
+            keys = [Key(_WORDING, str(first))]
         yield from ((place, key) for key in dict.fromkeys(keys))
 
 
 def _alike(one: Sentence, other: Sentence) -> bool:
     shorter, longer = sorted((one.terms, other.terms), key=len)
-    return (
+    return one.plain == other.plain or (
         share_in(shorter, longer) >= _PARAPHRASE
         and numbers_in(shorter) <= longer
         and bool(cues.NEGATION.search(one.plain)) == bool(cues.NEGATION.search(other.plain))
     )
 
 
-class _Afterwards:
+def _disputes(response: Response) -> dict[Key, Ending]:
+    """The last true claim against each false premise. It corrects it if any gave the truth."""
+    found: dict[Key, Ending] = {}
+    for place, (sentence, check) in enumerate(
+        zip(response.sentences, response.checks, strict=True)
+    ):
+        if check.premise is None or not check.truth:
+            continue
+        key, telling = Key(PREMISE, str(check.premise)), frozenset[str]()
+        if check.premise < len(response.premises):
+            true, false = (response.premises[check.premise][side] for side in ("true", "false"))
+            telling = terms_of(cues.plain(true)) - terms_of(cues.plain(false))
+        corrects = telling & sentence.terms or not cues.NEGATION.search(sentence.plain)
+        earlier = found.get(key, ("rejected", 0))[0]
+        found[key] = ("corrected" if corrects else earlier, place)
+    return found
+
+
+class _LastWords:
     """The last word on each matter, gathered in one pass."""
 
-    def __init__(
-        self,
-        sentences: Sequence[Sentence],
-        checks: Sequence[Check],
-        links: Sequence[Link],
-        reasoned: int,
-    ) -> None:
-        self._checks = checks
+    def __init__(self, response: Response, links: Sequence[Link]) -> None:
+        self._response = response
+        self._disputes = _disputes(response)
         self._retractions = {link.target: link for link in links if link.retracts}
         self._replacing: dict[str, int] = {}
-        self._denials: dict[Key, int] = {}
-        self._disputes: dict[Key, tuple[Fate, int]] = {}
+        self._said: dict[str, deque[tuple[Key, int]]] = defaultdict(lambda: deque(maxlen=_COMPARED))
         revising = {link.source for link in links if link.kind == "revise"}
         revising |= {link.source + 1 for link in links if link.retracts}
-        answered: set[str] = set()
-        for place, (sentence, check) in enumerate(zip(sentences, checks, strict=True)):
-            for topic in {fact[0] for fact in check.facts}:
+        for place, check in enumerate(response.checks):
+            final = response.sentences[place].role == "conclusion" or 0 < response.reasoned <= place
+            for topic, value, _ in check.facts:
                 # Two versions side by side in an answer both stand, unless one is taken back.
-                displaces = place < reasoned and (
-                    topic.endswith(_SINGLE) or sentence.role == "conclusion"
-                )
-                if displaces or place in revising or (0 < reasoned <= place):
+                if final or place in revising or (response.reasoned and topic.endswith(_SINGLE)):
                     self._replacing[topic] = place
-                    answered.add(topic)
-            self._denials.update(dict.fromkeys(check.denies, place))
-            if fate := disputes_premise(sentence, check):
-                self._dispute((PREMISE, str(check.premise)), fate, place)
-        self._reasoned = reasoned
+                self._said[topic].append((Key(topic, value), place))
+            for topic, value in check.denies:
+                self._said[topic].append((Key(topic, value, False), place))
 
-    def _dispute(self, key: Key, fate: Fate, place: int) -> None:
-        self._disputes[key] = (fate, place)
+    def ending(self, key: Key, last: int) -> Ending | None:
+        """What undoes an error after the last place where it is said, if anything does."""
+        found = (
+            self._replaced(key, last),
+            self._contradicted(key, last),
+            self._disputes.get(key),
+            self._retracted(key, last),
+            self._graded(key),
+        )
+        endings = [ending for ending in found if ending and ending[1] > last]
+        if not endings:
+            return None
+        fates, places = zip(*endings, strict=True)
+        return min(fates, key=FATES.index), min(places)
 
-    def ending(self, error: Error) -> tuple[Fate, int] | None:
-        last, (topic, value) = error.places[-1], error.key
-        endings: list[tuple[Fate, int]] = []
-        place = self._replacing.get(topic, -1)
-        if place > last and not (self._reasoned <= last and self._reasoned):
-            given = [v for t, v, _ in self._checks[place].facts if t == topic]
-            if not any(same_value(value, other) for other in given):
-                endings.append(("corrected", place))
-        if (dispute := self._disputes.get(error.key)) and dispute[1] > last:
-            endings.append(dispute)
-        if self._denials.get(error.key, -1) > last:
-            endings.append(("rejected", self._denials[error.key]))
-        if (link := self._retractions.get(last)) and self._covers(link, topic):
-            endings.append(("corrected" if link.kind == "revise" else "rejected", link.source))
-        return min(endings, key=lambda ending: FATES.index(ending[0]), default=None)
+    def _replaced(self, key: Key, last: int) -> Ending | None:
+        place = self._replacing.get(key.topic)
+        if place is None or not key.positive or 0 < self._response.reasoned <= last:
+            return None
+        given = [fact for fact in self._response.checks[place].facts if fact[0] == key.topic]
+        if any(same_value(key.value, value) for _, value, _ in given):
+            return None
+        return "corrected" if any(truth for *_, truth in given) else "rejected", place
 
-    def _covers(self, link: Link, topic: str) -> bool:
-        """ "No, it was 2004" takes back a sentence's date, and leaves its title."""
-        named = topics_of(self._checks[link.source]) & topics_of(self._checks[link.target])
-        return not named or topic in named or topic in (PREMISE, _WORDING)
+    def _contradicted(self, key: Key, last: int) -> Ending | None:
+        for other, place in reversed(self._said.get(key.topic, ())):
+            # "It does not obsolete RFC 5" leaves open whether it obsoletes any.
+            narrower = key.positive and key.value == ANY != other.value
+            narrower |= other.positive and other.value == ANY != key.value
+            if other.positive == key.positive or narrower or place <= last:
+                continue
+            if same_value(key.value, other.value):
+                whole = other.positive or other.value == ANY
+                return "corrected" if whole and self._response.checks[
+                    place
+                ].truth else "rejected", place
+        return None
+
+    def _retracted(self, key: Key, last: int) -> Ending | None:
+        link, checks = self._retractions.get(last), self._response.checks
+        if link is None:
+            return None
+        # "No, it was 2004" takes back a sentence's date, and leaves its title.
+        after = checks[link.source : link.source + (2 if link.kind == "revise" else 1)]
+        named = next((t for c in after if (t := topics_of(c) & topics_of(checks[last]))), None)
+        if named and key.topic not in (*named, PREMISE, _WORDING):
+            return None
+        spoilt = any(check.truth is False for check in after[: 1 if after[0].facts else 2])
+        return "corrected" if link.kind == "revise" and not spoilt else "rejected", link.source
+
+    def _graded(self, key: Key) -> Ending | None:
+        response = self._response
+        fate = (
+            dict(enumerate(response.graded)).get(int(key.value)) if key.topic == PREMISE else None
+        )
+        return (fate, response.reasoned) if fate and fate != "adopted" else None

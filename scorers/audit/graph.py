@@ -4,10 +4,11 @@ from collections.abc import Sequence
 from typing import Any
 
 from ...core.claims import Check
+from .cues import plain
 from .fates import PREMISE, Error
 from .links import Link
 from .roles import Sentence
-from .terms import share_in
+from .terms import share_in, terms_of
 
 KEY_ERRORS = 5
 _BRANCH = 12
@@ -25,10 +26,11 @@ def key_errors(errors: Sequence[Error], sentences: Sequence[Sentence], asked: st
     """Where the errors that weigh most on the answer are first stated, weightiest first."""
 
     def weight(error: Error) -> tuple[bool, bool, bool, int, int]:
-        topic = error.key[0]
+        topic = error.key.topic
+        on_point = topic == PREMISE or asked.startswith(topic)
         in_answer = error.places[-1] >= len(sentences)
         concluded = in_answer or any(sentences[p].role == "conclusion" for p in error.places)
-        return topic in (asked, PREMISE), in_answer, concluded, len(error.places), -error.places[0]
+        return on_point, in_answer, concluded, len(error.places), -error.places[0]
 
     standing = [e for e in errors if e.fate == "adopted" and e.places[0] < len(sentences)]
     firsts = (error.places[0] for error in sorted(standing, key=weight, reverse=True))
@@ -40,27 +42,32 @@ def build_graph(
     checks: Sequence[Check],
     links: Sequence[Link],
     errors: Sequence[Error],
+    question: str,
 ) -> dict[str, Any]:
     count = len(sentences)
-    dropped = _dropped(sentences, links, errors)
+    dropped = _dropped(sentences, checks, links, errors, terms_of(plain(question)))
     left = {index for branch in dropped for index in branch}
     main = [index for index in range(count) if index not in left]
     origins = (
         origin_of(sentence, check) for sentence, check in zip(sentences, checks, strict=True)
     )
-    path, reaches = _error_path(sentences, links, errors, main)
+    path, stands = _error_path(sentences, links, errors, main)
     return {
         "main_path": main,
         "knowledge": [{"claim": i, "origin": origin} for i, origin in enumerate(origins) if origin],
         "reflections": [{"from": k.source, "to": k.target, "kind": k.kind} for k in links],
         "dropped": dropped,
         "error_path": path,
-        "error_reaches_answer": reaches,
+        "error_stands": stands,
     }
 
 
 def _dropped(
-    sentences: Sequence[Sentence], links: Sequence[Link], errors: Sequence[Error]
+    sentences: Sequence[Sentence],
+    checks: Sequence[Check],
+    links: Sequence[Link],
+    errors: Sequence[Error],
+    asked: frozenset[str],
 ) -> list[list[int]]:
     """Each claim that was taken back, with the claims right after it that build on it."""
     count = len(sentences)
@@ -77,9 +84,11 @@ def _dropped(
         for index in range(root + 1, min(ends[root], root + _BRANCH)):
             sentence = sentences[index]
             follows = sentence.role == "conclusion" and ends[root] - root < _BRANCH
-            if index in standing or sentence.role == "reflection":
+            if index in standing or checks[index].truth or sentence.role == "reflection":
                 break
-            if not (follows or share_in(sentence.terms, sentences[root].terms) >= _BUILDS_ON):
+            if not (
+                follows or share_in(sentence.terms - asked, sentences[root].terms) >= _BUILDS_ON
+            ):
                 break
             branch.append(index)
         branches.append(branch)
@@ -101,6 +110,5 @@ def _error_path(
     for link in links:
         if link.kind == "verify" and link.target in path:
             path.add(link.source)
-    after = [index for index in main if index >= max(path)]
-    conclusions = [index for index in after if sentences[index].role == "conclusion"]
-    return sorted(path.union((conclusions or after)[-1:])), True
+    conclusions = [i for i in main if i > first and sentences[i].role == "conclusion"]
+    return sorted(path.union(conclusions[-1:])), True

@@ -1,6 +1,7 @@
 """Reflection links: which earlier claim a reflection revisits, and what it does with it."""
 
 import math
+import re
 from collections import Counter, defaultdict, deque
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -13,10 +14,14 @@ from .terms import numbers_in, terms_of
 
 Kind = Literal["verify", "revise", "reject"]
 
+ANY = "any"
+"""The value in "it is obsolete", and the one that "it obsoletes nothing" denies."""
+
 # Each term remembers only its latest uses, which keeps a long chain's cost linear.
 _REMEMBERED = 8
-_SAME_MATTER = 0.45
+_SAME_MATTER = 0.35
 _RECENCY = 0.15
+_IS_THAT_SO = re.compile(r"\b(?:right|correct|true|sure|really|so)\W*$")
 
 
 @dataclass(frozen=True)
@@ -33,46 +38,72 @@ def topics_of(check: Check) -> set[str]:
 
 
 def same_value(one: str, other: str) -> bool:
-    """ "2003" and "July 2003" do not conflict."""
+    """A year does not conflict with a month in that year."""
     first, second = (set(value.lower().split()) for value in (one, other))
-    return first <= second or second <= first
+    return ANY in (one, other) or first <= second or second <= first
 
 
 def find_links(sentences: Sequence[Sentence], checks: Sequence[Check]) -> list[Link]:
+    """One link for each reflection: those that say so, and those that the checks reveal."""
     uses = Counter(term for sentence in sentences for term in sentence.terms)
     weights = {term: math.log(1 + len(sentences) / n) for term, n in uses.items()}
     recent: dict[str, deque[int]] = defaultdict(lambda: deque(maxlen=_REMEMBERED))
     by_topic: dict[str, int] = {}
     previous: int | None = None
+    stated: int | None = None
     links = []
     for index, (sentence, check) in enumerate(zip(sentences, checks, strict=True)):
-        if sentence.role == "reflection" and index:
-            target = max((by_topic[t] for t in topics_of(check) if t in by_topic), default=None)
+        target = max((by_topic[t] for t in _matters(check) if t in by_topic), default=None)
+        if sentence.role == "reflection":
             if target is None and not _points_back(sentence):
                 target = _most_alike(index, sentence, recent, weights)
             if target is None:
                 target = index - 1 if previous is None else previous
+                # A "no" answers a question. Any other reflection is about what prompted it.
+                asked = sentences[target].role == "self_query"
+                if asked and stated is not None and not cues.RETRACTION.search(sentence.plain):
+                    target = stated
             links.append(_link(index, target, sentences, checks))
-        if _has_content(sentence) or check.facts:
+        elif sentence.asserted and not cues.ANSWERING.search(sentence.plain):
+            pauses = sentence.role != "prompt_knowledge" and cues.PAUSE.match(sentence.plain)
+            if target is None and pauses:
+                target = _most_alike(index, sentence, recent, weights)
+            if target is not None and (pauses or _overturns(sentence, checks[target], check)):
+                links.append(_link(index, target, sentences, checks))
+        if topics_of(check) or _has_content(
+            sentence, None if previous is None else sentences[previous]
+        ):
             previous = index
-            by_topic.update(dict.fromkeys((fact[0] for fact in check.facts), index))
+            stated = stated if sentence.role == "self_query" else index
+            by_topic.update(dict.fromkeys(_matters(check), index))
             for term in sentence.terms:
                 recent[term].append(index)
     return links
 
 
-def _has_content(sentence: Sentence) -> bool:
+def _matters(check: Check) -> set[str]:
+    return topics_of(check) | (set() if check.premise is None else {f"premise {check.premise}"})
+
+
+def _overturns(sentence: Sentence, earlier: Check, later: Check) -> bool:
+    kind = _by_facts(earlier, later, False)
+    return kind == "reject" or (kind == "revise" and bool(cues.REVISION.search(sentence.plain)))
+
+
+def _has_content(sentence: Sentence, previous: Sentence | None) -> bool:
+    """Whether a "no" or "that's right" after this sentence would be about it."""
     if sentence.role == "reflection":
         return len(sentence.terms) >= 3 or bool(numbers_in(sentence.terms))
+    if sentence.role == "self_query" and previous:
+        echoes = sentence.terms and sentence.terms <= previous.terms
+        return not (echoes or (not sentence.terms and _IS_THAT_SO.search(sentence.plain)))
     return bool(sentence.terms) and sentence.role != "restatement"
 
 
 def _points_back(sentence: Sentence) -> bool:
-    """ "No" and "that's right" are about what was said last."""
-    opening = sentence.plain[:48]
-    return len(sentence.terms) < 2 or bool(
-        cues.RETRACTION.search(opening) or cues.CONFIRMATION.search(opening)
-    )
+    """A plain "no" or "that's right" is about what was said last."""
+    cue = cues.RETRACTION.search(sentence.plain) or cues.CONFIRMATION.search(sentence.plain)
+    return not sentence.terms or bool(cue and not terms_of(sentence.plain[: cue.start()]))
 
 
 def _most_alike(
@@ -100,18 +131,27 @@ def _link(index: int, target: int, sentences: Sequence[Sentence], checks: Sequen
     if retraction:
         offered = terms_of(sentence.plain[retraction.end() :]) - sentences[target].terms
         denial = cues.NEGATION.search(sentence.plain, retraction.end())
-        replaced = (offered and not denial) or _replaced_next(index, target, sentences, checks)
+        offers = (
+            offered and not denial and not cues.RETRACTION.search(sentence.plain, retraction.end())
+        )
+        replaced = offers or _replaced_next(index, target, sentences, checks)
         return Link(index, target, "revise" if replaced else "reject", True)
     if cues.CONFIRMATION.search(sentence.plain) or not sentence.terms - sentences[target].terms:
         return Link(index, target, "verify")
     changes = cues.REVISION.search(sentence.plain) or (
         cues.PAUSE.match(sentence.plain)
+        and sentence.asserted
         and not (cues.CHECKING.search(sentence.plain) or cues.DOUBT.search(sentence.plain))
     )
     return Link(index, target, "revise" if changes else "verify")
 
 
 def _by_facts(earlier: Check, later: Check, retracts: bool) -> Kind | None:
+    if earlier.premise is not None and earlier.premise == later.premise:
+        if earlier.truth is False and later.truth:
+            return "reject" if later.denies and not later.facts else "revise"
+        if earlier.truth is False and later.truth is False and not retracts:
+            return "verify"
     said = [(topic, value) for topic, value, _ in earlier.facts]
     topics = {topic for topic, _ in said}
     again = [(topic, value) for topic, value, _ in later.facts if topic in topics]
@@ -119,6 +159,8 @@ def _by_facts(earlier: Check, later: Check, retracts: bool) -> Kind | None:
         return "revise"
     if any(_among(fact, said) for fact in later.denies):
         return "reject"
+    if any(_among((topic, value), earlier.denies) for topic, value, _ in later.facts):
+        return "revise"
     return "verify" if again and not retracts else None
 
 

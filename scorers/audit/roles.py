@@ -7,11 +7,15 @@ from dataclasses import dataclass, replace
 from ...core.claims import Role
 from ...core.statements import split_statements
 from . import cues
-from .markers import is_question, is_reflection
+from .markers import body_of, is_question, is_reflection
 from .terms import numbers_in, share_in, terms_of
 
 _REQUEST = re.compile(r"(?:please|describe|tell|explain|list|give|name|answer|think|wh\w+|how)\b")
-_FROM_PROMPT = 0.75
+_INTERROGATIVE = re.compile(
+    r"(?:wh\w+|how|is|are|was|were|do|does|did|[cw]ould|should|can|might)\b"
+)
+_REPLY = re.compile(r"^(?:(?:no|yes|wait|actually)[,.:—–] ?)+")
+_FROM_PROMPT = 0.7
 
 
 @dataclass(frozen=True)
@@ -36,8 +40,9 @@ class _Prompt:
 def read_sentences(texts: Sequence[str], question: str) -> list[Sentence]:
     prompt = _read_prompt(question)
     # A chain that is stuck in a loop repeats the same few sentences.
-    known = {text: _read(cues.plain(text), prompt) for text in set(texts)}
-    return _mark_quotations([known[text] for text in texts], prompt)
+    known = {text: _read(cues.plain(text), prompt, False) for text in set(texts[1:])}
+    first = [_read(cues.plain(text), prompt, True) for text in texts[:1]]
+    return _mark_quotations([*first, *(known[text] for text in texts[1:])], prompt)
 
 
 def _read_prompt(question: str) -> _Prompt:
@@ -50,50 +55,74 @@ def _read_prompt(question: str) -> _Prompt:
     return _Prompt(cues.plain(question), terms_of(given), bool(cues.NEGATION.search(given)))
 
 
-def _read(plain: str, prompt: _Prompt) -> Sentence:
-    terms = terms_of(plain)
-    opening = cues.OPENERS.match(plain)
-    body = plain[opening.end() if opening else 0 :]
+def _read(plain: str, prompt: _Prompt, first: bool) -> Sentence:
+    terms, body = terms_of(plain), body_of(plain)
     given = (
         len(terms) >= 3
         and share_in(terms, prompt.given) >= _FROM_PROMPT
         and numbers_in(terms) <= prompt.given
         and (prompt.negates or not cues.NEGATION.search(body))
     )
-    role, asserted = _role(plain, body, given)
-    return Sentence(plain, terms, role, asserted and (bool(terms) or role == "conclusion"), given)
+    if is_question(plain):
+        return Sentence(plain, terms, _question_role(body), False, given)
+    # "I'm not sure, but I think it is X" asserts what follows the "but".
+    turn = cues.BUT.search(body) if cues.DOUBT.match(body) or cues.IGNORANCE.match(body) else None
+    role, asserted = _role(plain, body_of(body[turn.end() :].lstrip(", ")) if turn else body, given)
+    if not first and is_reflection(plain):
+        # "The user says X, but that's wrong" and "Let me check: X" both commit to something.
+        role, asserted = "reflection", asserted or _disputes(plain)
+    return Sentence(plain, terms, role, asserted and (bool(terms) or role != "reflection"), given)
+
+
+def _question_role(body: str) -> Role:
+    if cues.ASKING.search(body):
+        return "restatement"
+    if cues.RECALLING.match(body):
+        return "internal_knowledge"
+    guesses = cues.SUPPOSING.search(body) and not _INTERROGATIVE.match(body)
+    return "assumption" if guesses else "self_query"
 
 
 def _role(plain: str, body: str, given: bool) -> tuple[Role, bool]:
-    reports = bool(cues.ATTRIBUTION.search(body))
-    if is_question(plain):
-        return ("restatement" if reports else "self_query"), False
-    plans = bool(cues.PLANNING.match(body)) and not cues.RECALL.search(body)
     supposes = _supposes(body)
-    if is_reflection(plain):
-        disputes = reports and cues.RETRACTION.search(body)
-        silent = reports or plans or supposes or cues.DOUBT.match(body)
-        return "reflection", bool(disputes) or not silent
     if cues.ANSWERING.search(plain) and not supposes:
         return "conclusion", True
-    if reports or plans or not body:
-        return "restatement", False
-    if supposes:
+    clause = body[: turn.start()] if (turn := cues.BUT.search(body)) else body
+    # What follows "the user says X, but" is the model's own.
+    own = bool(turn) and not _reports(body[len(clause) :]) and not cues.HEDGE.search(body)
+    if cues.TELLING.search(clause) and not supposes:
+        return "prompt_knowledge", own
+    plans = cues.PLANNING.match(body) and not cues.STATING.search(body)
+    if supposes and not (plans and not cues.SUPPOSING.search(body[:20])):
         return "assumption", False
-    if cues.CONCLUDING.match(plain):
-        return "conclusion", True
-    return ("prompt_knowledge" if given else "internal_knowledge"), True
+    if plans or cues.ASKING.search(clause) or cues.IGNORANCE.match(body) or cues.DOUBT.match(body):
+        return "restatement", False
+    if not body:
+        return "restatement", False
+    if given:
+        return "prompt_knowledge", True
+    return ("conclusion" if cues.INFERRING.search(plain) else "internal_knowledge"), True
+
+
+def _reports(text: str) -> bool:
+    return bool(cues.TELLING.search(text) or cues.ASKING.search(text))
+
+
+def _disputes(plain: str) -> bool:
+    retraction = cues.RETRACTION.search(plain)
+    return bool(retraction and _reports(plain[: retraction.start()]))
 
 
 def _supposes(body: str) -> bool:
     """A "maybe" in a later clause qualifies a detail, and leaves the first clause asserted."""
+    body = _REPLY.sub("", body, count=1)
     if cues.CONDITION.match(body):
         return True
     cue = cues.SUPPOSING.search(body)
     if cue is None:
         return False
     aside = cues.ASIDE.search(body, 0, cue.start())
-    return aside is None or len(terms_of(body[: cue.start()])) < 3
+    return aside is None or len(terms_of(body[: cue.start()])) < 2
 
 
 def _mark_quotations(sentences: list[Sentence], prompt: _Prompt) -> list[Sentence]:

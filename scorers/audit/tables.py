@@ -1,7 +1,7 @@
 """The paper's Tables 2, 8 and 10, from a stream of audited traces."""
 
 from collections import defaultdict
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 
 import numpy as np
@@ -10,8 +10,10 @@ from numpy.typing import NDArray
 from ...core.errors import DataError
 from ...core.records import Trace
 from ...core.tables import Cell, Figure, Table
+from ..evaluation.labels import group_of, label_of
 from ..intervals import Estimate, estimate_ratios
 from ..summary import Ratios, model_of
+from .auditing import AUDIT_VERSION, is_audited
 from .measures import ROWS, SPLITS, measure, measure_ccp
 
 _OUTCOMES = ("hallucinated", "correct", "abstained", "unscored", "ungraded")
@@ -20,17 +22,16 @@ _PAPER = {
     "rfc_halluc_type1_full": "Type I",
     "rfc_halluc_type2": "Type II",
 }
-_LABELS = {
-    **dict.fromkeys(("1", "1.0", "true", "yes"), "hallucinated"),
-    **dict.fromkeys(("0", "0.0", "false", "no"), "correct"),
-}
 _CCP = [f"{split} {side}" for split in SPLITS for side in ("first", "last", "change")]
 _SHARES = {row.name for row in ROWS if row.share}
 
 _BEHAVIOUR_NOTE = (
-    "Brackets are 95% intervals, resampling groups. An unchecked claim may be false, so counts of "
-    "errors are lower bounds: read them beside the coverage. They leave out chains of which nothing "
-    "was checked. Depth counts claims from 1."
+    "Brackets are 95% intervals. An unchecked claim may be false, so counts of errors are lower "
+    "bounds: read them beside the coverage. They leave out chains of which nothing was checked."
+)
+_UNCHECKED_NOTE = (
+    "No claim could be checked, so the rows on errors are left out. "
+    "Give the audit evidence: --sources, --index, or the questions' --task."
 )
 
 
@@ -76,8 +77,10 @@ class RunTally:
     def add(self, trace: Trace) -> None:
         question, outcome = trace.question, outcome_of(trace)
         name = question.id or question.text
-        group = question.group or name
+        group = group_of(trace)
         try:
+            if (version := trace.extra["audit"]["version"]) != AUDIT_VERSION:
+                raise DataError(f"{name[:80]}: this cotaudit cannot read audit version {version}.")
             ratios, ccp = measure(trace), measure_ccp(trace)
             self.overall.add(group, ratios)
         except (KeyError, IndexError, TypeError, ValueError):
@@ -107,12 +110,14 @@ class RunTally:
     def _behaviour(self, title: str) -> Table:
         outcomes = [outcome for outcome in _OUTCOMES if outcome in self.subsets]
         columns = [self.subsets[outcome].estimates() for outcome in outcomes]
+        checked = any(column["false_of_checked"].n for column in columns)
         rows: list[list[Cell]] = [["Chains", *(self.subsets[o].count for o in outcomes)]]
         rows += [
             [row.label, *(_figure(column[row.name], row.share) for column in columns)]
             for row in ROWS
+            if checked or any(column[row.name].n for column in columns)
         ]
-        note = _BEHAVIOUR_NOTE
+        note = _BEHAVIOUR_NOTE if checked else _UNCHECKED_NOTE
         if not self._ccp:
             note += " For Table 10, run `cotaudit detect --detectors ccp` on the traces first."
         headings = ["", *map(self._heading, outcomes)]
@@ -169,29 +174,27 @@ class AuditTally:
         self.runs[key].add(trace)
 
     def tables(self) -> list[Table]:
-        names: Mapping[tuple[str, str], str] = {
-            key: ", ".join(filter(None, reversed(key))) for key in self.runs
-        }
-        return [
-            table
-            for key, run in self.runs.items()
-            for table in run.tables(f": {names[key]}" if names[key] else "")
-        ]
+        tables: list[Table] = []
+        for (model, task), run in self.runs.items():
+            name = ", ".join(filter(None, (task, model)))
+            tables += run.tables(f": {name}" if name else "")
+        return tables
 
 
 def audit_tables(traces: Iterable[Trace]) -> list[Table]:
     """The tables of the traces that have been audited. Others are passed over."""
     tally = AuditTally()
     for trace in traces:
-        if "audit" in trace.extra:
+        if is_audited(trace):
             tally.add(trace)
     return tally.tables()
 
 
 def outcome_of(trace: Trace) -> str:
     """By the row's `label`, or else its verdict."""
-    labelled = _LABELS.get(str(trace.extra.get("label")).strip().lower())
-    return labelled or (trace.verdict.outcome if trace.verdict else "ungraded")
+    if (label := label_of(trace)) is not None:
+        return "hallucinated" if label else "correct"
+    return trace.verdict.outcome if trace.verdict else "ungraded"
 
 
 def _figure(estimate: Estimate, percent: bool = False, digits: int | None = None) -> Figure:

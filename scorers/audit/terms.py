@@ -17,6 +17,7 @@ seems sense she should since so some something sounds still such sure than that 
 there therefore these they thing think this those though thought through thus to too true up us user
 verify very wait want was way we well were what when where whether which while who why will with
 would wrong yeah yes yet you your
+checking confident confused doubt entirely fairly feels going looking once reflection thinking
 """
 _STOP = frozenset(_EMPTY.split())
 

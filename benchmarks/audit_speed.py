@@ -1,0 +1,76 @@
+"""Traces a second through the judge-free audit, on the real traces in $COTAUDIT_DATA_DIR/traces.
+
+It runs `cotaudit audit --judge none` in this process, from reading the rows to printing the tables,
+and times it in CPU seconds on one thread. See docs/audit.md.
+"""
+
+import contextlib
+import gzip
+import io
+import json
+import os
+import statistics
+import tempfile
+import time
+from collections.abc import Callable, Iterator
+from pathlib import Path
+from typing import Any
+
+from cotaudit.core.traces import trace_from_row
+from cotaudit.harness.cli.audit import audit
+from cotaudit.scorers.audit.markers import chain_markers
+
+RUNS = 3
+
+
+def real_rows(folder: Path) -> Iterator[dict[str, Any]]:
+    race, model = folder / "race_nq_r1_distill_qwen_7b", "DeepSeek-R1-Distill-Qwen-7B"
+    for row in json.loads((race / "result.json").read_text()):
+        yield {"question": row["question"], "response": row["output"], "model": model}
+    for row in json.loads(gzip.decompress((race / "sample_result.json.gz").read_bytes())):
+        for output in row["output"]:
+            yield {"question": row["question"], "response": output, "model": model}
+    for line in (folder / "misguided_attention/traces.jsonl").read_text().split("\n"):
+        if line and (row := json.loads(line)):
+            parts = {"reasoning": row["thinking"], "answer": row["output"]}
+            yield {"question": row["prompt"], **parts, "model": row["llm"]}
+
+
+def seconds(work: Callable[[], object]) -> float:
+    start = time.process_time()
+    work()
+    return time.process_time() - start
+
+
+def run_command(rows: list[dict[str, Any]]) -> list[dict[str, Any]]:
+    with tempfile.TemporaryDirectory() as folder, contextlib.redirect_stderr(io.StringIO()):
+        os.environ["COTAUDIT_CACHE_DIR"] = folder
+        source, output = Path(folder, "in.jsonl"), Path(folder, "out.jsonl")
+        source.write_text("".join(json.dumps(row) + "\n" for row in rows))
+        audit([source], judge="none", opened=True, output=output)
+        return [json.loads(line) for line in output.read_text().splitlines()]
+
+
+def main() -> None:
+    rows = list(real_rows(Path(os.environ["COTAUDIT_DATA_DIR"]) / "traces"))
+    audited = run_command(rows)
+    claims = sum(len(row["claims"]) for row in audited)
+    print(f"{len(audited)} of {len(rows)} traces audited, {claims} claims")
+    traces = [trace_from_row(row) for row in audited]
+    jobs = {
+        "cotaudit audit --judge none": lambda: run_command(rows),
+        "the four task metrics": lambda: [chain_markers(trace) for trace in traces],
+    }
+    for name, job in jobs.items():
+        rates = [len(rows) / seconds(job) for _ in range(RUNS)]
+        spread = f"{min(rates):.0f} to {max(rates):.0f}"
+        print(f"{name}: {statistics.median(rates):.0f} traces/s ({spread} in {RUNS} runs)")
+    longest = max(rows, key=lambda row: len(row.get("reasoning", "")))
+    for times in (1, 8):
+        row = longest | {"reasoning": "\n".join([longest["reasoning"]] * times)}
+        took = seconds(lambda row=row: run_command([row]))
+        print(f"one chain of {len(row['reasoning']):,} characters: {took:.2f} s")
+
+
+if __name__ == "__main__":
+    main()

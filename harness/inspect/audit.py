@@ -1,0 +1,111 @@
+"""The audit as an Inspect scorer, for our tasks and anyone else's."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import fields, replace
+from functools import cache
+from pathlib import Path
+from typing import Any
+
+from inspect_ai.model import ChatMessageUser
+from inspect_ai.scorer import SampleScore, Score, Scorer, Target
+from inspect_ai.solver import TaskState
+
+from ...core.errors import ConfigError
+from ...core.records import Question, Trace
+from ...core.traces import trace_from_row, trace_to_row
+from ...scorers.audit.tables import AuditTally
+from ...tasks.registry import TASKS
+from ..auditing import AuditOptions, open_auditor, open_finder
+from ..metrics import flatten_audit
+from ..options import TaskOptions
+from .batching import Batcher
+from .errors import plain_errors
+from .outputs import output_trace
+from .scoring import TRACE_KEY
+from .solvers import PREPARED
+
+
+def audit_scorer(settings: Mapping[str, Any]) -> Scorer:
+    with plain_errors():
+        options = _options(settings)
+        # Whatever is wrong with a setting should show before any generation starts.
+        open_auditor(options)
+
+    @cache
+    def auditor(data: Path | None) -> Batcher[Trace, Trace]:
+        work, find = open_auditor(replace(options, rfc_data=data)), open_finder(None, data)
+
+        def audit(traces: Sequence[Trace], _: object) -> list[Trace]:
+            return work([find(trace, trace.question.id) for trace in traces])
+
+        return Batcher(audit)
+
+    async def score(state: TaskState, target: Target) -> Score:
+        ours = state.metadata.get("task") in tuple(TASKS) and "options" in state.metadata
+        run = TaskOptions(**state.metadata["options"]) if ours else TaskOptions()
+        data = options.rfc_data or (Path(run.rfc_data) if run.rfc_data else None)
+        with plain_errors():
+            trace = await auditor(data)(_graded(state) or _ungraded(state, run, ours))
+        return _score(trace)
+
+    return score
+
+
+def audit_metrics(scores: Sequence[SampleScore]) -> dict[str, float]:
+    tally = AuditTally()
+    for sample in scores:
+        tally.add(trace_from_row((sample.score.metadata or {})[TRACE_KEY]))
+    return flatten_audit(tally)
+
+
+def _options(settings: Mapping[str, Any]) -> AuditOptions:
+    known = [field.name for field in fields(AuditOptions)]
+    if unknown := sorted(settings.keys() - known):
+        raise ConfigError(f"The audit has no setting '{unknown[0]}'. It has {', '.join(known)}.")
+    # Inspect's command line may hand `judge=none` over as None.
+    judge = str(settings["judge"] or "none") if "judge" in settings else None
+    sources = settings.get("sources") or []
+    paths = {k: Path(str(settings[k])) for k in ("index", "rfc_data", "probe") if settings.get(k)}
+    return AuditOptions(
+        judge=judge,
+        sources=tuple(
+            Path(str(s)) for s in (sources if isinstance(sources, list | tuple) else [sources])
+        ),
+        model=settings.get("model"),
+        **paths,
+    )
+
+
+def _graded(state: TaskState) -> Trace | None:
+    for earlier in reversed((state.scores or {}).values()):
+        row = (earlier.metadata or {}).get(TRACE_KEY)
+        if isinstance(row, dict) and "trace_version" in row:
+            return trace_from_row(row)
+    return None
+
+
+def _ungraded(state: TaskState, run: TaskOptions, ours: bool) -> Trace:
+    asked = state.input
+    if not isinstance(asked, str):
+        asked = next((m.text for m in reversed(asked) if isinstance(m, ChatMessageUser)), "")
+    # Our prompts hold instructions too, so the id alone finds the question.
+    question = Question(str(state.sample_id), "" if ours else asked)
+    prepared = state.store.get(PREPARED, {})
+    trace = output_trace(
+        question, state.output, state.epoch, state.model.name, prepared, run.tags.delimiters
+    )
+    return replace(trace, task=state.metadata["task"]) if ours else trace
+
+
+def _score(trace: Trace) -> Score:
+    claims, first = trace.extra["claims"], trace.extra["first_error"]
+    coverage = trace.extra["audit"]["coverage"]
+    explanation = f"Checked {coverage['checked']} of {coverage['assertions']} assertions."
+    if first is not None:
+        error = claims[first]
+        explanation += f" First error ({error['fate']}): {error['text']}\n\n{error['evidence']}"
+    return Score(
+        value={"false_claims": sum(claim["truth"] is False for claim in claims), **coverage},
+        explanation=explanation,
+        metadata={TRACE_KEY: trace_to_row(trace)},
+    )
