@@ -68,23 +68,36 @@ def fit_rule(column: Column, labels: Flags, groups: Indices, turn: bool = True) 
     scores = column.at(layer)
     scale = fit_scale(scores)
     slope, intercept = _fit_curve(labels, sign * scale(scores))
+    log_odds = slope * sign * scale(scores) + intercept
     return Rule(
         layer=layer,
         sign=sign,
-        threshold=sign * _best_threshold(labels, sign * scores),
+        threshold=sign * _best_threshold(labels, sign * scores, log_odds),
         scale=scale,
         slope=sign * slope,
         intercept=intercept,
     )
 
 
-def _best_threshold(labels: Flags, scores: Floats) -> float:
-    """Midway between two scores, where recall exceeds the false positive rate by most."""
+def _best_threshold(labels: Flags, scores: Floats, log_odds: Floats) -> float:
+    """Midway between two scores, about where recall exceeds the false positive rate by most.
+
+    The exact best is noisy. Of the cuts within a standard error of it, this takes the nearest to
+    where the curve passes the share of positives, which estimates the same point smoothly.
+    """
     distinct, false, true = roc_curve(labels, scores)
     if len(distinct) == 1:
         return float(distinct[0])
-    best = int((true - false)[:-1].argmax())
-    return float(distinct[best] + distinct[best + 1]) / 2
+    gains = (true - false)[:-1]
+    best, positives, negatives = int(gains.argmax()), labels.sum(), (~labels).sum()
+    stderr = np.sqrt(
+        true[best] * (1 - true[best]) / positives + false[best] * (1 - false[best]) / negatives
+    )
+    near = np.flatnonzero(gains >= gains[best] - stderr)
+    likely = scores[log_odds > np.log(positives / negatives) + 1e-9]
+    smooth = len(np.unique(likely)) - 1 if len(likely) else best
+    cut = near[np.abs(near - smooth).argmin()]
+    return float(distinct[cut] + distinct[cut + 1]) / 2
 
 
 def _fit_curve(labels: Flags, scores: Floats) -> tuple[float, float]:

@@ -1,11 +1,13 @@
 """How well a detector's scores find hallucinations. See docs/detector-evaluation.md."""
 
 from collections.abc import Sequence
+from typing import Any
 
 import datasets
 import evaluate
 
 # Absolute, because `evaluate` runs a copy of this file from its cache.
+from cotaudit.scorers.evaluation.labels import read_label
 from cotaudit.scorers.evaluation.scores import evaluate_scores
 
 _INPUTS = """
@@ -23,19 +25,22 @@ Returns:
 
 class DetectorMetrics(evaluate.Metric):  # type: ignore[misc]
     def _info(self) -> evaluate.MetricInfo:
-        # Not an integer feature, which would turn a label of 0.7 into 0 without a word.
-        features = [
-            datasets.Features(
-                predictions=datasets.Value("float64"), references=datasets.Value(kind)
-            )
-            for kind in ("float64", "string")
-        ]
+        number = datasets.Value("float64")
         return evaluate.MetricInfo(
             description="AUROC, AUC-PR, F1 and calibration error of a hallucination detector.",
             citation="",
             inputs_description=_INPUTS,
-            features=features,
+            features=datasets.Features(predictions=number, references=number),
         )
+
+    def add_batch(self, *, predictions: Any = None, references: Any = None) -> None:
+        """Add scores with their labels."""
+        labels = [_number(label, f"Row {row}") for row, label in enumerate(references, 1)]
+        super().add_batch(predictions=predictions, references=labels)
+
+    def add(self, *, prediction: Any = None, reference: Any = None) -> None:
+        """Add a score with its label."""
+        self.add_batch(predictions=[prediction], references=[reference])
 
     def _compute(
         self,
@@ -44,3 +49,8 @@ class DetectorMetrics(evaluate.Metric):  # type: ignore[misc]
         groups: Sequence[object] | None = None,
     ) -> dict[str, float]:
         return evaluate_scores(predictions, references, groups)
+
+
+def _number(label: Any, place: str) -> float | None:
+    read = read_label(label.item() if hasattr(label, "item") else label, place)
+    return None if read is None else float(read)

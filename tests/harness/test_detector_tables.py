@@ -1,0 +1,32 @@
+import io
+
+from rich.console import Console
+
+from cotaudit.core.traces import trace_from_row
+from cotaudit.harness.cli.detector_tables import show_evaluation
+from cotaudit.scorers.evaluation.detectors import evaluate_traces
+
+
+def shown(labels):
+    rows = [
+        {"id": i, "response": "x", "label": label, "scores": {"good": i, "length": i % 2}}
+        for i, label in enumerate(labels)
+    ]
+    text = io.StringIO()
+    console = Console(file=text, width=110, markup=False)
+    show_evaluation(console, evaluate_traces(map(trace_from_row, rows)))
+    return text.getvalue()
+
+
+def test_the_tables_say_what_beats_length_and_what_is_chance():
+    text = shown([0] * 40 + [1] * 40 + [None])
+    assert "raw AUROC" in text
+    assert "test AUROC" in text
+    assert "Beats length, read in either direction: good." in text
+    assert "AUROC interval includes 0.5: length." in text
+    assert "Left out: 1 with no label." in text
+
+
+def test_one_class_and_no_labels_are_explained():
+    assert "Undefined: a class is missing" in shown([1] * 5)
+    assert "No trace has a label" in shown([None] * 5)
