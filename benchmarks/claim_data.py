@@ -109,8 +109,8 @@ def _labelled(row: dict[str, Any], trace: Trace) -> LabelledChain:
     statements = tuple(split_statements(chain))
     if [(s.start, s.end) for s in statements] != [(c["start"], c["end"]) for c in claims]:
         raise DataError(f"{row['id']}: the splitter's statements are not the labelled ones.")
-    part = "reasoning" if trace.reasoning else "answer"
-    trace = replace(trace, response=trace.response.replace(whole, chain, 1), **{part: chain})
+    trace = replace(trace, reasoning=chain) if trace.reasoning else replace(trace, answer=chain)
+    trace = replace(trace, response=trace.response.replace(whole, chain, 1))
     labels = tuple(
         Label(**{key: value for key, value in claim.items() if key not in ("start", "end")})
         for claim in claims
