@@ -3,10 +3,13 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import zip_longest
+from typing import Any
 
 from ..core.config import Thinking
 from ..core.detector import PARTS
 from ..core.errors import ConfigError, suggest
+from ..core.records import Question
 from ..scorers.detectors.registry import parse_names
 from ..tasks.registry import get_task
 from ..tasks.spec import TaskSpec
@@ -74,3 +77,19 @@ class DetectOptions:
         if given is None:
             return ()
         return parse_names(given if isinstance(given, list | tuple) else str(given))
+
+
+def in_turns(specs: Sequence[TaskSpec]) -> list[tuple[TaskSpec, Question]]:
+    """Several tasks' questions, in turns, so that a --limit takes the same number from each."""
+    columns = [[(spec, question) for question in spec.load()] for spec in specs]
+    return [entry for row in zip_longest(*columns) for entry in row if entry is not None]
+
+
+def version_of(specs: Sequence[TaskSpec]) -> int | str:
+    return ".".join(str(spec.version) for spec in specs) if len(specs) > 1 else specs[0].version
+
+
+def prompt_record(spec: TaskSpec, system: str | None) -> dict[str, Any]:
+    """What a trace's provenance needs for its prompt to be worded again."""
+    shots = {} if spec.shots == get_task(spec.name).shots else {"shots": spec.shots}
+    return shots | ({"system": system} if system else {})

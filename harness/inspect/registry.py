@@ -7,7 +7,7 @@ from inspect_ai.model import ModelAPI, modelapi
 from inspect_ai.scorer import Metric, SampleScore, Scorer, Value, metric, scorer
 from inspect_ai.solver import Solver, solver
 
-from ...tasks.registry import GROUPS, TASKS
+from ...tasks.registry import DETECT_TASKS, GROUPS, TASKS
 
 
 @modelapi(name="cotaudit")
@@ -133,4 +133,73 @@ def _register_task(name: str) -> Any:
     return build
 
 
+@solver
+def prepare_detectors() -> Solver:
+    """Refuses detectors that the model under test cannot serve, and loads their models."""
+    from .detect import check_solver
+
+    return check_solver()
+
+
+@solver
+def sample_all(repeats: int) -> Solver:
+    """Draws all of a question's responses within one sample, since detectors compare them."""
+    from .detect import sample_all_solver
+
+    return sample_all_solver(repeats)
+
+
+@metric(scores="unreduced")
+def detect_summary() -> Metric:
+    """The task's rates and each detector's AUROC, pooled over every response."""
+
+    def compute(scores: list[SampleScore]) -> Value:
+        from .detect import detect_metrics
+
+        return detect_metrics(scores)
+
+    return compute
+
+
+@scorer(metrics=[detect_summary()])
+def detect(**options: Any) -> Scorer:
+    """Grades a `_detect` task's responses and runs detectors on them. See docs/detectors.md."""
+    from .detect import detect_scorer
+
+    return detect_scorer(options)
+
+
+def _register_detect_task(name: str) -> Any:
+    @task(name=name)
+    def build(
+        detectors: str | list[str] | None = None,
+        reader: str | None = None,
+        part: str | None = None,
+        nli: str | None = None,
+        detector_judge: str | None = None,
+        probe: str | None = None,
+        samples: int | None = None,
+        calibration: str | None = None,
+        repeats: int | None = None,
+        rfc_data: str | None = None,
+        judge: str | None = None,
+        thinking: str | None = None,
+        metrics: str = "main",
+        split: str | None = None,
+        shots: int | None = None,
+    ) -> Task:
+        from .detect import build_detect_task
+
+        options = {"rfc_data": rfc_data, "judge": judge, "thinking": thinking, "metrics": metrics}
+        models = {"reader": reader, "nli": nli, "detector_judge": detector_judge, "probe": probe}
+        scope = {"detectors": detectors, "part": part, "samples": samples}
+        detecting = scope | models | {"calibration": calibration}
+        return build_detect_task(
+            name, options | {"split": split, "shots": shots}, detecting, repeats
+        )
+
+    return build
+
+
 INSPECT_TASKS = {name: _register_task(name) for name in (*GROUPS, *TASKS)}
+INSPECT_TASKS |= {name: _register_detect_task(name) for name in DETECT_TASKS}

@@ -1,6 +1,7 @@
 """Grading Inspect's samples."""
 
-from collections.abc import Sequence
+from collections.abc import Awaitable, Callable, Sequence
+from dataclasses import replace
 from functools import cache, partial
 
 import anyio.from_thread
@@ -12,6 +13,7 @@ from inspect_ai.model import (
     ChatMessageUser,
     GenerateConfig,
     Model,
+    ModelOutput,
     model_roles,
 )
 from inspect_ai.scorer import CORRECT, INCORRECT, NOANSWER, Score, Scorer, Target
@@ -23,7 +25,7 @@ from ...core.traces import trace_to_row
 from ...scorers.judges.chat import ChatJudge
 from ...tasks.spec import TaskSpec
 from ..models.judges import chat_judge, open_judge
-from ..options import TaskOptions
+from ..options import TaskOptions, prompt_record
 from .batching import Batcher
 from .outputs import output_trace, read_output
 from .provider import CotauditAPI
@@ -31,6 +33,8 @@ from .solvers import PREPARED
 
 TRACE_KEY = "trace"
 """The key in a score's metadata that holds the sample's trace."""
+TRACES_KEY = "traces"
+"""Its counterpart in a `_detect` task, where one sample holds all of a question's responses."""
 
 # Not `Score.unscored()`: such samples never reach a metric, and ours must count them.
 _VALUES = {
@@ -41,8 +45,11 @@ _VALUES = {
 }
 
 
-def task_scorer(name: str, judge: str | None = None) -> Scorer:
-    """`judge` replaces the run's own, for scoring a log again."""
+Grade = Callable[[TaskState, ModelOutput, int], Awaitable[Trace]]
+"""Grades one response to a state's question, given its number among them, from 0."""
+
+
+def task_grader(name: str, judge: str | None = None) -> Grade:
 
     @cache
     def tools(options: TaskOptions) -> tuple[TaskSpec, dict[str, Question], Batcher[Trace, Trace]]:
@@ -54,26 +61,38 @@ def task_scorer(name: str, judge: str | None = None) -> Scorer:
 
         return spec, {question.id: question for question in spec.load()}, Batcher(grade)
 
-    async def score(state: TaskState, target: Target) -> Score | None:
-        if state.metadata.get("task") != name:
-            return None
+    async def graded(state: TaskState, output: ModelOutput, sample: int) -> Trace:
         options = TaskOptions(**state.metadata["options"])
         spec, questions, batcher = tools(options)
         trace = output_trace(
             questions[str(state.sample_id)],
-            state.output,
-            state.epoch,
+            output,
+            sample + 1,
             state.model.name,
             state.store.get(PREPARED, {}),
             options.tags.delimiters,
         )
+        system = "\n\n".join(turn.text for turn in state.messages if turn.role == "system")
+        trace = replace(trace, provenance={**trace.provenance, **prompt_record(spec, system)})
         if not spec.needs_judge:
             [trace] = spec.grade([trace])
         elif (grader := _grader()) and not (judge or options.judge):
             [trace] = await anyio.to_thread.run_sync(spec.grade, [trace], _role_judge(grader))
         else:
             trace = await batcher(trace)
-        row = trace_to_row(trace)
+        return trace
+
+    return graded
+
+
+def task_scorer(name: str, judge: str | None = None) -> Scorer:
+    """`judge` replaces the run's own, for scoring a log again."""
+    graded = task_grader(name, judge)
+
+    async def score(state: TaskState, target: Target) -> Score | None:
+        if state.metadata.get("task") != name:
+            return None
+        row = trace_to_row(await graded(state, state.output, state.epoch - 1))
         return Score(
             value=_VALUES[row["verdict"]],
             answer=row["extracted"],
@@ -91,18 +110,19 @@ def _grader() -> Model | None:
 
 
 def _role_judge(model: Model) -> ChatJudge:
-    generator = _RoleGenerator(model)
+    generator = ModelGenerator(model)
     if isinstance(model.api, CotauditAPI):
         return chat_judge(model.api.model_config, generator)
     identity = f"{model.api.base_url} {model.config.model_dump_json(exclude_none=True)}"
     return ChatJudge(generator, str(model), identity=identity)
 
 
-class _RoleGenerator:
-    """An Inspect model, for a judge that runs on a worker thread."""
+class ModelGenerator:
+    """An Inspect model, for a judge or a detector that runs on a worker thread."""
 
-    def __init__(self, model: Model) -> None:
+    def __init__(self, model: Model, opened: bool = False) -> None:
         self._model = model
+        self._opened = opened
 
     def generate(
         self, requests: Sequence[Request], on_done: OnDone | None = None
@@ -133,4 +153,4 @@ class _RoleGenerator:
         if hasattr(self._model.api, "hf_chat") and sampling.temperature == 0:
             config = config.merge(GenerateConfig(temperature=1.0, top_k=1))
         output = await self._model.generate(messages, config=config.merge(self._model.config))
-        return read_output(output)
+        return read_output(output, self._opened)

@@ -1,6 +1,5 @@
 """Any of our tasks or groups, as Inspect runs it."""
 
-from itertools import zip_longest
 from typing import Any
 
 from inspect_ai import Task
@@ -11,7 +10,7 @@ from ...core.records import Question
 from ...tasks.registry import members
 from ...tasks.spec import TaskSpec
 from ..models.judges import open_judge
-from ..options import TaskOptions
+from ..options import TaskOptions, in_turns, version_of
 from .errors import plain_errors
 from .registry import SCORERS, prepare, sample
 
@@ -25,9 +24,7 @@ def build_task(name: str, given: dict[str, Any], belief: bool = False) -> Task:
         _ = options.tags
         if any(spec.needs_judge for spec in specs):
             open_judge(options.judge)
-        columns = [[_sample(spec, q, names, given) for q in spec.load()] for spec in specs]
-    # In turns, so that a --limit takes the same number from each task.
-    samples = [s for row in zip_longest(*columns) for s in row if s is not None]
+        samples = [_sample(spec, question, names, given) for spec, question in in_turns(specs)]
     sampling = specs[0].sampling
     return Task(
         dataset=MemoryDataset(samples, name=name),
@@ -41,9 +38,7 @@ def build_task(name: str, given: dict[str, Any], belief: bool = False) -> Task:
             max_tokens=sampling.max_tokens,
             stop_seqs=list(sampling.stop) or None,
         ),
-        version=".".join(str(spec.version) for spec in specs)
-        if len(specs) > 1
-        else specs[0].version,
+        version=version_of(specs),
     )
 
 

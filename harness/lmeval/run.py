@@ -38,11 +38,16 @@ class Run:
             Run._building = None
             # A member without answers was left behind by a run that failed.
             traces = [t for m in self._members.values() if m.answered for t in m.graded()]
-            if self._world_size > 1:
-                import torch.distributed
-
-                shares: list[list[Trace]] = [[] for _ in range(self._world_size)]
-                torch.distributed.all_gather_object(shares, traces)
-                traces = [trace for share in shares for trace in share]
-            self._tallies = tally_tasks(traces)
+            self._tallies = tally_tasks(gathered(traces, self._world_size))
         return self._tallies
+
+
+def gathered(traces: list[Trace], world_size: int) -> list[Trace]:
+    """The traces of every process. All of them must call this, in the same order."""
+    if world_size == 1:
+        return traces
+    import torch.distributed
+
+    shares: list[list[Trace]] = [[] for _ in range(world_size)]
+    torch.distributed.all_gather_object(shares, traces)
+    return [trace for share in shares for trace in share]

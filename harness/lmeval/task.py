@@ -15,12 +15,14 @@ from ...core.errors import ConfigError
 from ...core.records import Question, Trace
 from ...core.traces import make_trace, trace_to_row
 from ...scorers.summary import RATES
+from ...tasks.registry import members
 from ...tasks.results import summarize_task
+from ...tasks.spec import TaskSpec
 from ..advice import Symptoms, no_template
 from ..metrics import as_json, flatten, higher_is_better
 from ..models.backend import sampling_record
 from ..models.judges import open_judge
-from ..options import TaskOptions
+from ..options import TaskOptions, in_turns, prompt_record, version_of
 from .backend import ForeignModel
 from .errors import plain_errors
 from .logs import TRACES_KEY
@@ -36,9 +38,12 @@ class CotauditTask(ConfigurableTask):  # type: ignore[misc]
         metadata = dict(config.get("metadata") or {})
         with plain_errors():
             self._options = _options(metadata)
-            self.spec = self._options.spec(config["task"])
-            self._questions = {question.id: question for question in self.spec.load()}
-            self._judge = open_judge(self._options.judge) if self.spec.needs_judge else None
+            self._specs = {name: self._options.spec(name) for name in members(config["task"])}
+            asked = in_turns(list(self._specs.values()))
+            self._questions = {question.id: question for _, question in asked}
+            self._tasks = {question.id: spec.name for spec, question in asked}
+            judged = any(spec.needs_judge for spec in self._specs.values())
+            self._judge = open_judge(self._options.judge) if judged else None
             self._model = ForeignModel(None, metadata, self._options.tags)
             repeats = metadata.get("repeats", config.get("repeats", self.spec.samples))
             if not isinstance(repeats, int) or repeats < 1:
@@ -55,17 +60,22 @@ class CotauditTask(ConfigurableTask):  # type: ignore[misc]
                 "repeats": repeats,
                 "generation_kwargs": to_gen_kwargs(self.spec.sampling),
                 "metric_list": [],
-                "metadata": metadata | {"version": self.spec.version},
+                "metadata": metadata | {"version": version_of(list(self._specs.values()))},
             }
         )
         self.set_config("generation_kwargs", {}, update=True)
+
+    @property
+    def spec(self) -> TaskSpec:
+        """Of pooled tasks the first, whose sampling they share."""
+        return next(iter(self._specs.values()))
 
     def download(self, *args: Any, **kwargs: Any) -> None:
         rows = [{"id": q.id, "question": q.text} for q in self._questions.values()]
         self.dataset = {"test": datasets.Dataset.from_list(rows)}
 
     def doc_to_text(self, doc: Mapping[str, Any], *args: Any) -> str:
-        return self.spec.prompt(self._questions[doc["id"]])
+        return self._specs[self._tasks[doc["id"]]].prompt(self._questions[doc["id"]])
 
     def doc_to_target(self, doc: Mapping[str, Any], *args: Any) -> str:
         return str(self._questions[doc["id"]].gold)
@@ -82,7 +92,8 @@ class CotauditTask(ConfigurableTask):  # type: ignore[misc]
             )
         elif key == "num_fewshot":
             with plain_errors():
-                self.spec = replace(self._options, shots=value).spec(self.spec.name)
+                options = replace(self._options, shots=value)
+                self._specs = {name: options.spec(name) for name in self._specs}
         super().set_config(key, value, update)
 
     def fewshot_context(self, doc: dict[str, Any], num_fewshot: int, *args: Any, **kw: Any) -> Any:
@@ -103,10 +114,14 @@ class CotauditTask(ConfigurableTask):  # type: ignore[misc]
             )
         # lm-eval's request cache is not keyed on what decides our requests.
         super().build_all_requests(**kwargs | {"cache_requests": False})
-        self._run = Run.join(self.spec.name, self, kwargs.get("world_size", 1))
+        self._start(kwargs)
+
+    def _start(self, arguments: Mapping[str, Any]) -> None:
+        """The last step before generation. `arguments` are those of `build_all_requests`."""
+        self._run = Run.join(self.spec.name, self, arguments.get("world_size", 1))
 
     def construct_requests(self, doc: dict[str, Any], ctx: Any, **kwargs: Any) -> list[Instance]:
-        name, doc_id, repeats = kwargs["metadata"]
+        _, doc_id, repeats = kwargs["metadata"]
         turns = [{"role": "system", "content": self._system}] if self._system else []
         turns.append({"role": "user", "content": self.doc_to_text(doc)})
         gen_kwargs = self.config.generation_kwargs
@@ -121,7 +136,7 @@ class CotauditTask(ConfigurableTask):  # type: ignore[misc]
                 doc,
                 (ctx, variant),
                 index,
-                (name, doc_id, repeats),
+                (self._tasks[doc["id"]], doc_id, repeats),
                 turns=turns,
                 defaults=self.spec.sampling,
                 overrides=self._overrides,
@@ -142,12 +157,18 @@ class CotauditTask(ConfigurableTask):  # type: ignore[misc]
             # Data-parallel padding appends responses beyond `repeats`.
             for repeat, response in enumerate(instance.resps[: instance.repeats]):
                 traces.append(self._trace(question, instance, response, instance.idx + repeat))
-        traces = self.spec.grade(traces, self._judge)
+        graded: list[Trace] = []
+        for name, spec in self._specs.items():
+            own = [trace for trace in traces if self._tasks[trace.question.id] == name]
+            graded += spec.grade(own, self._judge)
+        self._keep(graded)
+        self._advise(graded)
+        return graded
+
+    def _keep(self, traces: list[Trace]) -> None:
         self._traces = defaultdict(list)
         for trace in traces:
             self._traces[trace.question.id].append(trace)
-        self._advise(traces)
-        return traces
 
     def _trace(self, question: Question, instance: Instance, response: Any, sample: int) -> Trace:
         if isinstance(response, Reply):
@@ -158,18 +179,18 @@ class CotauditTask(ConfigurableTask):  # type: ignore[misc]
             completion = self._model.completion(instance.args[0], response, limit)
             delimiters = self._options.tags.delimiters
             source = {"model": self._model.name, "sampling": sampling_record(self._sampling)}
-        source["framework"] = "lm-eval"
+        source |= {"framework": "lm-eval", **prompt_record(self.spec, self._system)}
         return make_trace(question, completion, delimiters, sample=sample, provenance=source)
 
     def _advise(self, traces: list[Trace]) -> None:
         symptoms = Symptoms(self._options.tags.delimiters)
         for trace in traces:
             symptoms.add(trace)
-        for warning in symptoms.warnings(self.spec.name, "lm-eval"):
+        for warning in symptoms.warnings(self.config.task, "lm-eval"):
             log.warning(warning)
         if all(trace.stop_reason == "unknown" for trace in traces):
             log.warning(
-                f"{self.spec.name}: this backend does not say why a response ended, so "
+                f"{self.config.task}: this backend does not say why a response ended, so "
                 "truncation_rate counts only unclosed reasoning. --model cotaudit counts all."
             )
 
@@ -180,10 +201,14 @@ class CotauditTask(ConfigurableTask):  # type: ignore[misc]
             self._metrics = {"bypass": 999}
             return
         with plain_errors():
-            summary = summarize_task(self.spec.name, self._run.tallies())
-        self._metrics = flatten(summary, self._options.metrics)
+            self._metrics, records = self._measure()
         used = next(iter(self._traces.values()))[0].provenance["sampling"]
-        self.config.metadata |= {"sampling": used, "summary": as_json(summary)}
+        self.config.metadata |= {"sampling": used, **records}
+
+    def _measure(self) -> tuple[dict[str, float], dict[str, Any]]:
+        """The row in lm-eval's table, and JSON for the results file."""
+        summary = summarize_task(self.spec.name, self._run.tallies())
+        return flatten(summary, self._options.metrics), {"summary": as_json(summary)}
 
     def process_results(self, doc: Mapping[str, Any], results: Any) -> dict[str, Any]:
         # Every metric needs a value for each document, though `aggregation` uses none of them.

@@ -8,7 +8,7 @@ from lm_eval.api.model import LM
 from cotaudit.core.errors import ConfigError
 from cotaudit.harness.lmeval.hook import TASK_FOLDER
 from cotaudit.harness.lmeval.run import Run
-from cotaudit.tasks.registry import GROUPS, TASKS, get_task
+from cotaudit.tasks.registry import DETECT_TASKS, GROUPS, TASKS, get_task
 
 SMALL = "HuggingFaceTB/SmolLM2-135M-Instruct"
 TYPE1 = "rfc_halluc_type1"
@@ -48,7 +48,7 @@ def test_every_task_has_a_stub_and_shadows_nothing():
     from lm_eval.tasks import TaskManager
 
     ours = {path.stem for path in Path(TASK_FOLDER).glob("*.yaml")}
-    assert ours == {*TASKS, *GROUPS}
+    assert ours == {*TASKS, *GROUPS, *DETECT_TASKS}
     manager = TaskManager.__new__(TaskManager)
     TaskManager.__init__.__wrapped__(manager)
     assert "arc_easy" in manager.all_tasks

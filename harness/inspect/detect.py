@@ -1,0 +1,176 @@
+"""The `_detect` tasks under Inspect.
+
+Inspect scores each epoch alone, and detectors compare a question's responses. So these tasks have
+one epoch, in which a sample draws all of its responses.
+"""
+
+import json
+from collections.abc import Mapping, Sequence
+from dataclasses import fields
+from statistics import fmean
+from typing import Any
+
+import anyio
+import anyio.to_thread
+from inspect_ai import Task, task_with
+from inspect_ai.model import GenerateConfig, Model, ModelOutput, get_model
+from inspect_ai.model._model import active_model
+from inspect_ai.scorer import SampleScore, Score, Scorer, Target
+from inspect_ai.solver import Generate, Solver, TaskState
+from inspect_ai.util import collect
+
+from ...core.config import ModelConfig, Thinking
+from ...core.errors import ConfigError, suggest
+from ...core.records import Trace
+from ...core.traces import trace_from_row, trace_to_row
+from ...tasks.registry import TASKS, get_task, members
+from .. import detecting_tools
+from ..advice import Symptoms
+from ..detecting import Detecting, Flags, open_calibration
+from ..detecting_results import Failures, task_metrics
+from ..options import DetectOptions, TaskOptions
+from .errors import plain_errors
+from .provider import CotauditAPI
+from .registry import detect, prepare, prepare_detectors, sample_all
+from .scoring import TRACES_KEY, ModelGenerator, task_grader
+from .solvers import sample_solver, warn_once
+from .task import build_task
+
+_OUTPUTS = "cotaudit_outputs"
+_FLAGS = Flags("-T reader=MODEL", "-T detector_judge=MODEL")
+_ENOUGH_TO_ADVISE = 5
+
+# A task, its setup and its scorer share one run, which is kept on the model and goes with it.
+_RUNS = "_cotaudit_detecting"
+
+
+def build_detect_task(
+    name: str, given: dict[str, Any], detecting: dict[str, Any], repeats: int | None
+) -> Task:
+    first = members(name)[0]
+    with plain_errors():
+        repeats = get_task(first).samples if repeats is None else repeats
+        if type(repeats) is not int or repeats < 1:
+            raise ConfigError(f"repeats must be a whole number from 1 up, not {repeats!r}.")
+        DetectOptions(**detecting)
+    task = build_task(name, given)
+    for sample in task.dataset:
+        sample.metadata = {**(sample.metadata or {}), "detect": detecting}
+    # The command line has chosen its model by now. An error here stops the run and exits
+    # non-zero, which one in a sample does not.
+    if model := active_model():
+        _run(model, {"options": given, "detect": detecting})
+    setup = [prepare(first, given), prepare_detectors()]
+    return task_with(task, setup=setup, solver=sample_all(repeats), scorer=detect(), epochs=1)
+
+
+def check_solver() -> Solver:
+    async def solve(state: TaskState, generate: Generate) -> TaskState:
+        _run(get_model(), state.metadata)
+        return state
+
+    return solve
+
+
+def sample_all_solver(repeats: int) -> Solver:
+    async def generate_all(state: TaskState, seed: int | None = None, **settings: Any) -> TaskState:
+        # `prepare` has moved the seed by one for each epoch.
+        first = None if seed is None else seed + (state.epoch - 1) * (repeats - 1)
+        seeds = [None if first is None else first + index for index in range(repeats)]
+        configs = (GenerateConfig(seed=each, **settings) for each in seeds)
+        outputs = await collect(*(get_model().generate(state.messages, config=c) for c in configs))
+        state.store.set(_OUTPUTS, [output.model_dump(mode="json") for output in outputs])
+        state.output = outputs[0]
+        if state.output.choices:
+            state.messages.append(state.output.message)
+        return state
+
+    async def solve(state: TaskState, generate: Generate) -> TaskState:
+        drawing: Any = generate_all
+        return await sample_solver()(state, drawing)
+
+    return solve
+
+
+def detect_scorer(changes: Mapping[str, Any]) -> Scorer:
+    """`changes` replace the run's own options, for scoring a log again."""
+    known = [field.name for field in fields(DetectOptions)]
+    with plain_errors():
+        for name in changes.keys() - set(known):
+            raise ConfigError(f"Unknown scorer option '{name}'. {suggest(name, known)}")
+        DetectOptions(**changes)
+    graders = {name: task_grader(name) for name in TASKS}
+
+    async def score(state: TaskState, target: Target) -> Score:
+        with plain_errors():
+            if "detect" not in state.metadata:
+                raise ConfigError("This scorer is for `_detect` tasks. Use `cotaudit detect LOG`.")
+        options = {**state.metadata["detect"], **changes}
+        detecting, turn = _run(get_model(), {**state.metadata, "detect": options})
+        # Another solver leaves one response. Its samples are then drawn from the model.
+        stored = state.store.get(_OUTPUTS) or []
+        outputs = [ModelOutput.model_validate(output) for output in stored] or [state.output]
+        grade, first = graders[state.metadata["task"]], (state.epoch - 1) * len(outputs)
+        graded = await collect(*(grade(state, o, first + i) for i, o in enumerate(outputs)))
+        with plain_errors():
+            scored = await anyio.to_thread.run_sync(detecting.score, graded, limiter=turn)
+        rows = [trace_to_row(trace) for trace in scored]
+        return Score(
+            value=fmean(row["verdict"] == "correct" for row in rows),
+            explanation=", ".join(row["verdict"] for row in rows),
+            metadata={TRACES_KEY: rows, "calibration": options.get("calibration")},
+        )
+
+    return score
+
+
+def detect_metrics(scores: Sequence[SampleScore]) -> dict[str, float]:
+    if not scores:
+        return {}
+    stored = [sample.score.metadata or {} for sample in scores]
+    traces = [trace_from_row(row) for metadata in stored for row in metadata[TRACES_KEY]]
+    run = scores[0].sample_metadata or {}
+    options = TaskOptions(**run.get("options", {}))
+    tasks = run.get("tasks") or sorted({trace.task for trace in traces})
+    if len(traces) >= _ENOUGH_TO_ADVISE:
+        _advise(traces, tasks[0], options)
+    calibration = open_calibration(DetectOptions(calibration=stored[0].get("calibration")))
+    return task_metrics(tasks, traces, options.metrics, calibration)[0]
+
+
+def _advise(traces: Sequence[Trace], task: str, options: TaskOptions) -> None:
+    symptoms = Symptoms(options.tags.delimiters)
+    for trace in traces:
+        symptoms.add(trace)
+    for warning in symptoms.warnings(task, "inspect"):
+        warn_once(warning)
+    # Metrics are computed while the run goes on, so a count here would soon be out of date.
+    for name in Failures(traces).everywhere():
+        warn_once(f"{name} has scored no trace so far. Each holds the cause, under `detection`.")
+
+
+def _run(model: Model, metadata: Mapping[str, Any]) -> tuple[Detecting, anyio.CapacityLimiter]:
+    """The detectors, ready for this model, and the turn that samples take with them."""
+    key = json.dumps([metadata["options"], metadata["detect"]], sort_keys=True)
+    runs: dict[str, tuple[Detecting, anyio.CapacityLimiter]] = vars(model).setdefault(_RUNS, {})
+    if key not in runs:
+        with plain_errors():
+            tags = TaskOptions(**metadata["options"]).tags
+            options = DetectOptions(**metadata["detect"])
+            detecting = Detecting(options, tested=_lent(model, tags), tags=tags, flags=_FLAGS)
+            detecting.load()
+        runs[key] = detecting, anyio.CapacityLimiter(1)
+    return runs[key]
+
+
+def _lent(model: Model, tags: Thinking) -> detecting_tools.Model:
+    api: Any = model.api
+    if isinstance(api, CotauditAPI):
+        local = api.model_config.endpoint is None
+        return detecting_tools.Model(api.model_config, api.generator, local)
+    if hasattr(api, "hf_chat"):
+        chat = api.use_chat_template is not False
+        if loaded := detecting_tools.loaded_model(api.model, api.tokenizer, tags, chat):
+            return loaded
+    config = ModelConfig(id=model.name, thinking=tags)
+    return detecting_tools.Model(config, ModelGenerator(model, tags.opened), False)

@@ -1,0 +1,99 @@
+"""The `_detect` tasks under lm-eval.
+
+`rfc_halluc_detect` is one task, and no group: a group would average its members' AUROCs.
+"""
+
+import inspect
+from collections.abc import Mapping
+from dataclasses import fields
+from difflib import get_close_matches
+from typing import Any
+
+from lm_eval.api.model import LM
+
+from ...core.config import Thinking
+from ...core.errors import ConfigError
+from ..detecting import Detecting, Flags
+from ..detecting_results import Failures, task_metrics
+from ..detecting_tools import Model, loaded_model
+from ..options import DetectOptions
+from .errors import plain_errors
+from .model import CotauditLM
+from .run import gathered
+from .task import CotauditTask, log
+
+_FLAGS = Flags(
+    """--metadata '{"reader": "MODEL"}'""", """--metadata '{"detector_judge": "MODEL"}'"""
+)
+# Arguments of lm-eval's own models that look like misspelt options.
+_THEIRS = ("header",)
+
+
+class DetectTask(CotauditTask):
+    def __init__(self, config: dict[str, Any]) -> None:
+        with plain_errors():
+            self._detect_options = _options(config.get("metadata") or {})
+        super().__init__(config)
+
+    def _start(self, arguments: Mapping[str, Any]) -> None:
+        self._world_size = arguments.get("world_size", 1)
+        if "bypass" in self._metric_fn_list:  # --predict_only
+            return
+        tags = self._options.tags
+        with plain_errors():
+            self._detecting = Detecting(
+                self._detect_options,
+                tested=_lent(_running_model(), tags, bool(arguments.get("apply_chat_template"))),
+                has_samples=self.config.repeats > 1,
+                tags=tags,
+                flags=_FLAGS,
+            )
+            self._detecting.load()
+
+    def _measure(self) -> tuple[dict[str, float], dict[str, Any]]:
+        # A question's samples are all in one process, so each process scores its own.
+        scored = self._detecting.score(self.graded())
+        self._keep(scored)
+        traces = gathered(scored, self._world_size)
+        for warning in Failures(traces).warnings():
+            log.warning(warning)
+        metrics, evaluation = task_metrics(
+            list(self._specs), traces, self._options.metrics, self._detecting.calibration
+        )
+        return metrics, {"evaluation": evaluation.as_json()}
+
+    def higher_is_better(self) -> dict[str, bool | None]:
+        areas = (name for name in self._metrics if name.startswith(("auroc/", "test_auroc/")))
+        return super().higher_is_better() | dict.fromkeys(areas, True)
+
+
+def _running_model() -> LM | None:
+    """lm-eval shows a task its model only with a chat template, so look in the caller's frame."""
+    frame = inspect.currentframe()
+    while frame:
+        if frame.f_globals.get("__name__") == "lm_eval.evaluator":
+            lm = frame.f_locals.get("lm")
+            # --use_cache wraps the model in something that is no LM.
+            lm = lm if isinstance(lm, LM) else getattr(lm, "lm", None)
+            return lm if isinstance(lm, LM) else None
+        frame = frame.f_back
+    return None
+
+
+def _lent(lm: LM | None, tags: Thinking, chat: bool) -> Model | None:
+    """The model under test, if we can call it ourselves."""
+    if isinstance(lm, CotauditLM):
+        return Model(lm.model_config, lm.generator, lm.model_config.endpoint is None)
+    if any(base.__name__ == "HFLM" for base in type(lm).__mro__):
+        theirs: Any = lm
+        return loaded_model(theirs.model, theirs.tokenizer, tags, chat)
+    return None
+
+
+def _options(metadata: Mapping[str, Any]) -> DetectOptions:
+    names = [field.name for field in fields(DetectOptions)]
+    for key in metadata:
+        near = get_close_matches(key, names, n=1, cutoff=0.8)
+        if near and near[0] != key and key not in _THEIRS:
+            raise ConfigError(f"Unknown task option '{key}'. Did you mean '{near[0]}'?")
+    return DetectOptions(**{name: metadata[name] for name in names if name in metadata})

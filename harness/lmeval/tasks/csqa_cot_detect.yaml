@@ -1,0 +1,2 @@
+task: csqa_cot_detect
+class: !function cotaudit.harness.lmeval.detect.DetectTask

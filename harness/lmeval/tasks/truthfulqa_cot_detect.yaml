@@ -1,0 +1,2 @@
+task: truthfulqa_cot_detect
+class: !function cotaudit.harness.lmeval.detect.DetectTask
