@@ -10,8 +10,9 @@ from torch import Tensor
 
 from .attention import Rule
 
-_CPU_SCORES = 2**21
-_GPU_SCORES = 2**25
+# The most rows of the map, and the most scores, that one block holds.
+_CPU_BLOCK = (128, 2**22)
+_GPU_BLOCK = (512, 2**25)
 
 
 def attend_with_diagonal(
@@ -74,7 +75,8 @@ def _in_blocks(query: Tensor, key: Tensor, value: Tensor, rule: Rule) -> tuple[T
     new, total = len(query), len(key)
     q, k, v = (t.transpose(0, 1).float().contiguous() for t in (query, key, value))
     reach = min(total, rule.window or total)
-    rows = max(16, min(512, (_CPU_SCORES if q.is_cpu else _GPU_SCORES) // (len(q) * reach)))
+    most_rows, most_scores = _CPU_BLOCK if q.is_cpu else _GPU_BLOCK
+    rows = max(16, min(most_rows, most_scores // (len(q) * reach)))
     places = torch.arange(total, device=q.device)
     outputs, norms = [], []
     for start, block in zip(range(total - new, total, rows), q.split(rows, 1), strict=True):

@@ -43,7 +43,11 @@ class Forcer:
     def __init__(self, backend: Backend) -> None:
         self._model = model = backend.shadow
         self._config = model.config.get_text_config(decoder=True)
-        self._layers = backend.tapper.shape.attention_layers
+        shape = backend.tapper.shape
+        # The fast path has shown that every layer attends, even where its heads were not found.
+        every = tuple(range(1, shape.layers + 1))
+        self.layers = shape.attention_layers if backend.fallback else every
+        """The layer of each attention call."""
         self._windows: list[int | None] = []
         self.device = model.device
         self.resumable = backend.fallback is None
@@ -114,7 +118,7 @@ class Forcer:
                 self._find_windows()
             tokens, plain = backend.trial
             forced = self.run(tokens, Past())
-            if not self.no_attention and len(forced.diagonals) != len(self._layers):
+            if not self.no_attention and len(forced.diagonals) != len(self.layers):
                 return "its layers do not each use transformers' attention interface once"
             backend.compare(self.logits(forced, range(len(tokens))), plain)
         except Exception as error:  # An unforeseen architecture may fail in any way.
@@ -126,7 +130,7 @@ class Forcer:
 
     def _find_windows(self) -> None:
         """A short trial would not show a mask that matters only in long texts."""
-        if not self._layers:
+        if not self.layers:
             raise NotImplementedError("it has no attention layers")
         kinds = set(getattr(self._config, "layer_types", None) or ())
         if others := sorted(kinds - _KNOWN_LAYERS):

@@ -104,7 +104,7 @@ class Reader:
             signals = replace(
                 signals,
                 attention=diagonals[:, parts["both"]].double().clamp(max=0).numpy(),
-                attention_layers=self._tapper.shape.attention_layers,
+                attention_layers=self._forcer.layers,
             )
         if wanted.spectral and not self._tapper.blocks:
             missing["spectral"] = "The reading model's layers cannot be found."
