@@ -10,14 +10,13 @@ PAIR_TOKENS = 508
 """What an NLI model's 512 tokens leave for a premise and a hypothesis."""
 
 _UNIT = re.compile(r"[A-Z]?[a-z]{1,4}|[A-Z]{1,2}|[0-9]{1,2}|\S")
-_CONSONANTS = re.compile(r"[b-df-hj-np-tv-xz]{4}")
+_COSTLY = re.compile(r"[b-df-hj-np-tv-xz]{4}|[^\s\x00-\u07ff]")
 _WORD = re.compile(r"\s*\S+\s*")
 
 
 def estimate_tokens(text: str) -> int:
     """A generous guess at a subword tokenizer's count."""
-    wide = len(text.encode(errors="replace")) - len(text)
-    return len(_UNIT.findall(text)) + len(_CONSONANTS.findall(text)) + (wide + 1) // 2
+    return sum(len(pattern.findall(text)) for pattern in (_UNIT, _COSTLY))
 
 
 def chunks(text: str, budget: int) -> list[str]:
@@ -27,18 +26,15 @@ def chunks(text: str, budget: int) -> list[str]:
     """
     if estimate_tokens(text) <= budget:
         return [text]
-    found: list[list[str]] = [[]]
-    room = budget
-    for unit, size in _units(text, budget):
-        if size > room:
-            found.append([])
-            room = budget
-        found[-1].append(unit)
-        room -= size
-    return [chunk for units in found if (chunk := "".join(units).strip())]
+    found = [""]
+    for unit in _units(text, budget):
+        if estimate_tokens(found[-1] + unit) > budget:
+            found.append("")
+        found[-1] += unit
+    return [chunk.strip() for chunk in found if chunk.strip()]
 
 
-def _units(text: str, budget: int) -> Iterator[tuple[str, int]]:
+def _units(text: str, budget: int) -> Iterator[str]:
     ends = [statement.end for statement in split_statements(text)]
     for start, end in pairwise([0, *ends, len(text)]):
         sentence = text[start:end]
@@ -46,10 +42,9 @@ def _units(text: str, budget: int) -> Iterator[tuple[str, int]]:
             yield from _halves(unit, budget)
 
 
-def _halves(text: str, budget: int) -> Iterator[tuple[str, int]]:
-    size = estimate_tokens(text)
-    if size <= budget or len(text) == 1:
-        yield text, size
+def _halves(text: str, budget: int) -> Iterator[str]:
+    if estimate_tokens(text) <= budget or len(text) == 1:
+        yield text
     else:
         yield from _halves(text[: len(text) // 2], budget)
         yield from _halves(text[len(text) // 2 :], budget)

@@ -18,6 +18,7 @@ from .sampling import NO_SAMPLES, FunctionDetector, mean_finding, sample_texts
 _UNSPACED = "\u0e00-\u0e7f\u3040-\u30ff\u3400-\u9fff"
 _TOKEN = re.compile(rf"[^\W{_UNSPACED}]+|\S")
 
+_ROOM_STEP = 64
 _PASSAGE_TOKENS = 1500
 _REPLY_TOKENS = 8
 _PROMPT = """Passage:
@@ -55,11 +56,16 @@ def _tokens(text: str) -> list[str]:
 
 def _by_nli(cases: Sequence[Case], tools: Tools) -> list[Detection]:
     cut = lru_cache(maxsize=1024)(chunks)
+    size = lru_cache(maxsize=1024)(estimate_tokens)
+
+    def premises(sample: str, room: int) -> list[str]:
+        # Rounding the room down lets most statements share one cutting of a long sample.
+        return [sample] if size(sample) <= room else cut(sample, room - room % _ROOM_STEP)
 
     def grid(statement: str, sample: str) -> list[list[_Pair]]:
         """[the statement's pieces, the sample's chunks]. Nearly always that is one pair."""
         return [
-            [(chunk, piece) for chunk in cut(sample, PAIR_TOKENS - estimate_tokens(piece))]
+            [(chunk, piece) for chunk in premises(sample, PAIR_TOKENS - estimate_tokens(piece))]
             for piece in cut(statement, PAIR_TOKENS // 2)
         ]
 
