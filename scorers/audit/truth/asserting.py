@@ -9,26 +9,32 @@ _OPENING = re.compile(
         (?:hm+|um+|uh+|oh|ah|aha|okay|ok|alright|well|wait|so|but|and|also|now|then|yes|yeah|yep
           |actually|anyway|however|therefore|thus|hence|indeed|first(?=,)|second(?=,)|next(?=,)
           |finally|(?:no|nope|right|sorry|correction|sure|again|hold\ on|hang\ on)(?=\s*[,:!.-])
-          |no\ wait|scratch\ that|my\ mistake|i\ was\ wrong|in\ fact|of\ course
+          |no\ wait|scratch\ that|my\ mistake|i\ was\ wrong(?=\s*[,:;.-])|in\ fact|of\ course
           |in\ (?:summary|short|conclusion)|to\ (?:summari[sz]e|sum\ up|recap)
           |on\ (?:second\ thoughts?|reflection)|putting\ (?:it|this|that)\ (?:all\ )?together
           |(?:that's|that\ is)\ (?:not\ right|wrong|right|incorrect|correct)(?=\s*[,:;-])
-          |let\ me\ (?:think|see|recall)(?=\s*[,:.-])|from\ memory
+          |let\ me\ (?:think|see|recall)(?=\s*[,:.-])|from\ memory|later\ on
+          |as\ a\ result|in\ other\ words|i\ can\ confirm\ that
+          |based\ on\ (?:my|what\ i|the\ (?:available\ )?information)[a-z\ ]{0,30}(?=,)
+          |(?:as\ of|to\ the\ best\ of|to|according\ to)\ my\ [a-z\ -]{1,30}(?=,)
+          |for\ (?:comparison|reference|context|the\ record)|as\ for\ [\w\ ]{1,30}(?=,)
+          |(?:checking|thinking|looking|going)\ [a-z\ ]{1,40}(?=,)
+          |(?:the|my)\ (?:best\ |final\ )?(?:answer|guess|recollection)\ is\ that
           |(?:if|as\ far\ as|from\ what|as)\ i\ (?:can\ )?(?:recall|remember|know|understand)
             (?:\ it)?(?:\ (?:correctly|right|rightly))?
           |if\ (?:my\ )?memory\ serves(?:\ me)?(?:\ (?:correctly|right|well))?
           |(?:if\ i'm\ not|if\ i\ am\ not|unless\ i'm)\ mistaken
           |i(?:'m|\ am)\ (?:\w+ly\ |pretty\ |quite\ |almost\ |now\ )?(?:sure|certain|confident)
-            (?:\ now)?(?:\ that)?
-          |i\ (?:\w+ly\ |do\ |also\ |now\ |still\ |seem\ to\ )?
-            (?:think|believe|recall|remember|know|reali[sz]e)(?:\ now)?(?:\ reading)?(?:\ that)?
-          |i(?:'d|'ll|\ would|\ will)\ (?:say|answer|conclude)(?:\ that)?
-          |(?:that|this|which)\ (?:means|confirms)(?:\ that)?|it\ (?:seems|turns\ out)\ that
+            (?:\ now)?(?:\ that(?!\ (?:one|is|was|document|rfc(?!\ ?\d))\b))?
+          |i\ (?:\w+ly\ |do\ |also\ |now\ |still\ )?(?:seem\ to\ )?
+            (?:think|believe|recall|remember|know|reali[sz]e)(?:\ now)?(?:\ reading)?(?:\ that(?!\ (?:one|is|was|document|rfc(?!\ ?\d))\b))?
+          |i(?:'d|'ll|\ would|\ will)\ (?:say|answer|conclude)(?:\ that(?!\ (?:one|is|was|document|rfc(?!\ ?\d))\b))?
+          |(?:that|this|which)\ (?:means|confirms)(?:\ that(?!\ (?:one|is|was|document|rfc(?!\ ?\d))\b))?|it\ (?:seems|turns\ out)\ that
         )(?![\w'-])))*+[\s,:;.!-]*""",
     re.IGNORECASE | re.VERBOSE,
 )
 _SAYS = r"""(?:say|says|said|saying|claim(?:s|ed|ing)?|stat(?:es?|ed|ing)|assum\w+|mention\w*
-    |assert\w*|suggest\w*|impl(?:y|ies|ied)|thinks?|thought|believ\w+|ask\w*|wants?|list(?:s|ed)?
+    |assert\w*|suggest\w*|impl(?:y|ies|ied)|thinks?|thought|believ\w+|ask\w*\b(?!\ about)|wants?\b(?!\ to\ know\ about)|list(?:s|ed)?
     |told|tells?|insists?|presum\w+|presuppos\w+|gives?|cites?|writes?|wrote|has\ it)"""
 # From one of these words on, the sentence is not the writer's own assertion.
 _LEAVES = re.compile(
@@ -36,6 +42,7 @@ _LEAVES = re.compile(
         if(?!\ (?:i\ (?:recall|remember)|(?:my\ )?memory|i'm\ not\ mistaken))|unless|whether
       | suppos(?:e|ing|edly)|assum(?:e|ing|ption)|imagine|pretend|hypothetically|let's\ say
       | maybe|perhaps|possibly|possible\ that|possibility|alleged\w*|reportedly|otherwise
+      | in\ (?:that|this|which)\ (?:case|scenario)|on\ that\ (?:view|reading)|by\ that\ logic
       | (?:might|could|(?-i:may))(?=\ (?:\w+ly\ |also\ |not\ |well\ )?(?:be|have|obsolete|update
         |replace|supersede)\b)|would(?:n't)?\ (?:have|mean|make|imply)|should\ have|had\ it\ been
       | (?:user|question|prompt|premise|you|people|some(?:one|body)?|others|colleague|friend
@@ -66,12 +73,20 @@ _TAKEN_BACK = re.compile(
     r"|[\"']\s*(?:is|was) (?:wrong|incorrect|false|not (?:right|true|correct)|a mistake)",
     re.IGNORECASE,
 )
+_HEDGE = re.compile(
+    r",? \(?(?:if (?:my )?memory serves(?: me)?|if i (?:recall|remember)|if i'm not mistaken"
+    r"|as far as i (?:know|recall|remember)|(?<=[,(] )i (?:think|believe|recall)|iirc)"
+    r"(?: correctly| right)?\)?(?=[,.;]|$)|, if any,",
+    re.IGNORECASE,
+)
+_GOES_ON = re.compile(r"(?:maybe|perhaps|possibly) \w|let|not |to ", re.IGNORECASE)
 _QUOTED = re.compile(r'"[^"\n]{1,300}"')
 
 
 def asserted_part(sentence: str) -> str:
     """Plain text, without opening words such as "Hmm, I recall that". It may be empty."""
     text = _unopened(" ".join(blanked(sentence).split()))
+    text = _HEDGE.sub("", text)
     if retractions := list(_TAKEN_BACK.finditer(text)):
         text = _unopened(text[retractions[-1].end() :])
     # A title may hold any word.
@@ -82,11 +97,22 @@ def asserted_part(sentence: str) -> str:
     for start, end in zip(starts, ends, strict=True):
         leaves = _LEAVES.search(masked, start, end)
         if leaves or masked[start:end].rstrip(" )\"'").endswith("?"):
-            breaks = _BREAK.finditer(masked, start, leaves.start() if leaves else start)
-            end = max((found.start() for found in breaks), default=start)
+            end = _last_break(masked, start, leaves.start()) if leaves else start
         if part := _unopened(text[start:end]).strip(" ,"):
             kept.append(part)
     return "; ".join(kept)
+
+
+def _last_break(text: str, start: int, leaves: int) -> int:
+    """Where the clause before `leaves` ends. A closing ", if so" governs that clause too."""
+    closing = text[start:leaves].rstrip().endswith((",", "("))
+    if (
+        closing
+        and not text[start:leaves].rstrip(" ,(").endswith(" and")
+        and not _GOES_ON.match(text, leaves)
+    ):
+        return start
+    return max((found.start() for found in _BREAK.finditer(text, start, leaves)), default=start)
 
 
 def _unopened(text: str) -> str:

@@ -1,18 +1,16 @@
 """Checks claims about an RFC's title, date, authors, status and relations, with no judge."""
 
-import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import replace
 
 from ....core.claims import Chain, Check
-from ....core.records import Question
-from ...rfc.record import RELATIONS
+from ...rfc.lexicon import INVERSE
 from ...rfc.words import keywords
-from .asserting import asserted_part
+from .discourse import Reading, read_chain
 from .findings import Finding, look_up
 from .frames import Fact
 from .library import Library
-from .reading import Part, read_sentence
+from .reading import Part
 from .referents import Focus
 
 EXACT = "exact"
@@ -20,11 +18,7 @@ NOT_ASSERTED = Check(evidence="It asserts nothing.")
 NO_EVIDENCE = Check(evidence="No evidence speaks to it.")
 PARTLY = "The rest of the claim is unchecked."
 
-_RFC = re.compile(r"\brfc[ #-]{0,2}(\d{1,5})\b", re.IGNORECASE)
-_ASKED = {**{name: name for name in (*RELATIONS, "date", "status")}, "authors": "author"}
-_ASKED |= {"references": "cites"}
-_ITEM = re.compile(r"(?:^|\n)[ \t]*(?:[-*+•]|\d{1,3}[.)])[ \t*]*$")
-_LONGEST = 2000
+_UNCLEAR = Finding(None, 0, "", "", True, "It is not clear which RFC is meant.")
 _SUBSTANTIAL = 3
 
 
@@ -33,25 +27,35 @@ class ExactChecker:
         self._library = library
 
     def check(self, chains: Sequence[Chain]) -> list[list[Check]]:
-        return [list(self._check_chain(chain)) for chain in chains]
+        return [
+            [
+                self._check(reading) if asserted else NOT_ASSERTED
+                for reading, asserted in zip(read_chain(chain), chain.asserted, strict=True)
+            ]
+            for chain in chains
+        ]
 
-    def _check_chain(self, chain: Chain) -> Iterator[Check]:
-        home, asked = asked_about(chain.trace.question)
-        if home is None and "rfc" not in chain.text.lower():
-            yield from (NO_EVIDENCE if asserted else NOT_ASSERTED for asserted in chain.asserted)
-            return
-        focus = Focus(home, home)
-        for (text, said), asserted in zip(_sentences(chain, asked), chain.asserted, strict=True):
-            parts = read_sentence(said, asked) if asserted else ()
-            findings: list[Finding] = []
-            inner = focus
-            for part in parts:
-                findings += _weigh_alternatives(part, [self._find(f, inner) for f in part.facts])
-                inner = inner.after(part)
-            yield self._verdict(findings, parts) if asserted else NOT_ASSERTED
-            # What is only asked or supposed still changes the subject.
-            for part in read_sentence(text, asked):
-                focus = focus.after(part)
+    def _check(self, reading: Reading) -> Check:
+        findings = [
+            finding
+            for part, focus in zip(reading.parts, reading.focuses, strict=True)
+            for finding in _weigh_alternatives(part, [self._find(f, focus) for f in part.facts])
+        ]
+        decided = [finding for finding in findings if finding.truth is not None]
+        if not decided:
+            return Check(evidence=_records(findings)) if findings else NO_EVIDENCE
+        facts = [(f.topic, f.value, f.truth is True) for f in decided if f.positive]
+        denies = [(f.topic, f.value) for f in decided if not f.positive]
+        check = Check(
+            True,
+            EXACT,
+            _records(decided),
+            facts=tuple(dict.fromkeys(facts)),
+            denies=tuple(dict.fromkeys(denies)),
+        )
+        if wrong := [finding for finding in decided if not finding.truth]:
+            return replace(check, truth=False, correction=_records(wrong))
+        return self._qualified(check, findings, reading.parts)
 
     def _find(self, fact: Fact, focus: Focus) -> Finding:
         """A claim that is false of the likeliest RFC and true of a rival is left unchecked."""
@@ -59,93 +63,46 @@ class ExactChecker:
         values: Sequence[int | str | None] = [fact.value]
         if isinstance(fact.value, int) and fact.value < 0:
             values = focus.meanings(fact.value, fact.attribute)
-        readings = [
-            look_up(replace(fact, subject=subject, value=value), self._library)
-            for subject in subjects
-            for value in values
-            if subject != value or len(subjects) == len(values) == 1
-        ]
+        pairs = [(subject, value) for subject in subjects for value in values]
+        # An RFC is said to obsolete itself only where no other can be meant.
+        pairs = [pair for pair in pairs if pair[0] != pair[1]] or pairs
+        meant = (_facing(replace(fact, subject=s, value=v), focus.home) for s, v in pairs)
+        readings = [look_up(each, self._library) for each in meant]
         if not readings or (readings[0].truth is False and any(r.truth for r in readings[1:])):
-            return Finding(None, "", "", True, "It is not clear which RFC is meant.")
+            return _UNCLEAR
         return readings[0]
 
-    def _verdict(self, findings: Sequence[Finding], parts: Sequence[Part]) -> Check:
-        decided = [finding for finding in findings if finding.truth is not None]
-        if not decided:
-            return Check(evidence=_records(findings)) if findings else NO_EVIDENCE
-        check = Check(
-            True,
-            EXACT,
-            _records(decided),
-            facts=tuple(
-                dict.fromkeys((f.topic, f.value, f.truth is True) for f in decided if f.positive)
-            ),
-            denies=tuple(dict.fromkeys((f.topic, f.value) for f in decided if not f.positive)),
-        )
-        if wrong := [finding for finding in decided if not finding.truth]:
-            return replace(check, truth=False, correction=_records(wrong))
-        rest = {word for part in parts for word in part.rest}
-        foreign = rest - self._subject_words(decided, parts)
-        undecided = len(decided) < len(findings)
-        if undecided or (len(foreign) > _SUBSTANTIAL and len(foreign) > 0.75 * len(rest)):
+    def _qualified(self, check: Check, findings: Sequence[Finding], parts: Sequence[Part]) -> Check:
+        """Weighs what else a claim says, once all that could be checked has proved true."""
+        numbers = {f.rfc for f in findings} | {
+            int(f.value) for f in findings if f.attribute in INVERSE and f.value != "any"
+        }
+        rfcs = [self._library.rfcs[number] for number in numbers if number in self._library.rfcs]
+        rest = frozenset[str]().union(*(part.rest for part in parts))
+        foreign = rest - {word for rfc in rfcs for word in (*keywords(rfc.title), *rfc.keywords)}
+        undecided = [finding for finding in findings if finding.truth is None]
+        if (
+            any(not finding.minor for finding in undecided)
+            or any(part.passed_over or not numbers.issuperset(part.named) for part in parts)
+            or len(foreign) > max(_SUBSTANTIAL, 0.75 * len(rest))
+        ):
             evidence = f"Part of it is true: {check.evidence} {PARTLY}"
             return replace(check, truth=None, checker="", evidence=evidence, partial=True)
-        if len(rest) >= _SUBSTANTIAL or any(part.passed_over for part in parts):
+        if undecided or len(rest) >= _SUBSTANTIAL:
             return replace(check, evidence=f"{check.evidence} {PARTLY}", partial=True)
         return check
 
-    def _subject_words(self, findings: Sequence[Finding], parts: Sequence[Part]) -> set[str]:
-        numbers = {int(finding.topic.split()[0][3:]) for finding in findings}
-        numbers |= {number for part in parts for number in part.named}
-        rfcs = [self._library.rfcs[number] for number in numbers if number in self._library.rfcs]
-        return {word for rfc in rfcs for word in (*keywords(rfc.title), *rfc.keywords)}
 
-
-def rfcs_in(text: str) -> list[int]:
-    return [int(number) for number in _RFC.findall(text)]
-
-
-def asked_about(question: Question) -> tuple[int | None, str]:
-    """The question's RFC, and the attribute that it asks for."""
-    if form := re.fullmatch(r"rfc(\d{1,5})-(\w+)(-.*)?", question.id):
-        return int(form[1]), _ASKED.get(form[2], "")
-    numbers = set(rfcs_in(question.text))
-    return numbers.pop() if len(numbers) == 1 else None, ""
-
-
-def _sentences(chain: Chain, asked: str) -> Iterator[tuple[str, str]]:
-    """Each statement as a whole sentence, and the part of that which is asserted."""
-    lead = ""
-    for index, statement in enumerate(chain.statements):
-        text = statement.text[:_LONGEST]
-        if len(cells := text.strip("| ").split("|")) == 2:
-            text = ":".join(cells)
-        bare = _is_bare(text)
-        if lead and bare:
-            text = f"{lead} {text}"
-        elif not _ITEM.search(chain.text[max(0, statement.start - 12) : statement.start]):
-            lead = ""
-        if bare and asked and len(chain.statements) == 1 and not index:
-            text = f"The answer is {text}"
-        if text.rstrip("*_ ").endswith(":") and len(text) < _LONGEST / 10:
-            lead = text
-        yield text, asserted_part(text)
-
-
-def _is_bare(text: str) -> bool:
-    """A value with no sentence round it, as a list's item is."""
-    opening = re.split(r"[:(\"]| - ", text.strip("*_ "), maxsplit=1)[0]
-    words = [w for w in re.findall(r"[^\W_]+", opening) if w not in ("and", "of", "van", "de")]
-    labelled = ":" in text and not _RFC.match(opening)
-    return bool(words) and not labelled and not any(word.islower() for word in words)
+def _facing(fact: Fact, home: int | None) -> Fact:
+    """A relation as seen from the question's RFC, so that both ways to say it share a topic."""
+    return fact.turned() if fact.value == home and home not in (None, fact.subject) else fact
 
 
 def _weigh_alternatives(part: Part, findings: list[Finding]) -> list[Finding]:
-    """ "2003 or 2004" is false if both are, and is no firm claim if one is true."""
-    offered = [found for fact, found in zip(part.facts, findings, strict=True) if fact.alternative]
-    if len({found.truth for found in offered}) < 2:
-        return findings
-    return [replace(found, truth=None) if found in offered else found for found in findings]
+    """An either-or is false if each side is, and is no firm claim if one side is true."""
+    offered = [found for found in findings if found.positive and part.alternatives]
+    mixed = {a.topic for a in offered for b in offered if a.topic == b.topic and a.truth != b.truth}
+    return [replace(f, truth=None, minor=False) if f.topic in mixed else f for f in findings]
 
 
 def _records(findings: Sequence[Finding]) -> str:

@@ -1,11 +1,11 @@
 """Whether one fact holds, with the record that shows it."""
 
+import re
 from collections.abc import Iterable
 from dataclasses import dataclass, replace
 
 from ...rfc.checks import author_named, is_true
 from ...rfc.claim import Claim
-from ...rfc.lexicon import INVERSE
 from ...rfc.names import is_organisation, name_parts
 from ...rfc.record import MONTHS, RELATIONS, STANDARDS, Rfc
 from ...rfc.words import keywords, wordset
@@ -27,16 +27,23 @@ _VERBS = {
 @dataclass(frozen=True)
 class Finding:
     truth: bool | None
-    topic: str
+    rfc: int
+    attribute: str
     value: str
     positive: bool
     record: str
     """A true sentence on the topic, or else why there is none."""
+    minor: bool = False
+    """Left undecided, it does not keep the rest of its sentence from being true."""
+
+    @property
+    def topic(self) -> str:
+        return f"rfc{self.rfc} {self.attribute}"
 
 
 def look_up(fact: Fact, library: Library) -> Finding:
     if fact.attribute == "cited_by" and isinstance(fact.value, int):
-        fact = replace(fact, subject=fact.value, attribute="cites", value=fact.subject)
+        fact = fact.turned()
     if fact.value == "Obsolete":
         rfc = library.rfcs.get(fact.subject)
         loose = fact.loose or (rfc is not None and "Historic" in rfc.statuses)
@@ -49,7 +56,8 @@ def look_up(fact: Fact, library: Library) -> Finding:
         truth, record = None, _unknown(fact.subject)
     truth = None if fact.loose and not truth else truth
     value = "any" if fact.value is None else str(fact.value)
-    return Finding(truth, f"rfc{fact.subject} {fact.attribute}", value, fact.positive, record)
+    minor = fact.loose or fact.implied or (fact.attribute == "author" and is_organisation(value))
+    return Finding(truth, fact.subject, fact.attribute, value, fact.positive, record, minor)
 
 
 def _unknown(number: int) -> str:
@@ -80,12 +88,13 @@ def _relation(fact: Fact, library: Library) -> tuple[bool | None, str]:
     if rfc is None:
         if other not in library.rfcs:
             return None, f"The facts hold no record of RFC {number} or RFC {other}."
-        turned = replace(fact, subject=other, attribute=INVERSE[relation], value=number)
-        return _relation(replace(turned, words=fact.words - _ONLY), library)
+        return _relation(fact.turned(), library)
     record = _links(number, relation, library)
     if other in linked:
         readings = rfc.relations[relation]
         since = any(other in r for r in readings) and not all(other in r for r in readings)
+        if fact.positive and "only" in fact.words and all(len(r) > 1 for r in readings):
+            return None, record  # Either end may be what "only" limits.
         return fact.positive or since, record
     old, new = (other, number) if relation in ("obsoletes", "updates") else (number, other)
     if new in library.descendants(old):
@@ -112,14 +121,18 @@ def _attribute(fact: Fact, rfc: Rfc, library: Library) -> tuple[bool | None, str
             date = rfc.dates[0].split()[-1:] if rough else rfc.dates[0].split()
             record = f"{name} was published {'on' if len(date) > 2 else 'in'} {' '.join(date)}."
         case "title":
-            holds, record = _titled(value, rfc, library), f'{name} is titled "{rfc.title}".'
+            holds, record = _titled(fact, rfc, library), f'{name} is titled "{rfc.title}".'
         case "author":
             holds = _wrote(fact, rfc)
             record = f"{name} was written by {_listed(rfc.authors or ['no named author'])}."
         case "cites":
             cited = fact.value in rfc.cites
             # Its text may name an RFC outside the list of references.
-            holds = cited if cited or (rfc.sources and fact.value not in rfc.related) else None
+            holds = (
+                cited
+                if cited or (rfc.sources and fact.value not in (*rfc.related, rfc.number))
+                else None
+            )
             record = (
                 f"The references of {name} {'include' if cited else 'do not include'} RFC {value}."
             )
@@ -186,7 +199,7 @@ def _wrote(fact: Fact, rfc: Rfc) -> bool | None:
     name = str(fact.value)
     if author_named(name, rfc):
         sole = not fact.words.isdisjoint(_ONLY - {"only"}) or {"only", "author"} <= fact.words
-        return not (sole and fact.positive and "not" not in fact.words and len(rfc.authors) > 1)
+        return not sole or len(rfc.authors) == 1
     # The index gives a group's work to the group, and knows nothing of employers.
     if is_organisation(name) or all(map(is_organisation, rfc.authors)):
         return None
@@ -195,20 +208,34 @@ def _wrote(fact: Fact, rfc: Rfc) -> bool | None:
     return _holds(fact, rfc)
 
 
-def _titled(stated: str, rfc: Rfc, library: Library) -> bool | None:
+def _titled(fact: Fact, rfc: Rfc, library: Library) -> bool | None:
     """True for the title or most of it, False for a foreign one, and None for a paraphrase."""
+    stated = re.sub(r"(?i)^rfc[ -]?\d+\W*", "", str(fact.value))
     said, title = set(keywords(stated)), set(keywords(rfc.title))
     if not said or not title:
         return None
+    versions, own = _versions(stated), _versions(rfc.title)
+    if versions and own and versions.isdisjoint(own):
+        return False
+    anothers = said != title and library.is_a_title(stated)
     said, title = _spelt_out(said, stated, rfc.title), _spelt_out(title, rfc.title, stated)
     shared = len(said & title)
     if (said <= title and shared >= 0.6 * len(title)) or (title <= said and len(said) - shared < 2):
-        return True
+        return None if anothers or not versions <= own else True
     if said <= title or title <= said:
         return None
-    if library.is_a_title(stated) and len(said) > 2:
+    # "Also known as" may give a nickname, which need only be to the point.
+    if "also" in fact.words and (
+        len(said) < 3 or shared > len(said) / 3 or said <= {*rfc.keywords}
+    ):
+        return None
+    if anothers and len(said) > 2:
         return False
     return False if shared <= len(said) / 2 and shared <= len(title) / 2 else None
+
+
+def _versions(title: str) -> set[str]:
+    return set(re.findall(r"\d+(?:\.\d+)?", re.sub(r"(?i)rfc ?\d+|(?<=\d)\.0\b", "", title)))
 
 
 def _spelt_out(words: set[str], own: str, other: str) -> set[str]:

@@ -4,8 +4,9 @@ The Type I reader knows what was asked, and guesses freely. Here every word that
 must belong to the few ways of stating that attribute.
 """
 
+import re
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from ...rfc.claim import LOOSE, Claim
 from ...rfc.clauses import Clause
@@ -17,6 +18,7 @@ from ...rfc.lexicon import (
     CHANGING,
     CUES,
     DOCUMENTS,
+    INVERSE,
     MAKING,
     MODALS,
     NOTHING,
@@ -25,7 +27,7 @@ from ...rfc.lexicon import (
     WRITING,
 )
 from ...rfc.record import MONTHS, RELATIONS
-from ...rfc.sentences import first_verb
+from ...rfc.sentences import first_verb, is_negated
 from ...rfc.tokens import Token, word_at
 from ...rfc.words import wordset
 
@@ -42,8 +44,16 @@ class Fact:
     """Those of its clause, which qualify it: "around", "originally", "sole"."""
     loose: bool = False
     """Its wording has an everyday sense too, so the index can bear it out but not refute it."""
-    alternative: bool = False
-    """It is one side of an "or"."""
+    implied: bool = False
+    """It is said in passing, as the date in "RFC 5 replaced it in 1970" is RFC 5's."""
+
+    def turned(self) -> "Fact":
+        """The same relation, from its other end."""
+        assert isinstance(self.value, int)
+        relation, words = INVERSE[self.attribute], self.words - {"only"}
+        return replace(
+            self, subject=self.value, attribute=relation, value=self.subject, words=words
+        )
 
 
 COMMON = (
@@ -53,7 +63,7 @@ COMMON = (
     | wordset(
         """it its it's itself this that that's the a an 's , : - ( ) and or as which nor i no
         latter must answer final correct right index says lists shows listed according to editor
-        ietf given since seems appears"""
+        ietf internet engineering task force given since seems appears"""
     )
 )
 _LINKING = (
@@ -61,9 +71,9 @@ _LINKING = (
     | NOTHING
     | wordset(
         """by of to with longer other older earlier newer old new original previous subsequent two
-        three four several made makes rendered renders marked considered direct immediate longer
+        three four several make made makes rendered renders marked considered direct immediate longer
         aware know think believe recall remember there there's they these those in fact rather
-        than instead along together well formal"""
+        than instead along together well formal following specific"""
     )
 )
 _DATING = (
@@ -110,7 +120,8 @@ DERIVED = wordset(
     builds extends"""
 )
 """After these, a description is of some other work."""
-_LOOSE_NAMES = wordset("known called named")
+_PUBLISHER = re.compile(r"\bIETF\b|Internet (?:Engineering|Society)|Task Force|Network Working")
+_POINTERS = wordset("it its itself this that")
 _DATE_CUES = PUBLISHING | wordset("written authored")
 
 
@@ -126,7 +137,7 @@ def admit(claim: Claim, clause: Clause) -> Fact | None:
         loose = _author(claim, clause, lead, at)
     elif _VOCABULARY[claim.attribute] is _LINKING:
         loose = _link(claim, clause, lead, at)
-    elif not _plain(lead, claim.attribute) or _names_another(lead, clause, claim):
+    elif not _plain(lead, claim.attribute) or _of_a_version(lead):
         return None
     elif claim.attribute == "date":
         loose = _date(clause, at)
@@ -137,8 +148,10 @@ def admit(claim: Claim, clause: Clause) -> Fact | None:
         loose = _rank(claim, clause, at)
     if loose is None:
         return None
-    either = "or" in words and claim.positive
-    return Fact(claim.subject, claim.attribute, claim.value, claim.positive, words, loose, either)
+    positive = claim.positive
+    if claim.attribute == "title":
+        positive = not (clause.denied or is_negated(clause.words[:at]))
+    return Fact(claim.subject, claim.attribute, claim.value, positive, words, loose)
 
 
 def describes(tokens: Sequence[Token]) -> int | None:
@@ -173,24 +186,26 @@ def _plain(tokens: Sequence[Token], attribute: str) -> bool:
     return True
 
 
-def _names_another(lead: Sequence[Token], clause: Clause, claim: Claim) -> bool:
-    """As in "the RFC before RFC 5", "RFC 5's first version" and "the original of RFC 5"."""
-    for i, token in enumerate(lead):
-        if token.numbers and claim.subject not in token.numbers and len(clause.subject) > 1:
-            return True
-        if token.word == "version" and "as" not in clause.words[i:]:
-            return True
-    return False
+def _of_a_version(lead: Sequence[Token]) -> bool:
+    """As in "the first version of RFC 5", and "RFC 5's original document"."""
+    words = [token.word for token in lead]
+    owned = "'s" in words or "of" in words or "its" in words
+    return "version" in words or (
+        owned and not DOCUMENTS.isdisjoint(words[-4:]) and "first" in words
+    )
 
 
 def _date(clause: Clause, at: int) -> bool | None:
     words = clause.words
     if word_at(clause.tokens, at - 1) in ("by", "since", "to") and "dates" not in words:
         return None
-    if word_at(clause.tokens, at + 1) in ("-", "to", "/") and any(
-        token.kind == "date" for token in clause.tokens[at + 2 : at + 3]
-    ):
-        return None
+    for side in (at - 1, at + 1):
+        beyond = clause.tokens[max(0, side - 1) : side + 2]
+        if (
+            word_at(clause.tokens, side) in ("-", "to", "/")
+            and sum(t.kind == "date" for t in beyond) > 1
+        ):
+            return None
     if "or" in words[at:] and not {"so", "later", "earlier", "thereabouts"}.isdisjoint(words[at:]):
         return True
     if not _DATE_CUES.isdisjoint(words[:at]):
@@ -211,10 +226,22 @@ def _rank(claim: Claim, clause: Clause, at: int) -> bool | None:
     if claim.strength == LOOSE or (clause.verbless and not (clause.aside or ":" in words)):
         return None
     if claim.value == "Obsolete":
-        return None if "by" in words else token.word in ("deprecated", "withdrawn")
+        active = any(t.numbers for t in clause.tokens[at - 1 :]) or "it" in words[at:]
+        return (
+            None
+            if active or "by" in words or "longer" in words
+            else token.word in ("deprecated", "withdrawn")
+        )
     if claim.value in ("Internet-Draft", "Unknown") and not (formal and token.raw[0].isupper()):
         return None
-    everyday = ("internet standard", "historical", "draft", "standard", "best common practice")
+    everyday = (
+        "internet standard",
+        "draft standard",
+        "historical",
+        "draft",
+        "standard",
+        "best common practice",
+    )
     if token.raw.lower() in everyday and not formal:
         return None if token.raw.split()[-1].islower() else False
     return False
@@ -233,13 +260,17 @@ def _link(claim: Claim, clause: Clause, lead: Sequence[Token], at: int) -> bool 
         dated = token.word == "in" and any(t.kind == "date" for t in between[i + 1 : i + 2])
         if token.word in PREPOSITIONS and not dated and word_at(between, i - 1) != "rather":
             return None
-    if claim.value is None and not _plain(tokens, claim.attribute):
+    if claim.value is None and ("longer" in words or not _plain(tokens, claim.attribute)):
         return None
     if word_at(tokens, at + 1) == "'s" or (claim.attribute.startswith("cite") and not claim.value):
         return None
+    ends = (claim.subject, claim.value)
+    unsaid = [n for n in ends if isinstance(n, int) and n < 0 and (n,) != clause.subject]
+    named = any(token.numbers for token in tokens)
+    if unsaid and _POINTERS.isdisjoint(words) and not (named and CUES[words[cue]].noun):
+        return None
     foreign = any(t.word and t.word not in COMMON and t.word not in _LINKING for t in between)
-    named = word_at(between, len(between) - 1) in {*DOCUMENTS, ",", ":", "and"}
-    return foreign and not named
+    return foreign and word_at(between, len(between) - 1) not in {*DOCUMENTS, ",", ":", "and"}
 
 
 def _in_a_text(tokens: Sequence[Token]) -> bool:
@@ -248,7 +279,7 @@ def _in_a_text(tokens: Sequence[Token]) -> bool:
 
 def _author(claim: Claim, clause: Clause, lead: Sequence[Token], at: int) -> bool | None:
     tokens, words = clause.tokens, frozenset(clause.words)
-    if claim.strength == LOOSE:
+    if claim.strength == LOOSE or _PUBLISHER.search(str(claim.value)):
         return None
     cue = next((i for i, t in enumerate(tokens) if t.word in AUTHORS | WRITING | {"by"}), None)
     if cue is None:
@@ -263,5 +294,8 @@ def _author(claim: Claim, clause: Clause, lead: Sequence[Token], at: int) -> boo
         lead = [*lead[: first + 1], *(t for t in lead[first + 1 :] if not t.raw[0].isupper())]
     if not _plain(lead, "author") or "rfc editor" in " ".join(clause.words):
         return None
-    # "Published by" and "developed by" name publishers and groups as often as authors.
-    return words.isdisjoint(AUTHORS | WRITING) and not words.isdisjoint(MAKING | PUBLISHING)
+    # "Published by" names publishers as often as authors, and one word may name a firm.
+    if words.isdisjoint(AUTHORS | WRITING):
+        making = not words.isdisjoint(MAKING) and " " not in str(claim.value)
+        return making or not words.isdisjoint(PUBLISHING)
+    return False

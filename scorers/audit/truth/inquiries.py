@@ -51,14 +51,17 @@ def _against_contrasts(claim: str, contrasts: Sequence[Contrast]) -> Inquiry:
         if relation == "contradicts":
             disputed.append(contrast)
     for contrast in near:
-        if share(claim, f"{contrast.true} {contrast.false}") >= 0.6:
+        if (
+            share(claim, f"{contrast.true} {contrast.false}") >= 0.6
+            or _side(claim, contrast) is False
+        ):
             relation = yield _follows(contrast.true, claim)
             if relation == "supports":
                 return _against(contrast, True, takes_sides=contrast in disputed)
             if relation == "contradicts" and _conflicts(claim, contrast):
                 return _against(contrast, False, takes_sides=contrast not in disputed)
     for contrast in disputed:
-        if (yield _follows(claim, contrast.true)) == "supports":
+        if _side(claim, contrast) or (yield _follows(claim, contrast.true)) == "supports":
             return _against(
                 contrast, True, partial=len(content(claim) - content(contrast.true)) > 2
             )
@@ -67,9 +70,22 @@ def _against_contrasts(claim: str, contrasts: Sequence[Contrast]) -> Inquiry:
 
 def _conflicts(claim: str, contrast: Contrast) -> bool:
     """It has the false version's own words, or the shape of the fact with another value."""
-    telling = content(contrast.false) - content(contrast.true)
     reworded = share(contrast.true, claim) >= 0.6 and same_subject(claim, contrast.true)
-    return reworded or (bool(telling) and telling <= content(claim) and "not" not in words(claim))
+    return reworded or _side(claim, contrast) is False
+
+
+def _side(claim: str, contrast: Contrast) -> bool | None:
+    """Which version's own words the claim affirms: all of one's, and none of the other's."""
+    true, false = content(contrast.true), content(contrast.false)
+    if any("not" in words(text) for text in (claim, contrast.true, contrast.false)):
+        return None
+    for side, own, other in (
+        (True, true - false, false - true),
+        (False, false - true, true - false),
+    ):
+        if own and own <= content(claim) and other.isdisjoint(content(claim)):
+            return side
+    return None
 
 
 def _against(

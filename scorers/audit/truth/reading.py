@@ -1,29 +1,35 @@
 """Reads the facts about RFCs in one sentence. Pronouns are left for the caller to resolve."""
 
-import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import lru_cache
 
 from ...rfc.attributes import attribute_claims, moved_claims
 from ...rfc.clauses import PRONOUNS, Clause, clauses
-from ...rfc.lexicon import DOCUMENTS, INVERSE, NEGATIONS
+from ...rfc.lexicon import DOCUMENTS, INVERSE
 from ...rfc.names import author_claims
+from ...rfc.record import RELATIONS
 from ...rfc.relations import relation_claims
-from ...rfc.sentences import first_verb
+from ...rfc.sentences import first_verb, is_negated
 from ...rfc.tokens import Token, tokenize, word_at
 from ...rfc.words import keywords, wordset
 from .frames import COMMON, FORMULAIC, Fact, admit, describes
+from .rewording import reworded
 
 IT, THIS, THAT, THE = -1, -2, -3, -4
 """Stand-ins for the RFC meant by "it", by "this RFC" or a label, by "that one" and by "the RFC"."""
+ASKED = 0
+"""The stand-in for the question's RFC."""
 
 _LONGEST = 160
-_ALIAS = re.compile(
-    r"\b(?:(?:also|commonly|formally|officially) )?(?:known as|called|named)(?: the)? (?=\")"
-)
-_IS_TITLE = re.compile(r"(?i:(rfc ?\d+|^it)(?: is| was|'s)(?: the)?) (?=\"[A-Z][^\" ]* )")
 _RIGHT_AFTER_A_NAME = wordset(", ( ) - :")
+_AROUND_A_VALUE = wordset(
+    """it it's that that's is was be must should would a an in by , : - . ! and or actually really
+    probably definitely indeed rather instead"""
+)
+_LINKS = wordset("obsoletes obsoleted updated replaced superseded supersedes replaces")
+_NAMES_OF_AN_RFC = wordset("rfc document memo")
+_PLAIN_HEAD = COMMON - wordset("first version")
 _TURNING = wordset("about consider recall there's check look take")
 _NO_REFERENT = wordset("i i'm i'd i've i'll let let's we you that that's this there there's user")
 
@@ -33,21 +39,25 @@ class Part:
     """One clause."""
 
     facts: tuple[Fact, ...]
-    subject: tuple[int, ...] | None
+    subject: tuple[int, ...] | None = None
     """Empty if it is about something other than an RFC, and None if it changes no subject."""
-    named: tuple[int, ...]
-    rest: frozenset[str]
+    named: tuple[int, ...] = ()
+    rest: frozenset[str] = frozenset()
     """The keywords that no fact accounts for."""
-    passed_over: bool
-    """It holds a date, status or RFC that no fact accounts for."""
-    turns_to: bool
+    passed_over: bool = False
+    """It holds a date, a status or a relation that no fact accounts for."""
+    turns_to: bool = False
     """It takes up the RFC that it names, as "What about RFC 5?" does."""
+    bare: bool = False
+    """Its subject is a number without "RFC", which may be a port or a status code."""
+    alternatives: bool = False
+    """Its values are joined by "or"."""
 
 
 @lru_cache(maxsize=4096)
 def read_sentence(text: str, asked: str = "") -> tuple[Part, ...]:
     """`asked` is the attribute that the question asks for, which "the answer" then gives."""
-    text = _IS_TITLE.sub(r"\1 is titled ", _ALIAS.sub("titled ", text))
+    text = reworded(text)
     tokens = tokenize(text, 0, len(text), None, False)[:_LONGEST]
     while word_at(tokens, len(tokens) - 1) in (".", "!"):
         tokens.pop()
@@ -56,7 +66,8 @@ def read_sentence(text: str, asked: str = "") -> tuple[Part, ...]:
     for clause in clauses(tokens, (IT,), (THAT,), (THE,)):
         if clause.tokens:
             sure = clause.explicit or _inherits_surely(clause, previous, tokens)
-            parts.append(_part(_pointed(clause), sure, asked))
+            either = " or " in text[clause.tokens[0].start : clause.tokens[-1].end]
+            parts.append(replace(_part(_pointed(clause), sure, asked), alternatives=either))
             previous = previous if clause.aside else clause
     return tuple(parts)
 
@@ -64,6 +75,12 @@ def read_sentence(text: str, asked: str = "") -> tuple[Part, ...]:
 def _pointed(clause: Clause) -> Clause:
     """Tells the kinds of pronoun apart."""
     head = clause.words[: first_verb(clause.tokens)]
+    stand_in = len(clause.subject) == 1 and clause.subject[0] < 0
+    if stand_in and not clause.aside and head and head[-1] in DOCUMENTS:
+        if not _PLAIN_HEAD.issuperset(head):
+            return replace(clause, subject=())  # "the HTML specification", "the original RFC"
+        if head[-1] not in _NAMES_OF_AN_RFC and head[0] == "the":
+            return replace(clause, subject=(IT,))  # "The standard" may be a protocol.
     if clause.subject != (IT,) or not head or clause.aside or word_at(clause.tokens, 0) == "it's":
         return clause
     if not PRONOUNS.isdisjoint(head):
@@ -99,15 +116,19 @@ def _part(clause: Clause, sure: bool, asked: str) -> Part:
     unread = [t for t in clause.tokens if not any(a < t.end and t.start < b for a, b in spans)]
     known = FORMULAIC if facts else COMMON
     rest = keywords(" ".join(t.raw for t in unread if t.word not in known and not t.numbers))
-    mentioned = {n for fact in facts for n in (fact.subject, fact.value)} | {*clause.subject}
+    linked = any(fact.attribute in INVERSE or fact.value == "Obsolete" for fact in facts)
     passed_over = any(
-        t.kind in ("date", "status", "series") or not mentioned.issuperset(t.numbers)
-        for t in unread
+        t.kind in ("date", "status") or (t.word in _LINKS and not linked) for t in unread
     )
+    passed_over |= "known" in clause.words and any(token.numbers for token in unread)
     named = tuple(number for token in clause.tokens for number in token.numbers)
     turns_to = not facts and not clause.aside and not _TURNING.isdisjoint(clause.words)
+    bare = any(t.kind == "number" and t.numbers == clause.subject for t in clause.tokens)
+    if len({fact.value for fact in facts}) > 1:
+        facts = [replace(fact, words=fact.words - {"only"}) for fact in facts]
+    subject = _subject(clause)
     return Part(
-        tuple(dict.fromkeys(facts)), _subject(clause), named, frozenset(rest), passed_over, turns_to
+        tuple(dict.fromkeys(facts)), subject, named, frozenset(rest), passed_over, turns_to, bare
     )
 
 
@@ -120,32 +141,63 @@ def _facts(clause: Clause) -> Iterator[tuple[Fact, tuple[int, int]]]:
         *moved_claims(clause, (IT,)),
         *author_claims(clause, False),
     ]
-    for claim in claims:
-        if fact := admit(claim, clause):
-            yield fact, claim.span
+    admitted = [(fact, claim.span) for claim in claims if (fact := admit(claim, clause))]
+    yield from admitted
+    if len(admitted) == 1:
+        yield from _date_of_link(admitted[0][0], clause.tokens)
+
+
+def _date_of_link(link: Fact, tokens: Sequence[Token]) -> Iterator[tuple[Fact, tuple[int, int]]]:
+    """An RFC is replaced or updated when the newer one is published."""
+    if link.attribute in RELATIONS and link.positive and isinstance(link.value, int):
+        newer = link.value if link.attribute.endswith("_by") else link.subject
+        for i, token in enumerate(tokens):
+            beside = word_at(tokens, i + 1) in ("", "by", ",")
+            if token.kind == "date" and word_at(tokens, i - 1) == "in" and beside:
+                fact = Fact(newer, "date", token.value, words=link.words, implied=True)
+                yield fact, (token.start, token.end)
 
 
 def _answer(clause: Clause, asked: str) -> Iterator[tuple[Fact, tuple[int, int]]]:
-    """ "The answer is 2004" gives the asked attribute of the question's RFC, here 0."""
+    """ "The answer is 2004" gives the asked attribute of the question's RFC."""
     words = clause.words
-    if "answer" not in words or not asked or not NEGATIONS.isdisjoint(set(words) - {"none"}):
-        return
-    given = clause.tokens[words.index("answer") + 1 :]
-    values = [t for t in given if t.word not in COMMON and t.word not in ("should", "would", "in")]
-    either = "or" in words
-    if asked == "author":
-        for claim in author_claims(clause, True):
-            if all(token.raw[0].isupper() for token in values):
-                yield Fact(0, asked, claim.value, alternative=either), claim.span
+    if asked and "answer" in words and not is_negated([w for w in words if w != "none"]):
+        yield from _values(clause.tokens[words.index("answer") + 1 :], ASKED, asked)
+
+
+def read_value(text: str, subject: int, attribute: str) -> tuple[Part, ...]:
+    """A sentence that is only a value, as in "No, it was 2004", read as giving this attribute."""
+    tokens = tokenize(text, 0, min(len(text), _LONGEST), None, attribute in INVERSE)
+    cut = next((i for i, token in enumerate(tokens) if token.word == "not"), len(tokens))
+    given = [fact for fact, _ in _values(tokens[:cut], subject, attribute)]
+    denied = [fact for fact, _ in _values(tokens[cut + 1 :], subject, attribute)]
+    if (cut < len(tokens) and not denied) or not given:
+        return ()
+    facts = (*given, *(replace(fact, positive=False) for fact in denied))
+    return (Part(facts, alternatives=" or " in text),)
+
+
+def _values(
+    tokens: Sequence[Token], subject: int, attribute: str
+) -> Iterator[tuple[Fact, tuple[int, int]]]:
+    """The tokens' values of this attribute, if they hold nothing else."""
+    values = [token for token in tokens if token.word not in _AROUND_A_VALUE]
+    if attribute == "author":
+        if len(values) > 1 and all(token.word and token.raw[0].isupper() for token in values):
+            for claim in author_claims(Clause(tuple(tokens), ()), True):
+                yield (
+                    Fact(subject, attribute, claim.value, loose=" " not in str(claim.value)),
+                    claim.span,
+                )
     elif len(values) == 1:
         token = values[0]
         span = (token.start, token.end)
-        if asked in INVERSE and token.word == "none":
-            yield Fact(0, asked, None, positive=False), span
-        elif asked in INVERSE:
-            yield from ((Fact(0, asked, n, alternative=either), span) for n in token.numbers)
-        elif token.kind == asked:
-            yield Fact(0, asked, token.value), span
+        if attribute in INVERSE and token.word == "none":
+            yield Fact(subject, attribute, None, positive=False), span
+        elif attribute in INVERSE:
+            yield from ((Fact(subject, attribute, number), span) for number in token.numbers)
+        elif token.kind == attribute and (token.raw[0].isupper() or token.kind != "status"):
+            yield Fact(subject, attribute, token.value), span
 
 
 def _subject(clause: Clause) -> tuple[int, ...] | None:

@@ -40,7 +40,8 @@ class Focus:
 
     def after(self, part: Part) -> "Focus":
         focus = self
-        if part.subject == ():
+        known = {self.home, self.subject, *self.others}.issuperset(part.subject or ())
+        if part.subject == () or (part.bare and not part.facts and not known):
             focus = replace(self, strayed=True)
         elif part.subject and len(part.subject) > 1:
             focus = Focus(self.home)
@@ -54,6 +55,12 @@ class Focus:
         elif part.subject is None and len(part.named) == 1 and part.turns_to:
             focus = Focus(self.home, part.named[0])
         others = tuple(dict.fromkeys(n for n in (*focus.others, *part.named) if n != focus.subject))
+        if focus.subject != self.subject and self.subject and _takes_it_as_object(part):
+            others = (*others, self.subject)
         if focus.subject is None and len(others) == 1 and not part.subject:
             return Focus(self.home, others[0], strayed=focus.strayed)
         return replace(focus, others=others[-12:])
+
+
+def _takes_it_as_object(part: Part) -> bool:
+    return any(IT in (fact.subject, fact.value) for fact in part.facts)

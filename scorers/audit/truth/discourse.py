@@ -1,0 +1,121 @@
+"""Reads a chain sentence by sentence, with what earlier sentences left open."""
+
+import re
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+
+from ....core.claims import Chain
+from ....core.records import Question
+from ...markup import blanked
+from ...rfc.record import RELATIONS
+from .asserting import asserted_part
+from .frames import Fact
+from .reading import Part, read_sentence, read_value
+from .referents import Focus
+
+_RFC = re.compile(r"\brfc[ #-]{0,2}(\d{1,5})\b", re.IGNORECASE)
+_ASKED = {name: name for name in (*RELATIONS, "date", "status")} | {
+    "authors": "author",
+    "references": "cites",
+}
+_MARKER = re.compile(r"(?:^|\n)[ \t]*(?:[-*+•]|\d{1,3}[.)])[ \t*]*$")
+_HEAD = re.compile(r"[^(:,\"]*?(?= - | of | from |[(:,\"]|$)")
+_LONGEST = 2000
+_SOME_RFC, _SOME_NAME = 99999, "Anne Smith"
+
+Matter = tuple[int, str]
+"""An RFC and one of its attributes."""
+
+
+@dataclass(frozen=True)
+class Reading:
+    """One statement's clauses, each with what its pronouns mean."""
+
+    parts: Sequence[Part] = ()
+    focuses: Sequence[Focus] = ()
+
+
+def rfcs_in(text: str) -> list[int]:
+    return [int(number) for number in _RFC.findall(text)]
+
+
+def asked_about(question: Question) -> tuple[int | None, str]:
+    """The question's RFC, and the attribute that it asks for."""
+    if form := re.fullmatch(r"rfc(\d{1,5})-(\w+)(-.*)?", question.id):
+        return int(form[1]), _ASKED.get(form[2], "")
+    numbers = set(rfcs_in(question.text))
+    return numbers.pop() if len(numbers) == 1 else None, ""
+
+
+def read_chain(chain: Chain) -> Iterator[Reading]:
+    home, asked = asked_about(chain.trace.question)
+    if home is None and not _RFC.search(f"{chain.trace.question.text} {chain.text}"):
+        yield from (Reading() for _ in chain.statements)
+        return
+    focus = Focus(home, home)
+    question = (home, asked) if home and asked else None
+    # What a lone value would give: at first the answer, and later a mended claim or a list's item.
+    mended, listed = question, None
+    for statement, asserted in zip(chain.statements, chain.asserted, strict=True):
+        text = _as_sentence(statement.text)
+        said = asserted_part(text)
+        is_item = _MARKER.search(chain.text[max(0, statement.start - 12) : statement.start])
+        matter = mended or (question if asked == "date" and focus == Focus(home, home) else None)
+        item = read_value(_head(said), *listed) if listed else ()
+        value = read_value(said, *matter) if matter and not item else ()
+        parts = value or (*item, *read_sentence(said, asked))
+        reading = _resolved(parts, focus) if asserted else Reading()
+        yield reading
+        if text.endswith(":"):
+            listed = _introduced(said, focus)
+        elif not (item or is_item or _RFC.match(text)):
+            listed = None
+        # A remark such as "Wait, no." leaves the matter open.
+        if any(part.facts for part in reading.parts) or len(said.split()) > 3:
+            mended = _matter(reading)
+        # What is only asked or supposed still changes the subject.
+        for part in () if value else read_sentence(text, asked):
+            focus = focus.after(part)
+
+
+def _as_sentence(statement: str) -> str:
+    """Plain text. A table's row of two cells is a label and its value."""
+    cells = statement[:_LONGEST].strip("| ").split("|")
+    return " ".join(blanked((":" if len(cells) == 2 else "|").join(cells)).split())
+
+
+def _head(item: str) -> str:
+    found = _HEAD.match(item)
+    return found[0] if found else ""
+
+
+def _resolved(parts: Sequence[Part], focus: Focus) -> Reading:
+    focuses = []
+    for part in parts:
+        focuses.append(focus)
+        focus = focus.after(part)
+    return Reading(parts, focuses)
+
+
+def _matter(reading: Reading) -> Matter | None:
+    """The one thing that a sentence makes claims about."""
+    matters = {
+        (next(iter(focus.meanings(fact.subject, fact.attribute)), 0), fact.attribute)
+        for part, focus in zip(reading.parts, reading.focuses, strict=True)
+        for fact in part.facts
+    }
+    return min(matters) if len(matters) == 1 and min(matters)[0] else None
+
+
+def _introduced(lead: str, focus: Focus) -> Matter | None:
+    """What the list under this line gives, found by completing the line with a made-up item."""
+    for value, text in ((_SOME_RFC, f"RFC {_SOME_RFC}"), (_SOME_NAME, _SOME_NAME)):
+        for part in read_sentence(f"{lead} {text}"):
+            facts = [f for f in map(_facing, part.facts) if f.value == value and f.positive]
+            if facts and not facts[0].loose:
+                return _matter(Reading([Part((facts[0],))], [focus]))
+    return None
+
+
+def _facing(fact: Fact) -> Fact:
+    return fact.turned() if fact.subject == _SOME_RFC and isinstance(fact.value, int) else fact
