@@ -127,7 +127,7 @@ def check_calibration(calibration: Calibration, origin: Origin, detectors: Itera
     same("the reading model", calibration.reader, origin.reader)
     for name in names:
         if name in calibration.settings and name in origin.settings:
-            same(f"{name} at version", calibration.settings[name], origin.settings[name])
+            same(f"{name} at", calibration.settings[name], origin.settings[name])
 
 
 def apply_calibration(traces: Iterable[Trace], calibration: Calibration) -> list[Trace]:

@@ -103,7 +103,7 @@ class Origin:
 def origin_of(findings: Sequence[Findings]) -> Origin:
     scored = [found for found in findings if any(found.parts.values())]
     settings = {
-        name: _one([f.settings[name] for f in scored if name in f.settings], f"versions of {name}")
+        name: _one([f.settings[name] for f in scored if name in f.settings], f"settings of {name}")
         for name in sorted({name for found in scored for name in found.settings})
     }
     return Origin(

@@ -3,6 +3,8 @@
 `weights` is [rows, weightings]. Each metric gives [weightings], NaN where it is undefined.
 """
 
+from typing import Any
+
 import numpy as np
 from numpy.typing import NDArray
 
@@ -13,11 +15,11 @@ Indices = NDArray[np.intp]
 _BINS = 10
 
 
-def calibration_bins(probabilities: Floats) -> Indices:
+def calibration_bins(probabilities: NDArray[np.floating[Any]]) -> Indices:
     return np.minimum((probabilities * _BINS).astype(np.intp), _BINS - 1)
 
 
-def calibration_error(labels: Flags, probabilities: Floats) -> float:
+def calibration_error(labels: Flags, probabilities: NDArray[np.floating[Any]]) -> float:
     """The mean gap between probability and share true, over ten bins of equal width."""
     gaps = np.bincount(calibration_bins(probabilities), probabilities - labels)
     return float(np.abs(gaps).sum() / len(labels))

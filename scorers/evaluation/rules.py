@@ -39,7 +39,9 @@ class Rule(Stored):
         return self.sign * scores > self.sign * self.threshold
 
     def probability(self, scores: Floats) -> Floats:
-        return (1 + np.tanh((self.slope * self.scale(scores) + self.intercept) / 2)) / 2
+        log_odds = self.slope * self.scale(scores) + self.intercept
+        probabilities: Floats = (1 + np.tanh(log_odds / 2)) / 2
+        return probabilities
 
 
 def fit_scale(scores: Floats) -> Scale:

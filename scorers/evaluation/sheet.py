@@ -71,7 +71,7 @@ def make_sheet(traces: Iterable[Trace]) -> Sheet:
     labels = [label_of(trace) for trace in every]
     rows = [row for row, label in enumerate(labels) if label is not None]
     labelled, origin = [every[row] for row in rows], origin_of(findings)
-    names = {
+    names: dict[str, list[str]] = {
         part: list(dict.fromkeys(name for found in findings for name in found.parts.get(part, {})))
         for part in PARTS
     }

@@ -103,7 +103,7 @@ def test_an_uncalibrated_detector_says_how_to_calibrate(scored, calibration, cap
     [
         ("perplexity", {"reader": "big"}, "reading model tiny, but these traces have big"),
         ("perplexity", {"parts": ("answer",)}, "part both, but these traces have answer"),
-        ("perplexity", {"detectors": {"perplexity": 2}}, "perplexity at version 1, but"),
+        ("perplexity", {"detectors": {"perplexity": 2}}, "perplexity at 1, but"),
         ("ccp", {}, "is for perplexity, spectral"),
     ],
 )
