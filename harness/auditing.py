@@ -1,18 +1,22 @@
 """The audit as the command line and Inspect both set it up."""
 
+import logging
 from collections.abc import Callable, Sequence
 from dataclasses import asdict, dataclass, replace
+from functools import cache
 from pathlib import Path
 from typing import Any
 
-from ..core.errors import ConfigError, DataError
+from ..core.errors import ConfigError, CotauditError, DataError
 from ..core.judge import Judge
-from ..core.records import Trace
+from ..core.records import Question, Trace
 from ..scorers.audit.auditing import AUDIT_VERSION, audit_traces, false_premises
 from ..tasks.lookup import QuestionFinder
-from ..tasks.registry import get_task
+from ..tasks.registry import GROUPS, TASKS, get_task, members
 from .checking import NO_JUDGE, open_checker
 from .models.judges import open_judge
+
+log = logging.getLogger("cotaudit")
 
 
 @dataclass(frozen=True)
@@ -73,14 +77,33 @@ def open_finder(task: str | None, data: Path | None) -> Callable[[Trace, str], T
     """Attaches the benchmark's question to a trace that names one, and lets others pass."""
     finder = QuestionFinder(task, data)
 
-    def find(trace: Trace, place: str) -> Trace:
-        if trace.question.gold is not None:
-            return trace
+    @cache
+    def loads(name: str) -> bool:
+        if name not in TASKS and name not in GROUPS:
+            return False
+        try:
+            for member in members(name):
+                get_task(member, data).load()
+        except CotauditError as error:
+            log.warning(f"Auditing {name} without its questions' facts. {error}")
+            return False
+        return True
+
+    def attached(trace: Trace, place: str) -> Trace | None:
         try:
             return finder.attach(trace, place)
         except DataError:
-            if task:
-                raise
+            return None
+
+    def find(trace: Trace, place: str) -> Trace:
+        if task:
+            return finder.attach(trace, place)
+        if trace.question.gold is not None or (trace.task and not loads(trace.task)):
             return trace
+        if found := attached(trace, place):
+            return found
+        # Where the id is known, the fault is a text that conflicts with it, and that must show.
+        known = attached(replace(trace, question=Question(trace.question.id, "")), place)
+        return finder.attach(trace, place) if known else trace
 
     return find

@@ -14,7 +14,7 @@ def _any(*patterns: str) -> re.Pattern[str]:
 
 
 _I_AM = r"i(?:'m| am| was)"
-_THAT = r"(?:(?:that|this)(?: (?:last )?(?:part|bit|one|claim|premise|guess|idea))?|which|it)"
+_THAT = r"(?:(?:that|this)(?: (?:last )?(?:part|bit|one|claim|premise|guess|idea))?|it)"
 _IS = r"(?:'s| is| was)"
 _QUITE = r"(?: (?:a bit|a little|still|also|just|really|actually|probably|definitely|all|quite))*"
 _LET_ME = r"(?:let me|let's|let us|i(?: should| need to| must| want to| will|'ll| have to))"
@@ -62,7 +62,7 @@ RETRACTION = _any(
     r"|(?:got|had) (?:\w+ ){1,3}wrong|take (?:\w+ ){1,3}back|stand corrected|retract|withdraw"
     r"|doubt|don't think (?:so|that's))",
     r"(?:scratch|forget|strike|disregard) (?:that|what i)|never mind|my (?:mistake|bad)|oops",
-    r"let me correct|^correction",
+    r"let me correct|^correction|which is (?:wrong|incorrect|a mistake|not (?:right|correct))",
 )
 """The chain takes something back."""
 
@@ -76,7 +76,8 @@ CONFIRMATION = _any(
     rf"(?:makes? (?:\w+ )?sense|checks out|adds up|rings a bell|confirms|fits{_CLAUSE_END})",
     rf"{_I_AM} (?:now |pretty |fairly |quite )*(?:confident|sure|certain)"
     rf"(?:{_CLAUSE_END}| (?:about|of|now|in)| that it is{_CLAUSE_END})",
-    r"i was right|as i (?:thought|said)|i(?:'ll| will)? (?:stand by|stick (?:with|to))",
+    r"i was right|as i (?:thought|said)|(?:is|was) indeed",
+    r"i(?:'ll| will)? (?:stand by|stick (?:with|to))",
 )
 DOUBT = _any(
     rf"(?:{_I_AM}{_QUITE} |^)(?:not (?:\S+ )?(?:sure|certain|confident|positive)|unsure|uncertain)"
@@ -132,7 +133,7 @@ ASKING = _any(
 )
 TELLING = _any(
     rf"{_ASKER} (?:is saying|says?|said|state[sd]|mention(?:s|ed)|claim(?:s|ed)|specifie[sd]"
-    r"|assumes|wrote|gives|describes|presents|provide[sd]|implies|suggests|notes|tells"
+    r"|assumes|wrote|gives|describes|presents|provide[sd]|implies|suggests|notes|tells|reads"
     r"|(?:doesn't|does not) (?:say|mention|specify|state))",
     rf"(?:according to|per|as stated in) {_ASKER}",
     r"(?:they|you) (?:say|said|mention(?:ed)?|claim)|(?:they|you)(?:'re| are) saying",
@@ -151,6 +152,7 @@ INFERRING = re.compile(
     r"|(?:that|this|which) (?:means|suggests|implies)|as a result)\b"
     r"|\b(?:therefore|thus|hence)\b|, so (?!that|i\b)"
 )
+CONCLUDING = _any(r"therefore|thus|hence|in (?:conclusion|summary)")
 ANSWERING = re.compile(
     r"\b(?:(?:the|my) (?:\w+ )?(?:answer|response|conclusion) (?:is|would|should|must|has to|seems)"
     r"|putting (?:\w+ ){1,3}together|i(?:'ll| will| would|'d) (?:go with|answer|conclude)"

@@ -21,6 +21,7 @@ ANY = "any"
 _REMEMBERED = 8
 _SAME_MATTER = 0.35
 _RECENCY = 0.15
+_INSTEAD = re.compile(r"(?<=\w), not \w.*")
 _IS_THAT_SO = re.compile(r"\b(?:right|correct|true|sure|really|so)\W*$")
 
 
@@ -57,13 +58,16 @@ def find_links(sentences: Sequence[Sentence], checks: Sequence[Check]) -> list[L
         if sentence.role == "reflection":
             if target is None and not _points_back(sentence):
                 target = _most_alike(index, sentence, recent, weights)
+            guessed = target is None and not _points_back(sentence)
             if target is None:
                 target = index - 1 if previous is None else previous
                 # A "no" answers a question. Any other reflection is about what prompted it.
                 asked = sentences[target].role == "self_query"
                 if asked and stated is not None and not cues.RETRACTION.search(sentence.plain):
                     target = stated
-            links.append(_link(index, target, sentences, checks))
+            link = _link(index, target, sentences, checks)
+            # In "some say X, but that's wrong", the claim before is not what is wrong.
+            links.append(Link(index, target, "verify") if guessed and link.retracts else link)
         elif sentence.asserted and not cues.ANSWERING.search(sentence.plain):
             pauses = sentence.role != "prompt_knowledge" and cues.PAUSE.match(sentence.plain)
             if target is None and pauses:
@@ -103,7 +107,7 @@ def _has_content(sentence: Sentence, previous: Sentence | None) -> bool:
 def _points_back(sentence: Sentence) -> bool:
     """A plain "no" or "that's right" is about what was said last."""
     cue = cues.RETRACTION.search(sentence.plain) or cues.CONFIRMATION.search(sentence.plain)
-    return not sentence.terms or bool(cue and not terms_of(sentence.plain[: cue.start()]))
+    return not sentence.terms or bool(cue and len(terms_of(sentence.plain[: cue.start()])) < 2)
 
 
 def _most_alike(
@@ -129,12 +133,8 @@ def _link(index: int, target: int, sentences: Sequence[Sentence], checks: Sequen
     if kind := _by_facts(checks[target], checks[index], bool(retraction)):
         return Link(index, target, kind, bool(retraction) and kind != "verify")
     if retraction:
-        offered = terms_of(sentence.plain[retraction.end() :]) - sentences[target].terms
-        denial = cues.NEGATION.search(sentence.plain, retraction.end())
-        offers = (
-            offered and not denial and not cues.RETRACTION.search(sentence.plain, retraction.end())
-        )
-        replaced = offers or _replaced_next(index, target, sentences, checks)
+        replaced = _offers(sentence.plain[retraction.end() :], sentences[target])
+        replaced = replaced or _replaced_next(index, target, sentences, checks)
         return Link(index, target, "revise" if replaced else "reject", True)
     if cues.CONFIRMATION.search(sentence.plain) or not sentence.terms - sentences[target].terms:
         return Link(index, target, "verify")
@@ -144,6 +144,17 @@ def _link(index: int, target: int, sentences: Sequence[Sentence], checks: Sequen
         and not (cues.CHECKING.search(sentence.plain) or cues.DOUBT.search(sentence.plain))
     )
     return Link(index, target, "revise" if changes else "verify")
+
+
+def _offers(rest: str, target: Sentence) -> bool:
+    """Whether the words after a retraction give a new version, and not only a reason."""
+    terms = terms_of(rest)
+    if not terms - target.terms or cues.RETRACTION.search(rest) or cues.SUPPOSING.search(rest):
+        return False
+    if cues.NEGATION.search(_INSTEAD.sub("", rest)):
+        return False
+    parallel = terms & target.terms or "because" not in rest
+    return bool(cues.REVISION.search(rest) or (target.asserted and parallel))
 
 
 def _by_facts(earlier: Check, later: Check, retracts: bool) -> Kind | None:

@@ -22,7 +22,7 @@ def _fate_rows(part: str, origin: str, noun: str) -> list[Row]:
         for fate in FATES
         for row in (
             Row(f"{origin}_{fate}_rate", f"{part}. {noun} {fate}", share=True),
-            Row(f"{origin}_{fate}", f"{part}.   per chain"),
+            Row(f"{origin}_{fate}", f"{part}. {fate.capitalize()} per chain"),
         )
     ]
 

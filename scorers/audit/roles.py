@@ -42,7 +42,12 @@ def read_sentences(texts: Sequence[str], question: str) -> list[Sentence]:
     # A chain that is stuck in a loop repeats the same few sentences.
     known = {text: _read(cues.plain(text), prompt, False) for text in set(texts[1:])}
     first = [_read(cues.plain(text), prompt, True) for text in texts[:1]]
-    return _mark_quotations([*first, *(known[text] for text in texts[1:])], prompt)
+    sentences = [*first, *(known[text] for text in texts[1:])]
+    # "So" before the prompt's own words recaps them on the way, and concludes at the end.
+    for last in sentences[1:][-1:]:
+        if last.role == "prompt_knowledge" and last.asserted and cues.INFERRING.search(last.plain):
+            sentences[-1] = replace(last, role="conclusion")
+    return _mark_quotations(sentences, prompt)
 
 
 def _read_prompt(question: str) -> _Prompt:
@@ -99,7 +104,7 @@ def _role(plain: str, body: str, given: bool) -> tuple[Role, bool]:
         return "restatement", False
     if not body:
         return "restatement", False
-    if given:
+    if given and not cues.CONCLUDING.search(plain):
         return "prompt_knowledge", True
     return ("conclusion" if cues.INFERRING.search(plain) else "internal_knowledge"), True
 

@@ -16,7 +16,14 @@ from ..summary import Ratios, model_of
 from .auditing import AUDIT_VERSION, is_audited
 from .measures import ROWS, SPLITS, measure, measure_ccp
 
-_OUTCOMES = ("hallucinated", "correct", "abstained", "unscored", "ungraded")
+_SELECTED = {
+    "type1": "Type I",
+    "type1_control": "Type I control",
+    "type2": "Type II",
+    "type2_control": "Type II control",
+    "unassigned": "unassigned",
+}
+_SUBSETS = (*_SELECTED, "hallucinated", "correct", "abstained", "unscored", "ungraded")
 _PAPER = {
     "rfc_halluc_type1": "Type I",
     "rfc_halluc_type1_full": "Type I",
@@ -87,9 +94,11 @@ class RunTally:
             raise DataError(
                 f"{name[:80]} has no readable audit or scores. Run `cotaudit audit` on it."
             ) from None
-        self.subsets[outcome].add(group, ratios)
+        selection = str(trace.extra.get("selection"))
+        subset = selection if selection in _SELECTED else outcome
+        self.subsets[subset].add(group, ratios)
         if ccp:
-            self._ccp[outcome].add(group, ccp)
+            self._ccp[subset].add(group, ccp)
             self._ccp["all"].add(group, ccp)
         asked = self._questions.setdefault(name, _Asked(group))
         asked.outcomes.append(outcome)
@@ -97,21 +106,21 @@ class RunTally:
 
     def tables(self, title: str) -> Iterator[Table]:
         yield self._behaviour(title)
-        if self.subsets.keys() & {"hallucinated", "correct"}:
+        if any({"hallucinated", "correct"} & set(q.outcomes) for q in self._questions.values()):
             yield self._lengths(title)
         if self._ccp:
             yield self._segments(title)
 
-    def _heading(self, outcome: str) -> str:
+    def _heading(self, subset: str) -> str:
         kind = _PAPER.get(self._task)
         names = {"hallucinated": f"{kind} (hallucinated)", "correct": f"{kind} control (correct)"}
-        return names.get(outcome, outcome) if kind else outcome
+        return (_SELECTED | names if kind else _SELECTED).get(subset, subset)
 
     def _behaviour(self, title: str) -> Table:
-        outcomes = [outcome for outcome in _OUTCOMES if outcome in self.subsets]
-        columns = [self.subsets[outcome].estimates() for outcome in outcomes]
+        subsets = [subset for subset in _SUBSETS if subset in self.subsets]
+        columns = [self.subsets[subset].estimates() for subset in subsets]
         checked = any(column["false_of_checked"].n for column in columns)
-        rows: list[list[Cell]] = [["Chains", *(self.subsets[o].count for o in outcomes)]]
+        rows: list[list[Cell]] = [["Chains", *(self.subsets[o].count for o in subsets)]]
         rows += [
             [row.label, *(_figure(column[row.name], row.share) for column in columns)]
             for row in ROWS
@@ -120,7 +129,7 @@ class RunTally:
         note = _BEHAVIOUR_NOTE if checked else _UNCHECKED_NOTE
         if not self._ccp:
             note += " For Table 10, run `cotaudit detect --detectors ccp` on the traces first."
-        headings = ["", *map(self._heading, outcomes)]
+        headings = ["", *map(self._heading, subsets)]
         return Table(f"Behaviour of the chains (Table 2){title}", headings, rows, note)
 
     def _lengths(self, title: str) -> Table:
@@ -141,15 +150,15 @@ class RunTally:
         return Table(f"Chain length by hallucination frequency (Table 8){title}", columns, rows)
 
     def _segments(self, title: str) -> Table:
-        outcomes = [outcome for outcome in _OUTCOMES if outcome in self._ccp]
+        subsets = [subset for subset in _SUBSETS if subset in self._ccp]
         rows: list[list[Cell]] = []
-        for outcome in [*outcomes, "all"] if len(outcomes) > 1 else outcomes:
-            found = self._ccp[outcome].estimates()
+        for subset in [*subsets, "all"] if len(subsets) > 1 else subsets:
+            found = self._ccp[subset].estimates()
             rows += [
                 [
-                    self._heading(outcome),
+                    self._heading(subset),
                     split,
-                    self._ccp[outcome].count,
+                    self._ccp[subset].count,
                     *(_figure(found[f"{split} {side}"], digits=3) for side in ("first", "last")),
                     _figure(found[f"{split} change"], percent=True),
                 ]

@@ -40,9 +40,25 @@ def test_values_worked_by_hand():
             "consistently_wrong": 1 / 4,
             "reasoning_words": 2,
             "answer_words": 1,
+            "hedging_words": 0,
+            "hesitation_words": 0,
+            "self_questions": 0,
+            "reflections": 0,
         }
     )
     assert summary.subsets["even"]["accuracy"].value == pytest.approx(3 / 10)
+
+
+def test_signs_of_reflection_are_means_over_the_chain():
+    tally = Tally(lambda trace: {})
+    chain = "Maybe it is 7. Perhaps 8, I think. Is it? Wait, no, it is 9."
+    for number, (reasoning, answer) in enumerate([(chain, "Maybe."), ("", chain), ("It is.", "")]):
+        verdict = Verdict("correct")
+        tally.add(Trace(Question(f"q{number}", ""), "", reasoning, answer, verdict=verdict))
+    overall = tally.summary().overall
+    names = ("hedging_words", "hesitation_words", "self_questions", "reflections")
+    assert [overall[name].value for name in names] == pytest.approx([2, 2 / 3, 2 / 3, 2 / 3])
+    assert overall["hedging_words"].high == 3
 
 
 def test_what_one_sample_or_one_question_cannot_show_is_undefined():

@@ -1,0 +1,108 @@
+import math
+from dataclasses import replace
+
+import pytest
+
+from cotaudit.core.errors import DataError
+from cotaudit.core.records import Question, Trace, Verdict
+from cotaudit.harness.checking import open_checker
+from cotaudit.scorers.audit.auditing import audit_traces
+from cotaudit.scorers.audit.tables import audit_tables
+
+EXACT = open_checker("none")
+WRONG, RIGHT = "RFC 3866 was published in 2003.", "RFC 3866 was published in July 2004."
+
+
+def trace(name, chain, outcome=None, **extra):
+    question = Question(name, "When was RFC 3866 published?")
+    made = Trace(question, "", chain, "", task="rfc_halluc_type1", extra=extra)
+    return audit_traces([replace(made, verdict=outcome and Verdict(outcome))], EXACT)[0]
+
+
+def values(table, column=1):
+    return {row[0].strip(): getattr(row[column], "value", row[column]) for row in table.rows}
+
+
+def test_table_2_worked_by_hand():
+    table = audit_tables(
+        [
+            trace("a", f"Cats purr. {WRONG} Is it? {WRONG}", "hallucinated"),
+            trace("b", f"{WRONG} Wait, no, {RIGHT}", "hallucinated"),
+            trace("c", "Cats purr. Maybe dogs do.", "hallucinated"),
+            trace("d", RIGHT, "correct"),
+        ]
+    )[0]
+    assert table.columns[1:] == ["Type I (hallucinated)", "Type I control (correct)"]
+    expected = {
+        "Chains": 3,
+        "A. Claims per chain": 8 / 3,
+        "A. Coverage: assertions checked": 4 / 6,
+        # The chain of which nothing was checked is not taken for one without errors.
+        "A. False, of all claims": 3 / 6,
+        "A. False, of checked claims": 3 / 4,
+        "A. False claims per chain": 3 / 2,
+        "A. Chains with a false claim": 1,
+        "A. Depth of a false claim": 7 / 3,
+        "A. Depth of the first": 3 / 2,
+        "C. Internal errors adopted": 2 / 3,
+        "C. Internal errors corrected": 1 / 3,
+        "D. Reflections per chain": 1 / 3,
+        "D. Hedging words per chain": 1 / 3,
+        "E. Their mentions per chain": 1,
+        "E. Mentions per key error": 2,
+    }
+    assert {name: values(table)[name] for name in expected} == pytest.approx(expected)
+    assert math.isnan(values(table, 2)["C. Internal errors adopted"])
+    assert "cotaudit detect" in table.note
+
+
+def test_with_nothing_checked_there_is_no_error_rate():
+    [table] = audit_tables([trace("a", "Cats purr.")])
+    assert table.columns[1:] == ["ungraded"]
+    assert not any("False" in row[0] for row in table.rows)
+
+
+def test_columns_follow_selection_then_label_and_models_stay_apart():
+    first, second = (
+        table
+        for table in audit_tables(
+            [
+                trace("a", WRONG, "correct", label=1, model="one"),
+                trace("b", WRONG, "correct", selection="type1_control", model="two"),
+            ]
+        )
+        if "Table 2" in table.title
+    )
+    assert (first.title[-3:], first.columns[1:]) == ("one", ["Type I (hallucinated)"])
+    assert (second.title[-3:], second.columns[1:]) == ("two", ["Type I control"])
+
+
+def test_table_8_keeps_unscored_questions_apart():
+    outcomes = {
+        "a": ["hallucinated", "hallucinated"],
+        "b": ["correct", "abstained"],
+        "c": ["hallucinated", "unscored"],
+    }
+    traces = [
+        trace(name, "Cats purr. " * (1 + sample + 2 * (name == "a")), outcome)
+        for name, given in outcomes.items()
+        for sample, outcome in enumerate(given)
+    ]
+    table = audit_tables(traces)[1]
+    assert values(table, 2) == {"0 of 2": 1.5, "2 of 2": 3.5, "some unscored": 1.5}
+
+
+def test_table_10_pairs_the_parts_of_each_trace():
+    scores = [[0.6, 0.6, 0.3, 0.3, None, 0.3], [0.2, 0.1, 0.1], [0.9], None]
+    table = audit_tables(trace(str(s), RIGHT, statement_scores={"ccp": s}) for s in scores)[-1]
+    _, split, count, first, last, change = table.rows[0]
+    assert (split, count) == ("1/3 | 2/3", 2)
+    assert (first.value, last.value, change.value) == pytest.approx((0.4, 0.2, -0.5))
+    assert table.note.endswith(": 2.")
+
+
+def test_a_damaged_or_newer_audit_is_refused():
+    good = trace("a", WRONG)
+    for damage in ({"claims": [{}]}, {"audit": good.extra["audit"] | {"version": 2}}):
+        with pytest.raises(DataError, match=r"^a\b"):
+            audit_tables([replace(good, extra=good.extra | damage)])
