@@ -1,8 +1,9 @@
 """Our version of the paper's Table 3: every affordable detector on two real runs.
 
-    python benchmarks/detector_table.py csqa [--questions 160]
+    python benchmarks/detector_table.py type1 --traces RUN
     python benchmarks/detector_table.py r1 --race FOLDER
 
+RUN is a graded run of rfc_halluc_type1: see docs/detectors.md.
 FOLDER is modeloutput/NQ/ds7b of github.com/bebr2/RACE. Results are appended in --output as they
 come, and a second run takes up where the first stopped. Seconds are CPU seconds.
 """
@@ -12,26 +13,27 @@ import gzip
 import json
 import sys
 import time
+from collections import Counter
 from collections.abc import Callable, Iterable
 from copy import deepcopy
 from dataclasses import dataclass, replace
 from itertools import islice
 from pathlib import Path
 
+import numpy as np
 import torch
 
-from cotaudit.core.generation import Request, derive_seed
 from cotaudit.core.records import Trace
-from cotaudit.core.traces import make_trace, trace_from_row, trace_to_row, write_row
+from cotaudit.core.traces import trace_from_row, trace_to_row, write_row
 from cotaudit.harness.detecting import Detecting
 from cotaudit.harness.detecting_inputs import Siblings
-from cotaudit.harness.detecting_tools import open_model
-from cotaudit.harness.models.backend import provenance
 from cotaudit.harness.options import DetectOptions
+from cotaudit.harness.sources import read_traces
 from cotaudit.scorers.evaluation.detectors import evaluate_traces
+from cotaudit.scorers.evaluation.labels import group_of, label_of
 from cotaudit.scorers.intervals import Estimate
-from cotaudit.tasks.registry import get_task
 
+FEWEST_CORRECT = 3
 HEADER = (
     "| Detector | n, all/test | AUROC | Minus `length` | Beats it, all/test | Fitted, on test "
     "| Minus `length` | Minus `perplexity` | Seconds a trace | Calls a trace |"
@@ -48,13 +50,13 @@ class Step:
 
 
 STEPS = {
-    "csqa": [
+    "type1": [
         Step("combined,selfcheck_ngram,semantic_entropy", model=True),
         Step("selfcheck_nli"),
         Step("selfcheck_bertscore"),
-        Step("ccp", model=True, first=40),
-        Step("selfcheck_prompt", model=True, first=10),
-        Step("semantic_entropy_claims", model=True, first=3),
+        Step("ccp", model=True, first=60),
+        Step("selfcheck_prompt", model=True, first=5),
+        Step("semantic_entropy_claims", model=True, first=2),
     ],
     # The reader did not write these, so semantic entropy counts answers and does not weigh them.
     "r1": [
@@ -80,28 +82,11 @@ def resumed(path: Path, count: int, rest: Callable[[int], Iterable[Trace]]) -> l
     return traces[:count]
 
 
-def csqa_traces(name: str, questions: int, folder: Path) -> list[Trace]:
-    task = get_task("csqa_cot", shots=2)
-    slots = [(q, sample) for q in task.load()[:questions] for sample in range(task.samples)]
-    sampling = replace(task.sampling, max_tokens=112)
-
-    def rest(done: int) -> Iterable[Trace]:
-        model = open_model(name)
-        source = provenance(model.config, sampling) | {"shots": task.shots}
-        for start in range(done, len(slots), 200):
-            batch = slots[start : start + 200]
-            requests = [
-                Request(
-                    [{"role": "user", "content": task.prompt(q)}], sampling, derive_seed(q.id, n)
-                )
-                for q, n in batch
-            ]
-            replies = zip(batch, model.generator.generate(requests), strict=True)
-            yield from task.grade(
-                [make_trace(q, reply, sample=n, provenance=source) for (q, n), reply in replies]
-            )
-
-    return resumed(folder / "responses.jsonl", len(slots), rest)
+def type1_traces(path: Path) -> list[Trace]:
+    """The kinds of question that the model sometimes gets right."""
+    traces = [trace for trace, _ in read_traces([path])]
+    right = Counter(trace.question.subset for trace in traces if label_of(trace) == 0)
+    return [trace for trace in traces if right[trace.question.subset] >= FEWEST_CORRECT]
 
 
 def r1_traces(folder: Path) -> list[Trace]:
@@ -128,12 +113,10 @@ def r1_traces(folder: Path) -> list[Trace]:
     ]
 
 
-def run_step(step: Step, every: list[Trace], model: str, folder: Path) -> list[Trace]:
-    """Each question's first response is scored, and the others are its samples."""
-    chosen = [trace for trace in every if trace.sample == 0][: step.first]
-    siblings = Siblings()
-    for trace in every:
-        siblings.add(trace)
+def run_step(
+    step: Step, traces: list[Trace], siblings: Siblings, model: str, folder: Path
+) -> list[Trace]:
+    chosen = traces[: step.first]
 
     def rest(done: int) -> Iterable[Trace]:
         print(f"{step.detectors}: from {done} of {len(chosen)}", file=sys.stderr)
@@ -187,34 +170,63 @@ def show(traces: list[Trace], only: list[str] | None = None) -> None:
             print(f"| {' | '.join(row)} |", flush=True)
 
 
+def show_kinds(traces: list[Trace]) -> None:
+    """What knowing a question's kind scores, and each detector's AUROC over pairs of one kind."""
+    labels = np.array([label_of(trace) for trace in traces], dtype=bool)
+    kinds = np.array([trace.question.subset for trace in traces])
+    _, groups = np.unique([group_of(trace) for trace in traces], return_inverse=True)
+    count = groups.max() + 1
+    draws = np.random.default_rng(0).multinomial(count, [1 / count] * count, 2000)
+    weights = np.vstack([np.ones(count), draws])[:, groups]
+    pairs = np.outer(labels, ~labels)
+
+    def area(scores: np.ndarray, pairs: np.ndarray) -> str:
+        pairs = pairs & np.outer(~np.isnan(scores), ~np.isnan(scores))
+        wins = (np.sign(np.nan_to_num(scores[:, None] - scores)) + 1) / 2
+        above, total = (((weights @ m) * weights).sum(1) for m in (wins * pairs, 1.0 * pairs))
+        low, high = 100 * np.nanpercentile(above[1:] / total[1:], [2.5, 97.5])
+        return f"{100 * above[0] / total[0]:.1f} [{low:.1f}, {high:.1f}]"
+
+    rates = np.array([labels[kinds == kind].mean() for kind in kinds])
+    print(f"\nKinds: {sorted(set(kinds.tolist()))}, in {count} groups")
+    print(f"The kind's hallucination rate as a score: {area(rates, pairs)}\nWithin a kind:")
+    for name in traces[0].extra["scores"]:
+        scores = np.array([trace.extra["scores"][name] for trace in traces], dtype=float)
+        print(f"| `{name}` | {area(scores, pairs & (kinds[:, None] == kinds))} |")
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
     parser.add_argument("run", choices=STEPS)
-    parser.add_argument("--model", default="smollm2-360m", help="Reads, and writes csqa's replies.")
-    parser.add_argument("--questions", type=int, default=160, help="Of csqa_cot.")
+    parser.add_argument("--model", default="smollm2-360m", help="The reading model.")
+    parser.add_argument("--traces", type=Path)
     parser.add_argument("--race", type=Path)
     parser.add_argument("--steps", type=int, help="Stop after this many groups of detectors.")
     parser.add_argument("--output", type=Path, default=Path("runs/detector_table"))
     args = parser.parse_args()
-    if args.run == "r1" and not args.race:
-        parser.error("r1 needs --race FOLDER")
+    if not (args.race if args.run == "r1" else args.traces):
+        parser.error("r1 needs --race FOLDER, and type1 needs --traces RUN")
     torch.set_num_threads(1)
     folder = args.output / f"{args.run}-{Path(args.model).name}"
     folder.mkdir(parents=True, exist_ok=True)
-    if args.run == "r1":
-        every = r1_traces(args.race)
-    else:
-        every = csqa_traces(args.model, args.questions, folder)
+    every = r1_traces(args.race) if args.run == "r1" else type1_traces(args.traces)
+    siblings = Siblings()
+    for trace in every:
+        siblings.add(trace)
+    # Only a trace with a label is worth scoring, but any may serve as a sample.
+    labelled = [trace for trace in every if label_of(trace) is not None]
     first, *others = STEPS[args.run][: args.steps]
-    whole = run_step(first, every, args.model, folder)
+    whole = run_step(first, labelled, siblings, args.model, folder)
     for step in others:
-        scored = run_step(step, every, args.model, folder)
+        scored = run_step(step, labelled, siblings, args.model, folder)
         both = [merged(*pair) for pair in zip(whole, scored, strict=False)]
         if step.first:
             show(both, [step.detectors, "length"])
         else:
             whole = both
     show(whole)
+    if args.run == "type1":
+        show_kinds(whole)
     with (folder / "detected.jsonl").open("w") as stream:
         for trace in whole:
             write_row(trace_to_row(trace), stream)
