@@ -15,7 +15,7 @@ from ...core import tables
 from ...core.reasoning import THINK, Delimiters
 from ...core.records import Trace
 from ...scorers.intervals import Estimate
-from ...scorers.summary import MEANS, Summary, Tally
+from ...scorers.summary import MARKERS, MEANS, Summary, Tally
 from ...scorers.summary import model_of as model_of
 from ...tasks.results import count_trace, summarize_task
 from ..advice import Symptoms
@@ -59,11 +59,11 @@ def show_tables(out: Console, results: Iterable[tables.Table]) -> None:
             out.print(result.note)
 
 
-def with_interval(estimate: Estimate, scale: float = 100) -> str:
+def with_interval(estimate: Estimate, scale: float = 100, digits: int = 1) -> str:
     if math.isnan(estimate.low):
-        return _number(estimate.value, scale)
-    low, high = (_number(bound, scale) for bound in (estimate.low, estimate.high))
-    return f"{_number(estimate.value, scale)} [{low}, {high}]"
+        return _number(estimate.value, scale, digits)
+    low, high = (_number(bound, scale, digits) for bound in (estimate.low, estimate.high))
+    return f"{_number(estimate.value, scale, digits)} [{low}, {high}]"
 
 
 class Results:
@@ -105,7 +105,8 @@ class Results:
 def _overall(summary: Summary) -> Table:
     table = plain_table("metric", "% or mean [95% interval]", "n")
     for name, estimate in summary.overall.items():
-        shown = with_interval(estimate, 1 if name in MEANS else 100)
+        digits = 2 if name in MARKERS.values() else 1
+        shown = with_interval(estimate, 1 if name in MEANS else 100, digits)
         table.add_row(name, shown, f"{estimate.n:.0f}")
     return table
 
@@ -124,5 +125,5 @@ def _by_subset(summary: Summary) -> Table:
     return table
 
 
-def _number(value: float, scale: float = 100) -> str:
-    return "undefined" if math.isnan(value) else f"{value * scale:.1f}"
+def _number(value: float, scale: float = 100, digits: int = 1) -> str:
+    return "undefined" if math.isnan(value) else f"{value * scale:.{digits}f}"

@@ -21,7 +21,7 @@ from ..options import TaskOptions
 from .batching import Batcher
 from .errors import plain_errors
 from .outputs import output_trace
-from .scoring import TRACE_KEY
+from .scoring import TRACE_KEY, TRACES_KEY
 from .solvers import PREPARED
 
 
@@ -32,11 +32,12 @@ def audit_scorer(settings: Mapping[str, Any]) -> Scorer:
         open_auditor(options)
 
     @cache
-    def auditor(data: Path | None) -> Batcher[Trace, Trace]:
+    def auditor(data: Path | None) -> Batcher[list[Trace], list[Trace]]:
         work, find = open_auditor(replace(options, rfc_data=data)), open_finder(None, data)
 
-        def audit(traces: Sequence[Trace], _: object) -> list[Trace]:
-            return work([find(trace, trace.question.id) for trace in traces])
+        def audit(samples: Sequence[list[Trace]], _: object) -> list[list[Trace]]:
+            done = iter(work([find(t, f"Sample {t.question.id}") for s in samples for t in s]))
+            return [[next(done) for _ in traces] for traces in samples]
 
         return Batcher(audit)
 
@@ -45,8 +46,7 @@ def audit_scorer(settings: Mapping[str, Any]) -> Scorer:
         run = TaskOptions(**state.metadata["options"]) if ours else TaskOptions()
         data = options.rfc_data or (Path(run.rfc_data) if run.rfc_data else None)
         with plain_errors():
-            trace = await auditor(data)(_graded(state) or _ungraded(state, run, ours))
-        return _score(trace)
+            return _score(await auditor(data)(_graded(state) or [_ungraded(state, run, ours)]))
 
     return score
 
@@ -54,7 +54,8 @@ def audit_scorer(settings: Mapping[str, Any]) -> Scorer:
 def audit_metrics(scores: Sequence[SampleScore]) -> dict[str, float]:
     tally = AuditTally()
     for sample in scores:
-        tally.add(trace_from_row((sample.score.metadata or {})[TRACE_KEY]))
+        for trace in _stored(sample.score):
+            tally.add(trace)
     return flatten_audit(tally)
 
 
@@ -76,12 +77,18 @@ def _options(settings: Mapping[str, Any]) -> AuditOptions:
     )
 
 
-def _graded(state: TaskState) -> Trace | None:
-    for earlier in reversed((state.scores or {}).values()):
-        row = (earlier.metadata or {}).get(TRACE_KEY)
-        if isinstance(row, dict) and "trace_version" in row:
-            return trace_from_row(row)
-    return None
+def _stored(score: Score) -> list[Trace]:
+    stored = score.metadata or {}
+    rows = stored.get(TRACES_KEY) or [stored.get(TRACE_KEY)]
+    # Another scorer may keep something else under these names.
+    ours = isinstance(rows, list) and all(
+        isinstance(r, dict) and "trace_version" in r for r in rows
+    )
+    return list(map(trace_from_row, rows)) if ours else []
+
+
+def _graded(state: TaskState) -> list[Trace]:
+    return next(filter(None, map(_stored, reversed((state.scores or {}).values()))), [])
 
 
 def _ungraded(state: TaskState, run: TaskOptions, ours: bool) -> Trace:
@@ -97,15 +104,20 @@ def _ungraded(state: TaskState, run: TaskOptions, ours: bool) -> Trace:
     return replace(trace, task=state.metadata["task"]) if ours else trace
 
 
-def _score(trace: Trace) -> Score:
-    claims, first = trace.extra["claims"], trace.extra["first_error"]
-    coverage = trace.extra["audit"]["coverage"]
-    explanation = f"Checked {coverage['checked']} of {coverage['assertions']} assertions."
-    if first is not None:
-        error = claims[first]
+def _score(traces: Sequence[Trace]) -> Score:
+    """A sample of a `_detect` task holds several responses, and gets their sums."""
+    claims = [claim for trace in traces for claim in trace.extra["claims"]]
+    false = [claim for claim in claims if claim["truth"] is False]
+    checked, assertions = (
+        sum(trace.extra["audit"]["coverage"][name] for trace in traces)
+        for name in ("checked", "assertions")
+    )
+    explanation = f"Checked {checked} of {assertions} assertions."
+    for error in false[:1]:
         explanation += f" First error ({error['fate']}): {error['text']}\n\n{error['evidence']}"
+    rows = [trace_to_row(trace) for trace in traces]
     return Score(
-        value={"false_claims": sum(claim["truth"] is False for claim in claims), **coverage},
+        value={"false_claims": len(false), "checked": checked, "assertions": assertions},
         explanation=explanation,
-        metadata={TRACE_KEY: trace_to_row(trace)},
+        metadata={TRACES_KEY: rows} if len(rows) > 1 else {TRACE_KEY: rows[0]},
     )

@@ -20,7 +20,7 @@ _QUITE = r"(?: (?:a bit|a little|still|also|just|really|actually|probably|defini
 _LET_ME = r"(?:let me|let's|let us|i(?: should| need to| must| want to| will|'ll| have to))"
 _ASKER = (
     r"(?:the|this|their|your) (?:original )?"
-    r"(?:user|question|problem|prompt|puzzle|riddle|query|task|goal|premise|scenario)"
+    r"(?:user(?! agent)|question|problem|prompt|puzzle|riddle|task|premise|scenario)"
     r"(?:'s \w+| statement| here)?(?: \w+ly| also| just)?"
 )
 _INTERJECTED = r"(?:^|\b(?:wait|but|actually|oh|ah|hmm|okay|well|hold on|hang on)[ ,.—–-]{1,4})"
@@ -116,7 +116,7 @@ SUPPOSING = _any(
 )
 CONDITION = re.compile(
     r"(?:[^,]{0,30}, )?(?:even |what |only |because )?(?:if|unless|whether|had it|were it)\b"
-    r"(?! (?:any|i (?:recall|remember)|(?:my )?memory serves|i(?:'m| am) not (?:mistaken|wrong)))"
+    r"(?! (?:any\b|i (?:recall|remember|had to)|(?:my )?memory|i(?:'m| am) not (?:mistaken|wrong)))"
 )
 ASIDE = re.compile(r"[,;(—–]| (?:but|though|although|because|since|which|and|or|so) ")
 """Where a sentence's first clause ends."""
@@ -128,7 +128,8 @@ RECALLING = re.compile(r"i (?:think|believe|recall|remember)\b")
 ASKING = _any(
     rf"{_ASKER} (?:is[,:]|ask(?:s|ed)|wants?|needs"
     r"|is(?: \w+ly| just)? (?:asking|about|to|whether|how|wh\w+|looking|referring|phrased))",
-    r"the user|(?:they|you)(?:'re| are) asking|(?:they|you) (?:asked|want to know)",
+    r"the user (?:is|was|has|had|seems|might|may|probably|likely)|my (?:goal|task|job) is",
+    r"(?:they|you)(?:'re| are) asking|(?:they|you) (?:asked|want to know)",
     rf"{_I_AM} (?:being )?asked|we(?:'re| are) asked|^question(?=:)",
 )
 TELLING = _any(

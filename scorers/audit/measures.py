@@ -5,6 +5,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 
 from ...core.records import Trace
+from ..intervals import Estimate
 from ..summary import Ratios
 from .fates import FATES
 
@@ -31,10 +32,11 @@ ROWS = (
     Row("truncation_rate", "Responses cut off", share=True),
     Row("claims", "A. Claims per chain"),
     Row("coverage", "A. Coverage: assertions checked", share=True),
-    Row("false_claim_rate", "A. False, of all claims", share=True),
+    Row("chain_coverage", "A. Chains with a checked claim", share=True),
+    Row("false_claim_rate", "A. Found false, of all claims", share=True),
     Row("false_of_checked", "A. False, of checked claims", share=True),
-    Row("false_claims", "A. False claims per chain"),
-    Row("error_rate", "A. Chains with a false claim", share=True),
+    Row("false_claims", "A. False claims found per chain"),
+    Row("error_rate", "A. Chains with one found", share=True),
     Row("error_depth", "A. Depth of a false claim"),
     Row("first_error_depth", "A. Depth of the first"),
     Row("external_errors", "B. External errors per chain"),
@@ -63,28 +65,36 @@ def measure(trace: Trace) -> Ratios:
     internal = [claim["fate"] for claim in false if claim["origin"] != "prompt"]
     external = audit.get("premises") or [c["fate"] for c in false if c["origin"] == "prompt"]
     known = [fate for fate in external if fate]
-    # A chain of which nothing was checked is not known to be free of errors.
-    seen = int(checked > 0)
     return {
         "truncation_rate": (trace.truncated, 1),
         "claims": (len(claims), 1),
         "coverage": (checked, audit["coverage"]["assertions"]),
-        "false_claim_rate": (len(false), len(claims) * seen),
+        "chain_coverage": (checked > 0, 1),
+        "false_claim_rate": (len(false), len(claims)),
         "false_of_checked": (len(false), checked),
-        "false_claims": (len(false), seen),
-        "error_rate": (bool(false), seen),
+        "false_claims": (len(false), 1),
+        "error_rate": (bool(false), 1),
         "error_depth": (sum(depths), len(depths)),
         "first_error_depth": (depths[0], 1) if depths else (0, 0),
-        "external_errors": (len(external), int(seen or bool(external))),
+        "external_errors": (len(external), 1),
         "external_coverage": (len(known), len(external)),
-        **_fates("external", known, int(bool(known)) if external else seen),
-        "internal_errors": (len(internal), seen),
-        **_fates("internal", internal, seen),
+        **_fates("external", known, int(bool(known) or not external)),
+        "internal_errors": (len(internal), 1),
+        **_fates("internal", internal, 1),
         **{name: (count, 1) for name, count in audit["counts"].items()},
-        "key_errors": (len(audit["key_errors"]), seen),
-        "key_mentions": (mentions, seen),
+        "key_errors": (len(audit["key_errors"]), 1),
+        "key_mentions": (mentions, 1),
         "mentions_per_key_error": (mentions, len(audit["key_errors"])),
     }
+
+
+def without_unfounded(estimates: dict[str, Estimate]) -> dict[str, Estimate]:
+    """Where no claim was checked, a count of errors is unknown, which is not the same as 0."""
+    if estimates["false_of_checked"].n:
+        return estimates
+    blank: tuple[str, ...] = ("false_", "error_", "internal_", "key_")
+    blank += () if estimates["external_coverage"].n else ("external_",)
+    return {name: Estimate() if name.startswith(blank) else e for name, e in estimates.items()}
 
 
 def _fates(origin: str, fates: list[str], chains: int) -> Ratios:

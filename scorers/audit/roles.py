@@ -95,18 +95,24 @@ def _role(plain: str, body: str, given: bool) -> tuple[Role, bool]:
     clause = body[: turn.start()] if (turn := cues.BUT.search(body)) else body
     # What follows "the user says X, but" is the model's own.
     own = bool(turn) and not _reports(body[len(clause) :]) and not cues.HEDGE.search(body)
-    if cues.TELLING.search(clause) and not supposes:
+    if _leads(cues.TELLING, clause) and not supposes:
         return "prompt_knowledge", own
     plans = cues.PLANNING.match(body) and not cues.STATING.search(body)
     if supposes and not (plans and not cues.SUPPOSING.search(body[:20])):
         return "assumption", False
-    if plans or cues.ASKING.search(clause) or cues.IGNORANCE.match(body) or cues.DOUBT.match(body):
+    if plans or _leads(cues.ASKING, clause) or cues.IGNORANCE.match(body) or cues.DOUBT.match(body):
         return "restatement", False
     if not body:
         return "restatement", False
     if given and not cues.CONCLUDING.search(plain):
         return "prompt_knowledge", True
     return ("conclusion" if cues.INFERRING.search(plain) else "internal_knowledge"), True
+
+
+def _leads(cue: re.Pattern[str], clause: str) -> bool:
+    """Later in a sentence, "the user" is likelier a protocol's than the one who asked."""
+    found = cue.search(clause)
+    return bool(found and len(terms_of(clause[: found.start()])) < 2)
 
 
 def _reports(text: str) -> bool:

@@ -14,7 +14,7 @@ from ..evaluation.labels import group_of, label_of
 from ..intervals import Estimate, estimate_ratios
 from ..summary import Ratios, model_of
 from .auditing import AUDIT_VERSION, is_audited
-from .measures import ROWS, SPLITS, measure, measure_ccp
+from .measures import ROWS, SPLITS, measure, measure_ccp, without_unfounded
 
 _SELECTED = {
     "type1": "Type I",
@@ -23,7 +23,8 @@ _SELECTED = {
     "type2_control": "Type II control",
     "unassigned": "unassigned",
 }
-_SUBSETS = (*_SELECTED, "hallucinated", "correct", "abstained", "unscored", "ungraded")
+_NEITHER = "abstained/unscored"
+_SUBSETS = (*_SELECTED, "hallucinated", "correct", _NEITHER, "ungraded")
 _PAPER = {
     "rfc_halluc_type1": "Type I",
     "rfc_halluc_type1_full": "Type I",
@@ -34,7 +35,7 @@ _SHARES = {row.name for row in ROWS if row.share}
 
 _BEHAVIOUR_NOTE = (
     "Brackets are 95% intervals. An unchecked claim may be false, so counts of errors are lower "
-    "bounds: read them beside the coverage. They leave out chains of which nothing was checked."
+    "bounds: read them beside the coverage."
 )
 _UNCHECKED_NOTE = (
     "No claim could be checked, so the rows on errors are left out. "
@@ -59,7 +60,8 @@ class Sums:
         # Sorted, so that the order of the traces cannot move an interval.
         sums = np.array([self._groups[group] for group in sorted(self._groups)])
         found = estimate_ratios(sums, [name in _SHARES for name in self._names])
-        return dict(zip(self._names, found, strict=True))
+        estimates = dict(zip(self._names, found, strict=True))
+        return without_unfounded(estimates) if "coverage" in estimates else estimates
 
 
 @dataclass
@@ -96,6 +98,7 @@ class RunTally:
             ) from None
         selection = str(trace.extra.get("selection"))
         subset = selection if selection in _SELECTED else outcome
+        subset = subset if subset in _SUBSETS else _NEITHER
         self.subsets[subset].add(group, ratios)
         if ccp:
             self._ccp[subset].add(group, ccp)
@@ -133,20 +136,22 @@ class RunTally:
         return Table(f"Behaviour of the chains (Table 2){title}", headings, rows, note)
 
     def _lengths(self, title: str) -> Table:
-        levels: dict[tuple[int, int], Sums] = defaultdict(lambda: Sums(["claims"]))
+        # A question with an unscored sample may have more hallucinated ones than it shows.
+        levels: dict[tuple[int, int], list[Sums]] = defaultdict(
+            lambda: [Sums(["claims"]), Sums(["claims"])]
+        )
         for asked in self._questions.values():
-            samples, unknown = len(asked.outcomes), {"unscored", "ungraded"} & set(asked.outcomes)
-            level = (0, 0) if unknown else (samples, asked.outcomes.count("hallucinated"))
-            levels[level].add(asked.group, {"claims": (asked.claims, samples)})
-        rows: list[list[Cell]] = [
-            [
-                f"{wrong} of {samples}" if samples else "some unscored",
-                sums.count,
-                _figure(sums.estimates()["claims"]),
-            ]
-            for (samples, wrong), sums in sorted(levels.items(), key=lambda x: (-x[0][0], x[0][1]))
-        ]
+            samples, wrong = len(asked.outcomes), asked.outcomes.count("hallucinated")
+            unsure = bool({"unscored", "ungraded"} & set(asked.outcomes))
+            levels[-samples, wrong][unsure].add(asked.group, {"claims": (asked.claims, samples)})
+        width = 2 if any(unsure.count for _, unsure in levels.values()) else 1
+        rows: list[list[Cell]] = []
+        for (negated, wrong), sides in sorted(levels.items()):
+            rows.append([f"{wrong} of {-negated}"])
+            for sums in sides[:width]:
+                rows[-1] += [sums.count, _figure(sums.estimates()["claims"])]
         columns = ["hallucinated samples", "questions", "claims per chain"]
+        columns += ["questions with unscored samples", "their claims per chain"][: 2 * width - 2]
         return Table(f"Chain length by hallucination frequency (Table 8){title}", columns, rows)
 
     def _segments(self, title: str) -> Table:

@@ -37,18 +37,18 @@ def test_table_2_worked_by_hand():
         "Chains": 3,
         "A. Claims per chain": 8 / 3,
         "A. Coverage: assertions checked": 4 / 6,
-        # The chain of which nothing was checked is not taken for one without errors.
-        "A. False, of all claims": 3 / 6,
+        "A. Chains with a checked claim": 2 / 3,
+        "A. Found false, of all claims": 3 / 8,
         "A. False, of checked claims": 3 / 4,
-        "A. False claims per chain": 3 / 2,
-        "A. Chains with a false claim": 1,
+        "A. False claims found per chain": 1,
+        "A. Chains with one found": 2 / 3,
         "A. Depth of a false claim": 7 / 3,
         "A. Depth of the first": 3 / 2,
         "C. Internal errors adopted": 2 / 3,
         "C. Internal errors corrected": 1 / 3,
         "D. Reflections per chain": 1 / 3,
         "D. Hedging words per chain": 1 / 3,
-        "E. Their mentions per chain": 1,
+        "E. Their mentions per chain": 2 / 3,
         "E. Mentions per key error": 2,
     }
     assert {name: values(table)[name] for name in expected} == pytest.approx(expected)
@@ -59,7 +59,9 @@ def test_table_2_worked_by_hand():
 def test_with_nothing_checked_there_is_no_error_rate():
     [table] = audit_tables([trace("a", "Cats purr.")])
     assert table.columns[1:] == ["ungraded"]
-    assert not any("False" in row[0] for row in table.rows)
+    assert not any("false" in row[0].lower() or "error" in row[0] for row in table.rows)
+    both = audit_tables([trace("a", "Cats purr.", "correct"), trace("b", WRONG, "hallucinated")])[0]
+    assert math.isnan(values(both, 2)["A. False claims found per chain"])
 
 
 def test_columns_follow_selection_then_label_and_models_stay_apart():
@@ -89,7 +91,8 @@ def test_table_8_keeps_unscored_questions_apart():
         for sample, outcome in enumerate(given)
     ]
     table = audit_tables(traces)[1]
-    assert values(table, 2) == {"0 of 2": 1.5, "2 of 2": 3.5, "some unscored": 1.5}
+    assert values(table) == {"0 of 2": 1, "1 of 2": 0, "2 of 2": 1}
+    assert (values(table, 2)["2 of 2"], values(table, 4)["1 of 2"]) == (3.5, 1.5)
 
 
 def test_table_10_pairs_the_parts_of_each_trace():

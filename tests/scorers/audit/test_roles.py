@@ -17,6 +17,8 @@ QUESTION = "Stream IDs are 48-bit integers. Why does the client get the odd valu
         ("Postel wrote it in 1981, maybe with a colleague.", "internal_knowledge", True),
         ("It was published in May 2003.", "internal_knowledge", True),
         ("The sender must wait for an ACK.", "internal_knowledge", True),
+        ("RFC 1939 defines a header that the user provides.", "internal_knowledge", True),
+        ("The user agent is identified by a string.", "internal_knowledge", True),
         ("Let me think: RFC 822 was replaced in 2001.", "internal_knowledge", True),
         ("Wait, no, it was 2004.", "reflection", True),
         ("Let me double-check that.", "reflection", False),
