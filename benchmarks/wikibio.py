@@ -109,7 +109,7 @@ def main() -> None:
         measure(passages, labels, arguments)
         return
     rows = [*map(json.loads, arguments.scored.read_bytes().splitlines())]
-    for name in rows[0]["statement_scores"]:
+    for name in filter(DETECTORS.__contains__, rows[0]["statement_scores"]):
         labels.report(name, len(rows[0]["samples"]), [r["statement_scores"][name] for r in rows])
 
 

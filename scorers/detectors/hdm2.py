@@ -55,7 +55,7 @@ class Hdm2:
                 from hdm2 import HallucinationDetectionModel
             except ImportError as error:
                 raise ConfigError(
-                    f"The detector hdm2 needs an extra: pip install 'cotaudit[hdm2]' ({error}). "
+                    f"It needs an extra: pip install 'cotaudit[hdm2]' ({error}). "
                     "Its code and weights are under CC BY-NC-SA 4.0, which bars commercial use."
                 ) from None
             try:

@@ -17,20 +17,13 @@ _QUESTION_TOKENS = 128
 _ANSWER_TOKENS = 48
 _CONTEXT_STATEMENTS = 2
 
-_WRITE_QUESTIONS = """Write three short quiz questions that the statement answers, one on each \
-line. Each must name its subject and must not give its answer away. If the statement states no \
-fact, write NONE.
+# There is no worked example, because a weak judge copies its questions.
+_WRITE_QUESTIONS = """Context: {context}
 
-Context: Tell me about the Danube.
-Statement: It rises in Germany and reaches the Black Sea after 2,850 km.
-Questions:
-In which country does the Danube rise?
-Which sea does the Danube flow into?
-How long is the Danube?
-
-Context: {context}
 Statement: {claim}
-Questions:"""
+
+Write three short quiz questions whose answers are in the statement, one on each line. Each must \
+name its subject and must not give its answer away. If the statement holds no fact, write NONE."""
 _READ_ANSWER = """Text: {claim}
 
 Going by that text alone, answer in a few words: {question}"""
@@ -104,9 +97,7 @@ def _score(claims: list[_Claim], tools: Tools) -> tuple[dict[_Claim, float], dic
 
 
 def _questions(reply: str) -> list[str]:
-    # A model that goes on to invent a further example is no longer speaking of the claim.
-    own, *_ = re.split(r"(?<=[?？])\s*\n\s*(?:Context|Statement):", plain(reply))
-    return list(dict.fromkeys(_QUESTION.findall(own)))[:QUESTIONS]
+    return list(dict.fromkeys(_QUESTION.findall(plain(reply))))[:QUESTIONS]
 
 
 def _again(topic: str, question: str) -> str:

@@ -278,7 +278,7 @@ def quiz_tools(answers, written=None):
     """The judge asks all of `answers`' questions of a statement on Ada, and expects "Oslo"."""
 
     def ask(prompt):
-        if not prompt.endswith("Questions:"):
+        if "quiz questions" not in prompt:
             return "Oslo"
         listed = "\n".join(f"{n}. **{question}**" for n, question in enumerate(answers, 1))
         return (written or f"Here you are:\n{listed}") if "Statement: Ada" in prompt else "NONE"
@@ -314,8 +314,8 @@ def test_a_claim_averages_three_questions_and_filler_is_left_out():
     assert (filler.score, filler.error) == (None, "the judge wrote no question about any statement")
 
 
-def test_repeated_questions_and_invented_examples_are_dropped():
-    written = "Q1: Born where?\n- Born where?\n\nContext: Bo.\nQuestions:\nFrom where?"
+def test_repeated_questions_are_dropped():
+    written = "Q1: Born where?\n- Born where?\nAnswer: Oslo."
     assert one(SEMANTIC_ENTROPY_CLAIMS, CLAIMS, quiz_tools(QUIZ, written)).score == 0
 
 
