@@ -97,7 +97,7 @@ class BertScore:
         for ids in windows:
             buckets[-(-len(ids) // _PAD_TO) * _PAD_TO].append(ids)
         budget = 1024 if model.device.type == "cpu" else 16384
-        found = {}
+        found: dict[tuple[int, ...], NDArray[np.float32]] = {}
         for length, bucket in buckets.items():
             for start in range(0, len(bucket), budget // length):
                 batch = bucket[start : start + budget // length]
@@ -118,7 +118,7 @@ class BertScore:
         from transformers import AutoModel, AutoTokenizer
         from transformers.utils import logging
 
-        where = {"revision": self._revision, "trust_remote_code": False}
+        where: dict[str, Any] = {"revision": self._revision, "trust_remote_code": False}
         verbosity = logging.get_verbosity()
         # The checkpoint's language-model head goes unused, which is no news to the user.
         logging.set_verbosity_error()

@@ -7,6 +7,7 @@ from collections import Counter
 from collections.abc import Sequence
 from contextlib import redirect_stdout
 from functools import cached_property
+from importlib import import_module
 from typing import Any
 
 from tqdm import tqdm
@@ -52,14 +53,14 @@ class Hdm2:
     def _model(self) -> Any:
         with redirect_stdout(sys.stderr):
             try:
-                from hdm2 import HallucinationDetectionModel
+                package = import_module("hdm2")
             except ImportError as error:
                 raise ConfigError(
                     f"It needs an extra: pip install 'cotaudit[hdm2]' ({error}). "
                     "Its code and weights are under CC BY-NC-SA 4.0, which bars commercial use."
                 ) from None
             try:
-                return HallucinationDetectionModel(**self._options)
+                return package.HallucinationDetectionModel(**self._options)
             except Exception as error:
                 raise ModelError(f"Cannot load the hdm2 model: {_cause(error)}") from None
 
