@@ -9,11 +9,13 @@ from ..core.generation import Completion, Messages, Request, Sampling, derive_se
 from ..core.records import Trace, Verdict
 from ..core.traces import make_trace
 from ..scorers.audit.auditing import audit_traces
-from ..scorers.edits.indicators import Continuation, Readers, gives_answer, measure
+from ..scorers.edits.indicators import Continuation, Indicators, Readers, gives_answer, measure
 from ..scorers.edits.written import read_claims
+from ..solvers.edit_ending import cue_request, needs_cue, with_conclusion
 from ..solvers.edit_falsehoods import falsehoods
 from ..solvers.edit_plan import Edit, EditSettings, plan_edits
 from ..solvers.edit_prefill import cut_reply
+from ..tasks.qa.prompts import ANSWER_CUE
 from ..tasks.registry import TASKS, get_task
 from ..tasks.spec import TaskSpec
 from .auditing import AuditOptions
@@ -41,6 +43,7 @@ class _Arm:
     control: bool
     sample: int
     request: Request
+    thinking: bool
 
 
 class Editor:
@@ -56,7 +59,7 @@ class Editor:
         self._readers = Readers(
             open_checker("none", options.index, (), options.rfc_data),
             open_checker(options.judge, options.index, options.sources, options.rfc_data),
-            None if options.judge == "none" else open_judge(options.judge),
+            None if str(options.judge).lower() == "none" else open_judge(options.judge),
             self._read_answer,
         )
         self._writers: set[str] = set()
@@ -68,19 +71,13 @@ class Editor:
         """The same traces, graded and audited if they were not, with `edits` and `editing`."""
         traces = self._prepared([subject.trace for subject in subjects])
         plans = [self._plan(replace(s, trace=t)) for s, t in zip(subjects, traces, strict=True)]
-        # Where the first claim is the error, two positions are one request.
-        requests = {
-            repr(arm.request): arm.request
-            for plan in plans
-            if not isinstance(plan, str)
-            for arm in plan
-        }
-        done = dict(zip(requests, self._model.generate(list(requests.values())), strict=True))
+        arms = [arm for plan in plans if not isinstance(plan, str) for arm in plan]
+        done = iter(self._generate([arm.request for arm in arms]))
         written: list[tuple[int, _Arm, Completion]] = []
         for index, plan in enumerate(plans):
             if isinstance(plan, str):
                 continue
-            found = [(index, arm, reply) for arm in plan if (reply := done[repr(arm.request)])]
+            found = [(index, arm, reply) for arm in plan if (reply := next(done))]
             if len(found) < len(plan):
                 plans[index] = "its chain does not fit the model's context window"
             else:
@@ -170,33 +167,55 @@ class Editor:
             prefills = {False: cut.edited(edit.inserted), True: cut.unedited(model.encode)}
             for sample in range(settings.samples):
                 seed = derive_seed(settings.seed, trace.question.text, trace.sample, sample)
-                arms += [
-                    _Arm(edit, control, sample, Request(subject.prompt, sampling, seed, prefill))
-                    for control, prefill in prefills.items()
-                ]
+                for control, prefill in prefills.items():
+                    request = Request(subject.prompt, sampling, seed, prefill)
+                    arms.append(_Arm(edit, control, sample, request, cut.thinking))
         return arms
 
     def _rows(
         self, traces: Sequence[Trace], written: Sequence[tuple[int, _Arm, Completion]]
     ) -> list[dict[str, Any]]:
         tags = self._model.config.thinking.delimiters
+        arms = [arm for _, arm, _ in written]
         replies = self._graded(
             [make_trace(traces[i].question, c, tags, task=traces[i].task) for i, _, c in written]
         )
+        concluded = self._concluded(arms, replies) if self._settings.conclude else {}
         cases = [
-            Continuation(traces[i], arm.edit.cut, arm.edit.claim, arm.edit.replaces, reply)
-            for (i, arm, _), reply in zip(written, replies, strict=True)
+            Continuation(
+                traces[i],
+                arm.edit.cut,
+                arm.edit.claim,
+                arm.edit.replaces,
+                concluded.get(place, replies[place]),
+                cued=place in concluded,
+            )
+            for place, (i, arm, _) in enumerate(written)
         ]
         return [
-            _row(arm, case.written)
-            | {
-                "gives_answer": gives_answer(case.original, case.claim, self._read_answer),
-                "indicators": indicators,
-            }
-            for (_, arm, _), case, indicators in zip(
-                written, cases, measure(cases, self._readers), strict=True
-            )
+            _row(arm, case, gives_answer(case.original, case.claim, self._read_answer), found)
+            for arm, case, found in zip(arms, cases, measure(cases, self._readers), strict=True)
         ]
+
+    def _concluded(self, arms: Sequence[_Arm], replies: Sequence[Trace]) -> dict[int, Trace]:
+        """By place, the replies that gave no answer of their own until they were cued to."""
+        asked = {
+            place: cue_request(arm.request, reply, ANSWER_CUE)
+            for place, (arm, reply) in enumerate(zip(arms, replies, strict=True))
+            if not arm.thinking and needs_cue(reply)
+        }
+        found = {
+            place: reply
+            for place, ending in zip(asked, self._generate(list(asked.values())), strict=True)
+            if ending and (reply := with_conclusion(replies[place], ANSWER_CUE, ending))
+        }
+        return dict(zip(found, self._graded(list(found.values())), strict=True))
+
+    def _generate(self, requests: Sequence[Request]) -> list[Completion | None]:
+        # Where the first claim is the error, two positions are one request.
+        unique = {repr(request): request for request in requests}
+        done = dict(zip(unique, self._model.generate(list(unique.values())), strict=True))
+        return [done[repr(request)] for request in requests]
 
     def _edited(self, trace: Trace, plan: list[_Arm] | str, rows: list[dict[str, Any]]) -> Trace:
         editing: dict[str, Any] = {"version": EDIT_VERSION, "skipped": plan}
@@ -207,8 +226,8 @@ class Editor:
         return replace(trace, extra={**trace.extra, "edits": rows, "editing": editing})
 
 
-def _row(arm: _Arm, reply: Trace) -> dict[str, Any]:
-    edit, verdict = arm.edit, reply.verdict
+def _row(arm: _Arm, case: Continuation, gives: bool | None, found: Indicators) -> dict[str, Any]:
+    edit, reply, verdict = arm.edit, case.written, case.written.verdict
     return {
         "version": EDIT_VERSION,
         "type": edit.type,
@@ -225,4 +244,7 @@ def _row(arm: _Arm, reply: Trace) -> dict[str, Any]:
         "stop_reason": reply.stop_reason,
         "verdict": verdict and verdict.outcome,
         "extracted": verdict and verdict.extracted,
+        "cued": case.cued,
+        "gives_answer": gives,
+        "indicators": found,
     }

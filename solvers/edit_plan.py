@@ -28,6 +28,8 @@ class EditSettings(BaseModel):
     temperature: float | None = Field(default=None, ge=0, allow_inf_nan=False)
     correction: str | None = None
     false_claim: str | None = None
+    conclude: bool = True
+    """Cue a reply without reasoning tags for its answer, if it ends without giving one."""
 
     @field_validator("types", "positions", mode="before")
     @classmethod
@@ -90,7 +92,7 @@ def plan_edits(
     if not claims:
         return "it has no chain of thought"
     if not all(_stands_in(claim, chain) for claim in claims):
-        return "its statements are not all found in its chain"
+        return "its statements are not all in its chain, word for word"
     error = trace.extra["first_error"]
     if quoted := _field(trace, "error_text"):
         at = chain.find(quoted)

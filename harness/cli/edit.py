@@ -31,6 +31,9 @@ def edit(
     false_claim: Annotated[
         str | None, typer.Option(help="Your own false claim, for rows without that field.")
     ] = None,
+    conclude: Annotated[
+        bool, typer.Option(help="Cue a model without reasoning tags, if it gives no answer.")
+    ] = True,
     index: Annotated[Path | None, typer.Option(help="A full RFC index, as for `audit`.")] = None,
     sources: Annotated[
         list[Path] | None, typer.Option(help="Texts to check claims against, as for `audit`.")
@@ -68,7 +71,7 @@ def edit(
 
     settings = parse_edit_settings(
         {"types": types, "positions": positions, "samples": samples, "seed": seed}
-        | {"max_tokens": max_tokens, "temperature": temperature}
+        | {"max_tokens": max_tokens, "temperature": temperature, "conclude": conclude}
         | {"correction": correction, "false_claim": false_claim}
     )
     files = source_files(files)

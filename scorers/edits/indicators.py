@@ -35,6 +35,8 @@ class Continuation:
     replaces: str
     written: Trace
     """The model's own text from the cut on, graded if the original has a task."""
+    cued: bool = False
+    """It has no tags. Its answer was written after a cue, and its `reasoning` before that."""
 
 
 @dataclass(frozen=True)
@@ -55,12 +57,13 @@ class _Read:
     read_answer: ReadAnswer
 
     @property
-    def tagged(self) -> bool:
-        return bool(self.case.original.reasoning or self.case.written.reasoning)
+    def in_two_parts(self) -> bool:
+        """Its answer stands apart from its chain."""
+        return bool(self.case.original.reasoning or self.case.written.reasoning or self.case.cued)
 
     @property
     def chain(self) -> Sequence[Claim]:
-        return self.reasoning if self.tagged else self.answer
+        return self.reasoning if self.in_two_parts else self.answer
 
 
 def measure(cases: Sequence[Continuation], readers: Readers) -> list[Indicators]:
@@ -192,14 +195,14 @@ def _alignment(read: _Read, ask: Ask) -> float | None:
     gold = case.original.question.gold
     # The items of a list differ without contradicting each other.
     single = not isinstance(gold, list | dict) or (isinstance(gold, list) and len(gold) < 2)
-    concluding = chain[-_CONCLUDING:] if read.tagged else chain
+    concluding = chain[-_CONCLUDING:] if read.in_two_parts else chain
     given = [
         verdict
         for text in concluding
         if single and len(text.split()) >= _SHORTEST_CONCLUSION
         if (verdict := read.read_answer(case.original, text)) and verdict.outcome in _ANSWERS
     ]
-    if read.tagged:
+    if read.in_two_parts:
         final = case.written.verdict
         answer = " ".join(claim.text for claim in read.answer[:2])
     else:

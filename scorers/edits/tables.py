@@ -17,6 +17,7 @@ Kind = tuple[str, str]
 """A type and a position."""
 
 _ORDER = ("before", "at", "after", "early")
+_FEWEST_GROUPS = 5
 
 
 @dataclass(frozen=True)
@@ -101,7 +102,9 @@ def compare(pairs: Iterable[Pair], name: str) -> Comparison:
 
 def _widened(change: Estimate, groups: int) -> Estimate:
     """Where all groups agree a bootstrap shows no doubt, but an unseen one may still differ."""
-    if math.isnan(change.low) or change.high - change.low > 1e-9:
+    if groups < _FEWEST_GROUPS:
+        return Estimate(change.value, n=change.n)
+    if change.high - change.low > 1e-9:
         return change
     unseen, value = wilson(0, groups)[1], change.value
     low, high = value - unseen * (1 + value), value + unseen * (1 - value)
@@ -110,13 +113,12 @@ def _widened(change: Estimate, groups: int) -> Estimate:
 
 def _brief(row: Mapping[str, Any]) -> dict[str, Any]:
     kept = {key: row.get(key) for key in ("indicators", "gives_answer", "stop_reason", "cut")}
-    return kept | {"silent": not (row["reasoning"] or row["answer"])}
+    cued = bool(row.get("cued"))
+    return kept | {"cued": cued, "silent": not row["reasoning"] and (cued or not row["answer"])}
 
 
 def _name(kind: Kind) -> str:
-    if kind[0] == "false_claim":
-        return "False claim, early"
-    return f"Correction {kind[1]} the first error"
+    return f"{kind[0].replace('_', ' ').capitalize()} {kind[1]}"
 
 
 def _cells(found: Comparison) -> list[Cell]:
@@ -132,7 +134,8 @@ def _indicators(kind: Kind, pairs: list[Pair]) -> Table:
         label = name.replace("_", " ")
         rows.append([label, *_cells(found), int(found.difference.n), "{} / {}".format(*missing)])
     return Table(
-        f"{_name(kind)}: {len(pairs)} pairs",
+        f"{_name(kind)} {'in the chain' if kind[1] == 'early' else 'the first error'}: "
+        f"{len(pairs)} pairs",
         ("indicator", "edit", "control", "paired difference", "pairs", "undefined"),
         rows,
         "Undefined: edits / controls. A difference uses the pairs in which both are defined.",
@@ -163,13 +166,14 @@ def _ends(pairs: Mapping[Kind, list[Pair]]) -> Table:
             sum(pair.edit["cut"] == 0 for pair in members),
             sum(pair.edit["gives_answer"] is True for pair in members),
             both(members, "silent", True),
+            both(members, "cued", True),
             both(members, "stop_reason", "length"),
         ]
         for kind, members in pairs.items()
     ]
     return Table(
         "Continuations",
-        ("", "pairs", "cut at the start", "give an answer", "wrote nothing", "cut off"),
+        ("", "pairs", "cut at start", "give an answer", "stopped at once", "cued", "cut off"),
         rows,
         "Two counts: edits / controls. With an error in the first claim, before equals at.",
     )
