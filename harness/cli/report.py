@@ -1,0 +1,68 @@
+"""`cotaudit report`."""
+
+import logging
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from ...core.errors import ConfigError
+from ...core.files import open_output
+from .arguments import Files, Opened, RfcData, Task, Writer
+
+
+def report(
+    files: Files,
+    output: Annotated[Path, typer.Option("--output", "-o", help="The HTML file to write.")] = Path(
+        "report.html"
+    ),
+    tables: Annotated[
+        Path | None,
+        typer.Option(metavar="DIR", help="Also write every table here, as CSV and Markdown."),
+    ] = None,
+    title: Annotated[str, typer.Option(help="The page's heading.")] = "cotaudit report",
+    task: Task = None,
+    model: Writer = None,
+    opened: Opened = False,
+    rfc_data: RfcData = None,
+) -> None:
+    """Write one HTML file with the tables and the traces of any stage. It opens offline."""
+    from ..auditing import open_finder
+    from ..report.page import make_report, render
+    from ..report.runs import gather_runs
+    from ..sources import read_traces, source_files
+    from .grade import reasoning_tags
+    from .tables import console, progress
+
+    if tables and tables.exists() and not tables.is_dir():
+        raise ConfigError(f"--tables takes a folder, and {tables} is a file.")
+    tags, find = reasoning_tags(model, opened), open_finder(task, rfc_data)
+    sources = {path: source_files([path]) for path in files}
+    inputs = [file for found in sources.values() for file in found]
+    with open_output(output, inputs) as stream:
+        runs = gather_runs(
+            (
+                _name(path, files),
+                progress(((find(t, at), at) for t, at in read_traces(found, tags)), "Reading"),
+            )
+            for path, found in sources.items()
+        )
+        made = make_report(runs, title)
+        stream.writelines(render(made))
+    for warning in (warning for run in runs for warning in run.warnings):
+        logging.getLogger("cotaudit").warning(warning)
+    out = console(stderr=True)
+    out.print(f"Wrote {output}. Runs: {len(runs)}. Traces: {len(made.rows):,}.", soft_wrap=True)
+    if tables:
+        for name, text in made.exports().items():
+            with open_output(tables / name, [*inputs, output]) as stream:
+                stream.write(text)
+        out.print(f"Tables in {tables}: {len(made.tables())}.", soft_wrap=True)
+
+
+def _name(path: Path, paths: list[Path]) -> str:
+    """As little of the path as tells it from the others: a report is passed on."""
+    own = path.resolve().parts
+    others = {other.resolve().parts for other in paths} - {own}
+    size = next((n for n in range(1, len(own)) if all(o[-n:] != own[-n:] for o in others)), 0)
+    return str(Path(*own[-size:]))

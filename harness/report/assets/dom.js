@@ -1,0 +1,60 @@
+// Elements are made from text nodes only, so nothing in a trace is ever parsed as markup.
+
+const byId = (id) => document.getElementById(id);
+const present = (value) => value !== null && value !== undefined && value !== false && value !== "";
+
+function fill(node, attributes, children) {
+  for (const [name, value] of Object.entries(attributes)) {
+    if (typeof value === "function") node.addEventListener(name, value);
+    else if (present(value)) node.setAttribute(name, value);
+  }
+  for (const child of children.flat(Infinity)) if (present(child)) node.append(child);
+  return node;
+}
+
+const el = (tag, attributes = {}, ...children) => fill(document.createElement(tag), attributes, children);
+
+const shape = (tag, attributes = {}, ...children) =>
+  fill(document.createElementNS("http://www.w3.org/2000/svg", tag), attributes, children);
+
+function setChildren(node, ...children) {
+  node.replaceChildren();
+  fill(node, {}, children);
+}
+
+const button = (label, click, kind) => el("button", { type: "button", class: kind, click }, label);
+
+/** A list of [term, description], without the empty ones. */
+const facts = (pairs) =>
+  el("dl", { class: "facts" },
+    pairs.filter(([, value]) => present(value) && value.length !== 0)
+      .map(([term, value]) => [el("dt", {}, term), el("dd", {}, value)]));
+
+/** Columns are [heading, class]. */
+const headings = (columns) =>
+  el("tr", {}, columns.map(([name, kind]) => el("th", { scope: "col", class: kind }, name)));
+
+const cells = (columns, values, attributes = {}) =>
+  el("tr", attributes, values.map((value, i) => el("td", { class: columns[i][1] }, value)));
+
+const grid = (columns, ...bodies) =>
+  el("div", { class: "scroll", tabindex: 0 },
+    el("table", {}, el("thead", {}, headings(columns)), bodies.flat().map((rows) => el("tbody", {}, rows))));
+
+const count = (n) => n.toLocaleString("en");
+const spaced = (name) => String(name).replaceAll("_", " ");
+
+function number(value) {
+  if (typeof value !== "number") return "–";
+  return Number.isInteger(value) || Math.abs(value) >= 1000 ? count(Math.round(value)) : value.toPrecision(3);
+}
+
+/** Any JSON value in words. */
+function worded(value) {
+  if (Array.isArray(value)) return value.map(worded).join(", ") || "none";
+  if (value === null || typeof value !== "object") return String(value ?? "none");
+  return Object.entries(value).map(([key, inner]) => `${spaced(key)}: ${worded(inner)}`).join(" · ");
+}
+
+const VERDICTS = { correct: "✓", hallucinated: "✗", abstained: "○", unscored: "?", ungraded: "–" };
+const verdictMark = (name) => el("span", { class: `verdict ${name}` }, `${VERDICTS[name] ?? ""} ${name}`);

@@ -1,0 +1,39 @@
+// The page's data is gzipped JSON in base64, unpacked a chunk at a time.
+
+async function unpack(name) {
+  const binary = atob(byId(`packed-${name}`).textContent);
+  const bytes = new Uint8Array(binary.length);
+  for (let i = 0; i < bytes.length; i++) bytes[i] = binary.charCodeAt(i);
+  return new Response(new Response(bytes).body.pipeThrough(new DecompressionStream("gzip"))).json();
+}
+
+const unpacked = new Map();
+
+function stored(name) {
+  if (!unpacked.has(name)) unpacked.set(name, unpack(name));
+  return unpacked.get(name);
+}
+
+/** For each trace, [question, text]. */
+async function allTexts(index) {
+  const length = Math.ceil(index.rows.length / index.chunk);
+  return (await Promise.all(Array.from({ length }, (_, i) => stored(`texts-${i}`)))).flat();
+}
+
+async function loadTrace(index, place) {
+  const [chunk, within] = [Math.floor(place / index.chunk), place % index.chunk];
+  const [texts, details] = await Promise.all([stored(`texts-${chunk}`), stored(`details-${chunk}`)]);
+  const [question, text] = texts[within];
+  // Offsets count code points, as Python does. A string's own indices count UTF-16 units.
+  const points = Array.from(text);
+  const slice = (start, end) => points.slice(start, end).join("");
+  return { ...details[within], row: index.rows[place], question, slice, length: points.length };
+}
+
+async function download(name) {
+  const type = name.endsWith(".csv") ? "text/csv" : "text/markdown";
+  const file = new Blob([(await stored("exports"))[name]], { type: `${type};charset=utf-8` });
+  const href = URL.createObjectURL(file);
+  el("a", { href, download: name }).click();
+  setTimeout(() => URL.revokeObjectURL(href), 60000);
+}

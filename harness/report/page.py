@@ -1,0 +1,132 @@
+"""The page as one file: markup, style, script and compressed traces."""
+
+import base64
+import gzip
+import hashlib
+import json
+import math
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from importlib.metadata import version
+from pathlib import Path
+from typing import Any
+
+from jinja2 import Environment, FileSystemLoader, StrictUndefined
+
+from ...core.tables import Figure, Table
+from .details import detail, list_row, texts_of
+from .exports import file_stem, is_text, to_csv, to_markdown
+from .layout import Block, Section
+from .runs import Run
+from .sections import make_sections
+from .stages import reading
+
+ASSETS = Path(__file__).parent / "assets"
+CHUNK = 50
+"""Traces are unpacked this many at a time, when one of them is first needed."""
+
+_STYLES = ("page.css", "trace.css")
+_SCRIPTS = ("dom", "store", "claims", "graph", "extras", "trace", "list", "main")
+
+
+@dataclass(frozen=True)
+class Report:
+    title: str
+    runs: Sequence[Run]
+    sections: Sequence[Section]
+    chunks: Sequence[tuple[str, str]]
+    """Packed texts and details."""
+    rows: Sequence[dict[str, Any]]
+
+    def tables(self) -> dict[str, Table]:
+        """By the stem of their files' names."""
+        found = [
+            (section.key, group.heading, item.table)
+            for section in self.sections
+            for group in section.groups
+            for item in group.items
+            if isinstance(item, Block)
+        ]
+        return {
+            file_stem(number, key, heading, table.title): table
+            for number, (key, heading, table) in enumerate(found, 1)
+        }
+
+    def exports(self) -> dict[str, str]:
+        """By file name."""
+        return {
+            f"{stem}.{suffix}": printable(write(table))
+            for stem, table in self.tables().items()
+            for suffix, write in (("csv", to_csv), ("md", to_markdown))
+        }
+
+
+def make_report(runs: Sequence[Run], title: str = "cotaudit report") -> Report:
+    entries = [(number, entry) for number, run in enumerate(runs) for entry in run.entries]
+    rows, chunks = [], []
+    # Before the tables, since here a damaged trace can be named by its file and line.
+    for start in range(0, len(entries), CHUNK):
+        texts, details = [], []
+        for number, entry in entries[start : start + CHUNK]:
+            with reading(entry.place):
+                rows.append(list_row(entry, number))
+                texts.append(texts_of(entry.trace))
+                details.append(detail(entry))
+        chunks.append((_packed(texts), _packed(details)))
+    return Report(title, runs, make_sections(runs), chunks, rows)
+
+
+def render(report: Report) -> Iterator[str]:
+    style = "".join(map(_asset, _STYLES))
+    script = '"use strict";\n' + "".join(_asset(f"{name}.js") for name in _SCRIPTS)
+    templates = Environment(
+        loader=FileSystemLoader(ASSETS),
+        autoescape=True,
+        undefined=StrictUndefined,
+        trim_blocks=True,
+        lstrip_blocks=True,
+    )
+    templates.tests |= {
+        "figure": lambda cell: isinstance(cell, Figure),
+        "block": lambda item: isinstance(item, Block),
+        "finite": math.isfinite,
+        "text_at": is_text,
+    }
+    stems = {id(table): stem for stem, table in report.tables().items()}
+    index = {"chunk": CHUNK, "runs": [run.name for run in report.runs], "rows": report.rows}
+    parts = templates.get_template("page.html").generate(
+        report=report,
+        version=version("cotaudit"),
+        stem_of=lambda table: stems[id(table)],
+        policy=(
+            f"default-src 'none'; style-src {_digest(style)}; script-src {_digest(script)}; "
+            "img-src data:; base-uri 'none'; form-action 'none'"
+        ),
+        style=style,
+        script=script,
+        index=_packed(index),
+        exports=_packed(report.exports()),
+    )
+    return map(printable, parts)
+
+
+def printable(text: str) -> str:
+    """Without lone surrogates, which JSON can hold and UTF-8 cannot."""
+    return text.encode(errors="replace").decode()
+
+
+def _asset(name: str) -> str:
+    return (ASSETS / name).read_text(encoding="utf-8")
+
+
+def _digest(text: str) -> str:
+    return f"'sha256-{base64.b64encode(hashlib.sha256(text.encode()).digest()).decode()}'"
+
+
+def _packed(value: object) -> str:
+    """Base64 holds no markup, whatever the traces do."""
+    try:
+        text = json.dumps(value, separators=(",", ":"), allow_nan=False)
+    except ValueError:
+        text = json.dumps(json.loads(json.dumps(value), parse_constant=lambda _: None))
+    return base64.b64encode(gzip.compress(text.encode(), 6, mtime=0)).decode()

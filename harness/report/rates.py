@@ -1,0 +1,197 @@
+"""The headline rates of each run, and the runs side by side."""
+
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
+from itertools import combinations
+
+from ...core.records import Trace, Verdict
+from ...core.tables import Cell, Figure, Table
+from ...scorers.comparison import Answers, answers_of, compare_runs
+from ...scorers.evaluation.labels import group_of, label_of, subset_of
+from ...scorers.intervals import Estimate
+from ...scorers.summary import MEANS, Summary, Tally
+from ...tasks.registry import TASKS, get_task
+from ...tasks.results import summarize_task
+from ..advice import Symptoms
+from .layout import Block, Group, Scale, Section, difference_scale, share
+from .runs import Run
+
+HEADLINE = {
+    "accuracy": "accuracy",
+    "hallucination_rate": "hallucinated",
+    "abstention_rate": "abstained",
+    "unscored_rate": "unscored",
+    "truncation_rate": "truncated",
+}
+_ALL_PAIRS_UP_TO = 4
+_NOT_IN_LABELS = ("abstention_rate", "unscored_rate")
+
+
+@dataclass(frozen=True)
+class Result:
+    """One run of one task."""
+
+    run: str
+    task: str
+    traces: Sequence[Trace]
+    """Those that have a verdict."""
+    left_out: int
+    summary: Summary
+    by_label: bool
+
+    @property
+    def heading(self) -> str:
+        return (self.task or "no task") + (" (own labels)" if self.by_label else "")
+
+    def cell(self, name: str, estimate: Estimate) -> Cell:
+        return "n/a" if self.by_label and name in _NOT_IN_LABELS else share(estimate)
+
+
+def results_of(run: Run) -> list[Result]:
+    """By the verdicts, or by the rows' own labels for a task that has none."""
+    tasks: dict[str, list[Trace]] = defaultdict(list)
+    for trace in run.traces:
+        tasks[trace.task].append(trace)
+    graded = {task: [t for t in own if t.verdict] for task, own in tasks.items()}
+    tallies = {task: get_task(task).tally() for task in tasks if graded[task] and task in TASKS}
+    for task, tally in tallies.items():
+        for trace in graded[task]:
+            tally.add(trace)
+    results = []
+    for task, own in tasks.items():
+        counted = graded[task] or list(_labelled(own))
+        if counted:
+            summary = summarize_task(task, tallies) if task in tallies else _plain_summary(counted)
+            left_out = len(own) - len(counted)
+            results.append(Result(run.name, task, counted, left_out, summary, not graded[task]))
+    return results
+
+
+def rates_section(runs: Sequence[Run], results: Sequence[Result]) -> Section:
+    groups = []
+    if results:
+        blocks = [_headline(results), *(b for result in results for b in _details(result))]
+        rated = {(result.run, result.task) for result in results}
+        tasks = dict.fromkeys((run.name, t.task) for run in runs for t in run.traces)
+        notes = [
+            f"{name}, {task or 'no task'}: no verdicts yet. `cotaudit grade` adds them."
+            for name, task in tasks
+            if (name, task) not in rated
+        ]
+        groups.append(Group("", blocks, [*(n for r in results for n in _warnings(r)), *notes]))
+    missing = "No trace has a verdict or a label. `cotaudit grade FILE` adds verdicts."
+    return Section("rates", "Rates", groups, missing)
+
+
+def comparison_section(results: Sequence[Result]) -> Section:
+    tasks: dict[str, list[Result]] = defaultdict(list)
+    for result in results:
+        tasks[result.heading].append(result)
+    groups = []
+    for heading, rivals in tasks.items():
+        if len(rivals) > 1:
+            answers = [answers_of(result.traces) for result in rivals]
+            pairs = combinations(range(len(rivals)), 2)
+            chosen = [p for p in pairs if len(rivals) <= _ALL_PAIRS_UP_TO or p[0] == 0]
+            blocks, notes = [], []
+            for i, j in chosen:
+                if answers[i].keys() & answers[j].keys():
+                    blocks += _compared(rivals[i], rivals[j], answers[i], answers[j])
+                else:
+                    notes.append(f"{rivals[i].run} and {rivals[j].run} share no question.")
+            groups.append(Group(heading, blocks, notes))
+    missing = "This takes two graded runs of one task: `cotaudit report FILE OTHER_FILE`."
+    return Section("comparison", "Comparison", groups, missing)
+
+
+def _labelled(traces: Sequence[Trace]) -> Iterator[Trace]:
+    for trace in traces:
+        if (label := label_of(trace)) is not None:
+            yield replace(trace, verdict=Verdict("hallucinated" if label else "correct"))
+
+
+def _plain_summary(traces: Sequence[Trace]) -> Summary:
+    tally = Tally(lambda _: {})
+    for trace in traces:
+        asked = trace.question
+        named = replace(
+            asked, id=asked.id or asked.text, group=group_of(trace), subset=subset_of(trace)
+        )
+        tally.add(replace(trace, question=named))
+    return tally.summary()
+
+
+def _warnings(result: Result) -> Iterator[str]:
+    name = f"{result.run}, {result.heading}"
+    if result.left_out:
+        lacking = "label" if result.by_label else "verdict"
+        yield f"{name}: {result.left_out:,} traces have no {lacking}, and are not in the rates."
+    if not result.by_label:
+        symptoms = Symptoms()
+        for trace in result.traces:
+            symptoms.add(trace)
+        yield from symptoms.warnings(name, "cli")
+
+
+def _headline(results: Sequence[Result]) -> Block:
+    order = list(dict.fromkeys(result.heading for result in results))
+    rows: list[list[Cell]] = [
+        [
+            *(result.heading, result.run, result.summary.questions, result.summary.traces),
+            *(result.cell(name, result.summary.overall[name]) for name in HEADLINE),
+        ]
+        for result in sorted(results, key=lambda result: order.index(result.heading))
+    ]
+    note = (
+        "Shares of responses, with 95% intervals that resample groups of questions. The first "
+        "four sum to 100%. A truncated response is also counted in one of them."
+    )
+    if judges := dict.fromkeys(name for result in results for name in result.summary.judges):
+        note += f" Judged by rules and {', '.join(judges)}."
+    columns = ["task", "run", "questions", "responses", *HEADLINE.values()]
+    return Block(Table("Headline rates", columns, rows, note), dict.fromkeys(range(4, 9), Scale()))
+
+
+def _details(result: Result) -> Iterator[Block]:
+    summary, name = result.summary, f"{result.heading}, {result.run}"
+    if len(summary.subsets) > 1:
+        rows: list[list[Cell]] = [
+            [subset, int(found["accuracy"].n), *(result.cell(m, found[m]) for m in HEADLINE)]
+            for subset, found in summary.subsets.items()
+        ]
+        table = Table(f"By kind: {name}", ["kind", "responses", *HEADLINE.values()], rows)
+        yield Block(table, dict.fromkeys(range(2, 7), Scale()), folded=True)
+    rows = [
+        [metric, Figure(e.value, e.low, e.high, e.n, metric not in MEANS), round(e.n)]
+        for metric, e in summary.overall.items()
+        if metric not in HEADLINE and (metric in MEANS or not result.by_label)
+    ]
+    yield Block(Table(f"Other metrics: {name}", ["metric", "value", "n"], rows), folded=True)
+
+
+def _compared(first: Result, second: Result, one: Answers, other: Answers) -> Iterator[Block]:
+    found, name = compare_runs(one, other), f"{second.run} against {first.run}"
+    rows: list[list[Cell]] = [
+        [HEADLINE[metric], *(share(e) for e in (p.first, p.second, p.difference))]
+        for metric, p in found.rates.items()
+        if not (first.by_label and metric in _NOT_IN_LABELS)
+    ]
+    note = (
+        f"On the {found.questions:,} questions that both answered, of {len(one):,} and "
+        f"{len(other):,}, each counted once. Intervals are 95%, over {found.groups:,} groups, and "
+        "are not adjusted for the number of comparisons."
+    )
+    columns = ["rate", f"A: {first.run}", f"B: {second.run}", "B minus A, paired"]
+    table = Table(name, columns, rows, note)
+    yield Block(table, {1: Scale(), 2: Scale(), 3: difference_scale(table, [3])})
+    subsets = sorted({one[key].subset for key in one.keys() & other.keys()} - {""})
+    if len(subsets) > 1:
+        by_kind = {subset: compare_runs(one, other, subset) for subset in subsets}
+        rows = [
+            [subset, c.questions, *(first.cell(m, c.rates[m].difference) for m in HEADLINE)]
+            for subset, c in by_kind.items()
+        ]
+        columns = ["kind", "questions", *HEADLINE.values()]
+        table = Table(f"Paired differences by kind: {name}", columns, rows)
+        yield Block(table, dict.fromkeys(range(2, 7), difference_scale(table, range(2, 7))), True)

@@ -1,0 +1,95 @@
+"""The runs that some files hold, each with a name that tells it from the others."""
+
+import json
+from collections import Counter
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, replace
+
+from ...core.records import Trace
+from .merging import Entry, Pool, pool_traces
+
+
+@dataclass(frozen=True, eq=False)
+class Run:
+    """One model and method, with at most one set of answers to each task."""
+
+    name: str
+    model: str
+    sources: Sequence[str]
+    settings: str
+    entries: Sequence[Entry]
+    warnings: Sequence[str]
+
+    @property
+    def traces(self) -> list[Trace]:
+        return [entry.trace for entry in self.entries]
+
+
+def gather_runs(sources: Iterable[tuple[str, Iterable[tuple[Trace, str]]]]) -> list[Run]:
+    pools = pool_traces(sources)
+    times = Counter((pool.first.model, pool.first.task) for pool in pools)
+    rerun = {model for (model, _), count in times.items() if count > 1 or not model}
+    groups: list[list[Pool]] = []
+    for pool in pools:
+        fitting = [
+            group
+            for group in groups
+            if group[0].first.model == pool.first.model
+            and all(other.first.task != pool.first.task for other in group)
+            and (pool.first.model not in rerun or set(_sources([pool])) & set(_sources(group)))
+        ]
+        if fitting:
+            max(fitting, key=lambda g: g[0].first.settings == pool.first.settings).append(pool)
+        else:
+            groups.append([pool])
+    return [_run(name, group) for name, group in zip(_names(groups), groups, strict=True)]
+
+
+def _run(name: str, pools: Sequence[Pool]) -> Run:
+    entries: list[Entry] = []
+    warnings: list[str] = []
+    for pool in pools:
+        merged, disputes = pool.merged()
+        entries += (replace(e, trace=replace(e.trace, task=pool.first.task)) for e in merged)
+        warnings += (f"{name}: {dispute}" for dispute in disputes)
+    settings = ", ".join(dict.fromkeys(text for pool in pools for text in _described(pool)))
+    return Run(name, pools[0].first.model, _sources(pools), settings, entries, warnings)
+
+
+def _sources(pools: Sequence[Pool]) -> list[str]:
+    pieces = sorted((piece for pool in pools for piece in pool.pieces), key=lambda p: p.order)
+    return list(dict.fromkeys(piece.source for piece in pieces))
+
+
+def _described(pool: Pool) -> list[str]:
+    return [f"{name}={_brief(value)}" for name, value in pool.first.settings.items() if value != []]
+
+
+def _brief(value: object) -> str:
+    text = value if isinstance(value, str) else json.dumps(value)
+    return text if len(text) <= 24 else f"{text[:16]}…"
+
+
+def _names(groups: Sequence[Sequence[Pool]]) -> list[str]:
+    """The shortest form that no other run has: model, then settings or file, then a number."""
+    forms = [_forms(group, groups) for group in groups]
+    names = []
+    for number, own in enumerate(forms, 1):
+        unique = (n for i, n in enumerate(own) if n and sum(f[i] == n for f in forms) == 1)
+        names.append(next(unique, f"{own[-1]} #{number}"))
+    return [f"{n} #{i}" if names.count(n) > 1 else n for i, n in enumerate(names, 1)]
+
+
+def _forms(group: Sequence[Pool], groups: Sequence[Sequence[Pool]]) -> list[str]:
+    first = group[0].first
+    source = _sources(group)[0]
+    if not first.model:
+        return ["", "", "", "", source]
+    model, _, search = first.model.partition(" (")
+    stem = model.rstrip("/").rpartition("/")[2] or model
+    short = f"{stem} ({search.split()[0].rstrip(')')})" if "=" in search else ""
+    full = f"{stem} ({search}" if search else stem
+    twins = [_described(other[0]) for other in groups if other[0].first.model == first.model]
+    own = [text for text in _described(group[0]) if any(text not in twin for twin in twins)]
+    differing = f"{short or full}, {', '.join(own)}" if own else ""
+    return [short or full, full, first.model, differing, f"{short or full}, {source}"]

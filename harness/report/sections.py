@@ -1,0 +1,134 @@
+"""The sections of the page, from the tables that the stages print."""
+
+from collections import defaultdict
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import replace
+
+from ...core.records import Trace
+from ...core.tables import Figure, Table
+from ...scorers.audit.auditing import is_audited
+from ...scorers.audit.confidence_tables import confidence_tables
+from ...scorers.audit.tables import audit_tables
+from ...scorers.edits.tables import edit_tables
+from ...scorers.evaluation.detectors import Evaluation, evaluate_traces
+from ...scorers.evaluation.findings import BASELINE
+from .layout import Block, Curve, Curves, Group, Scale, Section, difference_scale
+from .merging import pass_of
+from .rates import comparison_section, rates_section, results_of
+from .runs import Run
+from .stages import is_edited, reading
+
+
+def make_sections(runs: Sequence[Run]) -> list[Section]:
+    results = []
+    for run in runs:
+        with reading(", ".join(run.sources)):
+            results += results_of(run)
+    return [
+        rates_section(runs, results),
+        comparison_section(results),
+        Section(
+            "detectors",
+            "Detectors",
+            [group for run in runs for group in _detectors(run)],
+            "`cotaudit detect FILE --model MODEL` adds detectors' scores.",
+        ),
+        Section(
+            "audit",
+            "Audit",
+            list(_groups(runs, is_audited, audit_tables)),
+            "`cotaudit audit FILE` adds claims, their truth and the reasoning graph.",
+        ),
+        Section(
+            "confidence",
+            "Confidence",
+            list(_groups(runs, _has_confidence, confidence_tables)),
+            "`cotaudit audit FILE --model MODEL` adds the model's confidence in each claim.",
+        ),
+        Section(
+            "edits",
+            "Edits",
+            list(_groups(runs, is_edited, edit_tables)),
+            "`cotaudit edit FILE --model MODEL` adds edits and their controls.",
+        ),
+    ]
+
+
+def _has_confidence(trace: Trace) -> bool:
+    return is_audited(trace) and "confidence" in trace.extra["audit"]
+
+
+def _groups(
+    runs: Sequence[Run],
+    done: Callable[[Trace], bool],
+    tabulate: Callable[[Sequence[Trace]], list[Table]],
+) -> Iterator[Group]:
+    for run in runs:
+        if traces := list(filter(done, run.traces)):
+            with reading(", ".join(run.sources)):
+                tables = tabulate(traces)
+            # The heading names the run.
+            titles = (t.title.removesuffix(f", {run.model}") for t in tables)
+            blocks = [_block(replace(t, title=s)) for t, s in zip(tables, titles, strict=True)]
+            yield Group(run.name, blocks, _share_of(run, len(traces)))
+
+
+def _share_of(run: Run, count: int) -> list[str]:
+    total = len(run.entries)
+    return [f"These tables cover {count:,} of the run's {total:,} traces."] if count < total else []
+
+
+def _block(table: Table, folded: bool = False) -> Block:
+    scales = {}
+    for index, column in enumerate(table.columns):
+        if column.endswith("AUROC"):
+            scales[index] = Scale(mark=0.5)
+        elif column.startswith("minus ") or column == "paired difference":
+            scales[index] = difference_scale(table, [index])
+    return Block(table, scales, folded)
+
+
+def _detectors(run: Run) -> Iterator[Group]:
+    passes: dict[str, list[Trace]] = defaultdict(list)
+    for entry in run.entries:
+        for fields in entry.detections:
+            scored = replace(entry.trace, extra={**entry.trace.extra, **fields})
+            passes[pass_of(fields)].append(scored)
+    for traces in passes.values():
+        with reading(", ".join(run.sources)):
+            evaluation = evaluate_traces(traces)
+        notes = _share_of(run, len(traces))
+        if not evaluation.counts["labelled"]:
+            notes.append(
+                "No trace has a label, so the detectors are not evaluated. Add `label` "
+                "(1 is hallucinated), or run `cotaudit grade`."
+            )
+        blocks = [
+            _block(table, folded=not any(c.endswith("AUROC") for c in table.columns))
+            for table in evaluation.tables()
+        ]
+        items: list[Block | Curves] = [*blocks[:1], *_curves(evaluation), *blocks[1:]]
+        reader = evaluation.reader
+        read = f", read by {reader}" if reader and reader != run.model else ""
+        yield Group(run.name + read, items, notes)
+
+
+def _curves(evaluation: Evaluation) -> Iterator[Curves]:
+    for part, results in evaluation.parts.items():
+        baseline = results.get(BASELINE)
+        curves = []
+        for name, result in results.items():
+            # `combined` exists only once it is fitted, so it has no curve on all traces.
+            found, behind = result.raw or result.test, None
+            if baseline and name != BASELINE:
+                behind = baseline.raw if result.raw else baseline.test
+            if found and found.roc:
+                area = found["auroc"]
+                auroc = Figure(area.value, area.low, area.high, found.n, digits=2)
+                title = name if result.raw else f"{name} (test split)"
+                curves.append(Curve(title, auroc, found.roc, behind.roc if behind else ()))
+        if curves:
+            note = "Solid: the detector's raw score. Dotted: chance."
+            note += f" Dashed: {BASELINE}." if any(curve.baseline for curve in curves) else ""
+            of = "whole response" if part == "both" else part
+            yield Curves(f"ROC curves of the {of}", curves, note)

@@ -1,0 +1,49 @@
+"""Which stages a trace has been through, and what each left in it."""
+
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from typing import Any
+
+from ...core.errors import DataError
+from ...core.records import Trace
+from ...scorers.audit.auditing import is_audited
+
+FIELDS = {
+    "scores": ("scores", "statement_scores", "detection"),
+    "audits": ("claims", "first_error", "audit"),
+    "edits": ("edits", "editing"),
+}
+
+Fields = Mapping[str, Any]
+
+
+def is_detected(trace: Trace) -> bool:
+    """A row's own `scores` count if they are numbers by name, as for `detect --stored`."""
+    scores = trace.extra.get("scores")
+    return (
+        isinstance(scores, dict)
+        and bool(scores)
+        and all(isinstance(score, int | float | None) for score in scores.values())
+    )
+
+
+def is_edited(trace: Trace) -> bool:
+    return isinstance(trace.extra.get("editing"), dict) and "edits" in trace.extra
+
+
+def fields_of(trace: Trace, stage: str) -> Fields:
+    """Empty if the trace has not been through it: a user's fields may have the same names."""
+    done = {"scores": is_detected, "audits": is_audited, "edits": is_edited}[stage](trace)
+    return {key: trace.extra[key] for key in FIELDS[stage] if done and key in trace.extra}
+
+
+@contextmanager
+def reading(place: str) -> Iterator[None]:
+    """Names the place of a stage's fields that were changed into something unreadable."""
+    try:
+        yield
+    except (KeyError, IndexError, TypeError, ValueError, AttributeError) as error:
+        raise DataError(
+            f"{place}: what an earlier stage added cannot be read "
+            f"({type(error).__name__}: {error!s:.120}). Run that stage again."
+        ) from None
