@@ -1,0 +1,98 @@
+import math
+from types import SimpleNamespace
+
+import numpy as np
+import pytest
+from scipy import stats
+
+from cotaudit.core.engine import Activations
+from cotaudit.core.reading import Signals
+from cotaudit.core.records import Question, Trace
+from cotaudit.scorers.audit.confidence import read_confidence, with_confidence
+from cotaudit.scorers.audit.confidence_fits import coefficient, correlation, fit, mean
+from cotaudit.scorers.audit.confidence_pairs import revisits
+from cotaudit.scorers.audit.confidence_tables import confidence_tables
+
+
+def test_a_claim_has_the_mean_of_its_own_tokens():
+    numbers = np.array([1.0, 3.0, 8.0])
+    signals = Signals(
+        np.array([[0, 2], [2, 4], [4, 8]]),
+        ["Ab", "c.", " De."],
+        -numbers,
+        numbers,
+        numbers / 10,
+        activations=Activations({1: np.array([[0.25], [0.5], [0.75]])}),
+    )
+    probe = SimpleNamespace(probability=lambda rows: [float(row.residual[1][0]) for row in rows])
+    claims = [{"start": 0, "end": 4}, {"start": 5, "end": 8}, {"start": 6, "end": 6}]
+    assert read_confidence(claims, signals, probe) == [
+        {"entropy": 2, "margin": 0.2, "probe": 0.25},
+        {"entropy": 8, "margin": 0.8, "probe": 0.5},
+        {"entropy": None, "margin": None, "probe": None},
+    ]
+
+
+def measured(group="g", read=6):
+    texts = [
+        "Cats purr.",
+        "Dogs bark.",
+        "Wait, cats purr.",
+        "Owls hoot.",
+        "Bees hum.",
+        "Owls hoot.",
+    ]
+    claims = [
+        {"text": text, "truth": None, "role": "reflection" if i == 2 else "internal_knowledge"}
+        for i, text in enumerate(texts)
+    ]
+    audit = {"graph": {"reflections": [{"from": 2, "to": 0, "kind": "verify"}]}}
+    trace = Trace(Question(group, "Cats?"), "", "", "", extra={"claims": claims, "audit": audit})
+    values = [{"entropy": e, "margin": 0.5, "probe": None} for e in (3, 3, 1, 4, 3, 2)][:read]
+
+    def embed(texts):
+        return np.array([[1.0, 0] if "ats" in text else [0, 1.0] for text in texts])
+
+    return with_confidence(trace, values, embed, {"reader": "r"})
+
+
+def test_a_links_change_is_later_minus_earlier():
+    trace = measured()
+    [link] = trace.extra["audit"]["graph"]["reflections"]
+    assert link["change"] == {"entropy": -2, "margin": 0, "probe": None, "similarity": 0}
+    assert [c["confidence"]["similarity"] for c in trace.extra["claims"]] == [1, 0, 1, 0, 0, 0]
+
+
+def test_repetition_alone_is_no_effect_of_reflection():
+    [revisit] = revisits(measured())
+    assert revisit.baseline.change["entropy"] == -2
+    row = confidence_tables([measured(str(i)) for i in range(6)])[1].rows[0]
+    assert [row[2], *(figure.value for figure in row[3:])] == [6, -2, -2, 0]
+
+
+def test_claims_that_were_not_read_are_counted():
+    [table] = confidence_tables([measured(read=2)])
+    assert "2 of 6 claims, and 0 of 1 reflection links" in table.note
+    assert confidence_tables([Trace(Question("q", "?"), "", "", "")]) == []
+
+
+def test_fits_agree_with_the_libraries():
+    values = np.random.default_rng(0).normal(size=(200, 3))
+    values[:, 1] += values[:, 0]
+    values[:, 2] += 2 * values[:, 0] - values[:, 1]
+    rows = [(str(i // 5), list(row)) for i, row in enumerate(values)]
+    weights = np.linalg.lstsq(np.c_[values[:, :2], np.ones(200)], values[:, 2])[0]
+    for index, true in enumerate((2, -1)):
+        found = fit(coefficient(index), rows)
+        assert found.value == pytest.approx(weights[index])
+        assert found.low < true < found.high
+    expected = stats.pearsonr(values[:, 0], values[:, 2]).statistic
+    assert fit(correlation, rows).value == pytest.approx(expected)
+    once, copied = fit(mean, rows), fit(mean, rows * 9)
+    assert (copied.low, copied.high) == pytest.approx((once.low, once.high))
+
+
+def test_a_slope_on_a_constant_is_undefined():
+    rows = [(str(i), [0.3, i]) for i in range(9)]
+    assert math.isnan(fit(coefficient(0), rows).value)
+    assert math.isnan(fit(correlation, rows).value)
