@@ -22,6 +22,8 @@ from .rfc.pairs import Pair, load_pairs
 _PAIR_ID = re.compile(r"(rfc\d+)-(type2|control|belief)-(\w+)(?:-([123])-(true|false))?")
 _TEXT_FIELDS = ("facts", "context", "evidence")
 _ANSWER_FIELDS = ("reference", "source_gold", "source_answer")
+_LABEL = re.compile(r"(?i)\(?(?:yes|no|true|false|[a-z])[.)]?")
+"""Answers that say nothing that a claim could agree with."""
 _SENTENCE_WORDS = 5
 _VERB = re.compile(r"\b(?:is|are|was|were|has|have|had|can|does|did|[a-z]{3,}(?:ed|s))\b")
 
@@ -107,12 +109,7 @@ def _of_row(row: Mapping[str, Any]) -> Evidence:
     answers = [text for name in _ANSWER_FIELDS for text in _texts(fields[name])]
     sentences = _sentences(answers)
     found += _excerpts(sentences, "The reference answer")
-    # "Yes" and "B" say nothing that a claim could agree with.
-    short = (
-        a
-        for a in answers
-        if a not in sentences and len(a) > 1 and content(a) - {"yes", "tru", "fals"} or a.isdigit()
-    )
+    short = (a for a in answers if a not in sentences and content(a) and not _LABEL.fullmatch(a))
     return Evidence(_contrasts(fields["facts"]), tuple(found), tuple(short))
 
 

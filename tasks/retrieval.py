@@ -112,7 +112,7 @@ def _files(path: Path) -> list[Path]:
 
 def _read(file: Path) -> str:
     text = read_text(file)
-    if text.startswith("ÿþ") or text.startswith("þÿ"):
+    if text.startswith(("ÿþ", "þÿ")):
         return file.read_bytes().decode("utf-16", errors="replace")
     controls = len(re.findall(r"[\x01-\x08\x0e-\x1a\x7f-\x90]", text[:4000]))
     if text.startswith(("%PDF", "PK\x03\x04")) or controls > 0.02 * len(text[:4000]):

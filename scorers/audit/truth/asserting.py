@@ -4,6 +4,7 @@ import re
 
 from ...markup import blanked
 
+_THAT = r"(?:\ that(?!\ (?:one|is|was|document|rfc(?!\ ?\d))\b))?"
 _OPENING = re.compile(
     r"""(?:[\s,:;.!-]*(?:
         (?:hm+|um+|uh+|oh|ah|aha|okay|ok|alright|well|wait|so|but|and|also|now|then|yes|yeah|yep
@@ -20,17 +21,18 @@ _OPENING = re.compile(
           |for\ (?:comparison|reference|context|the\ record)|as\ for\ [\w\ ]{1,30}(?=,)
           |(?:checking|thinking|looking|going)\ [a-z\ ]{1,40}(?=,)
           |(?:the|my)\ (?:best\ |final\ )?(?:answer|guess|recollection)\ is\ that
+          |(?:my\ )?best\ guess(?:\ is|\ would\ be|:)|as\ far\ as\ i'm\ aware
           |(?:if|as\ far\ as|from\ what|as)\ i\ (?:can\ )?(?:recall|remember|know|understand)
             (?:\ it)?(?:\ (?:correctly|right|rightly))?
           |if\ (?:my\ )?memory\ serves(?:\ me)?(?:\ (?:correctly|right|well))?
           |(?:if\ i'm\ not|if\ i\ am\ not|unless\ i'm)\ mistaken
           |i(?:'m|\ am)\ (?:\w+ly\ |pretty\ |quite\ |almost\ |now\ )?(?:sure|certain|confident)
-            (?:\ now)?(?:\ that(?!\ (?:one|is|was|document|rfc(?!\ ?\d))\b))?
+            (?:\ now)?THAT
           |i\ (?:\w+ly\ |do\ |also\ |now\ |still\ )?(?:seem\ to\ )?
-            (?:think|believe|recall|remember|know|reali[sz]e)(?:\ now)?(?:\ reading)?(?:\ that(?!\ (?:one|is|was|document|rfc(?!\ ?\d))\b))?
-          |i(?:'d|'ll|\ would|\ will)\ (?:say|answer|conclude)(?:\ that(?!\ (?:one|is|was|document|rfc(?!\ ?\d))\b))?
-          |(?:that|this|which)\ (?:means|confirms)(?:\ that(?!\ (?:one|is|was|document|rfc(?!\ ?\d))\b))?|it\ (?:seems|turns\ out)\ that
-        )(?![\w'-])))*+[\s,:;.!-]*""",
+            (?:think|believe|recall|remember|know|reali[sz]e)(?:\ now)?(?:\ reading)?THAT
+          |i(?:'d|'ll|\ would|\ will)\ (?:say|answer|conclude|guess|go\ with)THAT
+          |(?:that|this|which)\ (?:means|confirms)THAT|it\ (?:seems|turns\ out)\ that
+        )(?![\w'-])))*+[\s,:;.!-]*""".replace("THAT", _THAT),
     re.IGNORECASE | re.VERBOSE,
 )
 _SAYS = r"""(?:say|says|said|saying|claim(?:s|ed|ing)?|stat(?:es?|ed|ing)|assum\w+|mention\w*

@@ -2,12 +2,16 @@
 
 import re
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from ....core.claims import Chain
 from ....core.records import Question
 from ...markup import blanked
+from ...rfc.lexicon import INVERSE
 from ...rfc.record import RELATIONS
+from ...rfc.sentences import first_verb
+from ...rfc.tokens import tokenize
+from ...rfc.words import keywords
 from .asserting import asserted_part
 from .frames import Fact
 from .reading import Part, read_sentence, read_value
@@ -19,7 +23,12 @@ _ASKED = {name: name for name in (*RELATIONS, "date", "status")} | {
     "references": "cites",
 }
 _MARKER = re.compile(r"(?:^|\n)[ \t]*(?:[-*+•]|\d{1,3}[.)])[ \t*]*$")
-_HEAD = re.compile(r"[^(:,\"]*?(?= - | of | from |[(:,\"]|$)")
+_GLOSS = re.compile(r" - |(?<!None) (?:of|from|at) (?=[A-Z])|[(:\"]|, (?=[a-z])(?!and |or |not )")
+_LABELLED_ROW = re.compile(
+    r"\| ?(Title|Status|Published|Date|Authors?|(?:Obsolete|Update)(?:s|d [Bb]y))"
+    r" ?\| ?([^|]+?) ?\|?"
+)
+_MENDING = re.compile(r"(?i)\b(?:it|that|no|wait|actually|mean|rather|sorry)\b")
 _LONGEST = 2000
 _SOME_RFC, _SOME_NAME = 99999, "Anne Smith"
 
@@ -62,7 +71,9 @@ def read_chain(chain: Chain) -> Iterator[Reading]:
         is_item = _MARKER.search(chain.text[max(0, statement.start - 12) : statement.start])
         matter = mended or (question if asked == "date" and focus == Focus(home, home) else None)
         item = read_value(_head(said), *listed) if listed else ()
-        value = read_value(said, *matter) if matter and not item else ()
+        value = _lone_value(said, matter) if matter and not item else ()
+        if statement.start and matter and matter[1] in INVERSE and not _MENDING.search(text):
+            value = ()  # A lone RFC may be a heading.
         parts = value or (*item, *read_sentence(said, asked))
         reading = _resolved(parts, focus) if asserted else Reading()
         yield reading
@@ -79,14 +90,30 @@ def read_chain(chain: Chain) -> Iterator[Reading]:
 
 
 def _as_sentence(statement: str) -> str:
-    """Plain text. A table's row of two cells is a label and its value."""
-    cells = statement[:_LONGEST].strip("| ").split("|")
-    return " ".join(blanked((":" if len(cells) == 2 else "|").join(cells)).split())
+    """Plain text. Of a table, only a row that is a label and its value can be read alone."""
+    text = " ".join(blanked(statement[:_LONGEST]).split())
+    if not text.startswith("|"):
+        return text
+    row = _LABELLED_ROW.fullmatch(text)
+    return f"{row[1]}: {row[2]}" if row else ""
 
 
 def _head(item: str) -> str:
-    found = _HEAD.match(item)
-    return found[0] if found else ""
+    return _GLOSS.split(item, maxsplit=1)[0]
+
+
+def _lone_value(said: str, matter: Matter) -> tuple[Part, ...]:
+    """A gloss may follow the value, as in "RFC 5, the older one", but no verb."""
+    head = _head(said)
+    if re.search(r'[)"] [a-z]|.,', said[len(head) :]):
+        return ()  # The sentence goes on after the gloss.
+    gloss = re.split(r"\b(?:which|who)\b|;", said[len(head) :], maxsplit=1)[0]
+    value = read_value(head, *matter)
+    if head != said and matter[0] in rfcs_in(head):
+        return ()
+    if not value or first_verb(tokenize(gloss, 0, len(gloss), None, False)) is not None:
+        return ()
+    return (replace(value[0], rest=frozenset(keywords(said[len(head) :]))),)
 
 
 def _resolved(parts: Sequence[Part], focus: Focus) -> Reading:

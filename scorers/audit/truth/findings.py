@@ -169,7 +169,7 @@ def _ranked(fact: Fact, rfc: Rfc) -> bool | None:
     # It may have held a level of the standards track between its first status and its present one.
     between = fact.value in STANDARDS and rfc.first_status in STANDARDS
     between = between and rfc.first_status not in rfc.statuses
-    if fact.attribute == "status":
+    if fact.attribute == "status" and "had" not in fact.words:
         moved = not fact.words.isdisjoint(("to", "became")) and "was" in fact.words
         # Its header names its first category for ever.
         printed = first and fact.value == "Standards Track" and fact.words.isdisjoint(_NOW)

@@ -17,6 +17,7 @@ from ...rfc.lexicon import (
     BE,
     CHANGING,
     CUES,
+    DETERMINERS,
     DOCUMENTS,
     INVERSE,
     MAKING,
@@ -71,16 +72,17 @@ _LINKING = (
     | NOTHING
     | wordset(
         """by of to with longer other older earlier newer old new original previous subsequent two
-        three four several make made makes rendered renders marked considered direct immediate longer
-        aware know think believe recall remember there there's they these those in fact rather
-        than instead along together well formal following specific"""
+        three four several make made makes rendered renders marked considered direct immediate
+        longer aware know think believe recall remember there there's they these those in fact
+        rather than instead along together well formal following specific"""
     )
 )
 _DATING = (
     PUBLISHING
     | wordset(
         """in on from of back around about circa approximately roughly early late mid year month
-        sometime somewhere by was come rather than instead put written authored"""
+        spring summer autumn fall winter sometime somewhere by was come rather than instead put
+        written authored"""
     )
     | {month.lower() for month in MONTHS}
 )
@@ -88,10 +90,10 @@ _RANKING = (
     CHANGING
     | PUBLISHING
     | wordset(
-        """status category classification maturity level of on in at to from → current present
-        today official original initial classified categorized categorised designated marked
-        considered labeled labelled holds carries held remained stayed stays kept retains started
-        began longer rather than instead with under full same unchanged reached"""
+        """status category classification maturity level of on in at to from → current present today
+        official original initial classified classed active categorized categorised designated
+        marked considered labeled labelled holds carries held remained stayed stays kept retains
+        started began longer rather than instead with under full same unchanged reached"""
     )
 )
 _NAMING = wordset("title titled entitled called named known of full official exact with under")
@@ -142,6 +144,8 @@ def admit(claim: Claim, clause: Clause) -> Fact | None:
     elif claim.attribute == "date":
         loose = _date(clause, at)
     elif claim.attribute == "title":
+        if tokens[0].raw == "title":
+            return None  # The name of a field in some format.
         unquoted = tokens[at].kind != "title"
         loose = unquoted and words.isdisjoint(("title", "titled", "entitled"))
     else:
@@ -171,8 +175,12 @@ def _without_description(lead: Sequence[Token], attribute: str) -> Sequence[Toke
     cue = next(cues, 0)
     if start is None or cue < start or attribute not in ("date", "author", "title"):
         return lead
-    between = lead[start : cue - 3]
-    return lead if first_verb(between) is not None else [*lead[:start], *lead[cue:]]
+    between = [token for token in lead[start:cue] if token.word not in ADVERBS]
+    if word_at(between, len(between) - 2) in ("that", "which"):
+        between.pop()
+    if first_verb(between) is not None or any(token.word == ":" for token in between):
+        return lead
+    return [*lead[:start], *lead[cue:]]
 
 
 def _plain(tokens: Sequence[Token], attribute: str) -> bool:
@@ -218,15 +226,27 @@ def _date(clause: Clause, at: int) -> bool | None:
 def _rank(claim: Claim, clause: Clause, at: int) -> bool | None:
     token, words = clause.tokens[at], clause.words
     formal = not {"status", "category", "classified"}.isdisjoint(words)
+    if words[0] == "the" and word_at(clause.tokens, 1) in ("specification", "spec", "standard"):
+        return None  # It may have climbed the standards track through several RFCs.
     if claim.attribute == "changed":
         said = formal or token.word.startswith("reclass")
-        return False if said and claim.strength != LOOSE else None
+        after = word_at(clause.tokens, at + 1)
+        transitive = (
+            after in DETERMINERS - {"of", "for"}
+            or after == "it"
+            or (at + 1 < len(words) and not after)
+        )
+        return False if said and not transitive and claim.strength != LOOSE else None
     if claim.attribute == "exists":
         return False if at == len(words) - 1 else None
     if claim.strength == LOOSE or (clause.verbless and not (clause.aside or ":" in words)):
         return None
     if claim.value == "Obsolete":
-        active = any(t.numbers for t in clause.tokens[at - 1 :]) or "it" in words[at:]
+        active = (
+            ":" in words[at:]
+            or any(t.numbers for t in clause.tokens[at - 1 :])
+            or "it" in words[at:]
+        )
         return (
             None
             if active or "by" in words or "longer" in words
@@ -260,6 +280,12 @@ def _link(claim: Claim, clause: Clause, lead: Sequence[Token], at: int) -> bool 
         dated = token.word == "in" and any(t.kind == "date" for t in between[i + 1 : i + 2])
         if token.word in PREPOSITIONS and not dated and word_at(between, i - 1) != "rather":
             return None
+    if (
+        claim.value is None
+        and ":" in words[cue:]
+        and (claim.positive or (words[cue] == "obsoleted" and "by" not in words))
+    ):
+        return None
     if claim.value is None and ("longer" in words or not _plain(tokens, claim.attribute)):
         return None
     if word_at(tokens, at + 1) == "'s" or (claim.attribute.startswith("cite") and not claim.value):

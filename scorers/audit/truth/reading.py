@@ -25,7 +25,7 @@ _LONGEST = 160
 _RIGHT_AFTER_A_NAME = wordset(", ( ) - :")
 _AROUND_A_VALUE = wordset(
     """it it's that that's is was be must should would a an in by , : - . ! and or actually really
-    probably definitely indeed rather instead"""
+    probably definitely indeed rather instead that'd around about sometime likely most"""
 )
 _LINKS = wordset("obsoletes obsoleted updated replaced superseded supersedes replaces")
 _NAMES_OF_AN_RFC = wordset("rfc document memo")
@@ -162,7 +162,9 @@ def _answer(clause: Clause, asked: str) -> Iterator[tuple[Fact, tuple[int, int]]
     """ "The answer is 2004" gives the asked attribute of the question's RFC."""
     words = clause.words
     if asked and "answer" in words and not is_negated([w for w in words if w != "none"]):
-        yield from _values(clause.tokens[words.index("answer") + 1 :], ASKED, asked)
+        given = clause.tokens[words.index("answer") + 1 :]
+        if word_at(given, 0) in ("is", ":", "must", "should", "would"):
+            yield from _values(given, ASKED, asked)
 
 
 def read_value(text: str, subject: int, attribute: str) -> tuple[Part, ...]:
@@ -197,7 +199,8 @@ def _values(
         elif attribute in INVERSE:
             yield from ((Fact(subject, attribute, number), span) for number in token.numbers)
         elif token.kind == attribute and (token.raw[0].isupper() or token.kind != "status"):
-            yield Fact(subject, attribute, token.value), span
+            words = frozenset(token.word for token in tokens)
+            yield Fact(subject, attribute, token.value, words=words), span
 
 
 def _subject(clause: Clause) -> tuple[int, ...] | None:
