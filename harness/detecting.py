@@ -266,7 +266,10 @@ def open_calibration(options: DetectOptions) -> Calibration | None:
 
 def calibrated(traces: Iterable[Trace], calibration: Calibration | None) -> Iterator[Trace]:
     for trace in traces:
-        yield apply_calibration([trace], calibration)[0] if calibration else trace
+        if calibration:
+            [trace] = apply_calibration([trace], calibration)
+            trace.extra["detection"].pop("split", None)  # It told of an earlier calibration.
+        yield trace
 
 
 def _calibrated_names(names: Sequence[str], calibration: Calibration | None) -> Sequence[str]:

@@ -79,8 +79,8 @@ def _question_key(trace: Trace) -> object:
     question = trace.question
     # Our ids name questions. A user's may name rows.
     asked = question.id if trace.task in TASKS else question.text or question.id
-    source = trace.provenance
-    return trace.task, model_of(trace), asked, str(source.get("shots")), str(source.get("system"))
+    setting = [*map(trace.provenance.get, ("shots", "system")), trace.extra.get("context")]
+    return trace.task, model_of(trace), asked, str(setting)
 
 
 def _entry(trace: Trace) -> tuple[int, str, str, str]:
