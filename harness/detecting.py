@@ -4,7 +4,7 @@ import logging
 import time
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
-from functools import cached_property
+from functools import cache, cached_property
 from pathlib import Path
 from typing import Any
 
@@ -27,6 +27,7 @@ from ..scorers.evaluation.calibration import (
 from ..scorers.evaluation.findings import Origin
 from .detecting_inputs import Siblings, draw_samples, own_samples, prompt_of
 from .detecting_tools import Model, RunTools, open_model
+from .models.catalog import bundled_configs
 from .options import DetectOptions
 from .stages import run_stage
 
@@ -53,12 +54,12 @@ class Detecting:
         options: DetectOptions,
         *,
         tested: Model | None = None,
-        has_samples: bool = True,
+        sampled: float = 1.0,
         tags: Thinking | None = None,
         flags: Flags | None = None,
         clock: Callable[[], float] = time.perf_counter,
     ) -> None:
-        """`tested` wrote the traces. `has_samples` says whether any of them comes with others."""
+        """`tested` wrote the traces. `sampled` is the share of them that come with samples."""
         self.options = options
         self._tags = tags or Thinking()
         self._clock = clock
@@ -70,12 +71,12 @@ class Detecting:
         self.calibration = open_calibration(options)
         self.part = options.part or (self.calibration.part if self.calibration else "both")
         names = _calibrated_names(options.names, self.calibration)
-        self.detectors = load_detectors(names or _defaults(self._reader is not None, has_samples))
+        self.detectors = load_detectors(names or _defaults(self._reader is not None, sampled))
         self._judge = None
         if self._needing(lambda needs: needs.judge):
             judge = options.detector_judge
             self._judge = open_model(judge) if judge else named or tested
-        self._refuse_lacks(named or tested, has_samples, flags or Flags())
+        self._refuse_lacks(named or tested, sampled > 0, flags or Flags())
         for detector in self.detectors:
             _check(detector)
 
@@ -89,7 +90,7 @@ class Detecting:
 
     def run(self, traces: Iterable[Trace], siblings: Siblings) -> Iterator[Trace]:
         prepared = (self._with_inputs(trace, siblings) for trace in traces)
-        scored = run_stage(prepared, self._work, "Detecting", self._settings(), _BATCH)
+        scored = run_stage(prepared, self._work, "Detecting", self._settings, _BATCH)
         return calibrated(scored, self.calibration)
 
     def score(self, traces: Sequence[Trace]) -> list[Trace]:
@@ -167,6 +168,7 @@ class Detecting:
         }
         return {"version": detector.version} | {k: v for k, v in record.items() if v}
 
+    @cached_property
     def _settings(self) -> dict[str, Any]:
         self.load()
         tools = self._tools
@@ -281,10 +283,12 @@ def _calibrated_names(names: Sequence[str], calibration: Calibration | None) -> 
     return asked or calibration.detectors
 
 
-def _defaults(has_reader: bool, has_samples: bool) -> tuple[str, ...]:
+def _defaults(has_reader: bool, sampled: float) -> tuple[str, ...]:
     """All that cost no more than one pass. With neither, these are refused, which says why."""
-    read = ONE_PASS if has_reader or not has_samples else ()
-    return (*read, *(["selfcheck_ngram"] if has_samples else []))
+    if has_reader:
+        # A few repeated questions are no reason to draw samples for all the others.
+        return (*ONE_PASS, "selfcheck_ngram") if sampled > 0.5 else ONE_PASS
+    return ("selfcheck_ngram",) if sampled else ONE_PASS
 
 
 def _check(detector: Any) -> None:
@@ -294,9 +298,8 @@ def _check(detector: Any) -> None:
         raise ConfigError(f"The detector '{detector.name}' cannot run: {error}") from None
 
 
+@cache
 def _same_model(first: str, second: str) -> bool:
-    from .models.catalog import bundled_configs
-
     def canonical(name: str) -> str:
         config = bundled_configs().get(name.lower())
         return (config.id if config else name).lower().replace("__", "/").rpartition("/")[2]

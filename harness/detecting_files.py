@@ -8,6 +8,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from contextlib import redirect_stdout
 from dataclasses import dataclass, field, replace
 from pathlib import Path
+from statistics import fmean
 
 from ..core.config import Thinking
 from ..core.errors import ConfigError, DataError
@@ -15,7 +16,7 @@ from ..core.files import open_output
 from ..core.records import Trace
 from ..core.traces import trace_to_row, write_row
 from ..scorers.detectors.cases import text_list
-from ..scorers.detectors.registry import COMBINED
+from ..scorers.detectors.registry import COMBINED, load_detectors
 from ..scorers.detectors.running import is_scored
 from ..scorers.evaluation.calibration import Calibration, fit_calibration, save_calibration
 from ..scorers.evaluation.detectors import evaluate_traces
@@ -60,8 +61,13 @@ class _Survey:
     traces: list[Trace] = field(default_factory=list)
     """Without their texts."""
     siblings: Siblings = field(default_factory=Siblings)
-    own_samples: bool = False
+    own_samples: list[bool] = field(default_factory=list)
     places: list[str] = field(default_factory=list)
+
+    @property
+    def sampled(self) -> float:
+        pairs = zip(self.traces, self.own_samples, strict=True)
+        return fmean(own or self.siblings.exist(trace) for trace, own in pairs)
 
 
 def input_tags(writer: str | None, reader: str | None, opened: bool) -> Thinking:
@@ -87,7 +93,7 @@ def detect_files(
     def rows() -> Iterator[tuple[Trace, str]]:
         return ((questions.attach(t, place), place) for t, place in read_traces(files, tags))
 
-    survey = _survey(rows())
+    survey = _survey(rows(), keep_texts=not stored and _may_compare(options))
     plain = replace(options, calibration=None) == DetectOptions()
     if plain and not stored and all(is_scored(trace.extra) for trace in survey.traces):
         print("Using the stored scores. Name --detectors to score again.", file=sys.stderr)
@@ -103,8 +109,7 @@ def detect_files(
             calibration = open_calibration(options)
             scored: Iterable[Trace] = calibrated(traces, calibration)
         else:
-            has_samples = survey.own_samples or survey.siblings.any
-            detecting = Detecting(options, has_samples=has_samples, tags=tags)
+            detecting = Detecting(options, sampled=survey.sampled, tags=tags)
             calibration, scored = detecting.calibration, detecting.run(traces, survey.siblings)
         unfitted = None
         if fitting:
@@ -124,16 +129,22 @@ def detect_files(
         raise DataError(f"The other scores are written, but `combined` has none. {unfitted}")
 
 
-def _survey(rows: Iterable[tuple[Trace, str]]) -> _Survey:
+def _may_compare(options: DetectOptions) -> bool:
+    with redirect_stdout(sys.stderr):
+        return not options.names or any(d.needs.samples for d in load_detectors(options.names))
+
+
+def _survey(rows: Iterable[tuple[Trace, str]], keep_texts: bool) -> _Survey:
     survey = _Survey()
     for trace, place in rows:
         read_label(trace.extra.get("label"), place)
         try:
             text_list(trace, "statements")
-            survey.own_samples |= text_list(trace, "samples") is not None
+            survey.own_samples.append(text_list(trace, "samples") is not None)
         except DataError as error:
             raise DataError(f"{place}: {error}") from None
-        survey.siblings.add(trace)
+        if keep_texts:
+            survey.siblings.add(trace)
         survey.traces.append(slim(trace))
         survey.places.append(place)
     return survey

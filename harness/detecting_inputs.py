@@ -1,5 +1,6 @@
 """What a trace's scores depend on besides itself: its prompt, and other samples."""
 
+import logging
 from collections import defaultdict
 from collections.abc import Sequence
 from contextlib import suppress
@@ -24,23 +25,36 @@ class Questions:
 
     def __init__(self, task: str | None = None, data: Path | None = None) -> None:
         self._task = task
+        self._warned = False
         self._finder = QuestionFinder(task, data)
 
     def attach(self, trace: Trace, place: str) -> Trace:
         if "task_version" in trace.provenance:
             return trace
         if self._task or is_task(trace.task):
-            return self._finder.attach(trace, place)
+            try:
+                return self._finder.attach(trace, place)
+            except DataError as error:
+                if self._task or not trace.question.text:
+                    raise
+                if not self._warned:
+                    message = f"{error} Such rows are read with their own question as the prompt."
+                    logging.getLogger("cotaudit").warning(message)
+                self._warned = True
         if not trace.task and not trace.question.text and trace.question.id[:3].lower() == "rfc":
             with suppress(DataError):
                 return self._finder.attach(trace, place)
         return trace
 
 
+def _is_ours(trace: Trace) -> bool:
+    return trace.task in TASKS and trace.question.gold is not None
+
+
 def prompt_of(trace: Trace) -> str | Messages:
     """The prompt of the trace's task, or else its question. Empty if it has neither."""
     text = trace.question.text
-    if trace.task in TASKS and text:
+    if _is_ours(trace):
         text = get_task(trace.task, shots=trace.provenance.get("shots")).prompt(trace.question)
     system = trace.provenance.get("system")
     lead = [{"role": "system", "content": str(system)}] if system else []
@@ -70,15 +84,14 @@ class Siblings:
         others = self._responses.get(_question_key(trace), set()) - {_entry(trace)}
         return [Split(reasoning, answer) for _, _, reasoning, answer in sorted(others)]
 
-    @property
-    def any(self) -> bool:
-        return any(len(responses) > 1 for responses in self._responses.values())
+    def exist(self, trace: Trace) -> bool:
+        return len(self._responses.get(_question_key(trace), ())) > 1
 
 
 def _question_key(trace: Trace) -> object:
     question = trace.question
     # Our ids name questions. A user's may name rows.
-    asked = question.id if trace.task in TASKS else question.text or question.id
+    asked = question.id if _is_ours(trace) else question.text or question.id
     setting = [*map(trace.provenance.get, ("shots", "system")), trace.extra.get("context")]
     return trace.task, model_of(trace), asked, str(setting)
 
@@ -106,5 +119,6 @@ def _sampling(trace: Trace, writer: Model) -> Sampling:
     sampling = config_sampling(writer.config, defaults)
     recorded = trace.provenance.get("sampling") or {}
     known = {f.name: recorded[f.name] for f in fields(Sampling) if recorded.get(f.name) is not None}
-    sampling = replace(sampling, **known | {"stop": tuple(known.get("stop", sampling.stop))})
+    known["stop"] = tuple(known.get("stop", sampling.stop))
+    sampling = replace(sampling, **known)
     return sampling if sampling.temperature > 0 else replace(sampling, temperature=1.0)

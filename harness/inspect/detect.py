@@ -54,12 +54,13 @@ def build_detect_task(
             raise ConfigError(f"repeats must be a whole number from 1 up, not {repeats!r}.")
         DetectOptions(**detecting)
     task = build_task(name, given)
+    settings = {"options": given, "detect": detecting, "repeats": repeats}
     for sample in task.dataset:
-        sample.metadata = {**(sample.metadata or {}), "detect": detecting}
+        sample.metadata = {**(sample.metadata or {}), **settings}
     # The command line has chosen its model by now. An error here stops the run and exits
     # non-zero, which one in a sample does not.
     if model := active_model():
-        _run(model, {"options": given, "detect": detecting})
+        _run(model, settings)
     setup = [prepare(first, given), prepare_detectors()]
     return task_with(task, setup=setup, solver=sample_all(repeats), scorer=detect(), epochs=1)
 
@@ -151,13 +152,19 @@ def _advise(traces: Sequence[Trace], task: str, options: TaskOptions) -> None:
 
 def _run(model: Model, metadata: Mapping[str, Any]) -> tuple[Detecting, anyio.CapacityLimiter]:
     """The detectors, ready for this model, and the turn that samples take with them."""
-    key = json.dumps([metadata["options"], metadata["detect"]], sort_keys=True)
+    key = json.dumps([metadata[name] for name in ("options", "detect", "repeats")], sort_keys=True)
     runs: dict[str, tuple[Detecting, anyio.CapacityLimiter]] = vars(model).setdefault(_RUNS, {})
     if key not in runs:
         with plain_errors():
             tags = TaskOptions(**metadata["options"]).tags
             options = DetectOptions(**metadata["detect"])
-            detecting = Detecting(options, tested=_lent(model, tags), tags=tags, flags=_FLAGS)
+            detecting = Detecting(
+                options,
+                tested=_lent(model, tags),
+                sampled=float(metadata["repeats"] > 1),
+                tags=tags,
+                flags=_FLAGS,
+            )
             detecting.load()
         runs[key] = detecting, anyio.CapacityLimiter(1)
     return runs[key]

@@ -44,7 +44,7 @@ class DetectTask(CotauditTask):
             self._detecting = Detecting(
                 self._detect_options,
                 tested=_lent(_running_model(), tags, bool(arguments.get("apply_chat_template"))),
-                has_samples=self.config.repeats > 1,
+                sampled=float(self.config.repeats > 1),
                 tags=tags,
                 flags=_FLAGS,
             )

@@ -99,6 +99,12 @@ def test_bare_rows_get_the_one_pass_detectors(model):
     assert len(row["statement_scores"]["perplexity"]) == 2
 
 
+def test_a_repeated_question_does_not_make_the_default_draw_samples(model):
+    rows = [{"question": f"Q{n % 4}?", "response": "Yes.", "task": "rfc_halluc"} for n in range(5)]
+    assert "selfcheck_ngram" not in detect(rows, "--model", model).rows[0]["scores"]
+    assert "selfcheck_ngram" in detect(rows * 2, "--model", model).rows[0]["scores"]
+
+
 def test_siblings_are_found_anywhere_and_are_never_the_response_itself():
     def row(question, response, **fields):
         return {"question": question, "response": response, **fields}
