@@ -36,8 +36,13 @@ _OPENING = re.compile(
     re.IGNORECASE | re.VERBOSE,
 )
 _SAYS = r"""(?:say|says|said|saying|claim(?:s|ed|ing)?|stat(?:es?|ed|ing)|assum\w+|mention\w*
-    |assert\w*|suggest\w*|impl(?:y|ies|ied)|thinks?|thought|believ\w+|ask\w*\b(?!\ about)|wants?\b(?!\ to\ know\ about)|list(?:s|ed)?
+    |assert\w*|suggest\w*|impl(?:y|ies|ied)|thinks?|thought|believ\w+|list(?:s|ed)?
+    |ask\w*\b(?!\ about)|wants?\b(?!\ to\ know\ about)
     |told|tells?|insists?|presum\w+|presuppos\w+|gives?|cites?|writes?|wrote|has\ it)"""
+_VOUCHING = r"""not(?:e|ing)|you|clear|true|know|recall\w*|remember\w*|think|believe|sure|confident
+    |certain|means|confirm\w*|shows?|states|says|appears|seems|given|now|so|realize|conclude|fact
+    |likely|probable|see|out|is|and|but|rfcs?|ones?|documents?"""
+"""What may come before "that RFC 5 ..." without disowning it."""
 # From one of these words on, the sentence is not the writer's own assertion.
 _LEAVES = re.compile(
     rf"""\b(?:
@@ -55,6 +60,9 @@ _LEAVES = re.compile(
         |was\ thinking|wonder\w*|misremembered|(?:mis)?took)
       | (?:my|the)\ (?:first|initial|earlier|previous)\ (?:\w+\ )?(?:thought|guess|instinct|claim
         |answer|recollection|statement)
+      | (?!(?:{_VOUCHING})\b)[a-z]+\ that(?=\ rfc\ ?\d)|^had\ (?:rfc|\d)|respectively
+      | (?:option|candidate|hypothesis|alternative|(?:one|another)\ guess)(?:\ \w)?(?=:|\ is\b)
+      | (?:don't|do\ not|can't|cannot)\ (?:remember|recall)
       | (?:claim|idea|notion|myth|misconception|belief|statement|premise|rumou?r)\ (?:is\ )?that
       | (?:wrong|mistaken?|incorrect|tempting|tempted)\ (?:to|about|that|in)
       | (?:not|n't)\ (?:\w+\ )?(?:true|the\ case|sure|certain|clear|confident|say|confirm|verify

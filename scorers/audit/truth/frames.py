@@ -27,6 +27,7 @@ from ...rfc.lexicon import (
     PUBLISHING,
     WRITING,
 )
+from ...rfc.names import is_organisation
 from ...rfc.record import MONTHS, RELATIONS
 from ...rfc.sentences import first_verb, is_negated
 from ...rfc.tokens import Token, word_at
@@ -320,6 +321,11 @@ def _author(claim: Claim, clause: Clause, lead: Sequence[Token], at: int) -> boo
         lead = [*lead[: first + 1], *(t for t in lead[first + 1 :] if not t.raw[0].isupper())]
     if not _plain(lead, "author") or "rfc editor" in " ".join(clause.words):
         return None
+    employer = any(
+        t.word in ("of", "at", "from") or is_organisation(t.raw) for t in tokens[cue + 2 : at]
+    )
+    if employer and word_at(tokens, at - 1) == "," and "and" not in clause.words[at:]:
+        return True  # It may be the employer's town.
     # "Published by" names publishers as often as authors, and one word may name a firm.
     if words.isdisjoint(AUTHORS | WRITING):
         making = not words.isdisjoint(MAKING) and " " not in str(claim.value)

@@ -51,9 +51,8 @@ def _against_contrasts(claim: str, contrasts: Sequence[Contrast]) -> Inquiry:
         if relation == "contradicts":
             disputed.append(contrast)
     for contrast in near:
-        if (
-            share(claim, f"{contrast.true} {contrast.false}") >= 0.6
-            or _side(claim, contrast) is False
+        if share(claim, f"{contrast.true} {contrast.false}") >= 0.6 or _words_it_falsely(
+            claim, contrast
         ):
             relation = yield _follows(contrast.true, claim)
             if relation == "supports":
@@ -61,7 +60,7 @@ def _against_contrasts(claim: str, contrasts: Sequence[Contrast]) -> Inquiry:
             if relation == "contradicts" and _conflicts(claim, contrast):
                 return _against(contrast, False, takes_sides=contrast not in disputed)
     for contrast in disputed:
-        if _side(claim, contrast) or (yield _follows(claim, contrast.true)) == "supports":
+        if (yield _follows(claim, contrast.true)) == "supports":
             return _against(
                 contrast, True, partial=len(content(claim) - content(contrast.true)) > 2
             )
@@ -71,21 +70,18 @@ def _against_contrasts(claim: str, contrasts: Sequence[Contrast]) -> Inquiry:
 def _conflicts(claim: str, contrast: Contrast) -> bool:
     """It has the false version's own words, or the shape of the fact with another value."""
     reworded = share(contrast.true, claim) >= 0.6 and same_subject(claim, contrast.true)
-    return reworded or _side(claim, contrast) is False
+    return reworded or _words_it_falsely(claim, contrast)
 
 
-def _side(claim: str, contrast: Contrast) -> bool | None:
-    """Which version's own words the claim affirms: all of one's, and none of the other's."""
-    true, false = content(contrast.true), content(contrast.false)
+def _words_it_falsely(claim: str, contrast: Contrast) -> bool:
+    """It affirms all of the false version's own words, and none of the true version's."""
+    true, false, said = content(contrast.true), content(contrast.false), content(claim)
     if any("not" in words(text) for text in (claim, contrast.true, contrast.false)):
-        return None
-    for side, own, other in (
-        (True, true - false, false - true),
-        (False, false - true, true - false),
-    ):
-        if own and own <= content(claim) and other.isdisjoint(content(claim)):
-            return side
-    return None
+        return False
+    own = false - true
+    # A common word such as "first" shows nothing without more of the fact round it.
+    marked = any(word.isdigit() and len(word) > 1 for word in own) or len(said & true) >= 3
+    return bool(own) and marked and own <= said and said.isdisjoint(true - false)
 
 
 def _against(

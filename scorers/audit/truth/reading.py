@@ -63,11 +63,17 @@ def read_sentence(text: str, asked: str = "") -> tuple[Part, ...]:
         tokens.pop()
     parts = []
     previous: Clause | None = None
+    subject: tuple[int, ...] = ()
     for clause in clauses(tokens, (IT,), (THAT,), (THE,)):
         if clause.tokens:
             sure = clause.explicit or _inherits_surely(clause, previous, tokens)
             either = " or " in text[clause.tokens[0].start : clause.tokens[-1].end]
-            parts.append(replace(_part(_pointed(clause), sure, asked), alternatives=either))
+            meant = _pointed(clause)
+            inherits = clause.aside or first_verb(clause.tokens) == 0
+            if previous and inherits and clause.subject == previous.subject:
+                meant = replace(clause, subject=subject)
+            subject = subject if clause.aside else meant.subject
+            parts.append(replace(_part(meant, sure, asked), alternatives=either))
             previous = previous if clause.aside else clause
     return tuple(parts)
 
