@@ -143,19 +143,9 @@ class Reader:
     def _score(
         self, forced: Forced, tokens: Tokens, places: Sequence[int], layout: Layout, others: int
     ) -> Signals:
-        """What the logits say of the tokens at these places, a block of rows at a time."""
+        """What the logits say of the tokens at these places."""
         chosen = [tokens[at] for at in places]
-        size = _CPU_ROWS if self._cpu else _GPU_ROWS
-        blocks = [
-            _reduce_logits(
-                self._forcer.logits(forced, [at - 1 for at in places[start : start + size]]),
-                chosen[start : start + size],
-                max(ENTROPY_LOGITS, others + 1),
-            )
-            for start in range(0, len(places), size)
-        ]
-        logprob, top, ids = (torch.cat(column).cpu() for column in zip(*blocks, strict=True))
-        top = top.double()
+        logprob, top, ids = self._top(forced, places, chosen, max(ENTROPY_LOGITS, others + 1))
         spell = self._codec.spell
         alternatives: list[list[tuple[str, float]]] = []
         if others:
@@ -166,18 +156,29 @@ class Reader:
         return Signals(
             spans=np.array(layout.spans, np.int64),
             tokens=[spell(token) for token in chosen],
-            logprob=logprob.double().numpy(),
+            logprob=logprob.numpy(),
             entropy=torch.special.entr(top[:, :ENTROPY_LOGITS].softmax(1)).sum(1).numpy(),
             margin=(top[:, 0].exp() - top[:, 1].exp()).numpy(),
             alternatives=alternatives,
         )
 
-
-def _reduce_logits(logits: Tensor, chosen: list[int], count: int) -> tuple[Tensor, Tensor, Tensor]:
-    """The chosen tokens' log-probabilities, then the highest in each row, and their tokens."""
-    logprobs = logits.log_softmax(1)
-    top, ids = logprobs.topk(min(count, logits.shape[1]))
-    return logprobs.gather(1, torch.tensor(chosen, device=logits.device)[:, None])[:, 0], top, ids
+    def _top(
+        self, forced: Forced, places: Sequence[int], chosen: list[int], count: int
+    ) -> tuple[Tensor, Tensor, Tensor]:
+        """The chosen tokens' log-probabilities, then the highest in each row, and their tokens."""
+        # Made beforehand: small results kept between large blocks would fragment the heap.
+        logprob = torch.empty(len(chosen), dtype=torch.float64)
+        top = torch.empty(len(chosen), count, dtype=torch.float64)
+        ids = torch.empty(len(chosen), count, dtype=torch.long)
+        size = _CPU_ROWS if self._cpu else _GPU_ROWS
+        for start in range(0, len(places), size):
+            rows = slice(start, start + size)
+            block = self._forcer.logits(forced, [at - 1 for at in places[rows]]).log_softmax(1)
+            logprob[rows] = block[range(len(block)), chosen[rows]].cpu()
+            count = min(count, block.shape[1])
+            top[rows, :count], ids[rows, :count] = (found.cpu() for found in block.topk(count))
+            del block
+        return logprob, top[:, :count], ids[:, :count]
 
 
 def _finite(signals: Signals) -> bool:
