@@ -15,6 +15,8 @@ from .rfc.sections import read_sections
 _SUFFIXES = (".txt", ".text", ".md", ".markdown", ".rst")
 _RFC_FILE = re.compile(r"rfc[-_ ]?(\d+)\.", re.IGNORECASE)
 _LEANS_BACK = re.compile(r"(?:It|Its|They|Their|He|His|She|Her|This|These|That|Such)\b")
+_DRAWING = re.compile(r"\+[-=]{2}|[-=]{2}\+|[-=]{6}")
+"""A table or a figure in plain text, which makes no sense on one line."""
 _MOST_WORDS = 80
 _RETRIEVED = 8
 
@@ -54,6 +56,8 @@ def excerpts(text: str, source: str) -> Iterator[Excerpt]:
     unwrapped = re.sub(r"(?<=[^\s.:!?])[ \t]*\n[ \t]*(?=[^\s*#|>-])", " ", _without_headings(text))
     previous: list[str] = []
     for statement in split_statements(unwrapped):
+        if _DRAWING.search(statement.text):
+            continue
         words = statement.text.split()
         leans = _LEANS_BACK.match(statement.text) and len(previous) + len(words) <= _MOST_WORDS
         previous = [*previous, *words] if leans else words
