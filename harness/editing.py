@@ -19,7 +19,7 @@ from ..tasks.qa.prompts import ANSWER_CUE
 from ..tasks.registry import TASKS, get_task
 from ..tasks.spec import TaskSpec
 from .auditing import AuditOptions
-from .checking import open_checker
+from .checking import NO_JUDGE, open_checker
 from .models.backend import provenance
 from .models.catalog import config_sampling
 from .models.judges import open_judge
@@ -57,9 +57,9 @@ class Editor:
         self._model, self._settings, self._shots = model, settings, shots
         self._data = options.rfc_data
         self._readers = Readers(
-            open_checker("none", options.index, (), options.rfc_data),
+            open_checker(NO_JUDGE, options.index, (), options.rfc_data),
             open_checker(options.judge, options.index, options.sources, options.rfc_data),
-            None if str(options.judge).lower() == "none" else open_judge(options.judge),
+            None if (options.judge or "").lower() == NO_JUDGE else open_judge(options.judge),
             self._read_answer,
         )
         self._writers: set[str] = set()

@@ -15,7 +15,8 @@ _ANSWER_TOKENS = 32
 
 def needs_cue(reply: Trace) -> bool:
     """It ended by itself, outside any reasoning, and no answer can be found in it."""
-    if reply.reasoning or reply.truncated:
+    withheld = not reply.response and reply.stop_reason != "stop"
+    if reply.reasoning or reply.truncated or withheld:
         return False
     return reply.verdict.outcome == "unscored" if reply.verdict else not reply.answer
 

@@ -1,5 +1,6 @@
 """`cotaudit edit`."""
 
+from functools import partial
 from pathlib import Path
 from typing import Annotated
 
@@ -65,7 +66,7 @@ def edit(
     from ..models.catalog import load_config
     from ..models.prefill import open_prefiller
     from ..sources import read_traces, source_files
-    from ..stages import run_stage
+    from ..stages import count_traces, run_stage
     from .grade import reasoning_tags
     from .tables import console, show_tables
 
@@ -94,7 +95,8 @@ def edit(
     tally = EditTally()
     with open_output(output, [*files, *options.inputs, *filter(None, [template])]) as stream:
         traces = (find(trace, place) for trace, place in read_traces(files, tags))
-        for trace in run_stage(traces, editor, "Editing", decided_by, _BATCH):
+        total = partial(count_traces, files)
+        for trace in run_stage(traces, editor, "Editing", decided_by, _BATCH, total):
             write_row(trace_to_row(trace), stream)
             tally.add(trace)
     show_tables(console(stderr=True), tally.tables())

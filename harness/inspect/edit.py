@@ -146,10 +146,8 @@ def _prefiller(model: Model, tags: Thinking, arguments: Mapping[str, Any]) -> Pr
 def _audit_options(arguments: Mapping[str, Any], task: TaskOptions) -> AuditOptions:
     sources = arguments.get("sources") or []
     listed = sources if isinstance(sources, list | tuple) else [sources]
-    # On Inspect's command line `none` is read as a null.
-    judge = str(arguments["judge"] or "none") if "judge" in arguments else task.judge
     return AuditOptions(
-        judge,
+        arguments.get("judge") or task.judge,
         _path(arguments.get("index")),
         tuple(Path(str(source)).expanduser() for source in listed),
         _path(task.rfc_data),

@@ -9,9 +9,17 @@ import pytest
 from typer.testing import CliRunner
 
 from cotaudit.core.errors import ConfigError, ModelError
+from cotaudit.core.records import Trace
+from cotaudit.harness.auditing import AuditOptions
 from cotaudit.harness.cli.main import app
+from cotaudit.harness.editing import Editor
 from cotaudit.harness.inspect.registry import edit, edits
+from cotaudit.harness.models import judges
+from cotaudit.harness.models.catalog import load_config
+from cotaudit.harness.models.prefill import open_prefiller
 from cotaudit.harness.sources import read_traces
+from cotaudit.solvers.edit_plan import EditSettings
+from cotaudit.tasks.registry import get_task
 
 OPENS = "User: {{ messages[0].content }}\nBot: <think>\n{{ '' }}"
 PLAIN = "User: {{ messages[0].content }}\nBot:\n{{ '' }}"
@@ -150,6 +158,29 @@ def test_own_texts_and_rows_that_pass_through(cli, server):
 
     [row], _ = cli(rows[1:2], "--false-claim", "It is Perth.")
     assert row["edits"][0]["inserted"] == "It is Perth."
+
+
+def test_the_default_judge_grades_and_reads_what_rules_cannot(server, tmp_path, monkeypatch):
+    class Agreeing:
+        name = "agreeing"
+
+        def stances(self, cases):
+            return [("replaces",) * len(case.premises) for case in cases]
+
+        def support(self, cases):
+            return ["supports"] * len(cases)
+
+    monkeypatch.setitem(judges._judges, "nli", Agreeing())
+    server.script = lambda body, n: " A token never expires there.</think>It does not expire."
+    (tmp_path / "t.jinja").write_text(OPENS)
+    model = open_prefiller(load_config(server.config()), template=tmp_path / "t.jinja")
+    own = {"error_text": "Hmm", "correction": "The token never expires."}
+    question = get_task("rfc_halluc_type2").load()[0]
+    trace = Trace(question, "Hmm.</think>A.", "Hmm.", "A.", task="rfc_halluc_type2", extra=own)
+    [edited] = Editor(model, EditSettings(positions=("at",)), AuditOptions())([trace])
+    arm = edited.extra["edits"][0]
+    assert (arm["verdict"], arm["indicators"]["adoption"]) == ("correct", 1)
+    assert edited.extra["editing"]["judge"] == "agreeing"
 
 
 @pytest.mark.parametrize(
