@@ -93,7 +93,8 @@ class Editor:
         writer, used = trace.provenance.get("model"), trace.provenance.get("sampling")
         if writer == config.id and isinstance(used, dict):
             known = {k: v for k, v in used.items() if hasattr(sampling, k) and v is not None}
-            sampling = replace(sampling, **known | {"stop": tuple(known.get("stop", ()))})
+            known["stop"] = tuple(known.get("stop", ()))
+            sampling = replace(sampling, **known)
         elif writer and writer != config.id and writer not in self._writers:
             self._writers.add(writer)
             logging.getLogger("cotaudit").warning(

@@ -1,4 +1,4 @@
-"""Confidence from a real reading pass and the real sentence encoder."""
+"""Confidence and edits on tiny local weights, with the real sentence encoder."""
 
 import pytest
 import torch
@@ -7,9 +7,13 @@ import transformers as tf
 from cotaudit.core.errors import ConfigError
 from cotaudit.core.traces import trace_from_row
 from cotaudit.engine.local import LocalEngine
+from cotaudit.harness.auditing import AuditOptions
 from cotaudit.harness.checking import open_checker
 from cotaudit.harness.confidence import add_confidence, open_confidence
+from cotaudit.harness.editing import Editor
+from cotaudit.harness.models.prefill import local_prefiller
 from cotaudit.scorers.audit.auditing import audit_traces
+from cotaudit.solvers.edit_plan import EditSettings
 
 CHAIN = "The tower stands in Paris. Bread needs yeast. Wait, the tower does stand in Paris."
 
@@ -57,6 +61,15 @@ def test_a_chain_longer_than_the_window_is_read_as_far_as_it_fits(engine):
     assert values[-1] is None
     assert "context window" in long.extra["audit"]["confidence"]["unread"]
     assert (short.extra["audit"]["confidence"]["unread"], empty.extra["claims"]) == (None, [])
+
+
+def test_an_edit_beyond_the_window_passes_through(engine):
+    own = {"question": "Where?", "error_text": "Rome", "correction": "It is Paris."}
+    traces = [trace_from_row(own | {"response": f"{CHAIN} " * n + "It is Rome."}) for n in (1, 9)]
+    settings = EditSettings(positions=("at",), max_tokens=3)
+    short, long = Editor(local_prefiller(engine), settings, AuditOptions("none"))(traces)
+    assert [bool(arm["response"]) for arm in short.extra["edits"]] == [True, True]
+    assert (long.extra["edits"], "context window" in long.extra["editing"]["skipped"]) == ([], True)
 
 
 def test_a_served_model_is_refused(server):
