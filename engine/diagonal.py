@@ -78,13 +78,14 @@ def _in_blocks(query: Tensor, key: Tensor, value: Tensor, rule: Rule) -> tuple[T
     most_rows, most_scores = _CPU_BLOCK if q.is_cpu else _GPU_BLOCK
     rows = max(16, min(most_rows, most_scores // (len(q) * reach)))
     places = torch.arange(total, device=q.device)
-    outputs, norms = [], []
+    output, norm = q.new_empty(new, len(q), v.shape[2]), q.new_empty(new, len(q))
     for start, block in zip(range(total - new, total, rows), q.split(rows, 1), strict=True):
         end = start + block.shape[1]
         seen = slice(max(0, start - reach + 1), end)
         distance = places[start:end, None] - places[seen]
         scores = rule.cap((block * rule.scale) @ k[:, seen].mT)
         scores.masked_fill_((distance < 0) | (distance >= reach), -math.inf)
-        norms.append(scores.logsumexp(-1))
-        outputs.append(scores.softmax(-1) @ v[:, seen])
-    return torch.cat(outputs, 1).transpose(0, 1), torch.cat(norms, 1).T
+        own = slice(start - total + new, end - total + new)
+        norm[own] = scores.logsumexp(-1).T
+        output[own] = (scores.softmax(-1) @ v[:, seen]).transpose(0, 1)
+    return output, norm
