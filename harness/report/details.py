@@ -8,7 +8,7 @@ from ...core.records import Trace
 from ...scorers.audit.auditing import AUDIT_VERSION, is_audited
 from ...scorers.audit.markers import chain_of
 from ...scorers.detectors.cases import part_of
-from ...scorers.evaluation.labels import label_of, subset_of
+from ...scorers.evaluation.labels import label_of, read_label, subset_of
 from .merging import Entry
 from .stages import is_edited
 
@@ -74,7 +74,7 @@ def detail(entry: Entry) -> Json:
     return {
         "gold": trace.question.gold,
         "facts": trace.question.details.get("facts"),
-        "label": label_of(trace),
+        "label": read_label(trace.extra.get("label"), entry.place),
         "verdict": verdict
         and {"extracted": verdict.extracted, "reason": verdict.reason, "judge": verdict.judge},
         "reasoningEnd": len(trace.reasoning),

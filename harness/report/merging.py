@@ -1,17 +1,19 @@
 """Finding the same traces in several files, and joining what each file knows of them."""
 
 import json
-from collections import Counter
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
-from functools import partial
 from typing import Any
 
 from ...core.records import Trace
 from ...scorers.summary import model_of
 from .stages import FIELDS, Fields, fields_of
 
-_SETTINGS = ("revision", "sampling", "task_version", "shots", "system")
+_SETTINGS = ("revision", "sampling", "shots", "system")
+_STAGES = ("verdicts", *FIELDS)
+_DIFFERENT = "the files give different {}. Those of {} are shown."
+_RESPLIT = "{} are left out, as they rest on another split of the reasoning than that of {}."
 
 Key = tuple[str, str, int]
 """`id` or `text`, its value, and the sample's number."""
@@ -34,12 +36,11 @@ class Piece:
     model: str
     task: str
     settings: dict[str, Any]
-    rows: dict[Key, list[tuple[Trace, str]]] = field(default_factory=dict)
-    """A trace is there more than once if files were joined end to end."""
+    rows: dict[Key, tuple[Trace, str]] = field(default_factory=dict)
 
     @property
     def graded(self) -> bool:
-        return any(trace.verdict for copies in self.rows.values() for trace, _ in copies)
+        return any(trace.verdict for trace, _ in self.rows.values())
 
 
 @dataclass(frozen=True, eq=False)
@@ -47,6 +48,9 @@ class _Copy:
     trace: Trace
     place: str
     piece: Piece
+
+    def findings(self, stage: str) -> Any:
+        return self.trace.verdict if stage == "verdicts" else fields_of(self.trace, stage)
 
 
 class Pool:
@@ -69,8 +73,8 @@ class Pool:
         if piece.task != first.task and self._graded and piece.graded:
             return None
         same = [
-            _same_reply(self._named[key][0].trace, copies[0][0])
-            for key, copies in piece.rows.items()
+            _same_reply(self._named[key][0].trace, trace)
+            for key, (trace, _) in piece.rows.items()
             if key in self._named
         ]
         # With nothing shared, only a recorded model and settings show parts of one run.
@@ -79,54 +83,47 @@ class Pool:
 
     def add(self, piece: Piece) -> None:
         self.pieces.append(piece)
-        for key, rows in piece.rows.items():
+        for key, (trace, place) in piece.rows.items():
             if key not in self._named:
                 self._named[key] = []
                 self._copies.append(self._named[key])
-            self._named[key] += (_Copy(trace, place, piece) for trace, place in rows)
-        for key, rows in piece.rows.items():
-            for alias in _keys(rows[0][0]):
+            self._named[key].append(_Copy(trace, place, piece))
+        for key, (trace, _) in piece.rows.items():
+            for alias in _keys(trace):
                 self._named.setdefault(alias, self._named[key])
 
     def merged(self) -> tuple[list[Entry], list[str]]:
         """Each trace once, and what the files disagree on."""
-        readers: dict[str, Callable[[Trace], Any]] = {
-            "verdicts": lambda trace: trace.verdict,
-            **{stage: partial(fields_of, stage=stage) for stage in FIELDS},
-        }
         covered = Counter(
             (stage, copy.piece)
             for copies in self._copies
             for copy in copies
-            for stage, read in readers.items()
-            if read(copy.trace)
+            for stage in _STAGES
+            if copy.findings(stage)
         )
-        differing: Counter[tuple[str, str]] = Counter()
+        disputes: Counter[str] = Counter()
         entries = []
         for copies in self._copies:
-            found: dict[str, list[_Copy]] = {}
-            for stage, read in readers.items():
-                having = [copy for copy in copies if read(copy.trace)]
-                # The fullest file wins, so that a table mixes two judges' work only to fill gaps.
-                ranked = sorted(having, key=lambda c: (covered[stage, c.piece], c.piece.order))
-                if ranked:
-                    found[stage] = ranked
-                    if any(read(c.trace) != read(ranked[-1].trace) for c in ranked[:-1]):
-                        differing[stage, ranked[-1].piece.source] += 1
-            entries.append(_joined(copies, found))
-        return entries, [
-            f"the files give different {stage} for {count:,} of the same traces. "
-            f"Those of {source} are shown."
-            for (stage, source), count in differing.items()
-            if stage != "scores" or self._rescored(entries)
-        ]
-
-    def _rescored(self, entries: Sequence[Entry]) -> bool:
-        return any(
-            len({json.dumps(c.trace.extra["scores"]) for c in copies if _scored(c)})
-            > len(entry.detections)
-            for copies, entry in zip(self._copies, entries, strict=True)
-        )
+            # The fullest file wins, so that a table mixes two judges' work only to fill gaps.
+            ranked = {
+                stage: sorted(
+                    (copy for copy in copies if copy.findings(stage)),
+                    key=lambda copy: (covered[stage, copy.piece], copy.piece.order),
+                )
+                for stage in _STAGES
+            }
+            base = (ranked["verdicts"] or copies[:1])[-1]
+            for stage in FIELDS:
+                # Offsets hold only for the split into reasoning and answer they were made on.
+                kept = [c for c in ranked[stage] if c.trace.reasoning == base.trace.reasoning]
+                if len(kept) < len(ranked[stage]):
+                    disputes[_RESPLIT.format(stage, base.piece.source)] += 1
+                ranked[stage] = kept
+            for stage, rivals in ranked.items():
+                if _disagree(stage, rivals):
+                    disputes[_DIFFERENT.format(stage, rivals[-1].piece.source)] += 1
+            entries.append(_joined(base, copies, ranked))
+        return entries, [f"for {n:,} of its traces, {text}" for text, n in disputes.items()]
 
 
 def pool_traces(sources: Iterable[tuple[str, Iterable[tuple[Trace, str]]]]) -> list[Pool]:
@@ -155,18 +152,22 @@ def pass_of(detection: Fields) -> str:
 
 
 def _split(source: str, traces: Iterable[tuple[Trace, str]], start: int) -> list[Piece]:
+    """A sample that comes again starts a new piece, as where files were joined end to end."""
     pieces: list[Piece] = []
+    filling: dict[str, list[Piece]] = defaultdict(list)
+    before = None
     for trace, place in traces:
-        model, key = model_of(trace), next(_keys(trace))
-        settings = _settings(trace)
-        for piece in pieces:
-            alike = (piece.model, piece.task, piece.settings) == (model, trace.task, settings)
-            if alike and (key not in piece.rows or _same_reply(piece.rows[key][0][0], trace)):
-                break
-        else:
+        model, settings, key = model_of(trace), _settings(trace), next(_keys(trace))
+        alike = filling[json.dumps([model, trace.task, settings], sort_keys=True)]
+        # Unless it follows its twin at once: then the runs' rows take turns.
+        if alike and key in alike[0].rows and key != before:
+            alike.clear()
+        piece = next((piece for piece in alike if key not in piece.rows), None)
+        if piece is None:
             piece = Piece(source, start + len(pieces), model, trace.task, settings)
             pieces.append(piece)
-        piece.rows.setdefault(key, []).append((trace, place))
+            alike.append(piece)
+        piece.rows[key], before = (trace, place), key
     return pieces
 
 
@@ -196,23 +197,21 @@ def _same_reply(one: Trace, other: Trace) -> bool:
     return one.reasoning == other.reasoning or not (one.reasoning and other.reasoning)
 
 
-def _scored(copy: _Copy) -> bool:
-    return bool(fields_of(copy.trace, "scores"))
+def _disagree(stage: str, ranked: Sequence[_Copy]) -> bool:
+    found = [copy.findings(stage) for copy in ranked]
+    if stage != "scores":
+        return any(other != found[-1] for other in found[:-1])
+    # Other detectors' scores stand beside these, and the time that a pass took is no finding.
+    last = {pass_of(fields): fields["scores"] for fields in found}
+    return any(fields["scores"] != last[pass_of(fields)] for fields in found[:-1])
 
 
-def _joined(copies: Sequence[_Copy], found: dict[str, list[_Copy]]) -> Entry:
-    base = found.get("verdicts", copies[:1])[-1]
-    # Offsets hold only for the split into reasoning and answer that they were made on.
-    fitting = {
-        stage: kept
-        for stage in FIELDS
-        if (kept := [c for c in found.get(stage, ()) if c.trace.reasoning == base.trace.reasoning])
-    }
+def _joined(base: _Copy, copies: Sequence[_Copy], ranked: dict[str, list[_Copy]]) -> Entry:
     owned = {key for keys in FIELDS.values() for key in keys}
     extra = {k: v for c in (*copies, base) for k, v in c.trace.extra.items() if k not in owned}
     for stage in ("audits", "edits"):
-        extra |= fields_of(fitting[stage][-1].trace, stage) if stage in fitting else {}
-    scored = (fields_of(copy.trace, "scores") for copy in fitting.get("scores", ()))
+        extra |= ranked[stage][-1].findings(stage) if ranked[stage] else {}
+    scored = (copy.findings("scores") for copy in ranked["scores"])
     passes = {pass_of(fields): fields for fields in scored}
     places = dict.fromkeys(copy.place for copy in copies)
     return Entry(replace(base.trace, extra=extra), " or ".join(places), tuple(passes.values()))

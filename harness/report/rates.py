@@ -71,15 +71,16 @@ def results_of(run: Run) -> list[Result]:
 def rates_section(runs: Sequence[Run], results: Sequence[Result]) -> Section:
     groups = []
     if results:
-        blocks = [_headline(results), *(b for result in results for b in _details(result))]
+        details = [block for result in results for block in _details(result)]
         rated = {(result.run, result.task) for result in results}
-        tasks = dict.fromkeys((run.name, t.task) for run in runs for t in run.traces)
+        ungraded = {run.name: [t for t in run.tasks if (run.name, t) not in rated] for run in runs}
         notes = [
-            f"{name}, {task or 'no task'}: no verdicts yet. `cotaudit grade` adds them."
-            for name, task in tasks
-            if (name, task) not in rated
+            f"{', '.join(filter(None, (name, *tasks)))}: no verdicts. `cotaudit grade` adds them."
+            for name, tasks in ungraded.items()
+            if tasks
         ]
-        groups.append(Group("", blocks, [*(n for r in results for n in _warnings(r)), *notes]))
+        notes += (note for result in results for note in _warnings(result))
+        groups = [Group("", [_headline(results)]), Group("", details, notes)]
     missing = "No trace has a verdict or a label. `cotaudit grade FILE` adds verdicts."
     return Section("rates", "Rates", groups, missing)
 
@@ -179,8 +180,8 @@ def _compared(first: Result, second: Result, one: Answers, other: Answers) -> It
     ]
     note = (
         f"On the {found.questions:,} questions that both answered, of {len(one):,} and "
-        f"{len(other):,}, each counted once. Intervals are 95%, over {found.groups:,} groups, and "
-        "are not adjusted for the number of comparisons."
+        f"{len(other):,}, each counted once. Differences are in percentage points. Intervals "
+        f"are 95%, over {found.groups:,} groups, and are not adjusted for multiple comparisons."
     )
     columns = ["rate", f"A: {first.run}", f"B: {second.run}", "B minus A, paired"]
     table = Table(name, columns, rows, note)

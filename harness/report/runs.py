@@ -24,6 +24,10 @@ class Run:
     def traces(self) -> list[Trace]:
         return [entry.trace for entry in self.entries]
 
+    @property
+    def tasks(self) -> list[str]:
+        return list(dict.fromkeys(entry.trace.task for entry in self.entries))
+
 
 def gather_runs(sources: Iterable[tuple[str, Iterable[tuple[Trace, str]]]]) -> list[Run]:
     pools = pool_traces(sources)

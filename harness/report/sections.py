@@ -3,6 +3,7 @@
 from collections import defaultdict
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
+from itertools import groupby
 
 from ...core.records import Trace
 from ...core.tables import Figure, Table
@@ -105,12 +106,27 @@ def _detectors(run: Run) -> Iterator[Group]:
             )
         blocks = [
             _block(table, folded=not any(c.endswith("AUROC") for c in table.columns))
-            for table in evaluation.tables()
+            for table in _rejoined(evaluation.tables())
         ]
         items: list[Block | Curves] = [*blocks[:1], *_curves(evaluation), *blocks[1:]]
         reader = evaluation.reader
         read = f", read by {reader}" if reader and reader != run.model else ""
         yield Group(run.name + read, items, notes)
+
+
+def _rejoined(tables: Sequence[Table]) -> Iterator[Table]:
+    """A table that is cut into several to fit a terminal needs no cutting here."""
+    for _, same in groupby(tables, lambda table: (table.title, [row[0] for row in table.rows])):
+        first, *rest = same
+        yield Table(
+            first.title,
+            [*first.columns, *(column for table in rest for column in table.columns[1:])],
+            [
+                [*row, *(cell for table in rest for cell in table.rows[index][1:])]
+                for index, row in enumerate(first.rows)
+            ],
+            " ".join(filter(None, (table.note for table in (first, *rest)))),
+        )
 
 
 def _curves(evaluation: Evaluation) -> Iterator[Curves]:

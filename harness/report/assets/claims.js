@@ -20,7 +20,7 @@ const wordsOf = (trace, unit) => unit.text ?? trace.slice(unit.start, unit.end);
 const nameOf = (unit, i) => `${unit.role ? "Claim" : "Statement"} ${i + 1}`;
 
 function textLegend() {
-  const sample = (unit, label) => el("span", { class: `unit ${classesOf(unit)}`, "data-tag": tagOf(unit) }, label);
+  const sample = (unit, label) => el("span", { class: `unit ${classesOf(unit)}`, "data-tag": tagOf(unit) }, el("span", {}, label));
   return el("div", { class: "legend" },
     [...ROLES].map(([role, [, label]]) => sample({ role }, label)),
     sample({ truth: true }, "true"), sample({ truth: false }, "false"), el("span", {}, "no underline: unchecked"));
@@ -33,7 +33,7 @@ function markedText(trace, select) {
       class: `unit ${classesOf(unit)}`, "data-tag": tagOf(unit), "data-unit": i,
       role: "button", tabindex: i ? -1 : 0, "aria-pressed": "false",
       title: unit.role ? `${nameOf(unit, i)}: ${roleOf(unit)[1]}, ${truthOf(unit)}` : nameOf(unit, i),
-    }, wordsOf(trace, unit)));
+    }, el("span", {}, wordsOf(trace, unit))));
   const order = [...trace.units.keys()].sort((a, b) => trace.units[a].start - trace.units[b].start);
   const apart = new Set(order);
   const part = (title, from, to) => {
@@ -48,7 +48,7 @@ function markedText(trace, select) {
     }
     return from < to && [el("h4", {}, title), el("div", { class: "prose" }, pieces, trace.slice(at, to))];
   };
-  const unitAt = (event) => Number(event.target.dataset.unit ?? NaN);
+  const unitAt = (event) => Number(event.target.closest(".unit")?.dataset.unit ?? NaN);
   const click = (event) => unitAt(event) >= 0 && select(unitAt(event), "text");
   const keydown = (event) => {
     const [i, last] = [unitAt(event), spans.length - 1];

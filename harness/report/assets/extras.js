@@ -80,6 +80,6 @@ function searchPart({ search }) {
       ["Tokens spent", number(search.tokens_spent)],
       ["Forced", search.forced && `${JSON.stringify(search.forced.text)} (${search.forced.reason})`],
     ]),
-    search.steps.length > 0 && searchSteps(search),
+    search.steps.length > 0 && [searchSteps(search), el("p", { class: "note" }, "The chosen candidates make up the reply. The best score does not always win: a path that ran into the token limit ranks last.")],
     search.samples.length > 0 && searchSamples(search));
 }

@@ -1,7 +1,7 @@
 // The reasoning graph, with a row under it for each score along the chain. A unit is a column.
 
-const STEP = { least: 24, most: 72 };
-const [LABELS, MARGIN, SERIES, RADIUS] = [136, 12, 48, 9];
+const STEP = { least: 24, most: 120 };
+const [MARGIN, SERIES, RADIUS] = [12, 48, 9];
 
 /** [name, a value or null for each unit] */
 function seriesOf(trace) {
@@ -23,7 +23,7 @@ const originMark = (origin, x, y) =>
   shape("path", { class: `origin ${origin === "prompt" ? "prompt" : ""}`, d: `M${x} ${y}l4 7h-8z` });
 
 function graphLegend(trace) {
-  const { links, dropped, errorPath } = trace.audit;
+  const { links, errorPath } = trace.audit;
   const key = (mark, label) => el("span", {}, shape("svg", { class: "chart", "aria-hidden": "true" }, mark), label);
   const stroke = (kind) => shape("path", { class: kind, d: "M4 7H27" });
   const origins = { internal: "own knowledge enters", prompt: "from the prompt" };
@@ -32,8 +32,7 @@ function graphLegend(trace) {
     Object.entries(origins).filter(([origin]) => trace.units.some((unit) => unit.origin === origin))
       .map(([origin, label]) => key(originMark(origin, 20, 3), label)),
     errorPath.length > 1 && key(stroke("error"), "path of the first error"),
-    Object.keys(LINKS).filter((kind) => links.some((link) => link.kind === kind)).map((kind) => key(stroke(kind), kind)),
-    dropped.length > 0 && key(stroke("dropped"), "dropped branch"));
+    Object.keys(LINKS).filter((kind) => links.some((link) => link.kind === kind)).map((kind) => key(stroke(kind), kind)));
 }
 
 function drawAudit(trace, x, step, canvas) {
@@ -47,13 +46,19 @@ function drawAudit(trace, x, step, canvas) {
   canvas.label("main path", main + 4);
   if (links.length) canvas.label("reflections", 36);
   if (left.size) canvas.label("dropped", main + 48);
-  canvas.draw(through(errorPath, "error"), through(all.filter((i) => !left.has(i))));
+  // The error's path swings below the claims that it skips.
+  const hops = errorPath.slice(1).map((to, n) => {
+    const from = errorPath[n];
+    const low = Math.max(y(from), y(to)) + (to - from > 1 ? 36 : 0);
+    return `M${x(from)} ${y(from)}C${x(from) + step / 2} ${low} ${x(to) - step / 2} ${low} ${x(to)} ${y(to)}`;
+  });
+  canvas.draw(shape("path", { class: "error", d: hops.join("") }), through(all.filter((i) => !left.has(i))));
   for (const branch of dropped) {
     const before = all.findLast((i) => i < branch[0] && !left.has(i));
-    canvas.draw(through(before === undefined ? branch : [before, ...branch], "dropped"));
+    canvas.draw(through(before === undefined ? branch : [before, ...branch]));
   }
   for (const { from, to, kind } of links) {
-    const top = main - r - Math.min(80, 22 + 9 * Math.sqrt(Math.abs(from - to)) * 1.5);
+    const top = main - r - Math.min(80, 22 + 14 * Math.sqrt(Math.abs(from - to)));
     const tip = y(to) - r - 1;
     canvas.draw(
       shape("path", { class: Object.hasOwn(LINKS, kind) && kind, d: `M${x(from)} ${y(from) - r}C${x(from)} ${top} ${x(to)} ${top} ${x(to)} ${tip - 6}` }),
@@ -66,7 +71,7 @@ function drawAudit(trace, x, step, canvas) {
       roomy && shape("text", { class: `letter ${truthOf(unit)}`, x: x(i), y: y(i) + 3.5 }, roleOf(unit)[0]),
       roomy && unit.origin && originMark(unit.origin, x(i), y(i) + r + 3));
   }
-  return main + (left.size ? 70 : 26);
+  return main + (left.size ? 76 : 32);
 }
 
 /** Each row has its own scale, from the least to the greatest value in this trace. */
@@ -75,7 +80,7 @@ function drawSeries([name, values], x, top, canvas) {
   const [low, high] = [known.reduce((a, b) => Math.min(a, b)), known.reduce((a, b) => Math.max(a, b))];
   const point = (value, i) => `${x(i)} ${top + 8 + (SERIES - 16) * (high > low ? (high - value) / (high - low) : 0.5)}`;
   const path = (join) => values.map((value, i) => (value === null ? "" : join(point(value, i), i))).join("");
-  canvas.label(name, top + 21, `${number(low)} to ${number(high)}`);
+  canvas.label(name, top + 21, high > low ? `${number(low)} to ${number(high)}` : number(low));
   canvas.draw(
     shape("line", { class: "grid", x1: 0, x2: "100%", y1: top, y2: top }),
     shape("path", { class: "series", d: path((at, i) => (i && values[i - 1] !== null ? "L" : "M") + at) }),
@@ -85,11 +90,12 @@ function drawSeries([name, values], x, top, canvas) {
 /** Draws into `holder`, and returns a function that marks a unit's column. */
 function drawGraph(holder, trace, fit, select) {
   const [series, units] = [seriesOf(trace), trace.units.length];
-  const room = (holder.clientWidth - LABELS - 2 * MARGIN - 2) / units;
+  const labels = Math.max(96, ...series.map(([name]) => 16 + 6.4 * Math.min(name.length, 24)));
+  const room = (holder.clientWidth - labels - 2 * MARGIN - 2) / units;
   const step = Math.min(STEP.most, fit ? room : Math.max(STEP.least, room));
   const x = (i) => Number((MARGIN + (i + 0.5) * step).toFixed(2));
   const cursor = shape("rect", { class: "cursor", y: 0, width: 0, height: "100%" });
-  const names = shape("svg", { class: "chart", width: LABELS });
+  const names = shape("svg", { class: "chart", width: labels });
   const chart = shape("svg", {
     class: `chart ${step < 8 ? "dense" : ""}`, width: Math.floor(Math.max(step, room) * units + 2 * MARGIN),
     role: "img", "aria-label": "The chain as a graph. Each claim's panel gives the same in words.",

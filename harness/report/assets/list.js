@@ -54,9 +54,9 @@ function startList(index, open) {
     const columns = [
       ["trace", "text", (row, place) => button(row.id || `row ${place + 1}`, () => {}, "link")],
       ["sample", "", (row) => row.sample],
+      ["verdict", "text", (row) => verdictMark(row.verdict)],
       runs.length > 1 && ["run", "text", (row) => runs[row.run]],
       ["question", "text question", (row) => row.question],
-      ["verdict", "text", (row) => verdictMark(row.verdict)],
       ["truncated", "", (row) => row.flags.includes("truncated") && "yes"],
       ...(audited ? ["claims", "checked", "false"].map((key) => [key, "", (row) => number(row[key])]) : []),
       detector && [detector, "", (row) => number(value(row))],

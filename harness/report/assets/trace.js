@@ -2,7 +2,7 @@
 
 function traceFacts(trace, run) {
   const { row, verdict, audit } = trace;
-  const label = { 1: "hallucinated", 0: "correct" }[trace.label];
+  const label = { true: "hallucinated", false: "correct" }[trace.label];
   const why = verdict ? [verdict.reason, verdict.judge !== "rules" && `judge: ${verdict.judge}`] : [label && "the row's own label"];
   const notes = [...why, row.flags.includes("truncated") && "the response was truncated"].filter(Boolean);
   const premises = Array.isArray(trace.facts) && trace.facts.filter((fact) => fact?.true && fact.false);
@@ -29,23 +29,25 @@ function showTrace(trace, run) {
   const drawn = audit?.claims > 0 || seriesOf(trace).length > 0;
   let [selected, fitted, mark] = [0, false, () => {}];
 
+  /** From the graph, neither the focus nor the page moves. */
   function select(i, from) {
     fill(text.spans[selected], { "aria-pressed": "false", tabindex: -1 }, []);
     fill(text.spans[i], { "aria-pressed": "true", tabindex: 0 }, []);
     selected = i;
     setChildren(panel, claimPanel(trace, i, select));
     mark(i);
-    if (from === "start") return;
-    text.spans[i].focus({ preventScroll: true });
-    text.spans[i].scrollIntoView({ block: "nearest" });
+    const [span, pane] = [text.spans[i], text.node];
+    if (from !== "text") pane.scrollTop += span.getBoundingClientRect().top - pane.getBoundingClientRect().top - pane.clientHeight / 3;
+    if (from === "graph") return;
+    span.focus({ preventScroll: true });
+    span.scrollIntoView({ block: "nearest" });
   }
 
   function redraw() {
     if (!drawn) return;
-    // A click in the graph leaves the page where it is: the panel beside the text answers it.
-    mark = drawGraph(graph, trace, fitted, (i) => select(i, "start"));
+    mark = drawGraph(graph, trace, fitted, (i) => select(i, "graph"));
     mark(selected);
-    fit.hidden = !fitted && units.length * STEP.least < graph.clientWidth - LABELS - 2 * MARGIN;
+    fit.hidden = !fitted && graph.lastChild.scrollWidth <= graph.lastChild.clientWidth;
   }
 
   const text = markedText(trace, select);
@@ -70,5 +72,5 @@ function showTrace(trace, run) {
   byId("trace").scrollTop = 0;
   redraw();
   window.onresize = () => byId("trace").open && redraw();
-  if (units.length) select(audit?.firstError ?? 0, "start");
+  if (units.length) select(audit?.firstError ?? 0, "graph");
 }

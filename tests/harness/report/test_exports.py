@@ -1,0 +1,44 @@
+import csv
+import io
+import math
+
+import pytest
+
+from cotaudit.core.tables import Figure, Table
+from cotaudit.harness.report.exports import file_stem, to_csv, to_markdown
+
+
+def cells(table):
+    return list(csv.reader(io.StringIO(to_csv(table), newline="")))
+
+
+@pytest.mark.parametrize(
+    "formula", ["=1+1", "+A1", "-2+3", "@SUM(A1)", "\t=1", "\r=1", "  =1", "＝1", '=A1&"x",\n2']
+)
+def test_a_formula_stays_text_in_a_cell_and_a_heading(formula):
+    table = Table("t", [formula], [[formula]])
+    assert cells(table) == [[f"'{formula}"]] * 2
+    assert to_markdown(table).splitlines()[-1].startswith("| \\")
+
+
+def test_numbers_stay_numbers():
+    change = Figure(-0.125, -0.25, 0.0, 40, percent=True)
+    table = Table("t", ["a", "b", "c"], [[-3, "-1.5e3", change], [0, "x", Figure(math.nan)]])
+    assert to_csv(table).splitlines() == [
+        '"a","b","c","c low","c high","c n"',
+        '-3,"-1.5e3",-0.125,-0.25,0,40',
+        '0,"x","","","",""',
+    ]
+    assert "| -3 | -1.5e3 | -12.5% [-25.0, 0.0] |" in to_markdown(table)
+
+
+def test_markdown_keeps_its_grid_and_makes_no_markup():
+    table = Table("<b>", ["a|b"], [["![x](y)\n<img> _z_ a_b \\"]], "*note*")
+    assert to_markdown(table).splitlines() == [
+        *(r"**\<b\>**", "", r"| a\|b |", "| --- |"),
+        *(r"| !\[x\](y) \<img\> \_z\_ a_b \\ |", "", r"\*note\*"),
+    ]
+
+
+def test_a_title_cannot_name_another_folder():
+    assert file_stem(3, "audit", "../../A/b\\c") == "03-audit-a-b-c"

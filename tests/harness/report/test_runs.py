@@ -1,0 +1,162 @@
+"""Which traces are one run, and the numbers that the report gives for it."""
+
+import csv
+import json
+from pathlib import Path
+
+import pytest
+
+from cotaudit.core.errors import ConfigError, DataError
+from cotaudit.harness.report.page import make_report
+from cotaudit.harness.report.runs import gather_runs
+from cotaudit.harness.sources import read_traces
+from cotaudit.tasks.registry import get_task
+
+
+def replies(right, count=12):
+    """Two samples for each date question. The first `right` questions get the right date."""
+    asked = [q for q in get_task("rfc_halluc_type1").load() if q.subset == "date"][:count]
+    return [
+        {"id": q.id, "model": "lab/m", "response": f"RFC {q.details['rfc']} was published in {d}."}
+        for n, q in enumerate(asked)
+        for d in [q.gold if n < right else "March 1961"] * 2
+    ]
+
+
+@pytest.fixture
+def graded(cli, save):
+    def graded(name, rows):
+        cli("grade", save(f"raw-{name}", rows), "--task", "rfc_halluc_type1", "-o", name)
+        return name
+
+    return graded
+
+
+def runs_of(*names):
+    return gather_runs((str(name), read_traces([Path(name)])) for name in names)
+
+
+def exported(pattern):
+    [path] = Path("tables").glob(f"*{pattern}*.csv")
+    return list(csv.DictReader(path.read_text().splitlines()))
+
+
+def test_the_files_of_one_run_are_merged_and_give_the_numbers_of_the_stages(
+    cli, graded, save, load
+):
+    graded("g.jsonl", replies(3))
+    cli("audit", "g.jsonl", "--judge", "none", "-o", "a.jsonl")
+    cli("detect", "g.jsonl", "--detectors", "length", "-o", "d.jsonl", "--evaluation", "e.json")
+    save("joined.jsonl", load("a.jsonl")[:4] + load("d.jsonl"))
+    files = ("raw-g.jsonl", "a.jsonl", "d.jsonl", "joined.jsonl", "a.jsonl")
+    assert "Runs: 1. Traces: 24." in cli("report", *files, "--tables", "tables").stderr
+    [summary] = json.loads(cli("summary", "g.jsonl", "--json").stdout)
+    [headline] = exported("headline")
+    assert (headline["responses"], headline["accuracy"]) == ("24", "0.25")
+    accuracy = summary["overall"]["accuracy"]
+    assert float(headline["accuracy low"]) == pytest.approx(accuracy["low"], abs=1e-6)
+    [evaluation] = json.loads(Path("e.json").read_text())
+    [length] = exported("raw-scores")
+    found = evaluation["parts"]["both"]["length"]["raw"]["metrics"]["auroc"]["value"]
+    assert (length["n"], float(length["raw AUROC"])) == ("24", pytest.approx(found, abs=1e-6))
+    assert list(exported("table-2")[0].values())[1::4] == ["18", "6"]
+
+
+def test_other_responses_are_another_run_and_are_paired_on_shared_questions(cli, graded):
+    files = graded("a.jsonl", replies(3)), graded("b.jsonl", replies(7, count=10))
+    cli("report", *files, "--tables", "tables")
+    assert [row["run"] for row in exported("headline")] == ["m, a.jsonl", "m, b.jsonl"]
+    accuracy, wrong, *_ = exported("comparison")
+    assert (accuracy["A: m, a.jsonl"], accuracy["B: m, b.jsonl"]) == ("0.3", "0.7")
+    assert (accuracy["B minus A, paired"], wrong["B minus A, paired"]) == ("0.4", "-0.4")
+
+
+def test_other_settings_are_another_run_even_in_one_file(graded, save, load):
+    rows = load(graded("g.jsonl", replies(3)))
+    both = [row | {"provenance": {"sampling": {"temperature": t}}} for t in (0, 1) for row in rows]
+    runs = runs_of(save("both.jsonl", both))
+    assert [(run.name, len(run.entries)) for run in runs] == [
+        ("m, temperature=0", 24),
+        ("m, temperature=1", 24),
+    ]
+
+
+@pytest.mark.parametrize("by_turns", [False, True])
+def test_two_runs_joined_in_one_file_come_apart(graded, save, load, by_turns):
+    rows = load(graded("a.jsonl", replies(0))) + load(graded("b.jsonl", replies(9)))
+    rows.sort(key=lambda row: (row["id"], row["sample"]) if by_turns else 0)
+    runs = runs_of(save("both.jsonl", rows))
+    assert [len(run.entries) for run in runs] == [24, 24]
+    assert [sum(t.verdict.outcome == "correct" for t in run.traces) for run in runs] == [0, 18]
+    assert len({run.name for run in runs}) == 2
+
+
+def test_shards_are_one_run_only_if_their_settings_are_known(graded, save, load):
+    rows = load(graded("g.jsonl", replies(3)))
+    assert len(runs_of(save("1.jsonl", rows[:8]), save("2.jsonl", rows[8:]))) == 2
+    assert len(runs_of("1.jsonl", "2.jsonl", "g.jsonl")) == 1
+    rows = [row | {"provenance": {"sampling": {"temperature": 1}}} for row in rows]
+    [run] = runs_of(save("1.jsonl", rows[:8]), save("2.jsonl", rows[8:]))
+    assert len(run.entries) == 24
+
+
+def test_files_that_disagree_are_named_and_the_fullest_wins(graded, save, load):
+    rows = load(graded("g.jsonl", replies(3)))
+    [run] = runs_of("g.jsonl", save("other.jsonl", [rows[0] | {"verdict": "abstained"}]))
+    assert run.traces[0].verdict.outcome == "correct"
+    assert run.warnings == [
+        "m: for 1 of its traces, the files give different verdicts. Those of g.jsonl are shown."
+    ]
+
+
+def test_an_audit_of_another_split_is_left_out(cli, save):
+    rows = save("rows.jsonl", [{"id": "rfc3866-date", "response": "It may be of 1999."}])
+    cli("audit", rows, "--judge", "none", "-o", "a.jsonl")
+    cli("grade", rows, "--opened", "-o", "g.jsonl")
+    [run] = runs_of("a.jsonl", "g.jsonl")
+    assert "claims" not in run.traces[0].extra
+    assert "audits are left out" in run.warnings[0]
+
+
+def test_passes_of_different_detectors_are_evaluated_apart(cli, graded, save, load):
+    graded("g.jsonl", replies(6))
+    cli("detect", "g.jsonl", "--detectors", "length", "-o", "all.jsonl")
+    few = save("few.jsonl", load("g.jsonl")[8:16])
+    cli("detect", few, "--detectors", "selfcheck_ngram", "-o", "some.jsonl")
+    runs = runs_of("all.jsonl", "some.jsonl")
+    report = make_report(runs)
+    raw = [t for t in report.tables().values() if t.title.startswith("Raw scores")]
+    assert [{row[0]: tuple(row[1:3]) for row in table.rows} for table in raw] == [
+        {"length": (24, 0)},
+        {"selfcheck_ngram": (8, 0), "length": (8, 0)},
+    ]
+    assert runs[0].warnings == []
+
+
+def test_own_labels_give_rates_but_no_share_of_abstentions(cli, save):
+    labels = [1, "yes", 0, 1, None]
+    rows = [{"question": f"Q{n}?", "response": "A.", "label": x} for n, x in enumerate(labels)]
+    cli("report", save("own.jsonl", rows), "--tables", "tables")
+    [row] = exported("headline")
+    assert (row["responses"], row["hallucinated"], row["abstained"]) == ("4", "0.75", "n/a")
+    assert "1 traces have no label" in Path("report.html").read_text()
+
+
+@pytest.mark.parametrize(
+    "damage", [{"claims": [1]}, {"first_error": 9}, {"audit": {"version": 1}}, {"label": "maybe"}]
+)
+def test_a_damaged_row_is_named_and_the_old_report_stays(cli, graded, save, load, damage):
+    cli("audit", graded("g.jsonl", replies(1, count=2)), "--judge", "none", "-o", "a.jsonl")
+    rows = load("a.jsonl")
+    Path("report.html").write_text("old")
+    with pytest.raises(DataError, match=r"bad\.jsonl, line 2"):
+        cli("report", save("bad.jsonl", [rows[0], rows[1] | damage]))
+    assert Path("report.html").read_text() == "old"
+
+
+def test_no_input_is_overwritten(cli, save):
+    rows = save("rows.jsonl", replies(1))
+    with pytest.raises(DataError, match="also an input"):
+        cli("report", rows, "-o", rows)
+    with pytest.raises(ConfigError, match="takes a folder"):
+        cli("report", rows, "--tables", rows)
