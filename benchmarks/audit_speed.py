@@ -53,21 +53,21 @@ def run_command(rows: list[dict[str, Any]]) -> list[dict[str, Any]]:
 
 def main() -> None:
     rows = list(real_rows(Path(os.environ["COTAUDIT_DATA_DIR"]) / "traces"))
-    audited = run_command(rows)
+    audited: list[dict[str, Any]] = []
+    times = [seconds(lambda: audited.extend(run_command(rows)))]
+    times += [seconds(lambda: run_command(rows)) for _ in range(RUNS - 1)]
     claims = sum(len(row["claims"]) for row in audited)
     print(f"{len(audited)} of {len(rows)} traces audited, {claims} claims")
+    rates = sorted(len(rows) / took for took in times)
+    spread = f"{rates[0]:.0f} to {rates[-1]:.0f} in {RUNS} runs"
+    print(f"cotaudit audit --judge none: {statistics.median(rates):.0f} traces/s ({spread})")
     traces = [trace_from_row(row) for row in audited]
-    jobs = {
-        "cotaudit audit --judge none": lambda: run_command(rows),
-        "the four task metrics": lambda: [chain_markers(trace) for trace in traces],
-    }
-    for name, job in jobs.items():
-        rates = [len(rows) / seconds(job) for _ in range(RUNS)]
-        spread = f"{min(rates):.0f} to {max(rates):.0f}"
-        print(f"{name}: {statistics.median(rates):.0f} traces/s ({spread} in {RUNS} runs)")
+    # Once only: the counts of a text are remembered.
+    took = seconds(lambda: [chain_markers(trace) for trace in traces])
+    print(f"the four task metrics: {len(rows) / took:.0f} traces/s")
     longest = max(rows, key=lambda row: len(row.get("reasoning", "")))
-    for times in (1, 8):
-        row = longest | {"reasoning": "\n".join([longest["reasoning"]] * times)}
+    for copies in (1, 8):
+        row = longest | {"reasoning": "\n".join([longest["reasoning"]] * copies)}
         took = seconds(lambda row=row: run_command([row]))
         print(f"one chain of {len(row['reasoning']):,} characters: {took:.2f} s")
 

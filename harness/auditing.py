@@ -2,7 +2,7 @@
 
 import logging
 from collections.abc import Callable, Sequence
-from dataclasses import asdict, dataclass, replace
+from dataclasses import dataclass, replace
 from functools import cache
 from pathlib import Path
 from typing import Any
@@ -14,6 +14,7 @@ from ..scorers.audit.auditing import AUDIT_VERSION, audit_traces, false_premises
 from ..tasks.lookup import QuestionFinder
 from ..tasks.registry import GROUPS, TASKS, get_task, members
 from .checking import NO_JUDGE, open_checker
+from .models.identity import file_identity, named_identity
 from .models.judges import open_judge
 
 log = logging.getLogger("cotaudit")
@@ -37,13 +38,16 @@ class AuditOptions:
         """The files that the audit reads, besides the traces."""
         paths = filter(None, (self.index, *self.sources, self.rfc_data, self.probe))
         found = (file for p in paths for file in (sorted(p.rglob("*")) if p.is_dir() else [p]))
-        return [file for file in found if file.is_file()]
+        return [file for file in found if file.is_file() and file.suffix != ".part"]
 
     def settings(self) -> dict[str, Any]:
         """All that decides an audit, so that a resumed run mixes in no other's results."""
-        stamps = [[str(p.resolve()), p.stat().st_size, p.stat().st_mtime_ns] for p in self.inputs]
-        named = {name: repr(value) for name, value in asdict(self).items()}
-        return {"audit": AUDIT_VERSION, **named, "files": stamps}
+        return {
+            "audit": AUDIT_VERSION,
+            "options": repr(self),
+            "models": [named_identity(self.judge), named_identity(self.model)],
+            "files": [[str(path), file_identity(path)] for path in self.inputs],
+        }
 
 
 def open_auditor(options: AuditOptions) -> Callable[[Sequence[Trace]], list[Trace]]:

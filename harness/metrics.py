@@ -50,7 +50,9 @@ def flatten_audit(tally: AuditTally) -> dict[str, float]:
         for outcome, sums in sorted(run.subsets.items()) if len(run.subsets) > 1 else ():
             estimates = sums.estimates()
             for name in _AUDIT_HEADLINE:
-                flat |= _numbers(f"{name}{suffix}/{outcome}", estimates[name], False)
+                flat |= _numbers(
+                    f"{name}{suffix}/{outcome.replace(' ', '_')}", estimates[name], False
+                )
     return flat
 
 

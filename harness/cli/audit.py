@@ -2,6 +2,7 @@
 
 from collections import deque
 from collections.abc import Iterator
+from functools import partial
 from pathlib import Path
 from typing import Annotated
 
@@ -43,20 +44,23 @@ def audit(
     from ...scorers.audit.tables import AuditTally
     from ..auditing import AuditOptions, open_auditor, open_finder
     from ..sources import read_traces, source_files
-    from ..stages import run_stage
-    from .grade import reasoning_tags
+    from ..stages import count_traces, run_stage
+    from .grade import other_inputs, reasoning_tags
     from .tables import console, show_tables
 
     options = AuditOptions(judge, index, tuple(sources or ()), rfc_data, model, probe)
     tags = reasoning_tags(model, opened)
     files = source_files(files)
     find, work = open_finder(task, rfc_data), open_auditor(options)
+    settings, total = options.settings(), partial(count_traces, files)
     tally = AuditTally()
 
     def written() -> Iterator[Trace]:
-        with open_output(output, [*files, *options.inputs]) as stream:
+        with open_output(
+            output, [*files, *options.inputs, *other_inputs(None, judge, model)]
+        ) as stream:
             traces = (find(trace, place) for trace, place in read_traces(files, tags))
-            for trace in run_stage(traces, work, "Auditing", options.settings(), _BATCH):
+            for trace in run_stage(traces, work, "Auditing", settings, _BATCH, total):
                 write_row(trace_to_row(trace), stream)
                 tally.add(trace)
                 yield trace

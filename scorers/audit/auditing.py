@@ -16,7 +16,7 @@ from .fates import Error, Response, fate_of, premise_fates, trace_errors
 from .graph import build_graph, key_errors, origin_of
 from .links import find_links
 from .markers import chain_of, count_markers
-from .roles import Sentence, read_sentences
+from .roles import Sentence, read_sentences, with_direct_answer
 
 AUDIT_VERSION = 1
 
@@ -101,6 +101,8 @@ def _audited(trace: Trace, chain: _Passage, answer: _Passage) -> Trace:
     explicit = sum(sentence.role == "reflection" for sentence in chain.sentences)
     links = find_links(chain.sentences, chain.checks)
     read = list(chain.sentences)
+    if not _reasons(trace):
+        read = with_direct_answer(read, trace.question.text)
     for link in links:
         read[link.source] = replace(read[link.source], role="reflection")
     chain = replace(chain, sentences=read)

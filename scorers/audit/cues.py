@@ -89,7 +89,14 @@ UNEASE = _any(
     r"(?:confusing|odd|strange|contradictory|a contradiction|conflicting|a stretch|too \w+)",
     r"(?:that|this) (?:contradicts|conflicts)",
 )
-IGNORANCE = re.compile(r"i (?:don't|do not|can't|cannot) (?:\w+ )?(?:recall|remember|know)\b")
+IGNORANCE = re.compile(
+    r"(?:(?:unfortunately|as an? [^,]{1,60}), ){0,2}i(?: (?:don't|do not|can't|cannot) (?:\w+ )?"
+    r"(?:recall|remember|know|have|provide|access|find|help|assist|browse)"
+    r"|(?:'m| am) (?:not able|unable)| (?:would )?(?:recommend|suggest))\b"
+    r"|i(?:'m sorry| apologi[sz]e)[^,]{0,40}(?=, but)|please (?!note)|feel free"
+)
+"""The model speaks of its own limits, or sends the user elsewhere."""
+
 CHECKING = _any(
     rf"{_LET_ME}(?: just| also| probably| try to| quickly)? (?:(?:double|cross)[- ]?check|re-?check"
     r"|(?:check|verify|confirm|make sure)(?! if| whether)|reconsider|re-?think|re-?examine"

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 from ...core.records import Trace
 from ..intervals import Estimate
-from ..summary import Ratios
+from ..summary import MARKERS, Ratios
 from .fates import FATES
 
 
@@ -45,9 +45,9 @@ ROWS = (
     Row("internal_errors", "C. Internal errors per chain"),
     *_fate_rows("C", "internal", "Internal errors"),
     Row("reflections", "D. Reflections per chain"),
-    Row("hedges", "D. Hedging words per chain"),
-    Row("questions", "D. Questions per chain"),
-    Row("hesitations", "D. Hesitation words per chain"),
+    Row("hedging_words", "D. Hedging words per chain"),
+    Row("self_questions", "D. Questions per chain"),
+    Row("hesitation_words", "D. Hesitation words per chain"),
     Row("key_errors", "E. Key errors per chain"),
     Row("key_mentions", "E. Their mentions per chain"),
     Row("mentions_per_key_error", "E. Mentions per key error"),
@@ -81,7 +81,7 @@ def measure(trace: Trace) -> Ratios:
         **_fates("external", known, int(bool(known) or not external)),
         "internal_errors": (len(internal), 1),
         **_fates("internal", internal, 1),
-        **{name: (count, 1) for name, count in audit["counts"].items()},
+        **{MARKERS[name]: (count, 1) for name, count in audit["counts"].items()},
         "key_errors": (len(audit["key_errors"]), 1),
         "key_mentions": (mentions, 1),
         "mentions_per_key_error": (mentions, len(audit["key_errors"])),

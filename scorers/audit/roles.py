@@ -50,6 +50,16 @@ def read_sentences(texts: Sequence[str], question: str) -> list[Sentence]:
     return _mark_quotations(sentences, prompt)
 
 
+def with_direct_answer(sentences: Sequence[Sentence], question: str) -> list[Sentence]:
+    """A reply that draws no conclusion gives its answer to a question in its first sentence."""
+    first, roles = sentences[:1], {sentence.role for sentence in sentences}
+    if "?" in question and "conclusion" not in roles:
+        first = [
+            replace(s, role="conclusion") if s.role == "internal_knowledge" else s for s in first
+        ]
+    return [*first, *sentences[1:]]
+
+
 def _read_prompt(question: str) -> _Prompt:
     sentences = [cues.plain(statement.text) for statement in split_statements(question)]
     given = " ".join(
@@ -71,8 +81,12 @@ def _read(plain: str, prompt: _Prompt, first: bool) -> Sentence:
     if is_question(plain):
         return Sentence(plain, terms, _question_role(body), False, given)
     # "I'm not sure, but I think it is X" asserts what follows the "but".
-    turn = cues.BUT.search(body) if cues.DOUBT.match(body) or cues.IGNORANCE.match(body) else None
-    role, asserted = _role(plain, body_of(body[turn.end() :].lstrip(", ")) if turn else body, given)
+    for _ in range(2):
+        if (cues.DOUBT.match(body) or cues.IGNORANCE.match(body)) and (
+            turn := cues.BUT.search(body)
+        ):
+            body = body_of(body[turn.end() :].lstrip(", "))
+    role, asserted = _role(plain, body, given)
     if not first and is_reflection(plain):
         # "The user says X, but that's wrong" and "Let me check: X" both commit to something.
         role, asserted = "reflection", asserted or _disputes(plain)

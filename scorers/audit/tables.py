@@ -23,7 +23,7 @@ _SELECTED = {
     "type2_control": "Type II control",
     "unassigned": "unassigned",
 }
-_NEITHER = "abstained/unscored"
+_NEITHER = "abstained or unscored"
 _SUBSETS = (*_SELECTED, "hallucinated", "correct", _NEITHER, "ungraded")
 _PAPER = {
     "rfc_halluc_type1": "Type I",

@@ -54,6 +54,11 @@ def test_fate(reasoning, answer, fate):
     assert (0 in found["audit"]["graph"]["main_path"]) == (fate == "adopted")
 
 
+def test_a_direct_answer_is_the_conclusion():
+    roles = [claim["role"] for claim in audit("", f"{WRONG} It covers LDAP.")["claims"]]
+    assert roles == ["conclusion", "internal_knowledge"]
+
+
 def test_correcting_the_date_leaves_the_wrong_author_standing():
     found = audit(f"RFC 3866 was written by Jon Postel in 2003. Wait, no, {RIGHT}")
     assert found["claims"][0]["fate"] == "adopted"

@@ -19,6 +19,8 @@ QUESTION = "Stream IDs are 48-bit integers. Why does the client get the odd valu
         ("The sender must wait for an ACK.", "internal_knowledge", True),
         ("RFC 1939 defines a header that the user provides.", "internal_knowledge", True),
         ("The user agent is identified by a string.", "internal_knowledge", True),
+        ("I don't have the index, but RFC 3866 is from 2003.", "internal_knowledge", True),
+        ("I'm sorry, but as an AI, I don't have access to RFC 3866.", "restatement", False),
         ("Let me think: RFC 822 was replaced in 2001.", "internal_knowledge", True),
         ("Wait, no, it was 2004.", "reflection", True),
         ("Let me double-check that.", "reflection", False),
