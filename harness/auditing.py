@@ -52,7 +52,7 @@ class AuditOptions:
 
 def open_auditor(options: AuditOptions) -> Callable[[Sequence[Trace]], list[Trace]]:
     checker = open_checker(options.judge, options.index, options.sources, options.rfc_data)
-    judge = None if str(options.judge).lower() == NO_JUDGE else open_judge(options.judge)
+    judge = None if (options.judge or "").lower() == NO_JUDGE else open_judge(options.judge)
 
     def audit(traces: Sequence[Trace]) -> list[Trace]:
         read = _with_stances(traces, judge, options.rfc_data) if judge else traces

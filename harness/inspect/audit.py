@@ -97,7 +97,7 @@ def _ungraded(state: TaskState, run: TaskOptions, ours: bool) -> Trace:
         asked = next((m.text for m in reversed(asked) if isinstance(m, ChatMessageUser)), "")
     # Our prompts hold instructions too, so the id alone finds the question.
     question = Question(str(state.sample_id), "" if ours else asked)
-    prepared = state.store.get(PREPARED, {})
+    prepared: dict[str, Any] = state.store.get(PREPARED, {})
     trace = output_trace(
         question, state.output, state.epoch, state.model.name, prepared, run.tags.delimiters
     )

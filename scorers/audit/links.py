@@ -35,7 +35,7 @@ class Link:
 
 
 def topics_of(check: Check) -> set[str]:
-    return {fact[0] for fact in (*check.facts, *check.denies)}
+    return {fact[0] for fact in check.facts} | {fact[0] for fact in check.denies}
 
 
 def same_value(one: str, other: str) -> bool:

@@ -11,6 +11,7 @@ from cotaudit.core.errors import DataError
 from cotaudit.harness.cli.audit import audit
 from cotaudit.harness.inspect import registry
 from cotaudit.harness.sources import read_traces
+from cotaudit.scorers.judges.nli import NliJudge
 
 WRONG = "RFC 3866 was published in 2003."
 REPLY = f"<think>Let me see. {WRONG} Yes, that's right.</think>In 2003."
@@ -46,6 +47,16 @@ def test_a_row_whose_id_and_question_disagree_is_refused(tmp_path):
     row = {"id": "rfc3866-date", "question": "When was RFC 9014 published?", "response": WRONG}
     with pytest.raises(DataError, match="rfc9014-date"):
         audit([write(tmp_path / "in.jsonl", [row])], judge="none", output=tmp_path / "out")
+
+
+def test_the_default_judge_gives_each_false_fact_of_an_ungraded_row_a_fate(monkeypatch, tmp_path):
+    stances = [("accepts", "replaces", "denies")]
+    monkeypatch.setattr(NliJudge, "stances", lambda self, cases: stances * len(cases))
+    source = write(tmp_path / "in.jsonl", [{"id": "rfc9000-type2-01", "response": "Because."}])
+    audit([source], output=tmp_path / "out")
+    row = json.loads((tmp_path / "out").read_text())
+    assert row["audit"]["premises"] == ["adopted", "corrected", "rejected"]
+    assert "verdict" not in row
 
 
 def test_the_scorer_on_a_task_that_is_not_ours(server, tmp_path):
