@@ -1,13 +1,18 @@
 """Where files go, and writing them so that a failure leaves the old ones whole."""
 
+import glob
 import os
+import secrets
 import sys
-from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import ExitStack, contextmanager, suppress
+from contextvars import ContextVar
 from pathlib import Path
 from typing import TextIO
 
 from .errors import DataError
+
+_waiting: ContextVar[list[Callable[[bool], object]] | None] = ContextVar("waiting", default=None)
 
 
 def cache_folder() -> Path:
@@ -20,23 +25,93 @@ def cache_folder() -> Path:
 @contextmanager
 def open_output(path: Path | None, inputs: Sequence[Path] = ()) -> Iterator[TextIO]:
     """Standard output, or a file that takes the name `path` only once it is complete."""
-    if path is None:
-        yield sys.stdout
-        return
-    if path.exists() and any(source.exists() and path.samefile(source) for source in inputs):
-        raise DataError(f"{path} is also an input. Choose another output file.")
-    # A device or a pipe must be written to, not replaced.
-    in_place = path.exists() and not path.is_file()
-    final = path if in_place else path.resolve()
-    target = final if in_place else final.with_name(f".{final.name}.{os.getpid()}.part")
+    _refuse_input(path, inputs)
+    waiting: list[Callable[[bool], object]] = []
+    outer, written = _waiting.get(), False
+    _waiting.set(waiting)
     try:
-        target.parent.mkdir(parents=True, exist_ok=True)
-        with target.open("w", encoding="utf-8", newline="\n") as stream:
+        if path is None:
+            stream = sys.stdout
             yield stream
-        if not in_place:
-            target.replace(final)
+            stream.flush()
+        else:
+            with _file(path) as stream:
+                yield stream
+        written = True
+    finally:
+        _waiting.set(outer)
+        for callback in waiting:
+            callback(written)
+
+
+def when_written(callback: Callable[[bool], object]) -> bool:
+    """Have the output that is open tell `callback` whether it got whole. False if none is open."""
+    if (waiting := _waiting.get()) is not None:
+        waiting.append(callback)
+    return waiting is not None
+
+
+def _refuse_input(path: Path | None, inputs: Sequence[Path]) -> None:
+    try:
+        output = path.stat() if path else os.fstat(sys.stdout.fileno())
+    except (OSError, ValueError, AttributeError):
+        return
+    for source in inputs:
+        if source.is_file() and os.path.samestat(output, source.stat()):
+            raise DataError(f"{path or source} is also an input. Choose another output file.")
+
+
+@contextmanager
+def _file(path: Path) -> Iterator[TextIO]:
+    try:
+        # A device or a pipe must be written to, not replaced.
+        if path.exists() and not path.is_file():
+            with path.open("w", encoding="utf-8", newline="\n") as stream:
+                yield stream
+            return
+        final = path.resolve()
+        final.parent.mkdir(parents=True, exist_ok=True)
+        with _part_file(final) as part:
+            with part.open("w", encoding="utf-8", newline="\n") as stream:
+                yield stream
+                stream.flush()
+                os.fsync(stream.fileno())
+            part.replace(final)
     except OSError as error:
         raise DataError(f"Cannot write {path}: {error.strerror}.") from None
-    finally:
-        if not in_place and target.exists():
-            target.unlink()
+
+
+@contextmanager
+def _part_file(final: Path) -> Iterator[Path]:
+    """A new file beside `final`. Its lock tells it from those of killed runs, which are deleted."""
+    prefix = f".{final.name[:48]}."
+    for stray in final.parent.glob(f"{glob.escape(prefix)}*.part"):
+        with suppress(OSError), _locked(stray, "r+b") as free:
+            if free and stray.name[len(prefix) : -len(".part")].isdecimal():
+                stray.unlink()
+    with ExitStack() as stack:
+        while True:
+            part = final.with_name(f"{prefix}{secrets.randbits(48)}.part")
+            stack.callback(part.unlink, missing_ok=True)
+            # Another run may take it for a stray one in the instant before it is locked.
+            if stack.enter_context(_locked(part, "xb")) is not False and part.exists():
+                yield part
+                return
+
+
+@contextmanager
+def _locked(path: Path, mode: str) -> Iterator[bool | None]:
+    """Whether the file's lock was free, and is now held. None on a disk that has no locks."""
+    if sys.platform == "win32":  # It deletes no open file, and renames none.
+        path.open(mode).close()
+        yield True
+        return
+    import fcntl
+
+    with path.open(mode) as stream:
+        held: bool | None = True
+        try:
+            fcntl.flock(stream, fcntl.LOCK_EX | fcntl.LOCK_NB)
+        except OSError as error:
+            held = False if isinstance(error, BlockingIOError) else None
+        yield held

@@ -46,6 +46,11 @@ class Completion:
     prompt_tokens: int = 0
     tokens: int = 0
 
+    @property
+    def withheld(self) -> bool:
+        """Nothing came, and not since the model chose to end: a filter, or no room to reply."""
+        return not (self.text or self.reasoning or self.tokens or self.stop_reason == "stop")
+
 
 OnDone = Callable[[int, Completion], object]
 """Told of each completion as it finishes, with the index of its request."""

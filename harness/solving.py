@@ -9,17 +9,20 @@ from typing import TYPE_CHECKING, Any
 
 from ..core.config import ModelConfig
 from ..core.errors import ConfigError
-from ..core.generation import Request
+from ..core.generation import Completion, Request
 from ..core.probe import Probe
 from ..core.records import Question
+from ..core.store import digest
 from ..solvers.problems import Problem, Solution
 from ..solvers.settings import Settings, parse_settings
 from ..solvers.solve import record, sampling_for, solve
 from ..tasks.registry import TASKS, get_task
-from .models.backend import provenance
+from .models.backend import identity_of, provenance
+from .resuming import EVERYTHING, code_version
 
 if TYPE_CHECKING:
     from ..engine.local import LocalEngine
+    from ..probes.default import Once
 
 SEARCH_KEY = "search"
 """The key in a trace's provenance that holds how its reply was found."""
@@ -33,6 +36,10 @@ def make_problem(request: Request, task: str = "", question: Question | None = N
     return Problem(
         request, spec.cue, spec.read and partial(spec.read, replace(question, gold=None))
     )
+
+
+def load_solution(saved: Mapping[str, Any]) -> Solution:
+    return Solution(**{**saved, "completion": Completion(**saved["completion"])})
 
 
 def read_arguments(given: Mapping[str, Any]) -> tuple[Settings, Path | None]:
@@ -61,7 +68,14 @@ def refuse_served(name: str) -> ConfigError:
 class Solving:
     """One method on one model."""
 
-    def __init__(self, engine: "LocalEngine", settings: Settings, path: Path | None) -> None:
+    def __init__(
+        self,
+        engine: "LocalEngine",
+        settings: Settings,
+        path: Path | None,
+        once: "Once | None" = None,
+    ) -> None:
+        self._once = once
         self._engine = engine
         self._settings = settings
         self._path = path or engine.config.probe
@@ -78,14 +92,34 @@ class Solving:
             return None
         from ..probes.default import probe_for
 
-        return probe_for(self._engine, self._path)
+        return probe_for(self._engine, self._path, self._once)
+
+    @cached_property
+    def identity(self) -> str:
+        """A hash of all that decides a solution, besides its problem."""
+        from ..probes.identity import dtype_of
+
+        model = [identity_of(self._engine, self.config), dtype_of(self._engine)]
+        probe = self.probe and dict(self.probe.description)
+        return digest(code_version(*EVERYTHING), model, self._settings, probe)
 
     def __call__(
         self, problems: Sequence[Problem], on_done: Callable[[int, Solution], object] | None = None
     ) -> list[Solution]:
         for problem in problems:
             self._advise(problem)
-        return solve(self._engine, problems, self._settings, self.probe, on_done)
+        # Searches that start together end together, so a batch's size bounds what a kill loses.
+        size = self._engine.batch_size or len(problems) or 1
+        solutions: list[Solution] = []
+
+        def done(index: int, solution: Solution) -> None:
+            if on_done:
+                on_done(len(solutions) + index, solution)
+
+        for start in range(0, len(problems), size):
+            some = problems[start : start + size]
+            solutions += solve(self._engine, some, self._settings, self.probe, done)
+        return solutions
 
     def used(self, request: Request) -> Request:
         """The request with the sampling settings that the method really decodes with."""

@@ -4,9 +4,10 @@ import hashlib
 import json
 import logging
 import sys
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
+from tempfile import TemporaryDirectory
 
 from filelock import FileLock, Timeout
 
@@ -17,14 +18,20 @@ from ..core.statements import SPLITTER
 from .examples import Example, embedded, mixed
 from .identity import identify, prompting
 from .probe import Kind, TrainedProbe
-from .store import PROBE_VERSION, check_fits, load_probe, save_probe
+from .store import PROBE_VERSION, RECORD, WEIGHTS, check_fits, load_probe, save_probe
 
 DEFAULT_KIND: Kind = "ensemble"
 RECIPE_VERSION = 1
 """Raised whenever training would give another probe from the same statements."""
 
 
-def probe_for(engine: Engine, path: str | Path | None = None) -> TrainedProbe:
+Once = Callable[[str, Callable[[], bytes]], bytes]
+"""Of several processes that ask by one name, runs the function in one and tells them all."""
+
+
+def probe_for(
+    engine: Engine, path: str | Path | None = None, once: Once | None = None
+) -> TrainedProbe:
     """The probe at `path`, else the one in the model's config, else the default."""
     if named := path or engine.config.probe:
         probe = load_probe(Path(named))
@@ -32,6 +39,36 @@ def probe_for(engine: Engine, path: str | Path | None = None) -> TrainedProbe:
         return probe
     examples = mixed(embedded())
     folder = _folder(engine, examples)
+    if once is None:
+        return _cached(engine, examples, folder)
+    probe = _unpacked(once(folder.name, lambda: _packed(_cached(engine, examples, folder))))
+    # A machine with a cache of its own may be the first to ask next time.
+    if _digest(folder) != probe.digest:
+        with suppress(DataError, OSError), FileLock(folder.with_suffix(".lock")):
+            save_probe(probe, folder)
+    return probe
+
+
+def _digest(folder: Path) -> str | None:
+    with suppress(DataError):
+        return load_probe(folder).digest
+    return None
+
+
+def _packed(probe: TrainedProbe) -> bytes:
+    with TemporaryDirectory() as folder:
+        save_probe(probe, Path(folder))
+        return b"\0".join(Path(folder, name).read_bytes() for name in (RECORD, WEIGHTS))
+
+
+def _unpacked(data: bytes) -> TrainedProbe:
+    with TemporaryDirectory() as folder:
+        for name, content in zip((RECORD, WEIGHTS), data.split(b"\0", 1), strict=True):
+            Path(folder, name).write_bytes(content)
+        return load_probe(Path(folder))
+
+
+def _cached(engine: Engine, examples: list[Example], folder: Path) -> TrainedProbe:
     with suppress(DataError):
         return load_probe(folder)
     with _alone(folder):

@@ -1,8 +1,9 @@
 """`cotaudit grade` and `cotaudit summary`."""
 
 import json
-from collections.abc import Iterable, Iterator
-from itertools import islice
+import os
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from functools import partial
 from pathlib import Path
 from typing import Annotated
 
@@ -30,15 +31,16 @@ def grade(
     """Add a verdict to each response. Traces go to standard output, tables to standard error."""
     from ...tasks.lookup import QuestionFinder
     from ..sources import read_traces, source_files
-    from .tables import Results, console, progress
+    from ..stages import count_traces
+    from .tables import Results, console
 
     tags = reasoning_tags(model, opened)
     files = source_files(files)
     finder = QuestionFinder(task, rfc_data)
     results = Results(tags.delimiters)
-    with open_output(output, files) as stream:
+    with open_output(output, [*files, *other_inputs(rfc_data, judge, model)]) as stream:
         traces = (finder.attach(trace, place) for trace, place in read_traces(files, tags))
-        for trace in progress(grade_stream(traces, judge, rfc_data), "Grading"):
+        for trace in grade_stream(traces, judge, rfc_data, partial(count_traces, files)):
             write_row(trace_to_row(trace), stream)
             results.add(trace)
     results.show(console(stderr=True))
@@ -51,17 +53,34 @@ def reasoning_tags(model: str | None, opened: bool) -> Thinking:
     return tags.model_copy(update={"opened": True}) if opened else tags
 
 
-def grade_stream(traces: Iterable[Trace], judge: str | None, data: Path | None) -> Iterator[Trace]:
+def other_inputs(data: Path | None, *models: str | None) -> list[Path]:
+    """The questions' files, and the configs among `models`."""
+    paths = [*(sorted(data.expanduser().rglob("*")) if data else ()), *filter(None, models)]
+    return [file for path in paths if os.path.isfile(file := Path(path).expanduser())]
+
+
+def grade_stream(
+    traces: Iterable[Trace],
+    judge: str | None,
+    data: Path | None,
+    total: Callable[[], int | None] | None = None,
+) -> Iterator[Trace]:
+    from ..models.identity import file_identity, named_identity
     from ..models.judges import open_judge
+    from ..stages import run_stage
 
     chosen = open_judge(judge)
-    remaining = iter(traces)
-    while batch := list(islice(remaining, _BATCH)):
+
+    def work(batch: Sequence[Trace]) -> list[Trace]:
         by_task = {
             name: iter(get_task(name, data).grade([t for t in batch if t.task == name], chosen))
             for name in dict.fromkeys(trace.task for trace in batch)
         }
-        yield from (next(by_task[trace.task]) for trace in batch)
+        return [next(by_task[trace.task]) for trace in batch]
+
+    facts = [file_identity(file) for file in other_inputs(data) if file.suffix != ".part"]
+    settings = {"judge": named_identity(judge), "data": facts}
+    yield from run_stage(traces, work, "Grading", settings, _BATCH, total)
 
 
 def summary(

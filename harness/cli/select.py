@@ -7,7 +7,7 @@ from ...core.errors import DataError
 from ...core.files import open_output
 from ...core.traces import trace_to_row, write_row
 from .arguments import Files, Judge, Opened, Output, RfcData, Task, Writer
-from .grade import grade_stream, reasoning_tags
+from .grade import grade_stream, other_inputs, reasoning_tags
 
 
 def select(
@@ -32,23 +32,28 @@ def select(
     files = source_files(files)
     finder = QuestionFinder(task, rfc_data)
     tags = reasoning_tags(model, opened)
-    read = [t if t.verdict else finder.attach(t, place) for t, place in read_traces(files, tags)]
-    graded = grade_stream((trace for trace in read if not trace.verdict), judge, rfc_data)
-    traces = [trace if trace.verdict else next(graded) for trace in read]
-    results = Results(tags.delimiters)
-    for trace in traces:
-        results.add(trace)
-    if len(models := sorted(results.tallies)) > 1:
-        raise DataError(f"Subsets are one model's, and these traces are of {', '.join(models)}.")
-    tallies = results.tallies[models[0]]
-    if not any(name in pool for name in tallies for pool in POOLS.values()):
-        raise DataError(f"The subsets come from rfc_halluc, not from {', '.join(tallies)}.")
-    chosen = {
-        (name, key): select_subset(name, entry)
-        for name, tally in tallies.items()
-        for key, entry in tally.questions.items()
-    }
-    with open_output(output, files) as stream:
+    with open_output(output, [*files, *other_inputs(rfc_data, judge, model)]) as stream:
+        read = [
+            t if t.verdict else finder.attach(t, place) for t, place in read_traces(files, tags)
+        ]
+        ungraded = [trace for trace in read if not trace.verdict]
+        graded = iter(list(grade_stream(ungraded, judge, rfc_data)))
+        traces = [trace if trace.verdict else next(graded) for trace in read]
+        results = Results(tags.delimiters)
+        for trace in traces:
+            results.add(trace)
+        if len(models := sorted(results.tallies)) > 1:
+            raise DataError(
+                f"Subsets are one model's, and these traces are of {', '.join(models)}."
+            )
+        tallies = results.tallies[models[0]]
+        if not any(name in pool for name in tallies for pool in POOLS.values()):
+            raise DataError(f"The subsets come from rfc_halluc, not from {', '.join(tallies)}.")
+        chosen = {
+            (name, key): select_subset(name, entry)
+            for name, tally in tallies.items()
+            for key, entry in tally.questions.items()
+        }
         for trace in traces:
             extra = {**trace.extra, "selection": chosen[trace.task, trace.question.id]}
             write_row(trace_to_row(replace(trace, extra=extra)), stream)

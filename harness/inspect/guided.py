@@ -2,7 +2,8 @@
 
 import secrets
 from collections.abc import Mapping
-from functools import cache
+from dataclasses import replace
+from functools import cache, partial
 from typing import Any
 
 from inspect_ai.model import Model, ModelOutput, ModelUsage, get_model
@@ -19,10 +20,11 @@ from ...solvers.problems import Problem, Solution
 from ..models.backend import local_engine
 from ..models.catalog import config_sampling
 from ..options import TaskOptions
-from ..solving import Solving, make_problem, read_arguments, refuse_served
+from ..solving import Solving, load_solution, make_problem, read_arguments, refuse_served
 from .batching import Batcher
 from .errors import plain_errors
 from .provider import METADATA_KEY, CotauditAPI, to_output, to_sampling, to_turns
+from .saving import saved_or_made
 from .solvers import PREPARED
 
 
@@ -54,7 +56,13 @@ def guided_solver(arguments: Mapping[str, Any]) -> Solver:
                 task = state.metadata["task"]
                 question = _questions(options, task)[str(state.sample_id)]
                 problem = make_problem(request, task, question)
-            solution = await batcher(problem)
+            seeded = model.config.merge(active_generate_config()).seed is not None
+            asked = request if seeded else replace(request, seed=0)
+            solution = await saved_or_made(
+                [solving.identity, asked, options, problem.cue],
+                partial(batcher, problem),
+                load_solution,
+            )
         state.output = _output(model, solving, request, solution)
         state.messages.append(state.output.message)
         record_and_check_model_usage(model, state.output.usage)

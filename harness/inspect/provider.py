@@ -2,9 +2,9 @@
 
 import secrets
 from dataclasses import asdict, replace
+from functools import cached_property, partial
 from typing import Any
 
-import anyio.to_thread
 from inspect_ai.model import (
     ChatCompletionChoice,
     ChatMessage,
@@ -23,11 +23,21 @@ from inspect_ai.tool import ToolChoice, ToolInfo
 from ...core.config import ModelConfig
 from ...core.errors import ConfigError
 from ...core.generation import Completion, Messages, Request, Sampling, derive_seed
+from ...core.journal import resume_mode
 from ...core.reasoning import split_response
-from ..models.backend import local_engine, open_generator, provenance, warn_if_untemplated
+from ...core.store import digest
+from ..models.backend import (
+    identity_of,
+    local_engine,
+    open_generator,
+    provenance,
+    warn_if_untemplated,
+)
 from ..models.catalog import config_sampling, load_config
+from ..resuming import GENERATING, code_version
 from .batching import Batcher
 from .errors import plain_errors
+from .saving import saved_or_made
 
 METADATA_KEY = "cotaudit"
 _STOP_REASONS: dict[str, StopReason] = {"stop": "stop", "length": "max_tokens"}
@@ -48,6 +58,7 @@ class CotauditAPI(ModelAPI):
         with plain_errors():
             if base_url:
                 raise ConfigError("Put the server's address in the config, as endpoint.base_url.")
+            resume_mode()
             self.model_config = load_config(model_name, **overrides)
             self.generator = open_generator(self.model_config, batch_size)
             if not self.model_config.endpoint:
@@ -74,13 +85,23 @@ class CotauditAPI(ModelAPI):
         if tools:
             raise ConfigError("The cotaudit provider does not support tool calls.")
         request = self.request(to_turns(input), config)
-        if self.model_config.endpoint:
-            [completion] = await anyio.to_thread.run_sync(
-                self.generator.generate, [request], abandon_on_cancel=True, limiter=_unlimited()
-            )
-        else:
-            completion = await self._batcher(request)
+        completion = await saved_or_made(
+            [self._identity, request if config.seed is not None else replace(request, seed=0)],
+            partial(self._complete, request),
+            lambda saved: Completion(**saved),
+        )
         return to_output(self.model_name, self.model_config, request, completion)
+
+    @cached_property
+    def _identity(self) -> str:
+        return digest(code_version(*GENERATING), identity_of(self.generator, self.model_config))
+
+    async def _complete(self, request: Request) -> Completion:
+        if not self.model_config.endpoint:
+            return await self._batcher(request)
+        client: Any = self.generator
+        completion: Completion = await client.complete(request)
+        return completion
 
     def request(self, turns: Messages, config: GenerateConfig) -> Request:
         sampling = to_sampling(config, config_sampling(self.model_config, Sampling()))
@@ -131,8 +152,3 @@ def to_sampling(config: GenerateConfig, defaults: Sampling) -> Sampling:
         "stop": None if config.stop_seqs is None else tuple(config.stop_seqs),
     }
     return replace(defaults, **{name: value for name, value in given.items() if value is not None})
-
-
-def _unlimited() -> anyio.CapacityLimiter:
-    """Inspect bounds the connections; anyio's shared pool would cap them at 40."""
-    return anyio.CapacityLimiter(1)

@@ -5,13 +5,19 @@ from dataclasses import asdict
 from typing import Any
 
 from lm_eval.api.instance import Instance
-from tqdm import tqdm
 
 from ...core.config import ModelConfig
 from ...core.errors import ConfigError, suggest
 from ...solvers.settings import NAMES
 from ..models.backend import local_engine
-from ..solving import SEARCH_KEY, Solving, make_problem, read_arguments, refuse_served
+from ..solving import (
+    SEARCH_KEY,
+    Solving,
+    load_solution,
+    make_problem,
+    read_arguments,
+    refuse_served,
+)
 from .errors import plain_errors
 from .messages import Reply, TaskRequest
 from .model import CotauditLM
@@ -35,21 +41,26 @@ class GuidedLM(CotauditLM):
             super().__init__(**arguments)
             if self.model_config.endpoint:
                 raise refuse_served(self.model_config.id)
-            self._solving = Solving(local_engine(self.generator, "Search"), settings, path)
+            once = self._world.once if self.world_size > 1 else None
+            self._solving = Solving(local_engine(self.generator, "Search"), settings, path, once)
             if path:
                 _ = self._solving.probe  # Another model's is refused before any task is loaded.
         self._settings = settings
 
-    def generate_until(self, requests: Sequence[Instance], disable_tqdm: bool = False) -> list[str]:
-        with plain_errors():
-            asked = self._requests(requests)
-            problems = [
-                make_problem(request, instance.task_name or "", getattr(instance, "question", None))
-                for instance, request in zip(requests, asked, strict=True)
-            ]
-            _ = self._solving.probe  # Training has a progress bar of its own.
-            with tqdm(total=len(asked), desc=self._settings.method, disable=disable_tqdm) as bar:
-                solutions = self._solving(problems, lambda *_: bar.update())
+    def _generate(self, requests: Sequence[Instance], quiet: bool) -> list[str]:
+        asked = self._requests(requests)
+        problems = [
+            make_problem(request, instance.task_name or "", getattr(instance, "question", None))
+            for instance, request in zip(requests, asked, strict=True)
+        ]
+        solutions = self._resumed(
+            self._settings.method,
+            self._solving.identity,
+            list(zip(requests, asked, strict=True)),
+            lambda left, done: self._solving([problems[i] for i in left], done),
+            load_solution,
+            quiet,
+        )
         replies = []
         for instance, request, solution in zip(requests, asked, solutions, strict=True):
             reply = self._reply(instance, request, solution.completion)

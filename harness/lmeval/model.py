@@ -1,25 +1,41 @@
 """`--model cotaudit`: a model by config, local or served, whose reasoning is kept."""
 
 import json
+import logging
+import os
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 from functools import cached_property
-from typing import Any, Self
+from typing import Any, Self, TypeVar
 
 from lm_eval.api.instance import Instance
 from lm_eval.api.model import LM
 from lm_eval.utils import simple_parse_args_string
-from tqdm import tqdm
 
 from ...core.config import ModelConfig
 from ...core.errors import ConfigError
 from ...core.generation import Completion, Messages, Request, Sampling, derive_seed
+from ...core.journal import resume_mode
 from ...core.reasoning import split_response
-from ..models.backend import local_engine, open_generator, provenance, warn_if_untemplated
+from ...core.store import digest
+from ..models.backend import (
+    identity_of,
+    local_engine,
+    open_generator,
+    provenance,
+    warn_if_untemplated,
+)
 from ..models.catalog import config_sampling, load_config
+from ..models.secrets import public_config
+from ..progress import Progress
+from ..resuming import GENERATING, code_version, open_journal, work_on_missing
+from . import saving
 from .errors import plain_errors
 from .messages import Reply, TaskRequest, apply_gen_kwargs, refuse_foreign
+from .parallel import join_world
+
+Result = TypeVar("Result")
 
 # What lm-eval's own models do when a task says nothing.
 _FOREIGN_DEFAULTS = Sampling(temperature=0.0, top_p=1.0, max_tokens=256)
@@ -42,7 +58,11 @@ class CotauditLM(LM):  # type: ignore[misc]
         with plain_errors():
             if config is None:
                 raise ConfigError("Name the model: --model_args config=MODEL.")
-            self.model_config: ModelConfig = load_config(config, **overrides)
+            self.model_config: ModelConfig = _on_own_device(load_config(config, **overrides))
+            resume_mode()
+            saving.begin()
+            self._world = join_world()
+            self._rank, self._world_size = self._world.rank, self._world.size
             self._batch_size = int(batch_size) if batch_size and str(batch_size).isdigit() else None
             self.generator = open_generator(self.model_config, self._batch_size)
         self._seed = seed
@@ -68,23 +88,84 @@ class CotauditLM(LM):  # type: ignore[misc]
         return model
 
     def generate_until(self, requests: Sequence[Instance], disable_tqdm: bool = False) -> list[str]:
+        wanted, places = self._unpadded(requests)
         with plain_errors():
-            asked = self._requests(requests)
-            with tqdm(total=len(asked), desc="Generating", disable=disable_tqdm) as bar:
-                completions = self.generator.generate(asked, lambda *_: bar.update())
+            replies = self._generate(wanted, disable_tqdm) if wanted else []
+        return [replies[place] for place in places]
+
+    def _generate(self, requests: Sequence[Instance], quiet: bool) -> list[str]:
+        asked = self._requests(requests)
+        completions = self._resumed(
+            "Generating",
+            [code_version(*GENERATING), identity_of(self.generator, self.model_config)],
+            list(zip(requests, asked, strict=True)),
+            lambda left, done: self.generator.generate([asked[i] for i in left], done),
+            lambda saved: Completion(**saved),
+            quiet,
+        )
         return [self._reply(*parts) for parts in zip(requests, asked, completions, strict=True)]
 
+    def _resumed(
+        self,
+        label: str,
+        decided_by: object,
+        asked: Sequence[tuple[Instance, Request]],
+        work: Callable[[list[int], Callable[[int, Result], None]], object],
+        load: Callable[[Any], Result],
+        quiet: bool,
+    ) -> list[Result]:
+        """A result for each request: that of an unfinished run, or else from `work`."""
+        # With `--seed None` every run has other seeds, and may go on from any that is unfinished.
+        drawn = (saving.evaluation() or {}).get("torch_random_seed", 0) is None
+        settings, keys = digest(decided_by), []
+        seen: Counter[str] = Counter()
+        for instance, request in asked:
+            unseeded = drawn and self._seed is None and "seed" not in instance.args[1]
+            question = getattr(instance, "question", None)
+            place = (instance.task_name, instance.doc_id, question)
+            key = digest(settings, place, replace(request, seed=0) if unseeded else request)
+            keys.append(f"{key} {seen[key]}")
+            seen[key] += 1
+        tasks = sorted({str(instance.task_name) for instance, _ in asked})
+        with open_journal(tasks, keys[0]) as (journal, tell):
+            found = {key: load(saved) for key, saved in journal.take(keys).items()}
+            if found:
+                tell(f"{len(found)} of {len(keys)} samples")
+            with Progress(label, len(keys), quiet) as shown:
+                shown.advance(0, len(found))
+                return work_on_missing(journal, keys, found, work, lambda *_: shown.advance())
+
+    def _unpadded(self, requests: Sequence[Instance]) -> tuple[list[Instance], list[int]]:
+        """The requests to answer, and each one's place among them.
+
+        lm-eval gives a process that has fewer documents its last one again, which needs no work.
+        """
+        wanted: list[Instance] = []
+        places: list[int] = []
+        seen: Counter[int] = Counter()
+        for instance in requests:
+            if self.world_size > 1 and instance.repeats and seen[id(instance)] >= instance.repeats:
+                places.append(places[-instance.repeats])
+            else:
+                places.append(len(wanted))
+                wanted.append(instance)
+            seen[id(instance)] += 1
+        return wanted, places
+
     def _requests(self, requests: Sequence[Instance]) -> list[Request]:
+        """A sample's seed depends on its own document, and not on which others a process has."""
         if any(isinstance(request, TaskRequest) for request in requests):
             warn_if_untemplated(self.model_config, self.generator)
-        seen: Counter[str] = Counter()
+        seen: Counter[tuple[object, ...]] = Counter()
         asked = []
         for instance in requests:
             request = self._request(instance)
-            key = str(request.prompt)
-            seed = instance.args[1].get("seed", self._run_seed)
-            asked.append(replace(request, seed=derive_seed(seed, key, seen[key])))
-            seen[key] += 1
+            prompt, place = str(request.prompt), (instance.task_name, instance.doc_id)
+            parts = [instance.args[1].get("seed", self._run_seed), prompt, seen[prompt, place]]
+            if not isinstance(instance, TaskRequest):  # It may repeat a document to sample it.
+                parts += place
+            asked.append(replace(request, seed=derive_seed(*parts)))
+            seen[prompt, place] += 1
         return asked
 
     @cached_property
@@ -148,4 +229,30 @@ class CotauditLM(LM):  # type: ignore[misc]
         return self.model_config.id.replace("/", "__")
 
     def get_model_info(self) -> dict[str, Any]:
-        return {"model_config": self.model_config.model_dump(mode="json")}
+        saving.scored()
+        return {"model_config": public_config(self.model_config)}
+
+    def all_gather(self, tensor: Any) -> Any:
+        return tensor.new_tensor(self._world.gather(tensor.tolist()))
+
+    def gather_object(self, obj: Any, dst: int = 0) -> list[Any] | None:
+        gathered = self._world.gather_at(obj, dst)
+        if self.rank != dst:
+            saving.scored()
+        return gathered
+
+    def barrier(self) -> None:
+        self._world.gather(None)
+
+
+def _on_own_device(config: ModelConfig) -> ModelConfig:
+    """Several processes on one machine each take the GPU of their local rank."""
+    several = os.environ.get("LOCAL_WORLD_SIZE", "1") != "1"
+    if several and not config.endpoint and (config.device_map or ":" in config.device):
+        logging.getLogger("cotaudit").warning(
+            "Each process loads a whole model on its own GPU, whatever the config's device or "
+            "device_map. CUDA_VISIBLE_DEVICES chooses the GPUs."
+        )
+        device = config.device.partition(":")[0]
+        return config.model_copy(update={"device": device, "device_map": None})
+    return config

@@ -9,6 +9,7 @@ from ...core.engine import Generator
 from ...core.errors import ConfigError
 from ...core.generation import Sampling
 from ..advice import no_template
+from .identity import model_identity
 
 if TYPE_CHECKING:
     from ...engine.local import LocalEngine
@@ -20,9 +21,14 @@ def open_generator(config: ModelConfig, batch_size: int | None = None) -> Genera
         from .endpoint import EndpointClient
 
         return EndpointClient(config, config.endpoint)
-    from ...engine.local import LocalEngine
+    from .local import SavingEngine
 
-    return LocalEngine(config, batch_size=batch_size)
+    return SavingEngine(config, batch_size=batch_size)
+
+
+def identity_of(generator: Generator, config: ModelConfig) -> dict[str, Any]:
+    """JSON that changes whenever a generator's replies would. Ours look only once."""
+    return getattr(generator, "identity", None) or model_identity(config)
 
 
 def local_engine(generator: Generator, need: str) -> "LocalEngine":

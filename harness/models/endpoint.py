@@ -1,17 +1,30 @@
-"""Completions from an OpenAI-compatible server."""
+"""Completions from an OpenAI-compatible server. docs/scale.md lists what is assumed of it."""
 
-import time
+import asyncio
+import re
 from collections.abc import Sequence
-from concurrent.futures import ThreadPoolExecutor, as_completed
+from concurrent.futures import as_completed
 from dataclasses import replace
+from functools import cached_property, partial
+from threading import Event
 from typing import Any
-
-import openai
 
 from ...core.config import Endpoint, ModelConfig
 from ...core.errors import ModelError
 from ...core.generation import Completion, OnDone, Request
 from ...core.traces import stop_reason
+from ..resuming import generate_in_stage
+from .identity import model_identity
+from .transport import BadReplyError, RequestError, Transport, submit
+
+_OVERFLOW = re.compile(
+    r"context[ _](length|window|size|limit)|max_model_len|maximum model length"
+    r"|max_(new_|completion_)?tokens.{0,40}(too large|must be <=)|(prompt|input) is too long",
+    re.IGNORECASE,
+)
+_WINDOW = re.compile(r"context length (?:is|of) (\d+)")
+_BROKEN_OFF = re.compile(r"abort|error|cancel|timeout|insufficient", re.IGNORECASE)
+_FILTERED = re.compile(r"content_filter|content_policy|safety", re.IGNORECASE)
 
 
 class EndpointClient:
@@ -19,51 +32,124 @@ class EndpointClient:
 
     def __init__(self, config: ModelConfig, endpoint: Endpoint) -> None:
         self._config = config
-        self._endpoint = endpoint
-        self._key = endpoint.api_key()
-        # Without a key of its own, the library would send OPENAI_API_KEY to any server.
-        self._client = openai.OpenAI(
-            base_url=endpoint.base_url,
-            api_key=self._key or "none",
-            timeout=endpoint.timeout,
-            max_retries=endpoint.retries,
-        )
+        self._transport = Transport(config.id, endpoint)
+        self._limit_name = "max_tokens"
+
+    @cached_property
+    def identity(self) -> dict[str, Any]:
+        return model_identity(self._config)
+
+    def served(self) -> Any:
+        """What the server says that the model's name stands for, if it says."""
+
+        def read(reply: Any) -> Any:
+            listed = reply.get("data") if isinstance(reply, dict) else None
+            models = [m for m in listed if isinstance(m, dict)] if isinstance(listed, list) else []
+            own = [m for m in models if m.get("id") == self._config.id]
+            # A server of one model may answer to any name.
+            chosen = own or (models if len(models) == 1 else [])
+            return [[m.get(k) for k in ("id", "root", "parent", "max_model_len")] for m in chosen]
+
+        try:
+            found = submit(self._transport.call("/models", None, read)).result()
+        except RequestError:
+            return None
+        return self._transport.scrub.reply(repr(found)) if found else None
 
     def generate(
         self, requests: Sequence[Request], on_done: OnDone | None = None
     ) -> list[Completion]:
-        pool = ThreadPoolExecutor(self._endpoint.concurrency)
+        return generate_in_stage(lambda: self.identity, self._generate, requests, on_done)
+
+    async def complete(self, request: Request) -> Completion:
+        """One completion, for a caller with an event loop. Cancelling it hangs up."""
+
+        async def complete() -> Completion:
+            async with self._transport.slots:
+                return await self._complete(request, Event())
+
+        return await asyncio.wrap_future(submit(complete()))
+
+    def _generate(self, requests: Sequence[Request], on_done: OnDone | None) -> list[Completion]:
+        """After a failure no request starts, and those under way are still reported."""
+        stop, failures = Event(), list[ModelError]()
+        results: dict[int, Completion] = {}
+
+        async def complete(request: Request) -> Completion | None:
+            async with self._transport.slots:
+                try:
+                    return None if stop.is_set() else await self._complete(request, stop)
+                except ModelError as error:
+                    failures.append(error)
+                    stop.set()
+                    return None
+
+        futures = {}
         try:
-            futures = {pool.submit(self._complete, r): i for i, r in enumerate(requests)}
+            for index, request in enumerate(requests):
+                futures[submit(complete(request))] = index
             for future in as_completed(futures):
-                completion = future.result()
-                if on_done:
-                    on_done(futures[future], completion)
-            return [future.result() for future in futures]
+                if completion := future.result():
+                    results[futures[future]] = completion
+                    if on_done:
+                        on_done(futures[future], completion)
         finally:
-            pool.shutdown(wait=False, cancel_futures=True)
+            stop.set()
+            for future in futures:
+                future.cancel()
+        if failures:
+            raise ModelError(str(failures[0]))
+        return [results[index] for index in range(len(requests))]
 
-    def _complete(self, request: Request) -> Completion:
-        for attempt in range(self._endpoint.retries + 1):
-            time.sleep(min(8.0, 0.25 * (2**attempt - 1)))
-            try:
-                return self._read(self._post(request), request)
-            except openai.APIStatusError as error:  # the library has already retried what it should
-                # Its own message leaves out any cause that is not in OpenAI's layout.
-                raise self._failure(f"status {error.status_code}, {error.body}") from None
-            except openai.APIError as error:
-                raise self._failure(str(error)) from None
-            except (ValueError, LookupError, TypeError, AttributeError) as error:
-                problem = f"its reply is not a completion ({error!r})"
-        raise self._failure(problem)
+    async def _complete(self, request: Request, stop: Event) -> Completion:
+        """If the server refuses `max_tokens` as more than its window leaves, find what is left."""
+        ask = partial(self._ask, request, stop)
+        taken, refused = 1, request.sampling.max_tokens
+        if isinstance(refusal := await ask(refused), Completion):
+            return refusal
+        # A refusal may give only a lower bound of the prompt's length. One token's usage is exact.
+        if isinstance(best := await ask(taken), str):
+            self._transport.warn("has no room for some prompts. Their replies count as cut off.")
+            return Completion("", "length")
+        self._transport.warn("has less room than max_tokens. Replies may use what room there is.")
+        window = _WINDOW.search(refusal)
+        room = int(window[1]) - best.prompt_tokens if window and best.prompt_tokens else 0
+        while best.stop_reason == "length" and refused - taken > max(1, taken // 50):
+            likely = [limit for limit in (room, room - 1) if taken < limit < refused]
+            limit = likely[0] if likely else (taken + refused) // 2
+            if isinstance(reply := await ask(limit), str):
+                refused = limit
+            elif likely:
+                return reply
+            else:
+                best, taken = reply, limit
+        return best
 
-    def _post(self, request: Request) -> Any:
+    async def _ask(self, request: Request, stop: Event, limit: int) -> Completion | str:
+        """The completion, or the words in which the server says that it cannot fit."""
+        route, body = self._body(request)
+        name = self._limit_name if "messages" in body else "max_tokens"
+        read = partial(self._read, request)
+        try:
+            return await self._transport.call(route, body | {name: limit}, read, stop)
+        except RequestError as error:
+            if error.status not in (400, 413, 422):
+                raise
+            if _OVERFLOW.search(error.said):
+                return error.said
+            if _FILTERED.search(error.said):
+                return self._filtered()
+            if name == "max_tokens" and "messages" in body and "max_completion_t" in error.said:
+                self._limit_name = "max_completion_tokens"
+                return await self._ask(request, stop, limit)
+            raise
+
+    def _body(self, request: Request) -> tuple[str, dict[str, Any]]:
         sampling = request.sampling
         body: dict[str, Any] = {
             "model": self._config.id,
             "temperature": sampling.temperature,
             "top_p": sampling.top_p,
-            "max_tokens": sampling.max_tokens,
             "seed": request.seed,
         }
         if sampling.top_k:
@@ -72,19 +158,17 @@ class EndpointClient:
         if not isinstance(prompt, str) and self._config.chat is False:
             prompt = "\n\n".join(turn["content"] for turn in prompt)
         if isinstance(prompt, str):
-            route = "/completions"
             body["prompt"] = prompt + request.prefill
             if sampling.stop and not self._opened(request):
                 body["stop"] = list(sampling.stop[:4])
-        elif request.prefill:
-            raise self._failure("a chat endpoint cannot continue from a prefill")
-        else:
-            # No stop strings: a server would apply them inside the reasoning too.
-            route = "/chat/completions"
-            body["messages"] = [dict(turn) for turn in prompt]
-            if self._config.template_args:
-                body["chat_template_kwargs"] = self._config.template_args
-        return self._client.post(route, body=body, cast_to=object)
+            return "/completions", body
+        if request.prefill:
+            raise self._transport.failure("a chat endpoint cannot continue from a prefill")
+        # No stop strings: a server would apply them inside the reasoning too.
+        body["messages"] = [dict(turn) for turn in prompt]
+        if self._config.template_args:
+            body["chat_template_kwargs"] = self._config.template_args
+        return "/chat/completions", body
 
     def _opened(self, request: Request) -> bool:
         thinking = self._config.thinking
@@ -92,23 +176,35 @@ class EndpointClient:
             return thinking.delimiters.opened_by(request.prompt + request.prefill)
         return thinking.opened
 
-    def _read(self, reply: Any, request: Request) -> Completion:
+    def _read(self, request: Request, reply: Any) -> Completion:
+        if error := reply.get("error"):
+            raise BadReplyError(f"its reply is an error: {error}")
         choice = reply["choices"][0]
+        ending = str(choice.get("finish_reason") or "")
+        if _BROKEN_OFF.search(ending):
+            raise BadReplyError(f"its reply ended with finish_reason '{ending}'")
+        if _FILTERED.search(ending):
+            return self._filtered()
         message = choice["message"] if "message" in choice else {"content": choice["text"]}
-        text = message.get("content") or ""
-        reasoning = message.get("reasoning_content") or message.get("reasoning") or ""
-        if not isinstance(text, str) or not isinstance(reasoning, str):
-            raise TypeError("the content is not text")
+        text = _text(message.get("content") or message.get("refusal"))
+        reasoning = _text(message.get("reasoning_content") or message.get("reasoning"))
+        if not (text or reasoning or ending):
+            raise BadReplyError("its reply has neither text nor a finish_reason")
         usage = reply.get("usage") or {}
         completion = Completion(
-            text,
-            stop_reason(choice.get("finish_reason")),
+            self._transport.scrub.reply(text),
+            "length" if ending == "repetition" else stop_reason(ending),
             self._opened(request) and not reasoning,
-            reasoning,
-            usage.get("prompt_tokens") or 0,
-            usage.get("completion_tokens") or 0,
+            self._transport.scrub.reply(reasoning),
+            int(usage.get("prompt_tokens") or 0),
+            int(usage.get("completion_tokens") or 0),
         )
         return self._stop_answer(completion, request.sampling.stop)
+
+    def _filtered(self) -> Completion:
+        """What a filter lets through is not the model's answer."""
+        self._transport.warn("withheld some replies (content_filter). They are empty: unscored.")
+        return Completion("")
 
     def _stop_answer(self, completion: Completion, stops: Sequence[str]) -> Completion:
         text, tags = completion.text, self._config.thinking
@@ -122,7 +218,10 @@ class EndpointClient:
             replace(completion, text=text[: min(ends)], stop_reason="stop") if ends else completion
         )
 
-    def _failure(self, problem: str) -> ModelError:
-        if self._key:
-            problem = problem.replace(self._key, "[key]")
-        return ModelError(f"{self._config.id} at {self._endpoint.base_url} failed: {problem[:500]}")
+
+def _text(content: Any) -> str:
+    if isinstance(content, list):
+        return "".join(part["text"] for part in content)
+    if not isinstance(content, str | None):
+        raise TypeError("the content is not text")
+    return content or ""

@@ -1,12 +1,19 @@
 """From a judge's name to a judge."""
 
+from collections.abc import Callable, Sequence
+from functools import cache, partial
+from typing import Any
+
 from ...core.config import ModelConfig
 from ...core.engine import Generator
-from ...core.judge import Judge
+from ...core.judge import Judge, Stance, StanceCase, Support, SupportCase
+from ...core.store import digest
 from ...scorers.judges.chat import ChatJudge
 from ...scorers.judges.nli import NliJudge
-from .backend import local_engine, open_generator
+from ..resuming import current_batch
+from .backend import identity_of, local_engine, open_generator
 from .catalog import load_config
+from .identity import model_identity
 
 # One of each in a process, so that a group's tasks share the judge's weights.
 _judges: dict[str, Judge] = {}
@@ -29,15 +36,43 @@ def open_judge(name: str | None = None) -> Judge:
     generator = open_generator(config)
     if not config.endpoint:
         _ = local_engine(generator, "A tokenizer").tokenizer
-    return _judges.setdefault(config.model_dump_json(), chat_judge(config, generator))
+    identity = digest(config.model_dump_json(), identity_of(generator, config))
+    return _judges.setdefault(identity, chat_judge(config, generator))
 
 
 def chat_judge(config: ModelConfig, generator: Generator) -> ChatJudge:
-    transport = {"api_key_env", "concurrency", "timeout", "retries"}
-    return ChatJudge(
+    # Under Inspect each sample has a judge of its own, over a generator that is not ours.
+    identity = getattr(generator, "identity", None) or _looked_up(config.model_dump_json())
+    return _StageJudge(
         generator,
         config.id,
-        identity=config.model_dump_json(exclude={"probe": True, "endpoint": transport}),
+        identity=digest(identity),
         delimiters=config.thinking.delimiters,
         max_tokens=config.sampling.max_tokens,
     )
+
+
+@cache
+def _looked_up(config: str) -> dict[str, Any]:
+    return model_identity(ModelConfig.model_validate_json(config))
+
+
+class _StageJudge(ChatJudge):
+    """It caches what it could read. A stage saves nothing that rests on what it could not."""
+
+    def stances(self, cases: Sequence[StanceCase]) -> list[tuple[Stance, ...] | None]:
+        return _unsaved(partial(super().stances, cases))
+
+    def support(self, cases: Sequence[SupportCase]) -> list[Support | None]:
+        return _unsaved(partial(super().support, cases))
+
+
+def _unsaved(ask: Callable[[], list[Any]]) -> list[Any]:
+    batch, token = current_batch.get(), current_batch.set(None)
+    try:
+        findings = ask()
+    finally:
+        current_batch.reset(token)
+    if batch and None in findings:
+        batch.spoilt = True
+    return findings

@@ -14,7 +14,8 @@ class ScriptedServer(ThreadingHTTPServer):
     """An OpenAI-compatible server on loopback whose replies a test writes.
 
     `script(body, n)` gets the request and how often its prompt came before. It returns text, a
-    message with an optional `finish_reason`, or (status, raw bytes).
+    message with an optional `finish_reason`, (status, raw bytes) with optional headers, or a
+    function that writes the response itself. `models` is what GET /models lists.
     """
 
     request_queue_size = 128
@@ -24,11 +25,17 @@ class ScriptedServer(ThreadingHTTPServer):
         self.folder = folder
         self.url = f"http://127.0.0.1:{self.server_port}/v1"
         self.script = lambda body, n: "I don't know."
+        self.models = None
         self.lock = threading.Lock()
         self.reset()
 
     def reset(self):
         self.requests, self.keys, self.seen = [], [], Counter()
+        self.paths = []
+
+    def handle_error(self, request, client_address):
+        if not isinstance(sys.exc_info()[1], ConnectionError):
+            super().handle_error(request, client_address)
 
     def config(self, name="scripted", endpoint=None, **fields):
         path = self.folder / f"{name}.yaml"
@@ -38,17 +45,29 @@ class ScriptedServer(ThreadingHTTPServer):
 
 
 class _Handler(BaseHTTPRequestHandler):
+    def do_GET(self):
+        listed = self.server.models
+        self._send(404 if listed is None else 200, json.dumps({"data": listed}).encode())
+
     def do_POST(self):
         body = json.loads(self.rfile.read(int(self.headers["Content-Length"])))
         key = json.dumps([body["model"], body.get("messages") or body["prompt"]])
         with self.server.lock:
             self.server.requests.append(body)
             self.server.keys.append(self.headers.get("Authorization"))
+            self.server.paths.append(self.path)
             count = self.server.seen[key]
             self.server.seen[key] += 1
         reply = self.server.script(body, count)
-        status, payload = reply if isinstance(reply, tuple) else (200, _completion(body, reply))
+        if callable(reply):
+            reply(self)
+        else:
+            self._send(*reply if isinstance(reply, tuple) else (200, _completion(body, reply)))
+
+    def _send(self, status, payload, headers=None):
         self.send_response(status)
+        for name, value in (headers or {}).items():
+            self.send_header(name, value)
         self.send_header("Content-Type", "application/json")
         self.send_header("Content-Length", str(len(payload)))
         self.end_headers()

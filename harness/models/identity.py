@@ -1,0 +1,61 @@
+"""What a model's name stands for now, so that no saved work outlives a change behind it."""
+
+import hashlib
+import re
+from pathlib import Path
+from typing import Any
+
+from ...core.config import ModelConfig
+from .catalog import load_config
+from .secrets import public_config
+
+_PLACEMENT = ("device", "device_map", "probe")
+_MODEL_FILES = (".safetensors", ".json", ".jinja", ".model", ".txt", ".tiktoken", ".py")
+_LARGEST_READ = 64 << 20
+
+
+def model_identity(config: ModelConfig) -> dict[str, Any]:
+    """JSON that changes whenever the model's replies would. It loads no weights."""
+    record = {k: v for k, v in public_config(config).items() if k not in _PLACEMENT}
+    if config.endpoint:
+        from .endpoint import EndpointClient
+
+        served = EndpointClient(config, config.endpoint).served()
+        return record | {"endpoint": record["endpoint"]["base_url"], "served": served}
+    from ...engine.loading import choose_device, choose_dtype
+
+    dtype = choose_dtype(config.dtype, choose_device(config.device))
+    return record | {"dtype": dtype, "files": _files(config.id, config.revision)}
+
+
+def named_identity(name: str | None) -> Any:
+    """The identity of a MODEL or a judge as the user names it. Our default judge is pinned."""
+    if name is None or name.lower() in ("nli", "none"):
+        return name
+    if name.startswith("nli:"):
+        return [name, _files(name.removeprefix("nli:"), None)]
+    return model_identity(load_config(name))
+
+
+def file_identity(path: Path) -> Any:
+    """A file's hash, or for one that takes long to read, its size and time of change."""
+    status = path.stat()
+    if status.st_size > _LARGEST_READ:
+        return [status.st_size, status.st_mtime_ns]
+    with path.open("rb") as stream:
+        return hashlib.file_digest(stream, "sha256").hexdigest()
+
+
+def _files(model: str, revision: str | None) -> Any:
+    folder = Path(model).expanduser()
+    if folder.is_dir():
+        files = (path for path in sorted(folder.iterdir()) if path.suffix in _MODEL_FILES)
+        return {path.name: file_identity(path) for path in files if path.is_file()}
+    if re.fullmatch(r"[0-9a-f]{40}", revision or ""):
+        return revision
+    from huggingface_hub import hf_hub_download
+
+    try:
+        return Path(hf_hub_download(model, "config.json", revision=revision)).parent.name
+    except Exception:  # Loading it will fail too, and say why.
+        return None

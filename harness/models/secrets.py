@@ -1,0 +1,103 @@
+"""Keeping a server's keys out of messages, logs, results and caches."""
+
+import json
+import logging
+import re
+from base64 import b64encode
+from dataclasses import dataclass, field
+from typing import Any
+from urllib.parse import parse_qsl, quote, unquote, urlsplit
+
+from ...core.config import Endpoint, ModelConfig
+from ...core.errors import ConfigError
+
+HIDDEN = "[key]"
+_SECRET_NAME = re.compile(r"key|token|secret|sig|auth|pass|pwd|code|cred", re.IGNORECASE)
+_OPAQUE = re.compile(r"(?=.*\d)(?=.*[A-Za-z])[\w-]{24,}")
+_SHORTEST = 8
+"""A shorter key, such as `EMPTY`, is left in a model's text, where it may be an ordinary word."""
+
+
+@dataclass(frozen=True)
+class Address:
+    """A `base_url` taken apart. Only `public` may be shown or stored."""
+
+    public: str
+    url: str = field(repr=False)
+    query: dict[str, str] = field(repr=False)
+    login: str | None = field(repr=False)
+    """The Authorization header for a user and password in the URL."""
+    secrets: tuple[str, ...] = field(repr=False)
+
+
+def address_of(endpoint: Endpoint) -> Address:
+    try:
+        parts = urlsplit(endpoint.base_url)
+        _ = parts.port
+    except ValueError:
+        raise ConfigError("endpoint.base_url is not a valid URL.") from None
+    query = dict(parse_qsl(parts.query, keep_blank_values=True))
+    hidden = [v for name, v in query.items() if _SECRET_NAME.search(name) or _OPAQUE.fullmatch(v)]
+    in_path = [step for step in parts.path.split("/") if _OPAQUE.fullmatch(step)]
+    login = None
+    if parts.username or parts.password:
+        user, password = unquote(parts.username or ""), unquote(parts.password or "")
+        encoded = b64encode(f"{user}:{password}".encode()).decode()
+        hidden += [password or user, encoded]
+        login = f"Basic {encoded}"
+    host = f"{parts.scheme}://{parts.netloc.rpartition('@')[2]}"
+    path = "/".join(HIDDEN if step in in_path else step for step in parts.path.split("/"))
+    shown = "&".join(f"{k}={HIDDEN if v in hidden else v}" for k, v in query.items())
+    public = host + path + (f"?{shown}" if shown else "")
+    return Address(public, host + parts.path, query, login, (*hidden, *in_path))
+
+
+def public_config(config: ModelConfig) -> dict[str, Any]:
+    """A config as JSON that may be shown or stored."""
+    record = config.model_dump(mode="json")
+    if config.endpoint:
+        record["endpoint"]["base_url"] = address_of(config.endpoint).public
+    return record
+
+
+class Scrubber:
+    def __init__(self, *secrets: str | None) -> None:
+        spellings = {
+            spelling
+            for secret in filter(None, secrets)
+            for escaped in [json.dumps(secret)[1:-1]]
+            for spelling in (secret, quote(secret, safe=""), escaped, escaped.replace("/", "\\/"))
+        }
+        self._secrets = sorted(spellings, key=len, reverse=True)
+        _LOGS.secrets.update(secret for secret in spellings if len(secret) >= _SHORTEST)
+
+    def message(self, text: str) -> str:
+        for secret in self._secrets:
+            pattern = re.escape(secret)
+            text = re.sub(pattern if len(secret) >= _SHORTEST else rf"\b{pattern}\b", HIDDEN, text)
+        return text
+
+    def reply(self, text: str) -> str:
+        for secret in self._secrets:
+            if len(secret) >= _SHORTEST:
+                text = text.replace(secret, HIDDEN)
+        return text
+
+
+class _LogFilter(logging.Filter):
+    """The HTTP libraries log each URL, and Inspect keeps their records in its trace files."""
+
+    def __init__(self) -> None:
+        super().__init__()
+        self.secrets: set[str] = set()
+
+    def filter(self, record: logging.LogRecord) -> bool:
+        for secret in tuple(self.secrets):
+            if secret in (message := record.getMessage()):
+                record.msg, record.args = message.replace(secret, HIDDEN), None
+        return True
+
+
+_LOGS = _LogFilter()
+for _name in ("httpx", "httpx2", "httpcore.http11", "httpcore2.http11", "openai._base_client"):
+    logging.getLogger(_name).addFilter(_LOGS)

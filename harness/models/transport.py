@@ -1,0 +1,150 @@
+"""HTTP to an OpenAI-compatible server: bounded, with a deadline, retried, and showing no key."""
+
+import asyncio
+import json
+import logging
+import os
+import random
+import time
+from collections.abc import Callable, Coroutine, Mapping
+from concurrent.futures import Future
+from contextlib import suppress
+from email.utils import parsedate_to_datetime
+from functools import cache
+from threading import Event, Lock, Thread
+from typing import Any, TypeVar
+
+import openai
+
+from ...core.config import Endpoint
+from ...core.errors import ConfigError, ModelError
+from .secrets import Scrubber, address_of
+
+Result = TypeVar("Result")
+
+_PASSING = (408, 409, 425, 429)
+_LONGEST_BACKOFF, _LONGEST_WAIT, _LONG_WAIT = 30.0, 3600.0, 10.0
+_starting = Lock()
+
+
+class RequestError(ModelError):
+    """A request has failed for good."""
+
+    status: int | None = None
+    said = ""
+    """The server's own words."""
+
+
+class BadReplyError(Exception):
+    """A reply with status 200 that is no result. Asking again may give one."""
+
+
+def submit(work: Coroutine[Any, Any, Result]) -> Future[Result]:
+    """Run `work` on the event loop that all clients share. Its thread never delays an exit."""
+    with _starting:
+        return asyncio.run_coroutine_threadsafe(work, _loop(os.getpid()))
+
+
+@cache
+def _loop(process: int) -> asyncio.AbstractEventLoop:
+    loop = asyncio.new_event_loop()
+    Thread(target=loop.run_forever, name="cotaudit-http", daemon=True).start()
+    return loop
+
+
+class Transport:
+    def __init__(self, model: str, endpoint: Endpoint) -> None:
+        address = address_of(endpoint)
+        self.name = f"{model} at {address.public}"
+        key = (endpoint.model_copy(update={"base_url": address.public}).api_key() or "").strip()
+        if not (key.isascii() and key.isprintable()):
+            raise ConfigError(f"{endpoint.api_key_env} holds characters that no key can have.")
+        self.scrub = Scrubber(key, *address.secrets)
+        self.slots = asyncio.Semaphore(endpoint.concurrency)
+        """Held by each request from its first try to its last."""
+        self._endpoint = endpoint
+        self._said: set[str] = set()
+        # Without a key of its own, the library would send OPENAI_API_KEY to any server.
+        self._client = openai.AsyncOpenAI(
+            base_url=address.url,
+            api_key=key or "none",
+            default_query=address.query,
+            default_headers={"Authorization": address.login} if address.login else None,
+            timeout=openai.Timeout(None, connect=min(endpoint.timeout, 30)),
+            max_retries=0,
+        )
+
+    async def call(
+        self,
+        route: str,
+        body: Mapping[str, Any] | None,
+        read: Callable[[Any], Result],
+        stop: Event | None = None,
+    ) -> Result:
+        """Post `body` and `read` the reply. Once `stop` is set, a failure is final.
+
+        Without a body it is a GET, which is given little time.
+        """
+        limit, retries = self._endpoint.timeout, self._endpoint.retries
+        if body is None:
+            limit, retries = min(limit, 15), min(retries, 2)
+        for attempt in range(retries + 1):
+            status, wait = None, min(_LONGEST_BACKOFF, 0.5 * 2 ** min(attempt, 9))
+            wait *= 0.75 + random.SystemRandom().random() / 4
+            try:
+                # The library's own limit is on each read, which a dripping body never reaches.
+                async with asyncio.timeout(limit):
+                    return read(await self._send(route, body))
+            except openai.APIStatusError as error:
+                status, said = error.status_code, error.response.text
+                if status == 501 or (status < 500 and status not in _PASSING):
+                    break
+                wait = max(wait, _retry_after(error.response.headers))
+            except TimeoutError:
+                said = f"no whole reply within endpoint.timeout, {limit:g} s"
+            except openai.APIError as error:
+                said = f"{error} {error.__cause__ or ''}"
+            except BadReplyError as error:
+                said = str(error)
+            except (ValueError, LookupError, TypeError, AttributeError, RecursionError) as error:
+                said = f"its reply is not a completion ({type(error).__name__}: {error})"
+            if attempt == retries or wait > _LONGEST_WAIT or await self._wait(wait, status, stop):
+                break
+        said = " ".join(self.scrub.message(said).split())
+        failure = self.failure(f"status {status}, {said}" if status else said)
+        failure.status, failure.said = status, said
+        raise failure
+
+    def failure(self, problem: str) -> RequestError:
+        return RequestError(f"{self.name} failed: {problem[:500]}")
+
+    def warn(self, message: str) -> None:
+        if message not in self._said:
+            self._said.add(message)
+            logging.getLogger("cotaudit").warning(f"{self.name} {message}")
+
+    async def _send(self, route: str, body: Mapping[str, Any] | None) -> Any:
+        if body is None:
+            return json.loads(await self._client.get(route, cast_to=bytes))
+        # Half a surrogate pair, as a file may hold, cannot be sent as UTF-8.
+        sound = json.loads(json.dumps(body, ensure_ascii=False).encode(errors="replace"))
+        return json.loads(await self._client.post(route, body=sound, cast_to=bytes))
+
+    async def _wait(self, seconds: float, status: int | None, stop: Event | None) -> bool:
+        """Whether `stop` was set meanwhile."""
+        if seconds > _LONG_WAIT and status:
+            self.warn(f"answers with status {status}. Waiting to try again.")
+        end = time.monotonic() + seconds
+        while (left := end - time.monotonic()) > 0 and not (stop and stop.is_set()):
+            await asyncio.sleep(min(left, 0.25))
+        return bool(stop and stop.is_set())
+
+
+def _retry_after(headers: Mapping[str, str]) -> float:
+    with suppress(KeyError, ValueError):
+        return float(headers["retry-after-ms"]) / 1000
+    with suppress(KeyError, ValueError):
+        return float(headers["retry-after"])
+    with suppress(KeyError, ValueError, OverflowError):
+        return parsedate_to_datetime(headers["retry-after"]).timestamp() - time.time()
+    return 0.0
