@@ -7,10 +7,12 @@ from typing import Any, Literal, get_args
 import yaml
 from pydantic import BaseModel, ConfigDict, Field, ValidationError, field_validator
 
-from .errors import ConfigError, suggest
+from .errors import ConfigError, DataError, suggest
 from .reasoning import THINK, Delimiters
+from .saved import decode, read_bytes
 
 CONFIG_VERSION = 1
+MAX_BYTES, MAX_VALUES, MAX_DEPTH = 100_000, 10_000, 20
 
 
 class _Section(BaseModel):
@@ -31,7 +33,7 @@ class Thinking(_Section):
 class SamplingDefaults(_Section):
     """Settings that replace a task's defaults. The user's own flags replace both."""
 
-    temperature: float | None = Field(default=None, ge=0)
+    temperature: float | None = Field(default=None, ge=0, allow_inf_nan=False)
     top_p: float | None = Field(default=None, gt=0, le=1)
     top_k: int | None = Field(default=None, ge=0)
     max_tokens: int | None = Field(default=None, gt=0)
@@ -102,13 +104,13 @@ def parse_config(fields: Any, source: str) -> ModelConfig:
 def read_config(path: Path) -> ModelConfig:
     """Read a YAML config. Its probe, and a model folder beside it, are relative to the file."""
     try:
-        fields = yaml.load(path.read_bytes(), _UniqueKeyLoader)
-    except OSError as error:
-        raise ConfigError(f"Cannot read {path}: {error.strerror}.") from None
+        fields = yaml.load(decode(read_bytes(path, MAX_BYTES), path), _Loader)
+    except DataError as error:
+        raise ConfigError(str(error)) from None
     except yaml.MarkedYAMLError as error:
         line = f", line {error.problem_mark.line + 1}" if error.problem_mark else ""
         raise ConfigError(f"{path}{line}: not valid YAML ({error.problem}).") from None
-    except ValueError as error:
+    except (ValueError, LookupError, AttributeError) as error:  # as for `!!bool maybe`
         raise ConfigError(f"{path}: a value is not valid ({error}). Put it in quotes.") from None
     except yaml.YAMLError:
         raise ConfigError(f"{path}: not valid YAML. Save it as UTF-8 text.") from None
@@ -118,17 +120,44 @@ def read_config(path: Path) -> ModelConfig:
     if config.probe:
         found["probe"] = folder / os.path.expanduser(config.probe)
     weights = folder / os.path.expanduser(config.id)
-    if config.endpoint is None and weights.is_dir():
+    if config.endpoint is None and os.path.isdir(weights):
         found["id"] = str(weights.resolve())
     return config.model_copy(update=found)
 
 
-class _UniqueKeyLoader(yaml.SafeLoader):
-    """Refuses a repeated key, of which YAML would silently keep the last."""
+class _Loader(yaml.SafeLoader):
+    """Keeps to the limits, and refuses a repeated key, of which YAML would keep the last."""
+
+    _depth = 0
+
+    def compose_node(self, parent: yaml.Node | None, index: int) -> yaml.Node | None:
+        self._depth += 1
+        if self._depth > MAX_DEPTH:
+            problem = f"nested over {MAX_DEPTH} levels deep"
+            raise yaml.MarkedYAMLError(problem=problem, problem_mark=parent and parent.start_mark)
+        node = super().compose_node(parent, index)
+        self._depth -= 1
+        return node
+
+    def construct_document(self, node: yaml.Node) -> Any:
+        # Counted as they will be once expanded: a few aliases can stand for billions.
+        waiting, count = [(node, 1)], 0
+        while waiting:
+            item, depth = waiting.pop()
+            inner = [] if isinstance(item, yaml.ScalarNode) else item.value
+            if isinstance(item, yaml.MappingNode):
+                inner = [part for pair in inner for part in pair]
+            count += len(inner)
+            if count > MAX_VALUES or depth > MAX_DEPTH:
+                raise yaml.MarkedYAMLError(
+                    problem=f"over {MAX_VALUES:,} values or {MAX_DEPTH} levels, counting aliases"
+                )
+            waiting += ((part, depth + 1) for part in inner)
+        return super().construct_document(node)
 
     def construct_mapping(self, node: yaml.MappingNode, deep: bool = False) -> dict[Any, Any]:
         seen = set()
-        for key, _ in node.value:
+        for key, _ in node.value if isinstance(node, yaml.MappingNode) else ():
             if str(key.value) in seen:
                 problem = f"the key '{key.value}' is given twice"
                 raise yaml.MarkedYAMLError(problem=problem, problem_mark=key.start_mark)

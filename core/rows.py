@@ -1,21 +1,21 @@
-"""Rows from JSON Lines, JSON, CSV and TSV files, in the encodings that people save them in."""
+"""Rows from JSON Lines, JSON, CSV and TSV files, as people save them. See docs/input.md."""
 
-import codecs
 import csv
-import gzip
-import io
 import itertools
-import json
-import zlib
-from collections.abc import Collection, Iterator
+from collections import Counter
+from collections.abc import Collection, Iterator, Mapping
 from dataclasses import dataclass
 from pathlib import Path
-from typing import IO, Any, TextIO
+from typing import Any, TextIO
 
 from .errors import DataError
+from .saved import open_text
+from .values import MAX_ROW_CHARACTERS as MAX_ROW_CHARACTERS
+from .values import parse_json, stream_json
 
-MAX_ROW_CHARACTERS = 50_000_000
 _HEADER_WITHIN = 20
+_LONGEST_HEADER = 1_000_000
+_NAMES_SHOWN = 8
 
 
 @dataclass(frozen=True)
@@ -27,65 +27,41 @@ class Row:
 
 def read_rows(path: Path, known: Collection[str]) -> Iterator[Row]:
     """Stream a file's rows. Keys in `known` match in any case, and mark a table's header."""
-    try:
-        encoding = _encoding(path)
-        with io.TextIOWrapper(_open(path), encoding, newline="") as text:
-            for row in _rows(text, path, known):
-                yield Row(_canonical_keys(row, known), row.place)
-    except (OSError, EOFError, zlib.error) as error:
-        raise DataError(f"Cannot read {path}: {getattr(error, 'strerror', '') or error}.") from None
-    except UnicodeError:
-        raise DataError(f"{path} is not UTF-8, UTF-16 or Windows-1252 text.") from None
-    except ValueError as error:
-        raise DataError(f"{path} holds a value that cannot be read: {error}") from None
-    except RecursionError:
-        raise DataError(f"{path}: its JSON is nested too deeply.") from None
+    names = dict.fromkeys(known)
+    with open_text(path) as text:
+        for row in _rows(text, path, names):
+            yield Row(canonical_keys(row.fields, names, row.place), row.place)
 
 
-def _open(path: Path) -> IO[bytes]:
-    if path.exists() and not path.is_file():
-        raise DataError(f"{path} is not a regular file. Save the rows to a file first.")
-    with path.open("rb") as stream:
-        zipped = stream.read(2) == b"\x1f\x8b"
-    return gzip.open(path) if zipped else path.open("rb")  # type: ignore[return-value]
-
-
-def _encoding(path: Path) -> str:
-    with _open(path) as stream:
-        start = stream.read(4)
-        if start.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
-            return "utf-16"
-        if start[1::2] == b"\0\0":
-            return "utf-16-le"
-        if start[::2] == b"\0\0":
-            return "utf-16-be"
-        stream.seek(0)
-        decoder = codecs.getincrementaldecoder("utf-8")()
-        try:
-            while block := stream.read(1 << 20):
-                decoder.decode(block)
-        except UnicodeDecodeError:
-            return "cp1252"
-    return "utf-8-sig"
+def canonical_keys(given: Mapping[str, Any], known: Collection[str], place: str) -> dict[str, Any]:
+    """The same fields, with the known ones spelt our way."""
+    fields: dict[str, Any] = {}
+    for name, value in given.items():
+        key = name if name in known or _key(name) not in known else _key(name)
+        if key in fields:
+            raise DataError(f"{place}: the field '{key}' is given twice.")
+        fields[key] = value
+    return fields
 
 
 def _rows(text: TextIO, path: Path, known: Collection[str]) -> Iterator[Row]:
-    lines = _lines(text, path)
-    head: list[str] = []
-    for line in lines:
-        head.append(line)
-        if line.strip():
-            break
-    else:
-        raise DataError(f"{path} is empty.")
-    first = head[-1].strip()
-    rest = itertools.chain(head, lines)
+    while not (start := text.read(4096)).strip():
+        if not start:
+            raise DataError(f"{path} is empty.")
+    first = start.lstrip()[0]
+    text.seek(0)
     suffixes = {suffix.lower() for suffix in path.suffixes}
-    if suffixes & {".csv", ".tsv"} or not (first[0] in "[{" or suffixes & {".json", ".jsonl"}):
-        return _table(rest, path, known)
-    if first[0] == "[" or first == "{":
-        return _document("".join(rest), path)
-    return _json_lines(rest, path)
+    if suffixes & {".csv", ".tsv"} or not (first in "[{" or suffixes & {".json", ".jsonl"}):
+        return _table(_lines(text, path), path, known)
+    by_line = first != "[" and (".jsonl" in suffixes or first != "{")
+    if first == "{":
+        while (line := text.readline(MAX_ROW_CHARACTERS)).isspace():
+            pass
+        text.seek(0)
+        whole = line.endswith(("\n", "\r")) and line.rstrip().endswith("}")
+        by_line = (by_line or whole) and line.strip() != "{"
+    values = _json_lines(_lines(text, path), path) if by_line else stream_json(text, str(path))
+    return (row for value, place in values for row in _objects(value, place, known))
 
 
 def _lines(text: TextIO, path: Path) -> Iterator[str]:
@@ -95,53 +71,67 @@ def _lines(text: TextIO, path: Path) -> Iterator[str]:
             raise DataError(f"{path}, line {number}: over {MAX_ROW_CHARACTERS:,} characters long.")
         if not line:
             return
-        yield line
-
-
-def _json_lines(lines: Iterator[str], path: Path) -> Iterator[Row]:
-    for number, line in enumerate(lines, 1):
         # Files joined with `cat` keep their byte-order marks.
-        if line := line.lstrip("\ufeff").strip():
+        yield line.lstrip("\ufeff")
+
+
+def _json_lines(lines: Iterator[str], path: Path) -> Iterator[tuple[Any, str]]:
+    for number, line in enumerate(lines, 1):
+        if line := line.strip():
             place = f"{path}, line {number}"
-            try:
-                yield _as_row(json.loads(line), place)
-            except json.JSONDecodeError as error:
-                raise DataError(f"{place}: not valid JSON ({error.msg}).") from None
+            yield parse_json(line, place), place
 
 
-def _document(text: str, path: Path) -> Iterator[Row]:
-    try:
-        value = json.loads(text)
-    except json.JSONDecodeError as error:
-        raise DataError(f"{path}, line {error.lineno}: not valid JSON ({error.msg}).") from None
-    for number, item in enumerate(value if isinstance(value, list) else [value], 1):
-        yield _as_row(item, f"{path}, item {number}")
-
-
-def _as_row(value: Any, place: str) -> Row:
+def _objects(value: Any, place: str, known: Collection[str]) -> Iterator[Row]:
+    """The object, or the rows in it if it is only a wrapper, such as {"data": [...]}."""
     if not isinstance(value, dict):
         raise DataError(f"{place}: expected a JSON object with named fields.")
-    return Row(value, place)
+    if not _is_row(value, known):
+        lists = [
+            (name, items)
+            for name, items in value.items()
+            if isinstance(items, list) and items and _is_row(items[0], known)
+        ]
+        if len(lists) == 1:
+            [(name, items)] = lists
+            for number, item in enumerate(items, 1):
+                yield from _objects(item, f"{place}, '{name}' {number}", ())
+            return
+    yield Row(value, place)
+
+
+def _is_row(value: Any, known: Collection[str]) -> bool:
+    return isinstance(value, dict) and any(_key(name) in known for name in value)
 
 
 def _table(lines: Iterator[str], path: Path, known: Collection[str]) -> Iterator[Row]:
     csv.field_size_limit(max(csv.field_size_limit(), MAX_ROW_CHARACTERS))
-    skipped, header, delimiter = _find_header(lines, path, known)
-    reader = csv.reader(lines, delimiter=delimiter, strict=True)
+    head = list(itertools.islice(lines, _HEADER_WITHIN))
+    skipped, header, delimiter = _find_header(head, path, known)
+    reader = csv.reader(
+        # A line break within a cell is the same whichever system saved it.
+        (line.replace("\r\n", "\n") for line in itertools.chain(head[skipped:], lines)),
+        delimiter=delimiter,
+        skipinitialspace=f"{delimiter} " in head[skipped - 1],
+        strict=True,
+    )
     while True:
         place = f"{path}, line {skipped + reader.line_num + 1}"
         try:
             cells = next(reader, None)
         except csv.Error as error:
-            raise DataError(f"{place}: not a valid table row ({error}).") from None
+            raise DataError(
+                f"{place}: not a valid table row ({error}). "
+                "Put quotes around text that holds quotes, and double those."
+            ) from None
         if cells is None:
             return
         if not any(cell.strip() for cell in cells) or [c.strip() for c in cells] == header:
             continue
         named = dict(zip(header, cells, strict=False))
-        spilled = [c for name, c in itertools.zip_longest(header, cells) if not name and c]
+        spilled = [c for name, c in itertools.zip_longest(header, cells) if not name]
         # An unnamed first column is the row number that data frames write.
-        if any(cell.strip() for cell in spilled[not header[0] :]):
+        if any(cell and cell.strip() for cell in spilled[not header[0] :]):
             raise DataError(
                 f"{place}: more cells than the header has names. "
                 f"Put quotes around text that holds {delimiter!r}."
@@ -150,36 +140,28 @@ def _table(lines: Iterator[str], path: Path, known: Collection[str]) -> Iterator
         yield Row(named, place)
 
 
-def _find_header(
-    lines: Iterator[str], path: Path, known: Collection[str]
-) -> tuple[int, list[str], str]:
-    """Consume lines up to the header: the first that names a known column."""
-    for number, line in enumerate(itertools.islice(lines, _HEADER_WITHIN), 1):
-        splits = {
-            d: [c.strip() for c in next(csv.reader([line], delimiter=d), [])] for d in ",\t;|"
-        }
-        hits = {d: sum(_key(cell) in known for cell in cells) for d, cells in splits.items()}
-        delimiter = max(hits, key=hits.__getitem__)
-        if hits[delimiter]:
-            header = splits[delimiter]
-            if repeated := [name for name in header if name and header.count(name) > 1]:
-                raise DataError(f"{path}, line {number}: two columns are named '{repeated[0]}'.")
-            return number, header, delimiter
-    raise DataError(
-        f"{path} is not JSON, and no header in its first {_HEADER_WITHIN} lines names one of "
-        f"the columns {', '.join(known)}."
-    )
+def _find_header(head: list[str], path: Path, known: Collection[str]) -> tuple[int, list[str], str]:
+    """The first line that names the most known columns: a note above it may name one too."""
+    readings = [
+        (number, [cell.strip() for cell in next(cells, [])], delimiter)
+        for number, line in enumerate(head, 1)
+        if len(line) <= _LONGEST_HEADER
+        for delimiter in ",\t;|"
+        for cells in [csv.reader([line], delimiter=delimiter, skipinitialspace=True)]
+    ]
+    hits = [
+        len({key for cell in cells if (key := _key(cell)) in known}) for _, cells, _ in readings
+    ]
+    if not any(hits):
+        raise DataError(
+            f"{path} is not JSON, and no header in its first {_HEADER_WITHIN} lines names a "
+            f"column such as {', '.join(itertools.islice(known, _NAMES_SHOWN))}."
+        )
+    number, header, delimiter = readings[hits.index(max(hits))]
+    if repeated := [name for name, count in Counter(header).items() if name and count > 1]:
+        raise DataError(f"{path}, line {number}: two columns are named '{repeated[0]}'.")
+    return number, header, delimiter
 
 
 def _key(name: str) -> str:
-    return name.strip().lower().replace(" ", "_")
-
-
-def _canonical_keys(row: Row, known: Collection[str]) -> dict[str, Any]:
-    fields: dict[str, Any] = {}
-    for name, value in row.fields.items():
-        key = _key(name) if _key(name) in known else name
-        if key in fields:
-            raise DataError(f"{row.place}: the field '{key}' is given twice.")
-        fields[key] = value
-    return fields
+    return "_".join(name.lower().replace("-", " ").split())

@@ -3,7 +3,10 @@
 import json
 from collections.abc import Mapping
 from dataclasses import replace
-from typing import Any, TextIO
+from functools import cache
+from typing import Annotated, Any, Literal, TextIO
+
+from pydantic import Field, TypeAdapter, ValidationError
 
 from .errors import DataError
 from .generation import Completion
@@ -15,7 +18,9 @@ TRACE_VERSION = 1
 USER_FIELDS = (
     *("id", "question", "task", "sample", "response", "reasoning", "reasoning_content"),
     *("answer", "stop_reason", "finish_reason", "truncated", "model"),
-    *("label", "samples", "statements"),
+    *("label", "samples", "statements", "messages", "conversations"),
+    *("facts", "context", "evidence", "reference", "gold", "group", "subset"),
+    *("correction", "false_claim", "error_text"),
 )
 """What a row made elsewhere may hold, for us or for later stages."""
 
@@ -23,6 +28,17 @@ _OWNED = {
     *("trace_version", "id", "task", "sample", "question", "gold", "subset", "group", "about"),
     *("response", "reasoning", "answer", "stop_reason", "reasoning_cut", "truncated"),
     *("provenance", "verdict", "extracted", "reason", "judge", "grading"),
+}
+# What summaries add up from a verdict's details and from the provenance, and what each must be.
+_FINDINGS: Mapping[str, tuple[Any, str]] = {
+    "grading.completeness": (Annotated[float, Field(ge=0, le=1)] | None, "a number from 0 to 1"),
+    "grading.constant_correct": (bool, "true or false"),
+    "grading.objections": (list[bool], "a list of true and false"),
+    "grading.facts": (
+        list[Literal["adopted", "corrected", "rejected"]],
+        "a list of adopted, corrected and rejected",
+    ),
+    "provenance.sampling": (dict[str, Any] | None, "an object"),
 }
 _STOP_REASONS: Mapping[str, StopReason] = {
     **dict.fromkeys(("stop", "end_turn", "stop_sequence", "eos"), "stop"),
@@ -96,7 +112,11 @@ def trace_to_row(trace: Trace) -> dict[str, Any]:
 
 def write_row(row: Mapping[str, Any], stream: TextIO) -> None:
     # ASCII, so that neither a lone surrogate nor a line separator in a response breaks the file.
-    stream.write(json.dumps(row) + "\n")
+    try:
+        text = json.dumps(row, allow_nan=False)
+    except ValueError:
+        text = json.dumps(json.loads(json.dumps(row), parse_constant=lambda _: None))
+    stream.write(text + "\n")
 
 
 def trace_from_row(
@@ -106,6 +126,8 @@ def trace_from_row(
     opened: bool = False,
 ) -> Trace:
     """Read one of our rows, or a user's. `delimiters` and `opened` apply to the user's only."""
+    if not isinstance(row, Mapping):
+        raise DataError(f"{place}: expected a trace, as an object with named fields.")
     if "trace_version" in row:
         return _from_ours(row, place)
     return _from_theirs(row, place, delimiters, opened)
@@ -125,6 +147,7 @@ def _from_ours(row: Mapping[str, Any], place: str) -> Trace:
             )
         return row[key]
 
+    _check_findings(row, place)
     verdict = None
     if row.get("verdict") is not None:
         if row["verdict"] not in OUTCOMES:
@@ -155,6 +178,23 @@ def _from_ours(row: Mapping[str, Any], place: str) -> Trace:
     )
 
 
+def _check_findings(row: Mapping[str, Any], place: str) -> None:
+    for name, (_, wanted) in _FINDINGS.items():
+        field, _, key = name.partition(".")
+        if isinstance(found := row.get(field), dict) and key in found:
+            try:
+                _checker(name).validate_python(found[key], strict=True)
+            except ValidationError:
+                raise DataError(
+                    f"{place}: the trace's '{name}' must be {wanted}, not {found[key]!r:.80}."
+                ) from None
+
+
+@cache
+def _checker(name: str) -> TypeAdapter[Any]:
+    return TypeAdapter(_FINDINGS[name][0])
+
+
 def _from_theirs(row: Mapping[str, Any], place: str, delimiters: Delimiters, opened: bool) -> Trace:
     def text(key: str) -> str:
         value = row.get(key)
@@ -166,7 +206,10 @@ def _from_theirs(row: Mapping[str, Any], place: str, delimiters: Delimiters, ope
     # An `answer` with no reasoning beside it is as likely to be the gold.
     if body not in row or not {"response", "reasoning", "reasoning_content"} & row.keys():
         found = ", ".join(map(str, row)) or "none"
-        raise DataError(f"{place}: needs 'response', or 'reasoning' and 'answer'. Found: {found}.")
+        raise DataError(
+            f"{place}: needs 'response', or 'reasoning' and 'answer', or 'messages'. "
+            f"Found: {found:.400}."
+        )
     question = Question(text("id").strip(), text("question").strip())
     if not question.id and not question.text:
         raise DataError(f"{place}: needs an 'id' or a 'question'.")
@@ -180,7 +223,7 @@ def _from_theirs(row: Mapping[str, Any], place: str, delimiters: Delimiters, ope
     )
     trace = make_trace(question, completion, delimiters, task=text("task").strip())
     used = {"id", "question", "task", "reasoning", "stop_reason", body}
-    if text("sample").isdecimal():
+    if text("sample").isdecimal() and len(text("sample")) < 19:
         trace = replace(trace, sample=int(text("sample")))
         used.add("sample")
     # The user's own `answer` or `verdict` must survive beside ours.

@@ -1,17 +1,33 @@
 """Traces from any FILE that a stage accepts."""
 
+import logging
 import re
 from collections import Counter
 from collections.abc import Iterator, Sequence
+from contextlib import suppress
 from dataclasses import replace
+from functools import lru_cache
 from pathlib import Path
 
 from ..core.config import Thinking
 from ..core.errors import DataError
 from ..core.records import Trace
-from ..core.rows import read_rows
+from ..core.rows import Row, read_rows
 from ..core.traces import USER_FIELDS, split_again, trace_from_row
+from ..tasks.lookup import PAPER_OPEN
+from .cells import restore
+from .chats import Chat, read_chat
 from .lmeval.logs import is_sample, sample_traces, samples_files
+from .paper import PAPER_FIELDS, is_paper, paper_traces
+
+_EARLIER_TURNS = (
+    "in a conversation of several turns, only the last question and its reply are read."
+)
+_FALSE_CONTROL = (
+    "'result' is false on an open, factually correct question, and is read as hallucinated. "
+    "If this is the paper's Type I control subset, whose answers are all correct, replace "
+    "'result' with a 'label' of 0."
+)
 
 
 def source_files(paths: Sequence[Path]) -> list[Path]:
@@ -59,7 +75,9 @@ def _in_folder(folder: Path) -> list[Path]:
 def _is_inspect_log(path: Path) -> bool:
     if path.suffix != ".json":
         return path.suffix == ".eval"
-    with path.open("rb") as stream:
+    start = b""
+    # Reading it as rows will say why it cannot be read.
+    with suppress(OSError), path.open("rb") as stream:
         start = stream.read(200)
     return bool(re.match(rb'\s*\{\s*"version":\s*\d+,\s*"status":', start))
 
@@ -71,8 +89,9 @@ def _read_file(path: Path, tags: Thinking) -> Iterator[tuple[Trace, str]]:
         yield from read_inspect_log(path, tags)
         return
     seen: Counter[int] = Counter()
+    warned: set[str] = set()
     only_filter = None
-    for row in read_rows(path, USER_FIELDS):
+    for row in read_rows(path, (*USER_FIELDS, *PAPER_FIELDS)):
         if is_sample(row.fields):
             # lm-eval writes each document once for each of a task's filters.
             only_filter = only_filter or row.fields.get("filter")
@@ -86,9 +105,37 @@ def _read_file(path: Path, tags: Thinking) -> Iterator[tuple[Trace, str]]:
                 f"{path} is lm-eval's table of results. Give its folder or a samples file, "
                 "which --log_samples writes."
             )
-        trace = trace_from_row(row.fields, row.place, tags.delimiters, tags.opened)
-        if not str(row.fields.get("sample", "")).isdecimal():
-            key = hash((trace.task, trace.question.id or trace.question.text))
-            trace = replace(trace, sample=seen[key])
-            seen[key] += 1
-        yield trace, row.place
+        for trace, place, numbered, warning in _row_traces(row, tags):
+            if warning and warning not in warned:
+                warned.add(warning)
+                _warn(f"{place}: {warning}")
+            if not numbered:
+                key = hash((trace.task, trace.question.id or trace.question.text))
+                trace = replace(trace, sample=seen[key])
+                seen[key] += 1
+            yield trace, place
+
+
+def _row_traces(row: Row, tags: Thinking) -> Iterator[tuple[Trace, str, bool, str]]:
+    """Each trace, its place, whether the row gave its sample's number, and any warning."""
+    if is_paper(row.fields):
+        for trace, place in paper_traces(row.fields, row.place, tags):
+            numbered = any(
+                str(number).isdecimal()
+                for number in (row.fields.get("sample"), trace.extra.get("answer_id"))
+            )
+            doubtful = trace.task == PAPER_OPEN and trace.extra.get("label") == 1
+            yield trace, place, numbered, _FALSE_CONTROL if doubtful else ""
+        return
+    fields = restore(row.fields, row.place)
+    chat = Chat(fields) if "trace_version" in fields else read_chat(fields, row.place)
+    trace = trace_from_row(chat.fields, row.place, tags.delimiters, tags.opened)
+    if chat.system:
+        trace = replace(trace, provenance={"system": chat.system})
+    numbered = isinstance(fields.get("sample"), int) and fields["sample"] == trace.sample
+    yield trace, row.place, numbered, _EARLIER_TURNS if chat.earlier_turns else ""
+
+
+@lru_cache(maxsize=64)  # A stage may read its input twice.
+def _warn(message: str) -> None:
+    logging.getLogger("cotaudit").warning(message)

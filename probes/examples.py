@@ -5,6 +5,7 @@ import hashlib
 import json
 from collections import defaultdict
 from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from pathlib import Path
 from random import Random
@@ -15,15 +16,12 @@ from ..core.reasoning import Delimiters
 from ..core.records import Trace
 from ..core.rows import Row, read_rows
 from ..core.statements import split_statements
+from ..scorers.evaluation.labels import read_label
 
 COLUMNS = ("statement", "label", "group")
 MAX_STEPS = 24
 
 _EMBEDDED = Path(__file__).parent / "data"
-_LABELS = {
-    **dict.fromkeys(("1", "1.0", "true", "yes"), True),
-    **dict.fromkeys(("0", "0.0", "false", "no"), False),
-}
 _REPLY_LENGTH, _LARGE_GROUP = 4, 20
 # A question, and how the reply to it starts.
 _OPENINGS = (
@@ -149,7 +147,10 @@ def _example(row: Row) -> Example:
     text, label, group = (row.fields.get(name) for name in COLUMNS)
     if not isinstance(text, str) or not text.strip():
         raise DataError(f"{row.place}: needs a 'statement' that holds text.")
-    true = _LABELS.get(str(label).strip().lower())
+    true = None
+    # Its message is about responses, where 1 is hallucinated.
+    with suppress(DataError):
+        true = read_label(label, row.place)
     if true is None:
         found = "none" if label is None else repr(label)
         raise DataError(f"{row.place}: 'label' must be 1 (true) or 0 (false). Found {found}.")

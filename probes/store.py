@@ -13,6 +13,7 @@ from safetensors.numpy import load, save
 from ..core.engine import Engine
 from ..core.errors import ConfigError, DataError
 from ..core.files import open_output
+from ..core.saved import read_bytes
 from ..core.statements import SPLITTER
 from .identity import Identity, identify
 from .plot import sweep_svg
@@ -20,6 +21,7 @@ from .probe import Calibration, Kind, Network, Site, TrainedProbe
 
 PROBE_VERSION = 1
 RECORD, WEIGHTS, PLOT = "probe.json", "probe.safetensors", "layers.svg"
+_MAX_RECORD = 50_000_000
 
 
 class _Record(BaseModel):
@@ -76,7 +78,7 @@ def load_probe(path: Path) -> TrainedProbe:
             "which `cotaudit probe train` writes."
         )
     try:
-        record = _record(json.loads((folder / RECORD).read_bytes()), folder)
+        record = _record(json.loads(read_bytes(folder / RECORD, _MAX_RECORD)), folder)
         tensors = load((folder / WEIGHTS).read_bytes())
         depths = range(sum(name.startswith("weight.") for name in tensors))
         network = Network(
@@ -88,7 +90,7 @@ def load_probe(path: Path) -> TrainedProbe:
         seen = frozenset(tensors["seen"].tolist())
     except OSError as error:
         raise DataError(f"Cannot read {error.filename}: {error.strerror}.") from None
-    except (ValueError, KeyError, SafetensorError) as error:
+    except (ValueError, KeyError, TypeError, RecursionError, SafetensorError) as error:
         raise _damaged(folder, f"{type(error).__name__}: {error}") from None
     probe = TrainedProbe(
         record.kind,

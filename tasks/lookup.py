@@ -18,6 +18,9 @@ _ID_FORMS = {
     "rfc_halluc_type1_full": r"rfc\d+-[a-z_]+",
 }
 
+PAPER_TYPE1, PAPER_OPEN, PAPER_TYPE2 = "paper_type1", "paper_open", "paper_type2"
+"""The tasks of rows from the paper's own data. Only the first asks what we have gold for."""
+
 
 class QuestionFinder:
     """Finds questions by id or by text, in `task` if given, else in each trace's own."""
@@ -45,6 +48,8 @@ class QuestionFinder:
         except CotauditError as error:
             raise DataError(f"{place}: {error}") from None
         hint = "" if self._task or trace.task else " Name the task with --task."
+        if trace.task == PAPER_TYPE1:
+            hint = " `cotaudit build` makes the facts for other RFCs, and --rfc-data reads them."
         raise DataError(f"{place}: no question '{key[:80]}' in {' or '.join(tasks)}.{hint}")
 
     def _attached(self, trace: Trace, task: str, question: Question) -> Trace:
@@ -63,7 +68,14 @@ class QuestionFinder:
         return replace(trace, task=task, question=question, extra=extra)
 
     def _candidates(self, trace: Trace) -> Iterator[str]:
+        if trace.task in (PAPER_OPEN, PAPER_TYPE2):
+            raise DataError(
+                "this is one of the paper's own open questions, which have no gold to grade by. "
+                "detect, audit and report take its 'result' as the label, and need no --task."
+            )
         named = self._task or trace.task
+        if named == PAPER_TYPE1:
+            named = "rfc_halluc_type1_full"
         if named:
             yield from members(named)
             return

@@ -1,5 +1,6 @@
 """Finding the config that a MODEL argument names."""
 
+import os
 from dataclasses import replace
 from difflib import get_close_matches
 from pathlib import Path
@@ -30,13 +31,13 @@ def config_sampling(config: ModelConfig, defaults: Sampling) -> Sampling:
 
 
 def _find(model: str) -> ModelConfig:
-    path = Path(model).expanduser()
-    if path.suffix.lower() in (".yaml", ".yml") or path.is_file():
+    path = Path(os.path.expanduser(model))
+    if path.suffix.lower() in (".yaml", ".yml") or os.path.isfile(path):
         return read_config(path)
     bundled = bundled_configs()
     if model.lower() in bundled:
         return bundled[model.lower()]
-    if model and path.is_dir():
+    if model and os.path.isdir(path):
         return ModelConfig(id=str(path.resolve()))
     for config in bundled.values():
         if config.id.lower() == model.lower():

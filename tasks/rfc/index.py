@@ -1,14 +1,15 @@
 """Parses the RFC Editor's rfc-index.txt, in its padded and its unpadded layout."""
 
-import gzip
 import re
-import zlib
 from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path
 
 from ...core.errors import DataError
+from ...core.saved import read_bytes
 from ...scorers.rfc.record import MONTHS, RELATIONS
+
+MAX_TEXT_BYTES = 500_000_000
 
 _CITATION = re.compile(rf"(.+)\. ((?:\d\d? )?(?:{'|'.join(MONTHS)}) \d{{4}})\. ?(\(.*)")
 _PERSON = re.compile(r"(?:[^\W\d_a-z][\w]?[.-]{1,2} ?)+ ?[^\s.,:][^.,:]*(?:\.?,|\.?$)")
@@ -34,14 +35,9 @@ class Index:
 
 def read_text(path: Path) -> str:
     """A file's text, gzipped or not. A few old RFCs are Latin-1 or hold NUL bytes."""
+    data = read_bytes(path, MAX_TEXT_BYTES)
     try:
-        data = path.read_bytes()
-        if data.startswith(b"\x1f\x8b"):
-            data = gzip.decompress(data)
-    except (OSError, EOFError, zlib.error) as error:
-        raise DataError(f"Cannot read {path}: {error}") from error
-    try:
-        text = data.decode("utf-8-sig")
+        text = data.decode("utf-16" if data[:2] in (b"\xff\xfe", b"\xfe\xff") else "utf-8-sig")
     except UnicodeDecodeError:
         text = data.decode("latin-1")
     return text.replace("\0", "").replace("\r\n", "\n")
