@@ -7,10 +7,14 @@ import sys
 import typer
 
 from ...core.errors import CotauditError
+from .audit import audit
 from .build import build
+from .detect import detect
+from .edit import edit
 from .grade import grade, summary
 from .listing import models, questions
 from .probe import probe
+from .report import report
 from .select import select
 
 app = typer.Typer(
@@ -19,7 +23,7 @@ app = typer.Typer(
     add_completion=False,
     pretty_exceptions_enable=False,
 )
-for command in (questions, grade, summary, select, build, models):
+for command in (questions, grade, summary, detect, audit, edit, report, select, build, models):
     app.command()(command)
 app.add_typer(probe, name="probe")
 
