@@ -8,9 +8,9 @@ READY := .venv/ready
 demo: $(READY)
 	$(BIN)/lm_eval --tasks rfc_halluc --model cotaudit --model_args config=smollm2-135m \
 		--limit 4 --gen_kwargs max_gen_toks=256 --log_samples --output_path runs/demo
-	$(BIN)/cotaudit summary runs/demo
 	$(BIN)/cotaudit detect runs/demo --detectors selfcheck_ngram -o runs/demo-detected.jsonl
 	$(BIN)/cotaudit audit runs/demo-detected.jsonl --judge none -o runs/demo-audited.jsonl
+	$(BIN)/cotaudit summary runs/demo
 	$(BIN)/cotaudit report runs/demo-audited.jsonl -o runs/demo-report.html
 
 test: lint

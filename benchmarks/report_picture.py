@@ -1,13 +1,12 @@
 """The README's picture: the top of a report, and under it one of its traces.
 
-python benchmarks/report_picture.py AUDITED.jsonl [-o docs/images/report.png]
+python benchmarks/report_picture.py AUDITED.jsonl --id QUESTION [-o docs/images/report.png]
 """
 
 import argparse
 import base64
 import tempfile
 from pathlib import Path
-from typing import Any
 
 from report_browser import open_browser
 
@@ -15,26 +14,17 @@ from cotaudit.harness.report.page import make_report, render
 from cotaudit.harness.report.runs import gather_runs
 from cotaudit.harness.sources import read_traces
 
-WIDTH = 1200
-
-
-def variety(row: dict[str, Any]) -> tuple[bool, bool, int]:
-    """A whole chain with both true and false claims shows the most."""
-    mixed = 0 < (row["false"] or 0) < (row["checked"] or 0)
-    return (
-        mixed and row["verdict"] == "hallucinated",
-        "truncated" not in row["flags"],
-        row["claims"],
-    )
+WIDTH = 1280
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("audited", type=Path)
+    parser.add_argument("--id", required=True, help="The question whose first trace is shown.")
     parser.add_argument("-o", "--output", type=Path, default=Path("docs/images/report.png"))
     given = parser.parse_args()
     report = make_report(gather_runs([(given.audited.name, read_traces([given.audited]))]))
-    chosen = max(range(len(report.rows)), key=lambda place: variety(report.rows[place]))
+    chosen = [row["id"] for row in report.rows].index(given.id)
     with tempfile.TemporaryDirectory() as folder, open_browser() as browser:
         path = Path(folder, "report.html")
         path.write_text("".join(render(report)), encoding="utf-8")

@@ -12,10 +12,12 @@ import statistics
 import tempfile
 import time
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
+from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
 
+import psutil
 from playwright.sync_api import Browser
 from report_browser import open_browser
 
@@ -34,29 +36,35 @@ def repeated(path: Path, count: int) -> Iterator[tuple[Trace, str]]:
                 return
 
 
+def clocks() -> tuple[float, float]:
+    """Wall time, and the CPU time of all the browser's processes, which a busy machine spares."""
+    spent = 0.0
+    for child in psutil.Process().children(recursive=True):
+        with suppress(psutil.Error):
+            spent += sum(child.cpu_times()[:4])
+    return time.perf_counter(), spent
+
+
 def use(browser: Browser, report: Path, longest: int) -> Iterator[tuple[str, float]]:
-    """Wall time of each step, in a new context."""
+    """The seconds until each step's result has been painted, in a new page."""
     page = browser.new_page()
 
-    def timed(name: str, start: float, selector: str) -> tuple[str, float]:
-        page.locator(selector).first.wait_for()
+    def timed(name: str, act: Callable[[], object], result: str) -> Iterator[tuple[str, float]]:
+        before = clocks()
+        act()
+        page.locator(result).first.wait_for()
         page.evaluate("new Promise((done) => requestAnimationFrame(() => setTimeout(done)))")
-        return name, time.perf_counter() - start
+        for clock, start, end in zip(("wall", "CPU"), before, clocks(), strict=True):
+            yield f"{name}, {clock}", end - start
 
-    start = time.perf_counter()
-    page.goto(report.as_uri())
-    yield timed("open the file, until the list is drawn", start, "#list tbody tr")
-    start = time.perf_counter()
-    page.locator("#list tbody tr").first.dispatch_event("click")
-    yield timed("open a trace", start, "#claim h4")
+    row, claim, found = "#list tbody tr", "#trace[open] #claim h4", "#count:has-text('traces.')"
+    yield from timed("open the file", lambda: page.goto(report.as_uri()), row)
+    yield from timed("open a trace", lambda: page.locator(row).first.dispatch_event("click"), claim)
     page.keyboard.press("Escape")
-    for name, words in (("first search of all text", "however"), ("later search", "therefore")):
-        start = time.perf_counter()
-        page.fill("#query", words)
-        yield timed(name, start, "#count:has-text('traces.')")
-    start = time.perf_counter()
-    page.evaluate("(n) => { location.hash = `trace-${n}`; }", longest + 1)
-    yield timed("open the longest trace", start, "#trace[open] #claim h4")
+    yield from timed("first search", lambda: page.fill("#query", "however"), found)
+    yield from timed("later search", lambda: page.fill("#query", "therefore"), found)
+    jump = f"location.hash = 'trace-{longest + 1}'"
+    yield from timed("open the longest trace", lambda: page.evaluate(jump), claim)
     page.close()
 
 
@@ -83,6 +91,7 @@ def main() -> None:
             for _ in range(given.repeats):
                 for name, taken in use(browser, path, claims.index(max(claims))):
                     times[name].append(taken)
+    print(f"load average {psutil.getloadavg()[0]:.1f} on {psutil.cpu_count()} cores")
     for name, own in times.items():
         print(f"{name}: median {statistics.median(own):.2f} s ({min(own):.2f} to {max(own):.2f})")
 

@@ -172,7 +172,7 @@ def _split(source: str, traces: Iterable[tuple[Trace, str]], start: int) -> list
 
 
 def _settings(trace: Trace) -> dict[str, Any]:
-    found = {name: trace.provenance.get(name) for name in _SETTINGS}
+    found: dict[str, Any] = {name: trace.provenance.get(name) for name in _SETTINGS}
     if isinstance(found["sampling"], dict):
         found |= found.pop("sampling")
     if isinstance(search := trace.provenance.get("search"), dict):

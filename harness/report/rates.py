@@ -95,7 +95,8 @@ def comparison_section(results: Sequence[Result]) -> Section:
             answers = [answers_of(result.traces) for result in rivals]
             pairs = combinations(range(len(rivals)), 2)
             chosen = [p for p in pairs if len(rivals) <= _ALL_PAIRS_UP_TO or p[0] == 0]
-            blocks, notes = [], []
+            blocks: list[Block] = []
+            notes = []
             for i, j in chosen:
                 if answers[i].keys() & answers[j].keys():
                     blocks += _compared(rivals[i], rivals[j], answers[i], answers[j])

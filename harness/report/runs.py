@@ -1,6 +1,7 @@
 """The runs that some files hold, each with a name that tells it from the others."""
 
 import json
+import zlib
 from collections import Counter
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
@@ -70,7 +71,10 @@ def _described(pool: Pool) -> list[str]:
 
 
 def _brief(value: object) -> str:
-    text = value if isinstance(value, str) else json.dumps(value)
+    text = value if isinstance(value, str) else json.dumps(value, sort_keys=True)
+    if isinstance(value, dict):
+        # Such as a probe's description, whose start is the same for all probes.
+        return f"#{zlib.crc32(text.encode()):08x}"
     return text if len(text) <= 24 else f"{text[:16]}…"
 
 

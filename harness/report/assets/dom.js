@@ -51,7 +51,10 @@ function number(value) {
 
 /** Any JSON value in words. */
 function worded(value) {
-  if (Array.isArray(value)) return value.map(worded).join(", ") || "none";
+  if (Array.isArray(value)) {
+    const items = value.map(worded);
+    return items.join(items.some((item) => item.length > 40) ? "\n" : ", ") || "none";
+  }
   if (value === null || typeof value !== "object") return String(value ?? "none");
   return Object.entries(value).map(([key, inner]) => `${spaced(key)}: ${worded(inner)}`).join(" · ");
 }

@@ -1,6 +1,6 @@
 // The reasoning graph, with a row under it for each score along the chain. A unit is a column.
 
-const STEP = { least: 24, most: 120 };
+const STEP = { least: 24, most: 200 };
 const [MARGIN, SERIES, RADIUS] = [12, 48, 9];
 
 /** [name, a value or null for each unit] */
@@ -125,7 +125,8 @@ function drawGraph(holder, trace, fit, select) {
   const scroller = el("div", { class: "scroll" }, chart);
   setChildren(holder, names, scroller);
   return (i) => {
-    fill(cursor, { x: x(i) - Math.max(step, 4) / 2, width: Math.max(step, 4) }, []);
+    const width = Math.min(Math.max(step, 4), 40);
+    fill(cursor, { x: x(i) - width / 2, width }, []);
     const from = x(i) - scroller.scrollLeft;
     if (from < step || from > scroller.clientWidth - step) scroller.scrollLeft = x(i) - scroller.clientWidth / 2;
   };

@@ -4,7 +4,13 @@ async function unpack(name) {
   const binary = atob(byId(`packed-${name}`).textContent);
   const bytes = new Uint8Array(binary.length);
   for (let i = 0; i < bytes.length; i++) bytes[i] = binary.charCodeAt(i);
-  return new Response(new Response(bytes).body.pipeThrough(new DecompressionStream("gzip"))).json();
+  const source = new ReadableStream({
+    start(stream) {
+      stream.enqueue(bytes);
+      stream.close();
+    },
+  });
+  return new Response(source.pipeThrough(new DecompressionStream("gzip"))).json();
 }
 
 const unpacked = new Map();
