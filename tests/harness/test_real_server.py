@@ -1,4 +1,4 @@
-"""The endpoint client and the chat judge against `transformers serve`, on loopback."""
+"""The benchmark, the endpoint client and the chat judge against `transformers serve`, on loopback."""
 
 import socket
 import subprocess
@@ -48,6 +48,19 @@ def test_a_reply_and_its_stop_reason(config):
     whole, cut = open_generator(config).generate(requests)
     assert "Paris" in whole.text
     assert (whole.stop_reason, cut.stop_reason) == ("stop", "length")
+
+
+def test_the_benchmark(config, lm_eval_run, tmp_path):
+    (tmp_path / "served.yaml").write_text(config.model_dump_json())
+    arguments = {"config": str(tmp_path / "served.yaml")}
+    results = lm_eval_run(["rfc_halluc_type1"], "cotaudit", arguments, {"repeats": 2}, limit=2)
+
+    traces = [t for row in results["samples"]["rfc_halluc_type1"] for t in row["n_traces"]]
+    assert [trace["sample"] for trace in traces] == [0, 1, 0, 1]
+    assert all(t["response"] and t["stop_reason"] in ("stop", "length") for t in traces)
+    assert len({trace["response"] for trace in traces}) > 2
+    cut = sum(trace["stop_reason"] == "length" for trace in traces)
+    assert results["results"]["rfc_halluc_type1"]["truncation_rate,none"] == cut / 4
 
 
 def test_a_judge_too_weak_to_follow_the_format_gives_no_verdict(config):

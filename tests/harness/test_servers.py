@@ -1,0 +1,212 @@
+"""What a server may do wrong, against a scripted one."""
+
+import json
+import threading
+import time
+from email.utils import formatdate
+
+import pytest
+
+from cotaudit.core.errors import ConfigError, ModelError
+from cotaudit.core.generation import Request, Sampling
+from cotaudit.core.traces import make_trace
+from cotaudit.harness.models.backend import open_generator
+from cotaudit.harness.models.catalog import load_config
+from cotaudit.harness.models.secrets import public_config
+from cotaudit.harness.models.transport import Transport
+from cotaudit.tasks.registry import get_task
+
+ASK = Request([{"role": "user", "content": "?"}])
+
+
+def client(server, **endpoint):
+    return open_generator(load_config(server.config(endpoint=endpoint)))
+
+
+@pytest.fixture(autouse=True)
+def waits(monkeypatch):
+    """The pauses between tries, which are not made."""
+    asked = []
+
+    async def wait(self, seconds, status, stop):
+        asked.append(seconds)
+        return bool(stop and stop.is_set())
+
+    monkeypatch.setattr(Transport, "_wait", wait)
+    return asked
+
+
+def hang(handler):
+    handler.rfile.read(1)  # Until the client hangs up.
+
+
+def drip(handler):
+    handler.wfile.write(b"HTTP/1.0 200 OK\r\nContent-Length: 99999\r\n\r\n")
+    for _ in range(99999):
+        handler.wfile.write(b" ")
+        time.sleep(0.02)
+
+
+def break_off(handler):
+    handler.wfile.write(b'HTTP/1.0 200 OK\r\nContent-Length: 999\r\n\r\n{"choices": [')
+
+
+FAULTS = {
+    "429": (429, b"{}", {"Retry-After": "1"}),
+    "500": (500, b"{}"),
+    "gateway": (502, b"<html>Bad gateway</html>"),
+    "hang": hang,
+    "drip": drip,
+    "break_off": break_off,
+    "no_reply": lambda handler: None,
+    "json": (200, b'{"choices": [{"mess'),
+    "bytes": (200, b"\xff\xfe\xfd"),
+    "null": (200, b"null"),
+    "error": (200, b'{"error": {"message": "overloaded"}}'),
+    "hollow": (200, b'{"choices": [{"message": {}}]}'),
+    "abort": {"content": "RFC 1", "finish_reason": "abort"},
+    "failed": {"content": "RFC 1", "finish_reason": "error"},
+}
+
+
+@pytest.mark.parametrize("fault", FAULTS)
+def test_a_fault_that_lasts_is_an_error_and_keeps_the_other_replies(server, fault):
+    server.script = lambda body, n: FAULTS[fault] if body["prompt"] == "b" else body["prompt"]
+    done, slow = {}, fault in ("hang", "drip")
+    with pytest.raises(ModelError, match="timeout" if slow else "scripted at http"):
+        client(server, timeout=1 if slow else 60).generate(
+            [Request(c) for c in "abc"], lambda index, reply: done.update({index: reply.text})
+        )
+    assert done == {0: "a", 2: "c"}
+
+
+def test_a_benchmark_through_every_fault_loses_no_sample(server, lm_eval_run):
+    faults = list(FAULTS.values())
+    server.script = lambda body, n: faults[n] if n < len(faults) else "I don't know."
+    config = server.config(endpoint={"retries": len(faults), "timeout": 2})
+    results = lm_eval_run(["rfc_halluc_type1"], "cotaudit", {"config": config}, limit=3)
+    traces = [t for row in results["samples"]["rfc_halluc_type1"] for t in row["n_traces"]]
+    assert [trace["verdict"] for trace in traces] == ["abstained"] * 15
+
+
+def test_after_a_failure_nothing_starts_and_what_is_under_way_is_kept(server):
+    started, refused, done = threading.Event(), threading.Event(), []
+
+    def script(body, n):
+        if body["prompt"] == "b":
+            started.wait(30)
+            return lambda handler: (handler._send(403, b"no"), refused.set())
+        started.set()
+        refused.wait(30)
+        time.sleep(0.5)
+        return "late"
+
+    server.script = script
+    with pytest.raises(ModelError, match="status 403, no"):
+        client(server, concurrency=2).generate(
+            [Request(c) for c in "abcd"], lambda _, reply: done.append(reply.text)
+        )
+    assert (done, len(server.requests)) == (["late"], 2)
+
+
+@pytest.mark.parametrize("dated", [False, True])
+def test_retry_after_is_waited_for(server, waits, dated):
+    when = formatdate(time.time() + 200, usegmt=True) if dated else "200"
+    server.script = lambda body, n: "fine" if n else (429, b"{}", {"Retry-After": when})
+    assert client(server).generate([ASK])[0].text == "fine"
+    assert waits == [pytest.approx(200, abs=60)]
+
+
+@pytest.mark.parametrize(
+    "reply",
+    [
+        {"content": "It was published in 19", "finish_reason": "content_filter"},
+        (400, b'{"error": {"code": "content_filter"}}'),
+        (400, b"This model's maximum context length is 8 tokens."),
+        {"content": None},
+    ],
+)
+def test_a_reply_that_is_withheld_is_unscored(server, reply):
+    server.script = lambda body, n: reply
+    task = get_task("rfc_halluc_type1")
+    [completion] = client(server).generate([ASK])
+    [trace] = task.grade([make_trace(task.load()[0], completion)])
+    assert (trace.response, trace.verdict.outcome) == ("", "unscored")
+
+
+@pytest.mark.parametrize(
+    ("reply", "read"),
+    [
+        ({"content": None, "refusal": "I can't."}, ("I can't.", "stop")),
+        ({"content": [{"type": "text", "text": c} for c in "ab"]}, ("ab", "stop")),
+        ({"content": "la la la", "finish_reason": "repetition"}, ("la la la", "length")),
+        ({"content": "Yes", "finish_reason": None}, ("Yes", "unknown")),
+    ],
+)
+def test_less_usual_replies(server, reply, read):
+    server.script = lambda body, n: reply
+    [completion] = client(server).generate([ASK])
+    assert (completion.text, completion.stop_reason) == read
+
+
+@pytest.mark.parametrize(
+    ("words", "least"),
+    [
+        ("This model's maximum context length is 1000 tokens. It has at least 1 input.", 995),
+        ("Requested token count exceeds the model's maximum context length of 1001 tokens.", 995),
+        ("The request exceeds the available context size.", 975),
+    ],
+)
+def test_a_reply_gets_the_room_that_the_window_leaves(server, words, least):
+    def script(body, n):
+        if body["max_tokens"] > 995:  # The scripted prompt has 5 tokens.
+            return 400, json.dumps({"message": words}).encode()
+        return {"content": str(body["max_tokens"]), "finish_reason": "length"}
+
+    server.script = script
+    [completion] = client(server).generate([Request(ASK.prompt, Sampling(max_tokens=16384))])
+    assert least <= int(completion.text) <= 995
+    assert completion.stop_reason == "length"
+
+
+def test_a_server_that_wants_the_newer_name_of_the_limit(server):
+    refusal = (400, b"'max_tokens' is not supported. Use 'max_completion_tokens'.")
+    server.script = lambda body, n: refusal if "max_tokens" in body else "fine"
+    assert client(server).generate([ASK])[0].text == "fine"
+    assert server.requests[-1]["max_completion_tokens"] == ASK.sampling.max_tokens
+    assert not {"n", "logprobs"} & server.requests[-1].keys()
+
+
+def test_threads_share_one_bound(server):
+    busy, most = [], []
+
+    def script(body, n):
+        busy.append(None)
+        most.append(len(busy))
+        time.sleep(0.05)
+        busy.pop()
+        return "fine"
+
+    server.script = script
+    shared = client(server, concurrency=2)
+    threads = [threading.Thread(target=shared.generate, args=([ASK] * 3,)) for _ in range(3)]
+    for thread in threads:
+        thread.start()
+    for thread in threads:
+        thread.join()
+    assert len(most) == 9
+    assert max(most) <= 2
+
+
+def test_a_key_in_an_address_is_never_shown(server, monkeypatch):
+    key = "a1" * 16
+    address = f"{server.url}/{key}?token=t0p-secret&api-version=2024-02-01"
+    config = load_config(server.config(endpoint={"base_url": address, "api_key_env": "UNSET"}))
+    shown = f"{server.url}/[key]?token=[key]&api-version=2024-02-01"
+    assert public_config(config)["endpoint"]["base_url"] == shown
+    with pytest.raises(ConfigError) as error:
+        open_generator(config)
+    assert shown in str(error.value)
+    monkeypatch.setenv("UNSET", "two\nlines")
+    with pytest.raises(ConfigError, match="no key can have"):
+        open_generator(config)
