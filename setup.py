@@ -26,6 +26,6 @@ setup(
         for name in find_packages(include=[*FOLDERS, *(f"{folder}.*" for folder in FOLDERS)])
     ],
     package_dir={f"cotaudit.{folder}": folder for folder in FOLDERS},
-    package_data={"": ["py.typed", "*.json", "*.yaml", "configs/*.yaml", "data/**/*"]},
+    package_data={"": ["py.typed", "*.json", "*.yaml", "configs/*.yaml", "data/**/*", "assets/*"]},
     cmdclass={"build_py": BuildWithHook},
 )
