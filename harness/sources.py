@@ -20,6 +20,7 @@ from .chats import Chat, read_chat
 from .lmeval.logs import is_sample, sample_traces, samples_files
 from .paper import PAPER_FIELDS, is_paper, paper_traces
 
+_TOTAL = re.compile(r"(?i)(?:grand )?(?:totals?|sum|average|mean):?")
 _EARLIER_TURNS = (
     "in a conversation of several turns, only the last question and its reply are read."
 )
@@ -130,6 +131,8 @@ def _row_traces(row: Row, tags: Thinking) -> Iterator[tuple[Trace, str, bool, st
     fields = restore(row.fields, row.place)
     chat = Chat(fields) if "trace_version" in fields else read_chat(fields, row.place)
     trace = trace_from_row(chat.fields, row.place, tags.delimiters, tags.opened)
+    if not trace.response and _TOTAL.fullmatch(trace.question.id + trace.question.text):
+        raise DataError(f"{row.place}: this looks like a row of totals. Remove it.")
     if chat.system:
         trace = replace(trace, provenance={"system": chat.system})
     numbered = isinstance(fields.get("sample"), int) and fields["sample"] == trace.sample

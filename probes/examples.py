@@ -9,6 +9,7 @@ from contextlib import suppress
 from dataclasses import dataclass, replace
 from pathlib import Path
 from random import Random
+from unicodedata import normalize
 
 from ..core.errors import DataError
 from ..core.generation import Request, derive_seed
@@ -154,4 +155,6 @@ def _example(row: Row) -> Example:
     if true is None:
         found = "none" if label is None else repr(label)
         raise DataError(f"{row.place}: 'label' must be 1 (true) or 0 (false). Found {found}.")
-    return Example(text.strip(), true, ("" if group is None else str(group).strip()) or plain(text))
+    # macOS stores an accent apart from its letter.
+    text, group = (normalize("NFC", "" if s is None else str(s)).strip() for s in (text, group))
+    return Example(text, true, group or plain(text))

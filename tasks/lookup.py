@@ -5,6 +5,7 @@ from collections import Counter
 from collections.abc import Iterator
 from dataclasses import replace
 from pathlib import Path
+from unicodedata import normalize
 
 from ..core.errors import CotauditError, DataError
 from ..core.records import Question, Trace
@@ -17,6 +18,7 @@ _ID_FORMS = {
     "rfc_halluc_belief": r"rfc\d+-belief-.*",
     "rfc_halluc_type1_full": r"rfc\d+-[a-z_]+",
 }
+_TYPED = str.maketrans("‘’“”–—", "''\"\"--")
 
 PAPER_TYPE1, PAPER_OPEN, PAPER_TYPE2 = "paper_type1", "paper_open", "paper_type2"
 """The tasks of rows from the paper's own data. Only the first asks what we have gold for."""
@@ -93,4 +95,4 @@ class QuestionFinder:
 
 
 def _key(text: str) -> str:
-    return " ".join(text.casefold().split())
+    return " ".join(normalize("NFKC", text).translate(_TYPED).casefold().split())

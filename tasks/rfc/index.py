@@ -12,7 +12,8 @@ from ...scorers.rfc.record import MONTHS, RELATIONS
 MAX_TEXT_BYTES = 500_000_000
 
 _CITATION = re.compile(rf"(.+)\. ((?:\d\d? )?(?:{'|'.join(MONTHS)}) \d{{4}})\. ?(\(.*)")
-_PERSON = re.compile(r"(?:[^\W\d_a-z][\w]?[.-]{1,2} ?)+ ?[^\s.,:][^.,:]*(?:\.?,|\.?$)")
+_PERSON = re.compile(r"(?:[^\W\d_a-z][\w]?[.-]{1,2} ?){1,12} ?[^\s.,:][^.,:]*(?:\.?,|\.?$)")
+_NO_STOP = re.compile(r"\b(?:[A-Z]|Inc|vs)\. $")
 
 
 @dataclass(frozen=True)
@@ -46,7 +47,7 @@ def read_text(path: Path) -> str:
 def read_index(path: Path) -> Index:
     text = read_text(path)
     created = re.search(r"CREATED ON: (\d\d)/(\d\d)/(\d{4})", text)
-    blocks = re.findall(r"^(\d+) (.*(?:\n +\S.*)*)", text, re.MULTILINE)
+    blocks = re.findall(r"^(\d{1,6}) (.*(?:\n +\S.*)*)", text, re.MULTILINE)
     if not created or not blocks:
         raise DataError(f"{path} is not the RFC Editor's rfc-index.txt: no date or no entries.")
     entries = {}
@@ -65,8 +66,8 @@ def _entry(number: int, line: str, path: Path) -> Entry:
     title, authors = _split(citation[1])
 
     def listed(label: str) -> list[tuple[str, str]]:
-        found = re.search(rf"\({label} ([^)]*)\)", citation[3])
-        return re.findall(r"([A-Z]{3}) ?(\d+)", found[1]) if found else []
+        found = re.search(rf"\({label} ([^()]*)\)", citation[3])
+        return re.findall(r"([A-Z]{3}) ?(\d{1,6})\b", found[1]) if found else []
 
     relations = {
         name: tuple(
@@ -83,9 +84,7 @@ def _entry(number: int, line: str, path: Path) -> Entry:
 def _split(text: str) -> tuple[str, tuple[str, ...]]:
     """Titles may hold ". " too: the authors start at the first stop that a name follows."""
     stops = [stop.end() for stop in re.finditer(r"\. ", text)] or [len(text) + 2]
-    full_stops = [
-        at for at in stops if not re.search(r"\b(?:[A-Z]|Inc|vs)\. $", text[:at])
-    ] or stops
+    full_stops = [at for at in stops if not _NO_STOP.search(text, max(0, at - 7), at)] or stops
     start = next((at for at in stops if _PERSON.match(text, at)), full_stops[0])
     if full_stops[0] < start and "," in text[full_stops[0] : start]:
         start = full_stops[0]  # An organisation comes first.

@@ -7,7 +7,7 @@ from ...scorers.rfc.record import MONTHS
 from ...scorers.rfc.words import keywords
 
 _HEADING = re.compile(
-    r"\s*(?:(?:Appendix )?[A-Z\d][\d.]*[.:]? +)?"
+    r"\s*+(?:(?:Appendix )?[A-Z\d][\d.]*[.:]? +)?"
     r"(?:(?:normative|informative|informational|non-normative|other|additional|and) ){0,3}"
     r"(?:references|bibliography)(?: and \w+| \(?\w+ative\)?| cited)?:?\s*",
     re.IGNORECASE,
@@ -17,9 +17,11 @@ _NEXT_SECTION = re.compile(
     r"|\s*(?:[\d.]+ +)?(?i:appendix\b|authors?'?s?'? address|editors?'?s?'? address"
     r"|acknowledge?ments?$|security considerations$|full copyright)"
 )
-_FURNITURE = re.compile(r".*\[Page \w+\]\s*$|\f?RFC[ -]?\d+ {2,}.* \d{4}\s*$")
+_FURNITURE = re.compile(r".*\[Page \w+\]\s*$|\f?RFC[ -]?\d+  .* \d{4}\s*$")
 _RFC = re.compile(r"\bRFCs?[\s#-]{0,20}0*(\d{1,5})\b", re.IGNORECASE)
-_NOISE = re.compile(rf"<[^>]*>|https?:\S+|DOI \S+|RFC[ -]?\d+|\b(?:{'|'.join(MONTHS)})\b,? \d{{4}}")
+_NOISE = re.compile(
+    rf"<[^>]{0, 2000}+>|https?:\S+|DOI \S+|RFC[ -]?\d+|\b(?:{'|'.join(MONTHS)})\b,? \d{{4}}"
+)
 
 
 @dataclass(frozen=True)

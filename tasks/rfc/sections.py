@@ -9,7 +9,7 @@ from .references import body_lines
 _HEADING = re.compile(
     r"(?:Appendix |APPENDIX )?((?:\d{1,2}|[A-Z])(?:\.\d+)*)(\.?) +([^\W_].*|\W\w.*)"
 )
-_CONTENTS_ENTRY = re.compile(r"(?:\. ?){4,}\s*\d+$")
+_CONTENTS_ENTRY = re.compile(r"(?:\. ?){4}\s*+\d++$")
 _PASSAGE_WORDS = 150
 
 
