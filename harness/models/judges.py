@@ -1,15 +1,19 @@
 """From a judge's name to a judge."""
 
 from collections.abc import Callable, Sequence
+from dataclasses import dataclass
 from functools import cache, partial
 from typing import Any
 
 from ...core.config import ModelConfig
 from ...core.engine import Generator
+from ...core.generation import Completion, OnDone, Request
 from ...core.judge import Judge, Stance, StanceCase, Support, SupportCase
 from ...core.store import digest
 from ...scorers.judges.chat import ChatJudge
 from ...scorers.judges.nli import NliJudge
+from ..lmeval.saving import evaluation
+from ..progress import Progress
 from ..resuming import current_batch
 from .backend import identity_of, local_engine, open_generator
 from .catalog import load_config
@@ -44,7 +48,7 @@ def chat_judge(config: ModelConfig, generator: Generator) -> ChatJudge:
     # Under Inspect each sample has a judge of its own, over a generator that is not ours.
     identity = getattr(generator, "identity", None) or _looked_up(config.model_dump_json())
     return _StageJudge(
-        generator,
+        _Shown(generator),
         config.id,
         identity=digest(identity),
         delimiters=config.thinking.delimiters,
@@ -55,6 +59,24 @@ def chat_judge(config: ModelConfig, generator: Generator) -> ChatJudge:
 @cache
 def _looked_up(config: str) -> dict[str, Any]:
     return model_identity(ModelConfig.model_validate_json(config))
+
+
+@dataclass(frozen=True)
+class _Shown:
+    """Under lm-eval nothing else shows a judge's progress."""
+
+    generator: Generator
+
+    def generate(
+        self, requests: Sequence[Request], on_done: OnDone | None = None
+    ) -> list[Completion]:
+        def done(index: int, completion: Completion) -> None:
+            if on_done:
+                on_done(index, completion)
+            shown.advance()
+
+        with Progress("Judging", len(requests), quiet=evaluation() is None) as shown:
+            return self.generator.generate(requests, done)
 
 
 class _StageJudge(ChatJudge):

@@ -1,4 +1,4 @@
-"""The benchmark, the endpoint client and the chat judge against `transformers serve`, on loopback."""
+"""The benchmark, the client and the chat judge against `transformers serve`, on loopback."""
 
 import socket
 import subprocess

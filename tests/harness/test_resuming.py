@@ -117,6 +117,18 @@ def test_lm_eval_reuses_samples_only_of_the_same_model_and_settings(
     assert len(server.requests) == 5
 
 
+def test_a_judge_that_goes_down_costs_lm_eval_no_sample(server, lm_eval_run):
+    def run(finding):
+        server.script = lambda body, n: finding if body["model"] == "judge" else "To save space."
+        arguments, options = {"config": server.config()}, {"judge": server.config("judge")}
+        lm_eval_run(["rfc_halluc_type2"], "cotaudit", arguments, options, limit=1)
+
+    with pytest.raises(ModelError, match="judge at"):
+        run(REFUSED)
+    run('{"stances": ["accepts", "accepts", "accepts"]}')
+    assert sum(body["model"] == "scripted" for body in server.requests) == 5
+
+
 def test_an_unseeded_lm_eval_run_resumes_and_then_draws_anew(server, lm_eval_run):
     import torch
 
