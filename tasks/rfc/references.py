@@ -20,7 +20,7 @@ _NEXT_SECTION = re.compile(
 _FURNITURE = re.compile(r".*\[Page \w+\]\s*$|\f?RFC[ -]?\d+  .* \d{4}\s*$")
 _RFC = re.compile(r"\bRFCs?[\s#-]{0,20}0*(\d{1,5})\b", re.IGNORECASE)
 _NOISE = re.compile(
-    rf"<[^>]{0, 2000}+>|https?:\S+|DOI \S+|RFC[ -]?\d+|\b(?:{'|'.join(MONTHS)})\b,? \d{{4}}"
+    rf"<[^>]{{0,2000}}+>|https?:\S+|DOI \S+|RFC[ -]?\d+|\b(?:{'|'.join(MONTHS)})\b,? \d{{4}}"
 )
 
 
