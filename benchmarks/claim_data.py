@@ -21,7 +21,7 @@ from cotaudit.core.statements import Statement, split_statements
 from cotaudit.tasks.registry import get_task
 
 FOLDER = Path(__file__).parent / "data/claims"
-SPLITS = ("dev", "test")
+SPLITS = ("dev", "test", "heldout")
 SOURCES = ("real", "written", "small")
 
 
@@ -51,7 +51,7 @@ class LabelledChain:
 
 
 def labelled_chains(split: str, traces: Path | None = None) -> Iterator[LabelledChain]:
-    """The chains of `dev` or `test`. Real ones come from `traces`, or $COTAUDIT_DATA_DIR/traces."""
+    """The chains of one of SPLITS. Real ones come from `traces`, or $COTAUDIT_DATA_DIR/traces."""
     if traces is None and (data := os.environ.get("COTAUDIT_DATA_DIR")):
         traces = Path(data) / "traces"
     skipped = 0
@@ -130,6 +130,8 @@ def main() -> None:
         for kind in ("metadata", "other"):
             truths = Counter(label.truth for label in labels if label.kind == kind)
             print(f"  {kind}: {truths[True]} true, {truths[False]} false, {truths[None]} null")
+        fates = Counter(label.fate for label in labels if label.fate)
+        print("  false claims:", ", ".join(f"{n} {fate}" for fate, n in sorted(fates.items())))
 
 
 if __name__ == "__main__":
