@@ -1,6 +1,6 @@
 """Our scores beside lm-polygraph's, wherever both have the same quantity.
 
-    python benchmarks/detector_agreement.py [--questions 8] [--max-tokens 32]
+    python benchmarks/detector_agreement.py [--questions 8] [--max-tokens 24]
 
 lm-polygraph writes a greedy reply and scores it from its own generation. We read that text afresh.
 docs/detector-cost.md gives the conversions between the two conventions.
@@ -60,7 +60,7 @@ def claim_ccp(theirs, subject, signals, stats):
 def compare(theirs, nli, subject, stats):
     """Pairs of our value and its, by quantity."""
     engine = theirs.engine
-    (ours,) = detect(["perplexity", "logit_entropy", "ccp"], [subject], engine, nli)
+    (ours,) = detect(["perplexity", "logit_entropy"], [subject], engine)
     (signals,) = engine.read([subject.script()], Wanted(attention=True))
     yield "perplexity", ours["scores"]["perplexity"], np.exp(theirs.perplexity(stats))
     top = log_softmax(np.sort(stats["greedy_log_probs"][0])[:, -50:], axis=1)
@@ -69,9 +69,20 @@ def compare(theirs, nli, subject, stats):
     maps = theirs.add(stats, stat_calculators.AttentionForwardPassCalculator())
     # It leaves out the reply's last token, sums over tokens and averages over heads.
     tokens = tokens_in(signals, 0, len(subject.text))[:-1]
-    for layer, row in enumerate(signals.attention):
-        other = estimators.AttentionScore(layer, gen_only=True)(maps)[0]
-        yield "attention, each layer", -row[tokens].mean(), other * engine.shape.heads / len(tokens)
+    # It also adds 1e-12 before the log, which a head that ignores its own token falls far below.
+    key = "forwardpass_attention_weights"
+    unfloored = maps | {key: maps[key].astype(float) - 1e-12}
+    for name, source in (("each layer", maps), ("without its floor", unfloored)):
+        for layer, row in enumerate(signals.attention):
+            other = estimators.AttentionScore(layer, gen_only=True)(source)[0]
+            yield (
+                f"attention, {name}",
+                -row[tokens].mean(),
+                other * engine.shape.heads / len(tokens),
+            )
+    if nli is None:
+        return
+    (ours,) = detect(["ccp"], [subject], engine, nli)
     claims = claim_ccp(theirs, subject, signals, stats)
     for pair in zip(ours["statement_scores"]["ccp"], claims, strict=True):
         yield "ccp, each statement", *pair
@@ -80,9 +91,10 @@ def compare(theirs, nli, subject, stats):
 def main():
     parser = parser_for(__doc__)
     parser.add_argument("--questions", type=int, default=8)
-    parser.add_argument("--max-tokens", type=int, default=32)
+    parser.add_argument("--max-tokens", type=int, default=24)
+    parser.add_argument("--no-nli", action="store_true", help="skip CCP and semantic entropy")
     args = parser.parse_args()
-    engine, nli = load_engine(args), load_nli(args)
+    engine, nli = load_engine(args), None if args.no_nli else load_nli(args)
     theirs = Polygraph(engine, nli)
     theirs.model.generation_parameters.do_sample = False
     print(describe(args, engine))
@@ -93,6 +105,8 @@ def main():
                 pairs[name].append(pair)
         else:
             print(f"  Left out, as its text tokenizes otherwise: {stored.trace.question.text}")
+        if nli is None:
+            continue
         # Without a reading model, our clusters are weighed by their counts too.
         (ours,) = detect(["semantic_entropy"], [stored], None, nli)
         other = theirs.semantic_entropy(theirs.inputs(stored))
