@@ -4,13 +4,15 @@ Processes exchange only counts and results, so they talk over gloo, even on GPUs
 """
 
 import os
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass
 from datetime import timedelta
 from functools import cache
 from typing import Any
 
-from ...core.errors import ConfigError
+from ...core.errors import ConfigError, ModelError
+from .errors import plain_errors
 
 # One process may finish its share hours before another.
 _PATIENCE = timedelta(days=14)
@@ -30,7 +32,8 @@ class World:
         import torch.distributed
 
         values = [None] * self.size
-        torch.distributed.all_gather_object(values, value, self.group)
+        with _together():
+            torch.distributed.all_gather_object(values, value, self.group)
         return values
 
     def gather_at(self, value: Any, rank: int) -> list[Any] | None:
@@ -40,7 +43,8 @@ class World:
         import torch.distributed
 
         values = [None] * self.size if rank == self.rank else None
-        torch.distributed.gather_object(value, values, rank, self.group)
+        with _together():
+            torch.distributed.gather_object(value, values, rank, self.group)
         return values
 
     def once(self, name: str, make: Callable[[], bytes]) -> bytes:
@@ -58,6 +62,16 @@ class World:
         store.wait([f"{key}/size"], _PATIENCE)
         size = int(store.get(f"{key}/size"))
         return b"".join(store.get(f"{key}/{start}") for start in range(0, size, _CHUNK))
+
+
+@contextmanager
+def _together() -> Iterator[None]:
+    with plain_errors():
+        try:
+            yield
+        except RuntimeError as error:
+            cause = str(error).partition("\n")[0][:200]
+            raise ModelError(f"Another process of this run has stopped. ({cause})") from None
 
 
 def join_world() -> World:
@@ -96,7 +110,7 @@ def all_succeeded() -> bool:
         return True
     try:
         _join().gather(None)
-    except RuntimeError:
+    except ModelError:
         return False
     dist.destroy_process_group()
     return True

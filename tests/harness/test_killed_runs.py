@@ -190,8 +190,11 @@ def test_inspect_resumes_a_search(start, tiny, tmp_path):
         return start(*command, "--display", "plain", "--log-dir", output, **options)
 
     launch("plain").succeed()
-    assert launch("dead", signal=KILL, after=4).wait() == -KILL
-    assert launch("out").succeed().work == 2
+    assert launch("dead", signal=KILL, after=2).wait() == -KILL
+    interrupted = launch("dead", signal=INTERRUPT, after=1)
+    interrupted.wait()
+    assert "The finished work is saved" in interrupted.output
+    assert launch("out").succeed().work <= 3
     assert results(tmp_path / "out") == results(tmp_path / "plain")
     assert not leftovers(tmp_path)
 
@@ -209,16 +212,23 @@ def test_two_processes_give_what_one_does(start, tiny, tmp_path, model, settings
         found = json.loads(path.read_text())
         return repr((found["results"], found["n-samples"]))
 
-    with socket.create_server(("127.0.0.1", 0)) as reserved:
-        port = str(reserved.getsockname()[1])
-    shared = {"WORLD_SIZE": "2", "MASTER_ADDR": "127.0.0.1", "MASTER_PORT": port}
-    # As two machines, each with its own cache.
-    caches = [str(tmp_path / "cache"), str(tmp_path / "second")]
-    ranks = [
-        start(*command("two"), env=shared | {"RANK": str(rank), "COTAUDIT_CACHE_DIR": cache})
-        for rank, cache in enumerate(caches)
-    ]
-    assert [job.succeed().work for job in ranks] == [6, 4]
+    def launch():
+        """As two machines would, each with its own cache."""
+        with socket.create_server(("127.0.0.1", 0)) as reserved:
+            port = str(reserved.getsockname()[1])
+        shared = {"WORLD_SIZE": "2", "MASTER_ADDR": "127.0.0.1", "MASTER_PORT": port}
+        caches = [str(tmp_path / "cache"), str(tmp_path / "second")]
+        return [
+            start(*command("two"), env=shared | {"RANK": str(rank), "COTAUDIT_CACHE_DIR": cache})
+            for rank, cache in enumerate(caches)
+        ]
+
+    # The second process keeps its work too, if the first cannot write the results.
+    (tmp_path / "two").write_text("in the way")
+    ranks = launch()
+    assert [(job.wait(), job.work) for job in ranks] == [(1, 6), (0, 4)]
+    (tmp_path / "two").unlink()
+    assert [job.succeed().work for job in launch()] == [0, 0]
     trained = sum(job.output.count("Training the default probe") for job in ranks)
     assert trained == (model == "guided")
     assert "Training" not in start(*command("one")).succeed().output
