@@ -1,7 +1,7 @@
 """Our version of the paper's Table 3: every affordable detector on two real runs.
 
     python benchmarks/detector_table.py type1 --traces RUN
-    python benchmarks/detector_table.py r1 --race FOLDER
+    python benchmarks/detector_table.py r1 --race FOLDER --model smollm2-135m
 
 RUN is a graded run of rfc_halluc_type1: see docs/detectors.md.
 FOLDER is modeloutput/NQ/ds7b of github.com/bebr2/RACE. Results are appended in --output as they
@@ -17,7 +17,6 @@ from collections import Counter
 from collections.abc import Callable, Iterable
 from copy import deepcopy
 from dataclasses import dataclass, replace
-from itertools import islice
 from pathlib import Path
 
 import numpy as np
@@ -47,23 +46,23 @@ class Step:
     model: bool = False
     first: int | None = None
     """How many of the traces it scores. None is all."""
+    samples: int | None = None
 
 
+# A step without the model counts the samples for semantic entropy, and does not weigh them.
 STEPS = {
     "type1": [
-        Step("combined,selfcheck_ngram,semantic_entropy", model=True),
-        Step("selfcheck_nli"),
-        Step("selfcheck_bertscore"),
-        Step("ccp", model=True, first=60),
-        Step("selfcheck_prompt", model=True, first=5),
+        Step("combined,selfcheck_ngram", model=True),
+        Step("semantic_entropy"),
+        Step("selfcheck_nli", samples=2),
+        Step("selfcheck_bertscore", first=3, samples=2),
+        Step("ccp", model=True, first=3),
+        Step("selfcheck_prompt", model=True, first=3, samples=2),
         Step("semantic_entropy_claims", model=True, first=2),
     ],
-    # The reader did not write these, so semantic entropy counts answers and does not weigh them.
     "r1": [
-        Step("combined,selfcheck_ngram", "all", model=True),
+        Step("perplexity,logit_entropy,attention,spectral,selfcheck_ngram", "all", model=True),
         Step("semantic_entropy", "answer"),
-        Step("selfcheck_nli", "answer"),
-        Step("selfcheck_bertscore", "answer"),
     ],
 }
 
@@ -76,7 +75,7 @@ def resumed(path: Path, count: int, rest: Callable[[int], Iterable[Trace]]) -> l
     if len(traces) < count:
         path.write_text("".join(lines))
         with path.open("a", buffering=1) as stream:
-            for trace in islice(rest(len(traces)), count - len(traces)):
+            for trace in rest(len(traces)):
                 write_row(trace_to_row(trace), stream)
                 traces.append(trace)
     return traces[:count]
@@ -120,7 +119,9 @@ def run_step(
 
     def rest(done: int) -> Iterable[Trace]:
         print(f"{step.detectors}: from {done} of {len(chosen)}", file=sys.stderr)
-        options = DetectOptions(step.detectors, model if step.model else None, step.part)
+        options = DetectOptions(
+            step.detectors, model if step.model else None, step.part, samples=step.samples
+        )
         return Detecting(options, clock=time.process_time).run(chosen[done:], siblings)
 
     return resumed(folder / f"{step.detectors.replace(',', '+')}.jsonl", len(chosen), rest)
