@@ -12,8 +12,12 @@ from .confidence_pairs import Revisit, Step, revisits
 Inputs = Callable[[Step], Sequence[float | None]]
 
 _TRUTHS = {True: "true", False: "false", None: "unchecked"}
-_COLUMNS = ("measure", "links", "link", "baseline", "link - baseline")
-_SIGNS = "Confidence rises as entropy falls, and as margin and probe rise."
+_NOTE = (
+    "The first rows are means. A baseline is two claims of the same chain, as far apart and about "
+    "as alike in their words, the later of which is no reflection. Eq. 4 relates the change to the "
+    "change in similarity to the prompt. Eq. 3 is one regression on the later claim's similarity "
+    "to the claim before it (feedback) and to the prompt."
+)
 
 
 def confidence_tables(traces: Iterable[Trace]) -> list[Table]:
@@ -28,7 +32,7 @@ def confidence_tables(traces: Iterable[Trace]) -> list[Table]:
         links = [revisit for trace in read for revisit in revisits(trace)]
         tables.append(_claims(read, reader, len(links)))
         if links:
-            tables += [_changes(links), _similarity(links)]
+            tables += [_changes(links, name) for name in MEASURES]
     return tables
 
 
@@ -55,51 +59,38 @@ def _claims(traces: Sequence[Trace], reader: str, links: int) -> Table:
     return Table(f"Confidence of {reader} in each claim", columns, rows, note)
 
 
-def _changes(links: Sequence[Revisit]) -> Table:
+def _changes(links: Sequence[Revisit], name: str) -> Table:
     def closer(revisit: Revisit) -> float:
         return revisit.link.change["similarity"] or 0.0
 
     subsets = {
-        "all": links,
+        "all links": links,
         **{k: [r for r in links if r.kind == k] for k in ("verify", "revise", "reject")},
         **{f"to a {_TRUTHS[t]} claim": [r for r in links if r.truth is t] for t in (True, False)},
         "nearer the prompt": [r for r in links if closer(r) > 0],
         "further from it": [r for r in links if closer(r) < 0],
     }
-    rows: list[list[Cell]] = [
-        [label, *_beside(chosen, name, mean, lambda _: ())]
-        for name in MEASURES
-        for label, chosen in subsets.items()
-        if chosen
-    ]
-    note = (
-        f"{_SIGNS} A baseline is two claims of the same chain, as far apart and as alike in their "
-        "words, the later of which is no reflection."
-    )
-    return Table("Mean change across a reflection link", ("", *_COLUMNS), rows, note)
-
-
-def _similarity(links: Sequence[Revisit]) -> Table:
-    def moved(step: Step) -> Sequence[float | None]:
-        return [step.change["similarity"]]
-
-    def terms(step: Step) -> Sequence[float | None]:
-        return [step.continuity, step.similarity]
-
     fits: dict[str, tuple[Statistic, Inputs]] = {
-        "slope on the change in similarity": (coefficient(0), moved),
-        "correlation with it": (correlation, moved),
-        "equation 3: previous claim": (coefficient(0), terms),
-        "equation 3: prompt": (coefficient(1), terms),
+        "eq. 4 slope": (coefficient(0), lambda step: [step.change["similarity"]]),
+        "eq. 4 correlation": (correlation, lambda step: [step.change["similarity"]]),
+        "eq. 3 feedback": (coefficient(0), lambda step: [step.continuity, step.similarity]),
+        "eq. 3 prompt": (coefficient(1), lambda step: [step.continuity, step.similarity]),
     }
     rows: list[list[Cell]] = [
-        [label, *_beside(links, name, *how)] for name in MEASURES for label, how in fits.items()
+        *(
+            [label, *_beside(own, name, mean, lambda _: ())]
+            for label, own in subsets.items()
+            if own
+        ),
+        *([label, *_beside(links, name, *how)] for label, how in fits.items()),
     ]
-    note = (
-        "Equation 3 is one regression of the change on the later claim's similarity to the claim "
-        "before it and to the prompt. Equation 4 expects confidence to rise with the second."
+    sign = "lower" if name == "entropy" else "higher"
+    return Table(
+        f"Change in {name} across a reflection link ({sign} is more confident)",
+        ("", "links", "link", "baseline", "link - baseline"),
+        rows,
+        _NOTE if name == MEASURES[-1] else "",
     )
-    return Table("Change in confidence and similarity to the prompt", ("", *_COLUMNS), rows, note)
 
 
 def _beside(
@@ -114,7 +105,6 @@ def _beside(
     matched = [own for own, other in both if other]
     others = [other for _, other in both if other]
     return [
-        name,
         len(both),
         fit(statistic, [own for own, _ in both]),
         fit(statistic, others),

@@ -67,7 +67,7 @@ def test_repetition_alone_is_no_effect_of_reflection():
     [revisit] = revisits(measured())
     assert revisit.baseline.change["entropy"] == -2
     row = confidence_tables([measured(str(i)) for i in range(6)])[1].rows[0]
-    assert [row[2], *(figure.value for figure in row[3:])] == [6, -2, -2, 0]
+    assert [row[1], *(figure.value for figure in row[2:])] == [6, -2, -2, 0]
 
 
 def test_claims_that_were_not_read_are_counted():
