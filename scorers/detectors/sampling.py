@@ -1,7 +1,7 @@
 """What the detectors that compare a response with other samples have in common."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from statistics import fmean
 
 from ...core.detector import Case, Detection, Needs, Sample, Tools
@@ -20,7 +20,23 @@ class FunctionDetector:
     function: Callable[[Sequence[Case], Tools], list[Detection]]
 
     def detect(self, cases: Sequence[Case], tools: Tools) -> list[Detection]:
-        return self.function(cases, tools)
+        # A model would judge a blank statement as readily as any other, so it is shown none.
+        spoken = [
+            replace(case, statements=tuple(s for s in case.statements if s.text.strip()))
+            for case in cases
+        ]
+        return [
+            _with_blanks(*pair) for pair in zip(cases, self.function(spoken, tools), strict=True)
+        ]
+
+
+def _with_blanks(case: Case, finding: Detection) -> Detection:
+    if finding.statements is None:
+        return finding
+    scores = iter(finding.statements)
+    return replace(
+        finding, statements=[next(scores) if s.text.strip() else None for s in case.statements]
+    )
 
 
 def usable_samples(case: Case) -> list[Sample]:

@@ -5,9 +5,11 @@ import logging
 import math
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
+from functools import lru_cache
 from pathlib import Path
 from typing import Any, Self
 
+import numpy as np
 from pydantic import ValidationError, model_validator
 
 from ...core.detector import Part
@@ -29,6 +31,7 @@ HOW_TO_CALIBRATE = (
     "Run `cotaudit detect FILE --save-calibration PATH` on labelled traces, then pass "
     "`--calibration PATH`."
 )
+_GROW_WITH_SAMPLES = ("selfcheck_ngram", "semantic_entropy")
 
 
 class Calibration(Fit):
@@ -39,6 +42,8 @@ class Calibration(Fit):
     """Each detector's version and settings, as the traces gave them."""
     fitted_on: tuple[str, ...]
     """Hashes of the validation split's questions, which no later evaluation may test on."""
+    samples: tuple[int, int] | None = None
+    """The fewest and the most samples that a validation trace was compared with."""
 
     @model_validator(mode="after")
     def _is_whole(self) -> Self:
@@ -76,7 +81,11 @@ def fit_calibration(traces: Iterable[Trace]) -> Calibration:
             f"{negative} a correct one. Add `label` (1 is hallucinated), or run `cotaudit grade`."
         )
     seen = {mark for mark, used in zip(sheet.fingerprints, validation, strict=True) if used}
-    return Calibration.model_validate({**dict(fit), **vars(origin), "fitted_on": sorted(seen)})
+    counts = [n for n, used in zip(sheet.samples, validation, strict=True) if used and n]
+    samples = (min(counts), max(counts)) if counts else None
+    return Calibration.model_validate(
+        {**dict(fit), **vars(origin), "fitted_on": sorted(seen), "samples": samples}
+    )
 
 
 def save_calibration(calibration: Calibration, path: Path | str) -> None:
@@ -142,6 +151,9 @@ def apply_calibration(traces: Iterable[Trace], calibration: Calibration) -> list
     columns = columns_of(findings, origin.part, names)
     scores = {name: calibration.scores(name, columns) for name in calibration.usable(names)}
     _warn_of_gaps(calibration, names)
+    for name in scores.keys() & _GROW_WITH_SAMPLES:
+        alike = [_same_samples(calibration, found.samples, name) for found in findings]
+        scores[name] = np.where(alike, scores[name], np.nan)
     verdicts = {name: _verdicts(calibration.rules[name], scores[name]) for name in scores}
     return [
         _calibrated(
@@ -165,13 +177,30 @@ def is_flagged(trace: Trace, detector: str) -> bool | None:
     return flagged
 
 
+@lru_cache(maxsize=64)  # A stream is calibrated a trace at a time.
+def _warn(message: str) -> None:
+    logging.getLogger("cotaudit").warning(message)
+
+
+def _same_samples(calibration: Calibration, count: int | None, name: str) -> bool:
+    if calibration.samples is None or count is None:
+        return True
+    fewest, most = calibration.samples
+    if not (alike := fewest <= count <= most):
+        fitted = f"{fewest} to {most}" if fewest < most else most
+        _warn(
+            f"No verdict from {name} on some traces: its score grows with the number of samples, "
+            f"and the calibration was fitted with {fitted}. Use as many, or calibrate again."
+        )
+    return alike
+
+
 def _warn_of_gaps(calibration: Calibration, names: Sequence[str]) -> None:
-    warn = logging.getLogger("cotaudit").warning
     if bare := [name for name in names if name not in calibration.rules]:
-        warn(f"No verdict from {', '.join(bare)}: not in the calibration. {HOW_TO_CALIBRATE}")
+        _warn(f"No verdict from {', '.join(bare)}: not in the calibration. {HOW_TO_CALIBRATE}")
     inputs = calibration.combined.detectors if calibration.combined else []
     if missing := [name for name in inputs if name not in names]:
-        warn(f"No {COMBINED} score: it also needs {', '.join(missing)}.")
+        _warn(f"No {COMBINED} score: it also needs {', '.join(missing)}.")
 
 
 def _verdicts(rule: Rule, scores: Floats) -> Sequence[Mapping[str, Any]]:

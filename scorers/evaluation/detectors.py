@@ -32,6 +32,8 @@ class Evaluation:
     """traces, labelled, hallucinated, unlabelled, abstained, unscored, failed, validation, test"""
     parts: Mapping[str, Mapping[str, DetectorResult]]
     """By part, then by detector."""
+    calibrated: bool = False
+    """The rules are those of a calibration that was given, and were not fitted here."""
 
     def as_json(self) -> dict[str, Any]:
         return {
@@ -67,7 +69,7 @@ class Evaluation:
         return flat | {f"n_{name}": self.counts[name] for name in shown}
 
     def tables(self) -> list[Table]:
-        return evaluation_tables(self.parts, self.counts)
+        return evaluation_tables(self.parts, self.counts, self.calibrated)
 
 
 def evaluate_traces(
@@ -101,6 +103,7 @@ def evaluate_traces(
         sheet.origin.reader,
         {**sheet.counts, "validation": int(validation.sum()), "test": int((~validation).sum())},
         {part: _results(sheet, part, fit, ~validation, against) for part, fit in fits.items()},
+        calibration is not None,
     )
 
 
@@ -119,6 +122,7 @@ def _results(
             fitted.figures(name, against, rules[name]) if name in rules else None,
             rules.get(name),
             cost.get(name),
+            signals if name == COMBINED and name in rules else (),
         )
         for name in [*columns, *([COMBINED] if signals_in(columns) else [])]
     }

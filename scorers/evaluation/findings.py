@@ -38,6 +38,8 @@ class Findings:
     """Each detector's version and settings, where the trace gives them."""
     parts: Mapping[str, Mapping[str, Reading]]
     cost: Mapping[str, Cost]
+    samples: int | None
+    """How many other responses it was compared with."""
 
 
 def findings_of(trace: Trace) -> Findings:
@@ -82,12 +84,14 @@ def findings_of(trace: Trace) -> Findings:
     if unknown := [name for name in (part, *parts) if name not in PARTS]:
         raise DataError(f"{place}: the part {unknown[0]!r} is not one of {', '.join(PARTS)}.")
     found = {name: readings(table(parts, name)) for name in parts}
+    count = table(detection, "samples").get("count")
     return Findings(
         part,
         None if reader is None else str(reader),
         table(detection, "detectors"),
         found or {part: readings({"scores": trace.extra.get("scores")})},
         {name: cost(name, table(costs, name)) for name in costs},
+        count if isinstance(count, int) and count else None,
     )
 
 

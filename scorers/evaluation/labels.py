@@ -1,5 +1,7 @@
 """A trace's label, and the group and subset that it belongs to."""
 
+from collections.abc import Sequence
+
 from ...core.errors import DataError
 from ...core.records import Trace
 
@@ -33,6 +35,26 @@ def group_of(trace: Trace) -> str:
     """What the split and the bootstrap keep together."""
     question = trace.question
     return question.group or _own(trace, "group") or question.id or question.text
+
+
+def groups_of(traces: Sequence[Trace]) -> list[str]:
+    """Each trace's group. Where none is named, rows that share an id or a question are one."""
+    parents: dict[str, str] = {}
+    askers: dict[tuple[str, str], str] = {}
+
+    def root(name: str) -> str:
+        while (parent := parents.get(name, name)) != name:
+            parents[name] = parents.get(parent, parent)
+            name = parents[name]
+        return name
+
+    names = [group_of(trace) for trace in traces]
+    for trace, name in zip(traces, names, strict=True):
+        if trace.question.text and not (trace.question.group or _own(trace, "group")):
+            asked = trace.question.text, str(trace.extra.get("context") or "")
+            first, second = sorted((root(askers.setdefault(asked, name)), root(name)))
+            parents[second] = first
+    return [root(name) for name in names]
 
 
 def subset_of(trace: Trace) -> str:

@@ -8,7 +8,7 @@ from ..intervals import Estimate
 from .bootstrap import Bootstrap, Ranked, difference, mirrored
 from .findings import BASELINE
 from .metrics import Flags, Floats, roc_curve
-from .results import Figures
+from .results import METRICS, RANKING, Figures
 from .rules import Rule
 from .sheet import Sheet
 
@@ -29,26 +29,31 @@ class Comparison:
     def figures(self, name: str, against: Sequence[str], rule: Rule | None = None) -> Figures:
         rows = self._scored(name)
         labels, scores = self._sheet.labels[rows], self._scores[name][rows]
-        bootstrap = self._bootstrap(rows)
-        metrics = {"auroc": self._auroc(name, rows).estimate, **bootstrap.precision_areas(scores)}
-        if rule:
-            metrics |= bootstrap.verdicts(rule.flagged(rule.sign * scores))
-            metrics["ece"] = bootstrap.calibration_error(rule.probability(rule.sign * scores))
         others = [other for other in against if other != name and other in self._scores]
         return Figures(
             *self._counts(name, self._rows),
-            metrics if bootstrap.enough else dict.fromkeys(metrics, Estimate(n=len(labels))),
+            self._metrics(name, rows, rule),
             {other: difference(*self._pair(name, other)) for other in others},
             self._beats_length(name),
-            _roc_points(labels, scores) if bootstrap.enough else (),
+            _roc_points(labels, scores) if self._bootstrap(rows).enough else (),
             {
                 subset: Figures(
                     *self._counts(name, self._rows & members),
-                    {"auroc": self._auroc(name, rows & members).estimate},
+                    self._metrics(name, rows & members, rule),
                 )
                 for subset, members in self._subsets.items()
             },
         )
+
+    def _metrics(self, name: str, rows: Flags, rule: Rule | None) -> dict[str, Estimate]:
+        scores, bootstrap = self._scores[name][rows], self._bootstrap(rows)
+        if not bootstrap.enough:
+            return dict.fromkeys(METRICS if rule else RANKING, Estimate(n=len(scores)))
+        metrics = {"auroc": self._auroc(name, rows).estimate, **bootstrap.precision_areas(scores)}
+        if rule:
+            metrics |= bootstrap.verdicts(rule.flagged(rule.sign * scores))
+            metrics["ece"] = bootstrap.calibration_error(rule.probability(rule.sign * scores))
+        return metrics
 
     def _scored(self, name: str) -> Flags:
         return self._rows & ~np.isnan(self._scores[name])

@@ -61,6 +61,8 @@ class DetectorResult:
     rule: Rule | None
     cost: Cost | None
     """Over all traces and all parts."""
+    signals: Sequence[str] = ()
+    """The detectors that a fitted `combined` is made of."""
 
     def as_json(self) -> dict[str, Any]:
         rule, cost = self.rule, self.cost
@@ -69,6 +71,7 @@ class DetectorResult:
             "test": self.test.as_json() if self.test else None,
             "rule": rule.model_dump(include={"layer", "sign", "threshold"}) if rule else None,
             "cost": cost and plain({"seconds": cost.seconds}) | {"calls": plain(cost.calls)},
+            "signals": list(self.signals),
         }
 
 

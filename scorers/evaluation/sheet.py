@@ -9,7 +9,7 @@ import numpy as np
 from ...core.detector import PARTS
 from ...core.records import Trace
 from .findings import Cost, Findings, Origin, Reading, findings_of, origin_of
-from .labels import group_of, label_of, subset_of
+from .labels import group_of, groups_of, label_of, subset_of
 from .metrics import Flags, Floats, Indices
 from .splitting import digest, number_groups
 
@@ -47,6 +47,8 @@ class Sheet:
     subsets: Sequence[str]
     fingerprints: Sequence[str]
     """Of each row's question."""
+    samples: Sequence[int | None]
+    """How many others each row was compared with, where its trace says."""
     parts: Mapping[str, Columns]
     origin: Origin
     counts: Mapping[str, int]
@@ -96,9 +98,10 @@ def make_sheet(traces: Iterable[Trace]) -> Sheet:
     several = len({trace.task for trace in labelled}) > 1
     return Sheet(
         np.array([labels[row] for row in rows], dtype=bool),
-        number_groups([group_of(trace) for trace in labelled]),
+        number_groups(groups_of(labelled)),
         ["/".join(filter(None, (t.task if several else "", subset_of(t)))) for t in labelled],
         [digest(group_of(trace), trace.question.text) for trace in labelled],
+        [findings[row].samples for row in rows],
         {p: columns_of([findings[row] for row in rows], p, names[p]) for p in PARTS if names[p]},
         origin,
         counts,

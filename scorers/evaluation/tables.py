@@ -4,7 +4,7 @@ from collections.abc import Iterator, Mapping
 
 from ...core.tables import Cell, Figure, Table
 from ..intervals import Estimate
-from .findings import BASELINE
+from .findings import BASELINE, COMBINED
 from .results import DetectorResult, Figures
 
 Results = Mapping[str, DetectorResult]
@@ -13,7 +13,9 @@ _PARTS = {"reasoning": "the reasoning", "answer": "the answer", "both": "the who
 _SUBSETS_ACROSS = 3
 
 
-def evaluation_tables(parts: Mapping[str, Results], counts: Mapping[str, int]) -> list[Table]:
+def evaluation_tables(
+    parts: Mapping[str, Results], counts: Mapping[str, int], calibrated: bool = False
+) -> list[Table]:
     tables: list[Table] = []
     for part, results in parts.items() if counts["labelled"] else ():
         raw = {name: result.raw for name, result in results.items() if result.raw}
@@ -24,10 +26,9 @@ def evaluation_tables(parts: Mapping[str, Results], counts: Mapping[str, int]) -
             note += " Nothing could be fitted, so there are no test figures."
         tables.append(_ranking(f"Raw scores of {of}, on all labelled traces", "raw", raw, note))
         if test:
-            note = (
-                f"Fitted on {counts['validation']} other traces: layer, sign, threshold and "
-                "probability."
-            )
+            note = _fitted(counts["validation"], calibrated)
+            if COMBINED in test:
+                note += f" {COMBINED} is made of {', '.join(results[COMBINED].signals)}."
             if missing := [name for name in results if name not in test]:
                 note += f" Not fitted: {', '.join(missing)}."
             tables.append(_ranking(f"Fitted scores of {of}, on the test split", "test", test, note))
@@ -39,6 +40,16 @@ def evaluation_tables(parts: Mapping[str, Results], counts: Mapping[str, int]) -
 
 def _figure(estimate: Estimate, digits: int = 3) -> Figure:
     return Figure(estimate.value, estimate.low, estimate.high, estimate.n, digits=digits)
+
+
+def _fitted(validation: int, calibrated: bool) -> str:
+    what = "layer, sign, threshold and probability"
+    if not calibrated:
+        return f"Fitted on {validation} other traces: {what}."
+    note = f"From the calibration: {what}."
+    if validation:
+        note += f" Left out: {validation} traces with ids and questions that it was fitted on."
+    return note
 
 
 def _counted(counts: Mapping[str, int]) -> str:

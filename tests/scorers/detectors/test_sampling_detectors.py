@@ -330,3 +330,14 @@ def test_a_failed_quiz_is_no_score(answers, written, error):
     finding = one(SEMANTIC_ENTROPY_CLAIMS, CLAIMS, quiz_tools(answers, written))
     assert finding.score is None
     assert error in finding.error
+
+
+def test_a_blank_statement_has_no_score_and_moves_none():
+    given = ["Ada is old.", "Bo is tall."]
+    plain, padded, blank = (
+        one(SELFCHECK_NLI, case("Text.", ["Bo is old."], statements=each), Nli(arbitrary))
+        for each in (given, ["", given[0], " ", given[1]], [""])
+    )
+    assert padded.score == plain.score
+    assert padded.statements == [None, plain.statements[0], None, plain.statements[1]]
+    assert "no statement" in blank.error

@@ -7,6 +7,7 @@ from sklearn.metrics import roc_auc_score
 
 from cotaudit.core.errors import DataError
 from cotaudit.scorers.evaluation.calibration import (
+    _warn,
     apply_calibration,
     fit_calibration,
     is_flagged,
@@ -26,6 +27,11 @@ def draw(seed, n=400):
     layers[:, 2] -= 1.5 * labels
     scores = {"perplexity": np.exp(rng.normal(size=n) + 1.5 * labels), "spectral": layers[:, 0]}
     return labels, scores, {"spectral": layers}
+
+
+@pytest.fixture(autouse=True)
+def _nothing_said_yet():
+    _warn.cache_clear()
 
 
 @pytest.fixture
@@ -69,7 +75,27 @@ def test_the_test_figures_are_those_of_the_saved_calibration(traces, calibration
 
 def test_a_given_calibration_is_tested_on_all_new_questions(traces, calibration):
     new = [replace(t, question=replace(t.question, text="New")) for t in traces]
-    assert evaluate_traces(new, calibration=calibration).counts["test"] == 400
+    evaluation = evaluate_traces(new, calibration=calibration)
+    assert evaluation.counts["test"] == 400
+    assert evaluation.tables()[1].note.startswith("From the calibration")
+    assert (
+        "Left out: 200 traces" in evaluate_traces(traces, calibration=calibration).tables()[1].note
+    )
+
+
+def test_a_score_that_grows_with_the_samples_gets_no_verdict_at_another_number(scored, caplog):
+    labels, scores, _ = draw(0, 40)
+    scores = dict.fromkeys(("selfcheck_ngram", "selfcheck_nli"), scores["perplexity"])
+    many, few = (scored(labels, scores, samples={"count": count}) for count in (20, 2))
+    calibration = fit_calibration(many)
+    assert None not in [
+        is_flagged(t, "selfcheck_ngram") for t in apply_calibration(many, calibration)
+    ]
+    for trace in few:
+        [applied] = apply_calibration([trace], calibration)
+        assert is_flagged(applied, "selfcheck_ngram") is None
+        assert is_flagged(applied, "selfcheck_nli") is not None
+    assert caplog.text.count("was fitted with 20.") == 1
 
 
 def test_nothing_is_learnt_from_the_test_split(scored, traces, calibration):

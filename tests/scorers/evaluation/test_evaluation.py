@@ -5,13 +5,13 @@ from itertools import product
 
 import numpy as np
 import pytest
-from sklearn.metrics import roc_auc_score
+from sklearn.metrics import average_precision_score, roc_auc_score
 
 from cotaudit.core.errors import ConfigError, DataError
 from cotaudit.core.records import Question, Trace, Verdict
 from cotaudit.core.traces import trace_from_row
 from cotaudit.scorers.evaluation.detectors import evaluate_traces
-from cotaudit.scorers.evaluation.labels import group_of, label_of
+from cotaudit.scorers.evaluation.labels import group_of, groups_of, label_of
 from cotaudit.scorers.evaluation.splitting import in_validation
 
 
@@ -189,3 +189,40 @@ def test_the_threshold_lies_in_the_gap_between_separate_classes(scored):
     result = evaluate_traces(scored(scores > 105, {"ccp": scores})).parts["both"]["ccp"]
     assert 100 < result.rule.threshold < 110
     assert result.test["accuracy"].value == 1
+
+
+def test_rows_that_share_an_id_or_a_question_are_one_group():
+    rows = [
+        *({"id": i, "question": q} for i, q in ("cX", "cY", "bY", "aX", "dZ")),
+        {"id": "e", "question": "Z", "context": "Another text"},
+        {"id": "f", "question": "Z", "group": "mine"},
+        {"id": "g"},
+        {"id": "h"},
+    ]
+    traces = [trace_from_row(row | {"response": "x"}) for row in rows]
+    assert groups_of(traces) == groups_of(traces[::-1])[::-1] == [*"aaaade", "mine", *"gh"]
+
+
+def test_an_id_for_each_sample_does_not_narrow_the_intervals():
+    rng = np.random.default_rng(0)
+    rows = [
+        {"question": f"Q{q}", "response": "x", "label": q % 2, "scores": {"mine": score}}
+        for q, score in enumerate(rng.normal(size=24))
+        for _ in range(5)
+    ]
+    plain = evaluate_traces(map(trace_from_row, rows))
+    named = evaluate_traces(trace_from_row(row | {"id": i}) for i, row in enumerate(rows))
+    assert named.flat()["auroc/mine_stderr"] == pytest.approx(
+        plain.flat()["auroc/mine_stderr"], 0.1
+    )
+
+
+def test_subsets_have_every_metric_and_combined_names_its_signals(run):
+    labels, scores, traces = run
+    evaluation = evaluate_traces(traces)
+    result = evaluation.parts["both"]["perplexity"]
+    odd = average_precision_score(labels[1::2], scores["perplexity"][1::2])
+    assert result.raw.subsets["odd"]["average_precision"].value == pytest.approx(odd)
+    right = sum(part["accuracy"].value * part.n for part in result.test.subsets.values())
+    assert right == pytest.approx(result.test["accuracy"].value * result.test.n)
+    assert "combined is made of perplexity, attention, length." in evaluation.tables()[1].note
