@@ -120,7 +120,7 @@ def growth(parser: Parser, loop: str, length: int) -> tuple[float, float]:
 def main() -> None:
     options = argparse.ArgumentParser(description=__doc__)
     options.add_argument("only", nargs="*", help="Run the parsers whose names hold one of these.")
-    options.add_argument("--length", type=int, default=4000, help="The shorter text's characters.")
+    options.add_argument("--length", type=int, default=2000, help="The shorter text's characters.")
     arguments = options.parse_args()
     over = 0
     with tempfile.TemporaryDirectory() as folder:

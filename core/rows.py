@@ -120,10 +120,9 @@ def _table(lines: Iterator[str], path: Path, known: Collection[str]) -> Iterator
         try:
             cells = next(reader, None)
         except csv.Error as error:
-            raise DataError(
-                f"{place}: not a valid table row ({error}). "
-                "Put quotes around text that holds quotes, and double those."
-            ) from None
+            hint = " Text that holds quotes goes in quotes, with its own doubled."
+            hint = "" if "limit" in str(error) else hint
+            raise DataError(f"{place}: not a valid table row ({error}).{hint}") from None
         if cells is None:
             return
         if not any(cell.strip() for cell in cells) or [c.strip() for c in cells] == header:

@@ -75,7 +75,7 @@ def stream_json(text: TextIO, name: str) -> Iterator[tuple[Any, str]]:
             yield window.value(f"{name}, item {number}", MAX_OBJECT_CHARACTERS)
             continue
         window.expect("[")
-        ended = window.peek() == "]" and window.expect("]")
+        ended = window.peek() == "]" and window.expect("]") == "]"
         while not ended:
             number += 1
             yield window.value(f"{name}, item {number}", MAX_ROW_CHARACTERS)
