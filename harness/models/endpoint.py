@@ -1,6 +1,7 @@
 """Completions from an OpenAI-compatible server. docs/scale.md lists what is assumed of it."""
 
 import asyncio
+import json
 import re
 from collections.abc import Sequence
 from concurrent.futures import as_completed
@@ -34,27 +35,45 @@ class EndpointClient:
         self._config = config
         self._transport = Transport(config.id, endpoint)
         self._limit_name = "max_tokens"
+        self._asking = asyncio.Lock()
+        self._has_generation_config: bool | None = None
 
     @cached_property
     def identity(self) -> dict[str, Any]:
         return model_identity(self._config)
 
-    def served(self) -> Any:
+    def served(self) -> str | None:
         """What the server says that the model's name stands for, if it says."""
+        listed = submit(self._listed()).result()
+        found = [[m.get(key) for key in ("id", "root", "parent", "max_model_len")] for m in listed]
+        telling = [each for each in found if each != [self._config.id, None, None, None]]
+        return self._transport.scrub.reply(repr(telling)) if telling else None
 
-        def read(reply: Any) -> Any:
+    async def _listed(self) -> list[dict[str, Any]]:
+        def read(reply: Any) -> list[dict[str, Any]]:
             listed = reply.get("data") if isinstance(reply, dict) else None
             models = [m for m in listed if isinstance(m, dict)] if isinstance(listed, list) else []
             own = [m for m in models if m.get("id") == self._config.id]
             # A server of one model may answer to any name.
-            chosen = own or (models if len(models) == 1 else [])
-            return [[m.get(k) for k in ("id", "root", "parent", "max_model_len")] for m in chosen]
+            return own or (models if len(models) == 1 else [])
 
         try:
-            found = submit(self._transport.call("/models", None, read)).result()
+            return await self._transport.call("/models", None, read)
         except RequestError:
-            return None
-        return self._transport.scrub.reply(repr(found)) if found else None
+            return []
+
+    async def _wants_generation_config(self) -> bool:
+        """`transformers serve` ignores the temperature, unless this field turns sampling on.
+
+        It is told by how it lists a model: as owned by the first part of its id, if any.
+        """
+        async with self._asking:
+            if self._has_generation_config is None:
+                self._has_generation_config = any(
+                    model.get("owned_by") in ("", "local", str(model.get("id")).partition("/")[0])
+                    for model in await self._listed()
+                )
+        return self._has_generation_config
 
     def generate(
         self, requests: Sequence[Request], on_done: OnDone | None = None
@@ -129,12 +148,18 @@ class EndpointClient:
         """The completion, or the words in which the server says that it cannot fit."""
         route, body = self._body(request)
         name = self._limit_name if "messages" in body else "max_tokens"
+        if (body["temperature"] or "top_k" in body) and await self._wants_generation_config():
+            own = {"do_sample": body["temperature"] > 0, "top_k": body.pop("top_k", 0)}
+            body["generation_config"] = json.dumps(own)
         read = partial(self._read, request)
         try:
             return await self._transport.call(route, body | {name: limit}, read, stop)
         except RequestError as error:
             if error.status not in (400, 413, 422):
                 raise
+            if "generation_config" in body and "generation_config" in error.said:
+                self._has_generation_config = False
+                return await self._ask(request, stop, limit)
             if _OVERFLOW.search(error.said):
                 return error.said
             if _FILTERED.search(error.said):

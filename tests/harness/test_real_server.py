@@ -50,15 +50,18 @@ def test_a_reply_and_its_stop_reason(config):
     assert (whole.stop_reason, cut.stop_reason) == ("stop", "length")
 
 
-def test_the_benchmark(config, lm_eval_run, tmp_path):
-    (tmp_path / "served.yaml").write_text(config.model_dump_json())
+def test_the_benchmark_gets_samples_that_differ(config, lm_eval_run, tmp_path):
+    # Left to itself, the server is greedy with this model, and refuses a `top_k`.
+    sampling = SamplingDefaults(max_tokens=12, temperature=1.5, top_k=40)
+    served = config.model_copy(update={"sampling": sampling})
+    (tmp_path / "served.yaml").write_text(served.model_dump_json())
     arguments = {"config": str(tmp_path / "served.yaml")}
     results = lm_eval_run(["rfc_halluc_type1"], "cotaudit", arguments, {"repeats": 2}, limit=2)
 
     traces = [t for row in results["samples"]["rfc_halluc_type1"] for t in row["n_traces"]]
     assert [trace["sample"] for trace in traces] == [0, 1, 0, 1]
     assert all(t["response"] and t["stop_reason"] in ("stop", "length") for t in traces)
-    assert len({trace["response"] for trace in traces}) > 2
+    assert len({trace["response"] for trace in traces}) == 4
     cut = sum(trace["stop_reason"] == "length" for trace in traces)
     assert results["results"]["rfc_halluc_type1"]["truncation_rate,none"] == cut / 4
 

@@ -177,6 +177,16 @@ def test_a_server_that_wants_the_newer_name_of_the_limit(server):
     assert not {"n", "logprobs"} & server.requests[-1].keys()
 
 
+@pytest.mark.parametrize(("owner", "sent"), [("vllm", [False]), ("", [True, False])])
+def test_only_a_server_that_takes_a_generation_config_keeps_getting_one(server, owner, sent):
+    server.models = [{"id": "scripted", "owned_by": owner}]
+    refusal = (400, b"Unknown field: generation_config")
+    server.script = lambda body, n: refusal if "generation_config" in body else "fine"
+    assert client(server).generate([Request("a", Sampling(top_k=3))])[0].text == "fine"
+    assert ["generation_config" in body for body in server.requests] == sent
+    assert server.requests[-1]["top_k"] == 3
+
+
 def test_threads_share_one_bound(server):
     busy, most = [], []
 
