@@ -28,6 +28,8 @@ def load_model(config: ModelConfig) -> Any:
             dtype=choose_dtype(config.dtype, device),
             device_map=config.device_map or {"": device},
             use_safetensors=True,
+            # Left to itself, transformers fetches kernels from the hub, and they are remote code.
+            use_kernels=None if config.trust_remote_code else False,
             output_loading_info=True,
             **_options(config),
         )

@@ -39,7 +39,9 @@ def _load() -> tuple[Any, Any]:
     from transformers import AutoModel, AutoTokenizer
 
     try:
-        model = AutoModel.from_pretrained(ENCODER, revision=REVISION, use_safetensors=True)
+        model = AutoModel.from_pretrained(
+            ENCODER, revision=REVISION, use_safetensors=True, use_kernels=False
+        )
         return model.float().eval(), AutoTokenizer.from_pretrained(ENCODER, revision=REVISION)
     except (OSError, ValueError) as error:
         cause = str(error).strip().splitlines()[0]

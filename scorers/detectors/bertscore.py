@@ -125,7 +125,7 @@ class BertScore:
         try:
             tokenizer = AutoTokenizer.from_pretrained(self._encoder, **where)
             model = AutoModel.from_pretrained(
-                self._encoder, dtype=torch.float32, use_safetensors=True, **where
+                self._encoder, dtype=torch.float32, use_safetensors=True, use_kernels=False, **where
             )
         except (OSError, ValueError) as error:
             cause = str(error).strip().splitlines()[0]

@@ -201,6 +201,7 @@ class Entailment:
             AutoModelForSequenceClassification,
             dtype=torch.bfloat16 if fast_cpu or fast_gpu else torch.float32,
             use_safetensors=True,
+            use_kernels=False,
         )
         narrow_relative_positions(model)
         if not self._states:
