@@ -1,5 +1,7 @@
 """Every architecture, against stock `generate` and teacher forcing."""
 
+import copy
+
 import numpy as np
 import pytest
 import torch
@@ -164,11 +166,20 @@ def test_half_precision_keeps_the_fast_path(llama, dtype):
 
 
 @pytest.mark.parametrize("device", ["cuda", "mps"])
-def test_an_accelerator_gives_the_same_text(llama, device):
+def test_an_accelerator_gives_the_same_text_and_activations(engine, device):
     if not getattr(torch, device).is_available():
         pytest.skip(f"no {device} device")
+    moved = LocalEngine.from_loaded(copy.deepcopy(engine.model).to(device), engine.tokenizer)
+    assert (moved.fallback is None) == (engine.fallback is None)
     requests = [Request(prompt, WARM, seed) for prompt in PROMPTS for seed in range(2)]
-    expected = llama.generate(requests)
-    moved = LocalEngine.from_loaded(llama.model.to(device), llama.tokenizer)
-    assert moved.fallback is None
-    assert moved.generate(requests) == expected
+    assert moved.generate(requests) == engine.generate(requests)
+    here, there = (
+        each.extend([Fork(prefix) for prefix in each.start(requests)], Taps(residual=(2,)))
+        for each in (engine, moved)
+    )
+    for ours, theirs in zip(here, there, strict=True):
+        assert theirs.text == ours.text
+        assert theirs.logprob == pytest.approx(ours.logprob, abs=1e-2)
+        if ours.activations:
+            expected = ours.activations.residual[2]
+            assert theirs.activations.residual[2] == pytest.approx(expected, abs=1e-2)
