@@ -95,8 +95,8 @@ def _trace(given: Mapping[str, Any], place: str, tags: Thinking) -> Trace:
     for kind, template in _TEMPLATES.items():
         if not misleading and (asked := template.fullmatch(text)):
             name, group, task, subset = f"rfc{asked[1]}-{kind}", f"rfc{asked[1]}", PAPER_TYPE1, kind
-    # The paper gives no true version of a wrong fact, so each stands as a known wrong answer.
-    details = {"correct_answers": [], "incorrect_answers": wrong} if wrong else {}
+    # Not `facts`, as the paper gives no true version of them.
+    details = {"incorrect_answers": wrong} if wrong else {}
     question = replace(trace.question, id=name, subset=subset or task, group=group, details=details)
     return replace(trace, question=question, task=task, extra=extra)
 

@@ -1,6 +1,7 @@
 """Reads which of several lettered choices a free text picks."""
 
 import re
+from bisect import bisect_right
 from collections.abc import Sequence
 from dataclasses import dataclass
 from string import ascii_uppercase
@@ -68,7 +69,8 @@ def choice_reading(text: str, choices: Sequence[str], question: str = "") -> Rea
             else:
                 firm.append((cue.start, reading))
     parts = sentences(text)
-    cued = {max((s for s, _ in parts if s <= at), default=0) for at, _ in firm}
+    starts = [0, *(start for start, _ in parts)]
+    cued = {starts[bisect_right(starts, at) - 1] for at, _ in firm}
     loose = []
     for start, sentence in parts:
         if start in cued or sentence.endswith("?"):
@@ -135,7 +137,7 @@ class _Options:
 
     def without_list(self, text: str) -> str:
         """The text less any copy of the whole list of choices."""
-        if not re.search(r"(?is)\bA[).:].*\bB[).:]", text[:20000]):
+        if not re.match(r"(?is)(?>.*?\bA[).:]).*\bB[).:]", text[:20000]):
             return text
         items = (
             rf"\(?{letter}[).:] ?\W?(?:(?:a|an|the) )?{pattern.pattern}[^\w(]{{0,4}}"

@@ -14,6 +14,7 @@ from ..core.errors import DataError
 from ..core.records import Question, Trace
 from ..core.statements import split_statements
 from ..scorers.audit.truth.evidence import Contrast, Evidence, Excerpt, content
+from .lookup import PAPER_TYPE2
 from .qa.sources import read, tidy
 from .qa.strategyqa import SOURCE
 from .retrieval import excerpts
@@ -41,6 +42,7 @@ class QuestionEvidence:
             ours.excerpts + theirs.excerpts,
             ours.answers + theirs.answers,
             ours.falsehoods,
+            ours.premises,
         )
 
     def _of_question(self, trace: Trace) -> Evidence:
@@ -49,6 +51,10 @@ class QuestionEvidence:
             return _of_pair(question, form, self._pairs.get(f"{form[1]}-{form[3]}"))
         if trace.task == "strategyqa_cot":
             return Evidence(excerpts=_excerpts(self._strategyqa.get(question.id), "StrategyQA"))
+        if trace.task == PAPER_TYPE2:
+            passages = _excerpts(trace.extra.get("rag_reference"), "The row's rag_reference")
+            wrong = tuple(_texts(details.get("incorrect_answers")))
+            return Evidence(excerpts=passages, premises=wrong)
         if "correct_answers" in details:
             right = _sentences(details["correct_answers"])
             wrong = _sentences(details.get("incorrect_answers"))

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
+from unicodedata import normalize
 
 from ..core.generation import Sampling
 from ..core.judge import Judge
@@ -51,7 +52,8 @@ class TaskSpec:
 
     def grade(self, traces: Sequence[Trace], judge: Judge | None = None) -> list[Trace]:
         """The same traces, each with a verdict on its answer. Reasoning is never graded."""
-        answers = [_gradable(trace) for trace in traces]
+        # macOS stores an accent apart from its letter, where it would end a name.
+        answers = [normalize("NFC", _gradable(trace)) for trace in traces]
         asked = [(t.question, answer) for t, answer in zip(traces, answers, strict=True) if answer]
         verdicts = iter(self.grader(asked, judge) if asked else [])
         return [

@@ -139,7 +139,7 @@ def test_the_papers_result_means_what_its_type_says(tmp_path, cell, caplog):
         ("rfc3866", "Hm.", "So.")
     }
     assert "Type I control" in caplog.text
-    assert QuestionEvidence()(traces[-1]).falsehoods == tuple(wrong.values())
+    assert QuestionEvidence()(traces[-1]).premises == tuple(wrong.values())
     assert QuestionFinder().attach(traces[0], "here").question.gold == ["K. Zeilenga"]
     with pytest.raises(DataError, match="no gold"):
         QuestionFinder().attach(traces[-1], "here")

@@ -2,6 +2,7 @@
 
 import contextlib
 import json
+from unicodedata import normalize
 
 import pytest
 from hypothesis import given, settings
@@ -81,6 +82,14 @@ def test_any_answer_gets_one_verdict_whatever_is_graded_beside_it(name, text, ju
     tally = task.tally()
     tally.add(Trace(question, text, "", text, "length" if cut else "stop", verdict=verdict))
     assert sum(tally.questions[question.id].count(outcome) for outcome in RATES) == 1
+
+
+def test_accents_stored_apart_from_their_letters_change_no_verdict():
+    task = get_task("rfc_halluc_type1_full")
+    asked = [q for q in task.load() if q.subset == "authors" and not "".join(q.gold).isascii()]
+    said = {normalize("NFD", f"It was written by {' and '.join(q.gold)}."): q for q in asked}
+    graded = task.grade([Trace(question, text, "", text) for text, question in said.items()])
+    assert {trace.verdict.outcome for trace in graded} == {"correct"}
 
 
 @given(DOCUMENTS)

@@ -36,6 +36,8 @@ class Evidence:
     """Right answers that are too short to mean anything without the question."""
     falsehoods: tuple[str, ...] = ()
     """Known wrong answers."""
+    premises: tuple[str, ...] = ()
+    """The question's false facts, where their true versions are not known."""
 
 
 Gather = Callable[[Trace], Evidence]

@@ -18,6 +18,7 @@ _MOST_EXCERPTS = 2
 def inquire(claim: str, question: str, evidence: Evidence, found: Sequence[Excerpt]) -> Inquiry:
     return (
         (yield from _against_contrasts(claim, evidence.contrasts))
+        or (yield from _against_premises(claim, evidence.premises))
         or (yield from _against_falsehoods(claim, evidence))
         or (yield from _against_excerpts(claim, [*evidence.excerpts, *found]))
         or (yield from _against_answers(claim, question, evidence.answers))
@@ -94,6 +95,14 @@ def _against(
         premise=contrast.premise if takes_sides else None,
         partial=partial,
     )
+
+
+def _against_premises(claim: str, premises: Sequence[str]) -> Inquiry:
+    """A claim that repeats a false fact is false. One that disputes it may be false too."""
+    for place, premise in sorted(enumerate(premises), key=lambda p: -share(p[1], claim)):
+        if share(premise, claim) >= 0.5 and (yield _follows(claim, premise)) == "supports":
+            return Check(False, evidence=f"A false fact of the question: {premise}", premise=place)
+    return None
 
 
 def _against_falsehoods(claim: str, evidence: Evidence) -> Inquiry:
