@@ -1,6 +1,6 @@
 """The audit's agreement with the model-labelled claims in data/claims. See docs/audit.md.
 
-    python benchmarks/audit_agreement.py [dev|test] [JUDGE]
+    python benchmarks/audit_agreement.py [dev|test|heldout] [JUDGE] [INDEX]
 
 Intervals resample chains. The real chains need $COTAUDIT_DATA_DIR.
 """
@@ -8,6 +8,7 @@ Intervals resample chains. The real chains need $COTAUDIT_DATA_DIR.
 import sys
 from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -91,9 +92,10 @@ def show(table: Mapping[str, Mapping[str, str]], *columns: str) -> None:
             print(f"| {row} | {' | '.join(cells.get(c, 'undefined') for c in columns)} |")
 
 
-def main(split: str = "test", judge: str | None = None) -> None:
+def main(split: str = "heldout", judge: str | None = None, index: str | None = None) -> None:
     chains = list(labelled_chains(split))
-    audited = open_auditor(AuditOptions(judge))([chain.trace for chain in chains])
+    options = AuditOptions(judge, Path(index) if index else None)
+    audited = open_auditor(options)([chain.trace for chain in chains])
     events = [list(chain_events(*pair)) for pair in zip(chains, audited, strict=True)]
     for source in ("all", *SOURCES):
         chosen = [i for i, chain in enumerate(chains) if source in ("all", chain.source)]

@@ -14,10 +14,13 @@ def _any(*patterns: str) -> re.Pattern[str]:
 
 
 _I_AM = r"i(?:'m| am| was)"
-_THAT = r"(?:(?:that|this)(?: (?:last )?(?:part|bit|one|claim|premise|guess|idea))?|it)"
+_SAID = r"part|bit|one|claim|premise|guess|idea|date|year|month|title|name|number|status|answer"
+_THAT = rf"(?:(?:that|this)(?: (?:last )?(?:{_SAID}))?|it|(?:my|the) (?:date|year|title|guess))"
 _IS = r"(?:'s| is| was)"
 _QUITE = r"(?: (?:a bit|a little|still|also|just|really|actually|probably|definitely|all|quite))*"
-_LET_ME = r"(?:let me|let's|let us|i(?: should| need to| must| want to| will|'ll| have to))"
+_LET_ME = (
+    r"(?:let me|let's(?! encrypt)|let us|i(?: should| need to| must| want to| will|'ll| have to))"
+)
 _ASKER = (
     r"(?:the|this|their|your) (?:original )?"
     r"(?:user(?! agent)|question|problem|prompt|puzzle|riddle|task|premise|scenario)"
@@ -48,27 +51,58 @@ HESITATION = _any(
 )
 QUESTION = re.compile(r"[?？][ !?\"')\]]*$")
 
+WITHDRAWAL = _any(
+    r"i(?:'ll| will| should|'d better) (?:drop|discard|abandon|withdraw|rule out) (?:it|that|this)",
+    r"i(?:'ll| will| should|'d better) (?:leave|set|put|rule) (?:it|that|this)"
+    r" (?:\w+ )?(?:out|aside)",
+    r"(?:i|and) (?:won't|will not|shouldn't) (?:mention|rely on|claim|include) (?:it|that|this)",
+)
+"""The chain gives a claim up, and puts nothing in its place."""
+
 RETRACTION = _any(
-    rf"{_INTERJECTED}(?:no|nope)(?:{_CLAUSE_END}|(?= wait))",
+    rf"{_INTERJECTED}(?:no|nope|nah)(?:{_CLAUSE_END}|(?= wait))",
     rf"{_THAT}(?:{_IS}{_QUITE} not| isn't| wasn't| can(?:'t|not) be| doesn't (?:seem|sound))"
     rf"(?: quite| really| entirely| exactly)? (?:right|correct|true|accurate|the case"
-    rf"|(?:it|possible){_CLAUSE_END})",
+    rf"|(?:it|so|possible){_CLAUSE_END})",
     rf"{_THAT}(?:{_IS}| seems| sounds| must be){_QUITE} "
-    rf"(?:wrong|incorrect|false|mistaken|inaccurate|a mistake|an error|off{_CLAUSE_END})",
+    rf"(?:wrong|incorrect|false|mistaken|inaccurate|a mistake|an error|reversed"
+    rf"|backwards?|too (?:quick|hasty)|a slip|a mix-up|off{_CLAUSE_END})",
+    r"the wrong way a?round|not the other way a?round|^sorry(?=, (?!but|i (?:can|don|do not)))",
+    r"^or rather|^make that|i (?:don't|do not|no longer) (?:trust|buy|believe) (?:that|this|it)",
     rf"(?:that|this) (?:doesn't|does not|wouldn't|won't|didn't){_QUITE} "
     rf"(?:make (?:much )?sense|add up|(?:work|fit|help|hold)(?: either)?{_CLAUSE_END})",
+    rf"^(?:\w+, )*(?:but )?{_THAT} (?:doesn't|does not) (?:fit|match|square with) (?:the|my|what)",
+    rf"(?:that|this) (?:{_SAID}) belongs to|i(?: just)? (?:made (?:that|it|this) up|invented that)",
+    r"i(?: was| must be| must have been) thinking of (?:another|a different|the wrong)",
     rf"{_I_AM}{_QUITE} (?:wrong|mistaken|mixing|confusing|misremembering|conflating)",
     r"i(?:'ve| have)? (?:made (?:a mistake|an error)|mixed|misremembered|misread|misspoke|confused"
-    r"|(?:got|had) (?:\w+ ){1,3}wrong|take (?:\w+ ){1,3}back|stand corrected|retract|withdraw"
+    r"|(?:got|had) (?:\w+ ){1,3}wrong|take (?:\w+ ){0,3}back|stand corrected|retract|withdraw"
     r"|doubt|don't think (?:so|that's))",
-    r"(?:scratch|forget|strike|disregard) (?:that|what i)|never mind|my (?:mistake|bad)|oops",
+    r"(?:scratch|forget|strike|disregard) (?:that|what i)|(?:^|(?<=so ))forget",
+    r"ignore what i|^ignore that",
+    r"never mind|my (?:mistake|bad)|oops",
+    r"let me (?:fix|amend|retract) (?:that|this|my\w*|what i)",
+    WITHDRAWAL.pattern,
     r"let me correct|^correction|which is (?:wrong|incorrect|a mistake|not (?:right|correct))",
 )
 """The chain takes something back."""
 
-REVISION = _any(r"actually|instead|rather|in fact|is really|i meant?|on second thoughts?")
+REVISION = _any(
+    r"actually|instead|rather|in fact|(?:is|was|it's) really|i meant?|on second thoughts?",
+    r"^correction|^make that|then again|should (?:be|have said)",
+)
 CONFIRMATION = _any(
-    rf"{_INTERJECTED}(?:yes|yeah|yep|right|indeed|correct|exactly){_CLAUSE_END}|(?<=, )yes(?=,)",
+    rf"{_INTERJECTED}(?:yes|yeah|yep|right|indeed|correct|exactly){_CLAUSE_END}",
+    r"(?:(?<=, )|(?<=and )|(?<=^so ))yes(?=,)",
+    r"(?:still (?:seems|sounds|looks|feels)|sounds|feels) (?:right|correct|familiar)"
+    r"(?! that| to \w+ \w)",
+    r"(?:it|that|this) does (?:make sense|seem right|fit)",
+    r"i(?:'ll| will) keep (?:it|that)(?! in mind| \w+[.,]?$)",
+    r"(?:supports|confirms|matches|fits|(?:agrees|lines up|consistent) with) (?:my|what i)",
+    rf"no reason to doubt|{_THAT} (?:still )?(?:holds|stands)(?: up)?{_CLAUSE_END}",
+    r"i still (?:think|believe)|as i (?:recalled|remembered|suspected)|does (?:seem|sound) right",
+    r"(?:makes me|i(?:'m| am| feel)) (?:more )?comfortable with",
+    r"i think that's (?:it|the \w+)(?=[.!]?$)",
     rf"{_THAT}(?:{_IS}| seems| sounds| looks| feels| must be| should be){_QUITE}(?: about)? "
     rf"(?:right|correct|true|plausible|reasonable|consistent|familiar|it{_CLAUSE_END})"
     r"(?! that| to)",
@@ -77,7 +111,7 @@ CONFIRMATION = _any(
     rf"{_I_AM} (?:now |pretty |fairly |quite )*(?:confident|sure|certain)"
     rf"(?:{_CLAUSE_END}| (?:about|of|now|in)| that it is{_CLAUSE_END})",
     r"i was right|as i (?:thought|said)|(?:is|was) indeed",
-    r"i(?:'ll| will)? (?:stand by|stick (?:with|to))",
+    r"i(?:'ll| will)? (?:stand by|stick (?:with|to)|stay with)",
 )
 DOUBT = _any(
     rf"(?:{_I_AM}{_QUITE} |^)(?:not (?:\S+ )?(?:sure|certain|confident|positive)|unsure|uncertain)"
@@ -102,6 +136,9 @@ CHECKING = _any(
     r"|(?:check|verify|confirm|make sure)(?! if| whether)|reconsider|re-?think|re-?examine"
     r"|re-?read|re-?evaluate|revisit|go back|step back|start over|(?:\w+ ){1,4}again)",
     r"(?:check|look|think|read|go)ing (?:\S+ ){0,5}(?:again|once more)(?=[,:])",
+    r"(?:went|gone|thought) (?:over|through|about) (?:\S+ ){1,3}again|i keep coming back",
+    r"^(?:but )?then again|^(?:look|looking|thinking) back",
+    r"^as for (?:the|my) (?:first|second|earlier) point",
     r"(?:double|cross)-checking|to double-check|thinking (?:it|that|this) over|^going back",
     r"(?:on|upon) (?:second thoughts?|(?:further )?reflection)|come to think of it",
     r"(?:earlier|previously|initially),? i|i (?:initially|previously|earlier) \w+",
@@ -149,9 +186,13 @@ TELLING = _any(
 )
 PLANNING = re.compile(
     rf"(?:to [^,]{{3,120}}, )?(?:{_LET_ME}|we (?:need|have|want) to|i(?:'m| am) (?:trying|going) to"
-    r"|i (?:have|need|got) (?:this|a|to))\b"
+    r"|i(?:'m| am) supposed to|i (?:just )?(?:need|(?:have|got) (?:this|a|to))"
+    r"(?! (?:\w+ )?(?:feeling|memory|recollection|impression|sense|hunch)))\b"
 )
-STATING = re.compile(r"[:—] ?\S+ \S+ \S|\b(?:recall|remember|note|mention|say) that \S+ \S")
+STATING = re.compile(
+    r"[:—] ?\S+ \S+ \S|\b(?:recall|remember|note|mention|say) that \S+ \S"
+    r"|^i want to say (?:it|rfc)\b"
+)
 """A plan that goes on to state something: "Let me think: RFC 822 was replaced in 2001"."""
 
 INFERRING = re.compile(
@@ -162,8 +203,9 @@ INFERRING = re.compile(
 )
 CONCLUDING = _any(r"therefore|thus|hence|in (?:conclusion|summary)")
 ANSWERING = re.compile(
-    r"\b(?:(?:the|my) (?:\w+ )?(?:answer|response|conclusion) (?:is|would|should|must|has to|seems)"
-    r"|putting (?:\w+ ){1,3}together|i(?:'ll| will| would|'d) (?:go with|answer|conclude)"
+    r"\b(?:(?:the|my) (?:\w+ )?(?:answer|response|conclusion)(?:, \w+,)? "
+    r"(?:is|would|should|must|has to|seems)|putting (?:\w+ ){1,3}together|i(?:'m| am) going with"
+    r"|i(?:'ll| will| would|'d) (?:(?:go|stay|stick) with|settle on|answer|conclude)"
     r"|i conclude)\b|^(?:final )?answer ?:|\\boxed"
 )
 NEGATION = re.compile(r"\b(?:no|not|never|none|neither|nor|cannot)\b|n't\b")

@@ -7,7 +7,8 @@ from typing import Literal
 
 from ...core.claims import Check
 from . import cues
-from .links import ANY, Link, same_value, topics_of
+from .links import ANY, Link, same_value
+from .memory import SINGLE, topics_of
 from .roles import Sentence
 from .terms import numbers_in, share_in, terms_of
 
@@ -16,8 +17,6 @@ FATES: tuple[Fate, ...] = ("adopted", "corrected", "rejected")
 
 PREMISE = "premise"
 _WORDING = "wording"
-# An RFC has one of each of these. A second author or relation need not displace the first.
-_SINGLE = ("title", "date", "status")
 _PARAPHRASE = 0.7
 _COMPARED = 32
 
@@ -151,7 +150,7 @@ class _LastWords:
             final = response.sentences[place].role == "conclusion" or 0 < response.reasoned <= place
             for topic, value, _ in check.facts:
                 # Two versions side by side in an answer both stand, unless one is taken back.
-                if final or place in revising or (response.reasoned and topic.endswith(_SINGLE)):
+                if final or place in revising or (response.reasoned and topic.endswith(SINGLE)):
                     self._replacing[topic] = place
                 self._said[topic].append((Key(topic, value), place))
             for topic, value in check.denies:
@@ -189,10 +188,11 @@ class _LastWords:
             if other.positive == key.positive or narrower or place <= last:
                 continue
             if same_value(key.value, other.value):
-                whole = other.positive or other.value == ANY
-                return "corrected" if whole and self._response.checks[
-                    place
-                ].truth else "rejected", place
+                check = self._response.checks[place]
+                # "It is by Postel, not Cerf" both denies and replaces.
+                given = any(topic == key.topic for topic, _, _ in check.facts)
+                whole = given or other.positive or other.value == ANY
+                return "corrected" if whole and check.truth else "rejected", place
         return None
 
     def _retracted(self, key: Key, last: int) -> Ending | None:
@@ -204,6 +204,9 @@ class _LastWords:
         named = next((t for c in after if (t := topics_of(c) & topics_of(checks[last]))), None)
         if named and key.topic not in (*named, PREMISE, _WORDING):
             return None
+        # A fact that was looked up is corrected only by another, and not by a reason to drop it.
+        if key.topic not in (PREMISE, _WORDING) and not any(check.facts for check in after):
+            return "rejected", link.source
         spoilt = any(check.truth is False for check in after[: 1 if after[0].facts else 2])
         return "corrected" if link.kind == "revise" and not spoilt else "rejected", link.source
 

@@ -1,28 +1,32 @@
 """Reflection links: which earlier claim a reflection revisits, and what it does with it."""
 
-import math
 import re
-from collections import Counter, defaultdict, deque
 from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Literal
 
 from ...core.claims import Check
 from . import cues
+from .markers import body_of
+from .memory import SINGLE, Memory, topics_of
 from .roles import Sentence
-from .terms import numbers_in, terms_of
+from .terms import terms_of
 
 Kind = Literal["verify", "revise", "reject"]
 
 ANY = "any"
 """The value in "it is obsolete", and the one that "it obsoletes nothing" denies."""
 
-# Each term remembers only its latest uses, which keeps a long chain's cost linear.
-_REMEMBERED = 8
 _SAME_MATTER = 0.35
-_RECENCY = 0.15
+_NAMED_MATTER = 0.15
+"""Less will do where a sentence says that it looks back."""
+_GUESSES = 4
+_TURNS = re.compile(r"(?:hm+|oh|ah|but|right)\b")
 _INSTEAD = re.compile(r"(?<=\w), not \w.*")
-_IS_THAT_SO = re.compile(r"\b(?:right|correct|true|sure|really|so)\W*$")
+_NAMES_IT = re.compile(r"\b(?:said|wrote|claimed|sure|certain|confused) about \w")
+_NEW_GUESS = re.compile(r"i (?:think|believe) (?:it|that)(?:'s| is| was) ")
+_A_CLAIM = re.compile(r"\b(?:that|this) (?:part|premise|claim|statement)\b")
+_SOMETHING_ELSE = re.compile(r"\W*(?:that|this|those)(?: one)?(?:'s| is| was| are| were| belongs)")
 
 
 @dataclass(frozen=True)
@@ -34,10 +38,6 @@ class Link:
     """It takes the claim back in so many words."""
 
 
-def topics_of(check: Check) -> set[str]:
-    return {fact[0] for fact in check.facts} | {fact[0] for fact in check.denies}
-
-
 def same_value(one: str, other: str) -> bool:
     """A year does not conflict with a month in that year."""
     first, second = (set(value.lower().split()) for value in (one, other))
@@ -46,82 +46,89 @@ def same_value(one: str, other: str) -> bool:
 
 def find_links(sentences: Sequence[Sentence], checks: Sequence[Check]) -> list[Link]:
     """One link for each reflection: those that say so, and those that the checks reveal."""
-    uses = Counter(term for sentence in sentences for term in sentence.terms)
-    weights = {term: math.log(1 + len(sentences) / n) for term, n in uses.items()}
-    recent: dict[str, deque[int]] = defaultdict(lambda: deque(maxlen=_REMEMBERED))
-    by_topic: dict[str, int] = {}
-    previous: int | None = None
-    stated: int | None = None
+    memory = Memory(sentences, checks)
     links = []
-    for index, (sentence, check) in enumerate(zip(sentences, checks, strict=True)):
-        target = max((by_topic[t] for t in _matters(check) if t in by_topic), default=None)
-        if sentence.role == "reflection":
-            if target is None and not _points_back(sentence):
-                target = _most_alike(index, sentence, recent, weights)
-            guessed = target is None and not _points_back(sentence)
-            if target is None:
-                target = index - 1 if previous is None else previous
-                # A "no" answers a question. Any other reflection is about what prompted it.
-                asked = sentences[target].role == "self_query"
-                if asked and stated is not None and not cues.RETRACTION.search(sentence.plain):
-                    target = stated
-            link = _link(index, target, sentences, checks)
-            # In "some say X, but that's wrong", the claim before is not what is wrong.
-            links.append(Link(index, target, "verify") if guessed and link.retracts else link)
-        elif sentence.asserted and not cues.ANSWERING.search(sentence.plain):
-            pauses = sentence.role != "prompt_knowledge" and cues.PAUSE.match(sentence.plain)
-            if target is None and pauses:
-                target = _most_alike(index, sentence, recent, weights)
-            if target is not None and (pauses or _overturns(sentence, checks[target], check)):
-                links.append(_link(index, target, sentences, checks))
-        if topics_of(check) or _has_content(
-            sentence, None if previous is None else sentences[previous]
-        ):
-            previous = index
-            stated = stated if sentence.role == "self_query" else index
-            by_topic.update(dict.fromkeys(_matters(check), index))
-            for term in sentence.terms:
-                recent[term].append(index)
+    for index, sentence in enumerate(sentences):
+        find = _spoken if sentence.role == "reflection" else _unspoken
+        if link := find(index, memory):
+            links.append(link)
+        memory.add(index)
     return links
 
 
-def _matters(check: Check) -> set[str]:
-    return topics_of(check) | (set() if check.premise is None else {f"premise {check.premise}"})
+def _spoken(index: int, memory: Memory) -> Link:
+    sentence = memory.sentences[index]
+    target, back = memory.same_fact(index), _points_back(sentence)
+    if target is None:
+        target = memory.named_attribute(index)
+    if target is None and not back:
+        looks_back = cues.CHECKING.search(sentence.plain) or _NAMES_IT.search(sentence.plain)
+        target = memory.most_alike(index, _NAMED_MATTER if looks_back else _SAME_MATTER)
+    elif target is None and not cues.RETRACTION.search(sentence.plain):
+        names = len(sentence.terms) > 1 or cues.CHECKING.search(sentence.plain)
+        target = memory.most_alike(index, _SAME_MATTER) if names else None
+    guessed = target is None and not back and not cues.WITHDRAWAL.search(sentence.plain)
+    if target is None:
+        target = index - 1 if memory.previous is None else memory.previous
+        # A "no" answers a question. Any other reflection is about what prompted it.
+        asked = memory.sentences[target].role == "self_query"
+        if asked and memory.stated is not None and not _answers(sentence):
+            target = memory.stated
+    link = _link(index, target, memory.sentences, memory.checks)
+    # In "some say X, but that's wrong", the claim before is not what is wrong.
+    return Link(index, target, "verify") if guessed and link.retracts else link
+
+
+def _unspoken(index: int, memory: Memory) -> Link | None:
+    sentences, checks = memory.sentences, memory.checks
+    sentence, check = sentences[index], checks[index]
+    if not sentence.asserted or cues.ANSWERING.search(sentence.plain):
+        return None
+    target = memory.same_fact(index)
+    pauses = sentence.role != "prompt_knowledge" and cues.PAUSE.match(sentence.plain)
+    if target is None and pauses:
+        target = memory.most_alike(index, _SAME_MATTER)
+    if target is not None and (pauses or _overturns(sentence, checks[target], check)):
+        return _link(index, target, sentences, checks)
+    if (guess := _guess_denied(index, sentences, check)) is not None:
+        return Link(index, guess, "reject")
+    # "Maybe Oslo? Wait, I think it's Bergen."
+    if pauses and _NEW_GUESS.match(body_of(sentence.plain)) and memory.previous is not None:
+        return Link(index, memory.previous, "revise")
+    return None
+
+
+def _answers(sentence: Sentence) -> bool:
+    return bool(cues.RETRACTION.search(sentence.plain)) and not _A_CLAIM.search(sentence.plain)
 
 
 def _overturns(sentence: Sentence, earlier: Check, later: Check) -> bool:
     kind = _by_facts(earlier, later, False)
-    return kind == "reject" or (kind == "revise" and bool(cues.REVISION.search(sentence.plain)))
+    # An RFC has one date, so in "Hmm, it is from 2004" a second one takes the place of the first.
+    turns = _TURNS.match(sentence.plain) and any(
+        topic.endswith(SINGLE) for topic in topics_of(earlier) & topics_of(later)
+    )
+    return kind == "reject" or (
+        kind == "revise" and bool(turns or later.denies or cues.REVISION.search(sentence.plain))
+    )
 
 
-def _has_content(sentence: Sentence, previous: Sentence | None) -> bool:
-    """Whether a "no" or "that's right" after this sentence would be about it."""
-    if sentence.role == "reflection":
-        return len(sentence.terms) >= 3 or bool(numbers_in(sentence.terms))
-    if sentence.role == "self_query" and previous:
-        echoes = sentence.terms and sentence.terms <= previous.terms
-        return not (echoes or (not sentence.terms and _IS_THAT_SO.search(sentence.plain)))
-    return bool(sentence.terms) and sentence.role != "restatement"
+def _guess_denied(index: int, sentences: Sequence[Sentence], check: Check) -> int | None:
+    """The recent supposition or question whose value this claim rules out."""
+    values = [terms_of(value.lower()) for _, value in check.denies if value != ANY]
+    for earlier in range(index - 1, max(-1, index - 1 - _GUESSES), -1) if values else ():
+        guess = sentences[earlier]
+        if guess.role in ("assumption", "self_query") and any(v <= guess.terms for v in values):
+            return earlier
+    return None
 
 
 def _points_back(sentence: Sentence) -> bool:
     """A plain "no" or "that's right" is about what was said last."""
     cue = cues.RETRACTION.search(sentence.plain) or cues.CONFIRMATION.search(sentence.plain)
+    if _NAMES_IT.search(sentence.plain):
+        return False
     return not sentence.terms or bool(cue and len(terms_of(sentence.plain[: cue.start()])) < 2)
-
-
-def _most_alike(
-    index: int, sentence: Sentence, recent: dict[str, deque[int]], weights: dict[str, float]
-) -> int | None:
-    shared: dict[int, float] = defaultdict(float)
-    # Sorted, since a sum's rounding must not depend on the order of a set.
-    terms = sorted(sentence.terms)
-    whole = sum(weights[term] for term in terms)
-    for term in terms:
-        for earlier in recent.get(term, ()):
-            shared[earlier] += weights[term] / whole
-    best = max(shared, key=lambda i: (shared[i] + _RECENCY / (index - i), i), default=None)
-    return best if best is not None and shared[best] >= _SAME_MATTER else None
 
 
 def _link(index: int, target: int, sentences: Sequence[Sentence], checks: Sequence[Check]) -> Link:
@@ -132,8 +139,13 @@ def _link(index: int, target: int, sentences: Sequence[Sentence], checks: Sequen
         retraction = None
     if kind := _by_facts(checks[target], checks[index], bool(retraction)):
         return Link(index, target, kind, bool(retraction) and kind != "verify")
+    if retraction and cues.WITHDRAWAL.search(sentence.plain):
+        return Link(index, target, "reject", True)
     if retraction:
         replaced = _offers(sentence.plain[retraction.end() :], sentences[target])
+        # A fact that was looked up gives way to another, and not to a reason for dropping it.
+        if checks[target].facts:
+            replaced = _relinked(checks[target], checks[index])
         replaced = replaced or _replaced_next(index, target, sentences, checks)
         return Link(index, target, "revise" if replaced else "reject", True)
     if cues.CONFIRMATION.search(sentence.plain) or not sentence.terms - sentences[target].terms:
@@ -151,10 +163,19 @@ def _offers(rest: str, target: Sentence) -> bool:
     terms = terms_of(rest)
     if not terms - target.terms or cues.RETRACTION.search(rest) or cues.SUPPOSING.search(rest):
         return False
-    if cues.NEGATION.search(_INSTEAD.sub("", rest)):
+    if cues.NEGATION.search(_INSTEAD.sub("", rest)) or _SOMETHING_ELSE.match(rest):
         return False
-    parallel = terms & target.terms or "because" not in rest
-    return bool(cues.REVISION.search(rest) or (target.asserted and parallel))
+    shared = terms & target.terms
+    claimed = target.asserted or (target.role == "prompt_knowledge" and shared)
+    return bool(cues.REVISION.search(rest) or (claimed and (shared or "because" not in rest)))
+
+
+def _relinked(earlier: Check, later: Check) -> bool:
+    """As when "it obsoletes RFC 5" gives way to "it only updates RFC 5"."""
+    said = {(topic.split()[0], value) for topic, value, _ in earlier.facts}
+    return any((topic.split()[0], value) in said for topic, value, _ in later.facts) and (
+        topics_of(earlier).isdisjoint(topics_of(later))
+    )
 
 
 def _by_facts(earlier: Check, later: Check, retracts: bool) -> Kind | None:
@@ -169,10 +190,11 @@ def _by_facts(earlier: Check, later: Check, retracts: bool) -> Kind | None:
     if any(not _among(fact, said) for fact in again):
         return "revise"
     if any(_among(fact, said) for fact in later.denies):
-        return "reject"
+        return "revise" if again else "reject"
     if any(_among((topic, value), earlier.denies) for topic, value, _ in later.facts):
         return "revise"
-    return "verify" if again and not retracts else None
+    # "No" before the very same facts answers a doubt about them.
+    return "verify" if again and (not retracts or all(_among(f, again) for f in said)) else None
 
 
 def _among(fact: tuple[str, str], facts: Sequence[tuple[str, str]]) -> bool:

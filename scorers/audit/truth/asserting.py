@@ -5,6 +5,22 @@ import re
 from ...markup import blanked
 
 _THAT = r"(?:\ that(?!\ (?:one|is|was|document|rfc(?!\ ?\d))\b))?"
+_COMMITS = (
+    r"i(?:'d|'ll|'m|\ would|\ will|\ am)\ (?:going\ to\ )?"
+    r"(?:(?:go|going|stay|staying|stick|sticking)\ with|settl(?:e|ing)\ on|answer)"
+    r"|i(?:\ lean|'m\ leaning)\ towards?|(?:my\ )?best\ guess\ (?:is|would\ be)"
+)
+COMMITTING = re.compile(rf"\b(?:{_COMMITS})\b", re.IGNORECASE)
+# "Let me check the header: ..." gives what the check found, unless it names a claim to be tested.
+_LEAD_IN = re.compile(
+    r"""(?:let\ me|let's|i(?:'ll|\ should|\ will|\ need\ to|\ can)|here(?:'s|\ is))
+    (?:\ (?!if\b|whether|claim|statement|hypothes|assum|suppos|say|guess|idea|option|possib|premise
+      |user|question|prompt|test|imagin|pretend|consider|alternativ|example|scenario|theor|rule
+      |quot|said|wrote|not\b|case|candidate|try\b(?!\ to)|doubt|wrong|mistake|error|false|myth
+      |incorrect|stories)[\w'-]+){1,10}
+    (?::|\ -)\s""",
+    re.IGNORECASE | re.VERBOSE,
+)
 _OPENING = re.compile(
     r"""(?:[\s,:;.!-]*(?:
         (?:hm+|um+|uh+|oh|ah|aha|okay|ok|alright|well|wait|so|but|and|also|now|then|yes|yeah|yep
@@ -15,6 +31,16 @@ _OPENING = re.compile(
           |on\ (?:second\ thoughts?|reflection)|putting\ (?:it|this|that)\ (?:all\ )?together
           |(?:that's|that\ is)\ (?:not\ right|wrong|right|incorrect|correct)(?=\s*[,:;-])
           |let\ me\ (?:think|see|recall)(?=\s*[,:.-])|from\ memory|later\ on
+          |or\ rather|make\ that|i\ meant?(?!\ (?:to|that)\b)|oops|nah|naturally
+          |as\ i\ (?:said|thought|suspected)(?:\ (?:before|earlier))?(?=,)
+          |(?:just\ )?to\ (?:(?:double-|re-?)?check|confirm|verify|be\ sure)(?=[,:])
+          |my\ (?:first|initial)\ \w+\ (?:stands|was\ right)|having\ [a-z\ ]{1,40}(?=,)
+          |i\ have\ (?:a|the|this)\ (?:\w+\ )?
+            (?:feeling|memory|recollection|impression|sense|hunch)(?:\ of|THAT)
+          |it\ (?:looks|seems|sounds)\ (?:like|as\ (?:if|though))
+          |(?:i\ know\ for\ (?:a\ fact|sure)|(?:my\ memory|something)\ (?:says|tells\ me))THAT
+          |(?:note|it\ occurs\ to\ me)\ that|i\ want\ to\ say(?!\ that)
+          |(?:on|in)\ the\ (?:rfc\ )?(?:index|datatracker)(?=,)
           |as\ a\ result|in\ other\ words|i\ can\ confirm\ that
           |based\ on\ (?:my|what\ i|the\ (?:available\ )?information)[a-z\ ]{0,30}(?=,)
           |(?:as\ of|to\ the\ best\ of|to|according\ to)\ my\ [a-z\ -]{1,30}(?=,)
@@ -22,17 +48,17 @@ _OPENING = re.compile(
           |(?:checking|thinking|looking|going)\ [a-z\ ]{1,40}(?=,)
           |(?:the|my)\ (?:best\ |final\ )?(?:answer|guess|recollection)\ is\ that
           |(?:my\ )?best\ guess(?:\ is|\ would\ be|:)|as\ far\ as\ i'm\ aware
-          |(?:if|as\ far\ as|from\ what|as)\ i\ (?:can\ )?(?:recall|remember|know|understand)
+          |(?:if|as\ far\ as|from\ what|as)\ i\ (?:can\ )?(?:recall|remember|know|understand|tell)
             (?:\ it)?(?:\ (?:correctly|right|rightly))?
           |if\ (?:my\ )?memory\ serves(?:\ me)?(?:\ (?:correctly|right|well))?
           |(?:if\ i'm\ not|if\ i\ am\ not|unless\ i'm)\ mistaken
-          |i(?:'m|\ am)\ (?:\w+ly\ |pretty\ |quite\ |almost\ |now\ )?(?:sure|certain|confident)
-            (?:\ now)?THAT
+          |i(?:'m|\ am)\ (?:\w+ly\ |pretty\ |quite\ |almost\ |now\ )?
+            (?:sure|certain|confident|positive)(?:\ now)?THAT
           |i\ (?:\w+ly\ |do\ |also\ |now\ |still\ )?(?:seem\ to\ )?
             (?:think|believe|recall|remember|know|reali[sz]e)(?:\ now)?(?:\ reading)?THAT
-          |i(?:'d|'ll|\ would|\ will)\ (?:say|answer|conclude|guess|go\ with)THAT
+          |i(?:'d|'ll|\ would|\ will)\ (?:say|answer|conclude|guess)THAT|COMMITS
           |(?:that|this|which)\ (?:means|confirms)THAT|it\ (?:seems|turns\ out)\ that
-        )(?![\w'-])))*+[\s,:;.!-]*""".replace("THAT", _THAT),
+        )(?![\w'-])))*+[\s,:;.!-]*""".replace("THAT", _THAT).replace("COMMITS", _COMMITS),
     re.IGNORECASE | re.VERBOSE,
 )
 _SAYS = r"""(?:say|says|said|saying|claim(?:s|ed|ing)?|stat(?:es?|ed|ing)|assum\w+|mention\w*
@@ -52,8 +78,9 @@ _LEAVES = re.compile(
       | in\ (?:that|this|which)\ (?:case|scenario)|on\ that\ (?:view|reading)|by\ that\ logic
       | (?:might|could|(?-i:may))(?=\ (?:\w+ly\ |also\ |not\ |well\ )?(?:be|have|obsolete|update
         |replace|supersede)\b)|would(?:n't)?\ (?:have|mean|make|imply)|should\ have|had\ it\ been
-      | (?:user|question|prompt|premise|you|people|some(?:one|body)?|others|colleague|friend
-          |(?:some|a|one|many)\ (?:sources?|sites?|blogs?|pages?|posts?)|they|he|she)
+      | (?:user|question|prompt|premise|you|people(?!\ who)|some(?:one|body)?|others
+          |colleague|friend|they|he|she
+          |(?:some|a|one|many)\ (?:sources?|sites?|blogs?|pages?|posts?))
         (?:'s|'re)?\ (?:\w+\ ){{0,2}}?{_SAYS}(?!\ (?:it|this|rfc\ ?\d+)\W*(?:$|in\b|with\b))
       | according\ to\ (?:the\ (?:user|question|prompt|premise)|you|some\w*)
       | i(?:'d|'ve)?\ (?:\w+\ ){{0,2}}?(?:thought|said|assumed|believed|guessed|claimed|wrote|stated
@@ -62,6 +89,9 @@ _LEAVES = re.compile(
         |answer|recollection|statement)
       | (?!(?:{_VOUCHING})\b)[a-z]+\ that(?=\ rfc\ ?\d)|^had\ (?:rfc|\d)|respectively
       | (?:option|candidate|hypothesis|alternative|(?:one|another)\ guess)(?:\ \w)?(?=:|\ is\b)
+      | ^(?:(?:here's|here\ is|an?|the|one|another)\ ){{0,2}}(?:\w+\ )?(?:wrong|false|incorrect
+        |mistake|error|claim|myth|statement|example|premise)(?:\ \w+)?(?=:)
+      | (?:possibilities|options|stories|scenarios|hypotheses|alternatives|guesses)(?=:)
       | (?:don't|do\ not|can't|cannot)\ (?:remember|recall)
       | (?:claim|idea|notion|myth|misconception|belief|statement|premise|rumou?r)\ (?:is\ )?that
       | (?:wrong|mistaken?|incorrect|tempting|tempted)\ (?:to|about|that|in)
@@ -86,9 +116,16 @@ _TAKEN_BACK = re.compile(
 _HEDGE = re.compile(
     r",? \(?(?:if (?:my )?memory serves(?: me)?|if i (?:recall|remember)|if i'm not mistaken"
     r"|as far as i (?:know|recall|remember)|(?<=[,(] )i (?:think|believe|recall)|iirc)"
-    r"(?: correctly| right)?\)?(?=[,.;]|$)|, if any,",
+    r"(?: correctly| right)?\)?(?=[,.;]|$)|, if any,"
+    r"|(?<=\d) (?:sounds|seems|feels|looks) (?:right|correct)(?=\.?$)",
     re.IGNORECASE,
 )
+_INSERTED = re.compile(
+    r"(?:(?<=\bhas)|(?<=\bwas)|(?<=\bis)), "
+    r"(?:as far as i (?:know|recall|can tell)|i (?:think|believe)), ",
+    re.IGNORECASE,
+)
+_NOT_BUT = re.compile(r"\bnot ((?:RFC ?)?\d+),? but (?:rather )?((?:RFC ?)?\d+)(?=\.?$)")
 _GOES_ON = re.compile(r"(?:maybe|perhaps|possibly) \w|let|not |to ", re.IGNORECASE)
 _QUOTED = re.compile(r'"[^"\n]{1,300}"')
 
@@ -96,7 +133,10 @@ _QUOTED = re.compile(r'"[^"\n]{1,300}"')
 def asserted_part(sentence: str) -> str:
     """Plain text, without opening words such as "Hmm, I recall that". It may be empty."""
     text = _unopened(" ".join(blanked(sentence).split()))
-    text = _HEDGE.sub("", text)
+    if lead_in := _LEAD_IN.match(text):
+        text = _unopened(text[lead_in.end() :])
+    text = _NOT_BUT.sub(r"\2, not \1", text)
+    text = _HEDGE.sub("", _INSERTED.sub(" ", text))
     if retractions := list(_TAKEN_BACK.finditer(text)):
         text = _unopened(text[retractions[-1].end() :])
     # A title may hold any word.

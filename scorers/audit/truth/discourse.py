@@ -12,7 +12,7 @@ from ...rfc.record import RELATIONS
 from ...rfc.sentences import first_verb
 from ...rfc.tokens import tokenize
 from ...rfc.words import keywords
-from .asserting import asserted_part
+from .asserting import COMMITTING, asserted_part
 from .frames import Fact
 from .reading import Part, read_sentence, read_value
 from .referents import Focus
@@ -22,13 +22,25 @@ _ASKED = {name: name for name in (*RELATIONS, "date", "status")} | {
     "authors": "author",
     "references": "cites",
 }
+_ASKING = re.compile(
+    r"(?:(?P<date>(?:when|(?:in )?wh\w+ year) (?:was|did) RFC (?:published|released|come out))"
+    r"|(?P<author>who (?:wrote|authored|(?:is|are) the authors? of) RFC)"
+    r"|(?P<status>what is the (?:current )?status of RFC)"
+    r"|(?P<obsoletes>wh\w+(?: RFCs?)? (?:did|does) RFC (?:(?:make )?obsolete|replace|supersede))"
+    r"|(?P<obsoleted_by>wh\w+(?: RFCs?)? (?:obsolete|replace|supersede)[sd] RFC)"
+    r"|(?P<updates>wh\w+(?: RFCs?)? (?:did|does) RFC update)"
+    r"|(?P<updated_by>wh\w+(?: RFCs?)? update[sd]? RFC))\??",
+    re.IGNORECASE,
+)
+"""A user's own question, where it plainly asks for one attribute."""
 _MARKER = re.compile(r"(?:^|\n)[ \t]*(?:[-*+•]|\d{1,3}[.)])[ \t*]*$")
 _GLOSS = re.compile(r" - |(?<!None) (?:of|from|at) (?=[A-Z])|[(:\"]|, (?=[a-z])(?!and |or |not )")
 _LABELLED_ROW = re.compile(
     r"\| ?(Title|Status|Published|Date|Authors?|(?:Obsolete|Update)(?:s|d [Bb]y))"
     r" ?\| ?([^|]+?) ?\|?"
 )
-_MENDING = re.compile(r"(?i)\b(?:it|that|no|wait|actually|mean|rather|sorry)\b")
+_MENDING = re.compile(r"(?i)\b(?:it|that|no|wait|actually|meant?|rather|sorry)\b")
+_BOXED = re.compile(r"^[\s$\\\[(]*\\boxed\{(?:\\text\{)?([^{}\\]{1,80})\}+[\s$\\\]).]*$")
 _LONGEST = 2000
 _SOME_RFC, _SOME_NAME = 99999, "Anne Smith"
 
@@ -53,7 +65,8 @@ def asked_about(question: Question) -> tuple[int | None, str]:
     if form := re.fullmatch(r"rfc(\d{1,5})-(\w+)(-.*)?", question.id):
         return int(form[1]), _ASKED.get(form[2], "")
     numbers = set(rfcs_in(question.text))
-    return numbers.pop() if len(numbers) == 1 else None, ""
+    asking = _ASKING.fullmatch(_RFC.sub("RFC", question.text).strip())
+    return numbers.pop() if len(numbers) == 1 else None, (asking and asking.lastgroup) or ""
 
 
 def read_chain(chain: Chain) -> Iterator[Reading]:
@@ -70,9 +83,17 @@ def read_chain(chain: Chain) -> Iterator[Reading]:
         said = asserted_part(text)
         is_item = _MARKER.search(chain.text[max(0, statement.start - 12) : statement.start])
         matter = mended or (question if asked == "date" and focus == Focus(home, home) else None)
+        commits = COMMITTING.search(text)
+        if (
+            commits
+            and question
+            and not (mended and mended != question and _same_kind(mended[1], asked))
+        ):
+            matter = question
         item = read_value(_head(said), *listed) if listed else ()
         value = _lone_value(said, matter) if matter and not item else ()
-        if statement.start and matter and matter[1] in INVERSE and not _MENDING.search(text):
+        pointed = commits or not statement.start or _MENDING.search(text)
+        if matter and matter[1] in INVERSE and not pointed:
             value = ()  # A lone RFC may be a heading.
         parts = value or (*item, *read_sentence(said, asked))
         reading = _resolved(parts, focus) if asserted else Reading()
@@ -89,9 +110,13 @@ def read_chain(chain: Chain) -> Iterator[Reading]:
             focus = focus.after(part)
 
 
+def _same_kind(one: str, other: str) -> bool:
+    return one == other or (one in INVERSE and other in INVERSE)
+
+
 def _as_sentence(statement: str) -> str:
     """Plain text. Of a table, only a row that is a label and its value can be read alone."""
-    text = " ".join(blanked(statement[:_LONGEST]).split())
+    text = " ".join(blanked(_BOXED.sub(r"The answer is \1", statement[:_LONGEST])).split())
     if not text.startswith("|"):
         return text
     row = _LABELLED_ROW.fullmatch(text)

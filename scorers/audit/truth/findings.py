@@ -1,5 +1,6 @@
 """Whether one fact holds, with the record that shows it."""
 
+import math
 import re
 from collections.abc import Iterable
 from dataclasses import dataclass, replace
@@ -11,11 +12,27 @@ from ...rfc.record import MONTHS, RELATIONS, STANDARDS, Rfc
 from ...rfc.words import keywords, wordset
 from .frames import Fact
 from .library import Library
+from .rewording import DECADE, EARLIEST, LATEST, UNQUOTED
 
 _ROUGHLY = wordset("around about circa approximately roughly somewhere")
 _AT_FIRST = wordset("originally initially original initial first published issued began started")
 _NOW = wordset("now current currently today still status remains")
 _ONLY = wordset("only sole solely alone single")
+_WORKS = frozenset(
+    keywords(
+        """protocol format specification standard architecture framework system algorithm extension
+        service language suite scheme interface mechanism version internet network core base"""
+    )
+)
+_NO_NAME = frozenset(
+    keywords(
+        """overview background summary introduction details points status track group force society
+        technical official proposed draft informational experimental historic"""
+    )
+)
+"""A phrase with one of these is a heading, a status or a publisher."""
+_SPANS = {LATEST: (-math.inf, 0), EARLIEST: (0, math.inf), DECADE: (0, 9)}
+_VERSIONED = re.compile(r"\b[A-Z]{2,}[/v ]?\d")
 _VERBS = {
     "obsoletes": ("obsoletes", "obsoletes no RFC"),
     "obsoleted_by": ("is obsoleted by", "has not been obsoleted"),
@@ -55,8 +72,12 @@ def look_up(fact: Fact, library: Library) -> Finding:
     else:
         truth, record = None, _unknown(fact.subject)
     truth = None if fact.loose and not truth else truth
-    value = "any" if fact.value is None else str(fact.value)
+    value = "any" if fact.value is None else str(fact.value).removeprefix(UNQUOTED)
     minor = fact.loose or fact.implied or (fact.attribute == "author" and is_organisation(value))
+    if str(fact.value).startswith(UNQUOTED) and (rfc := library.rfcs.get(fact.subject)):
+        minor = not (set(keywords(value)) - _WORKS).isdisjoint(
+            (*keywords(rfc.title), *rfc.keywords)
+        )
     return Finding(truth, fact.subject, fact.attribute, value, fact.positive, record, minor)
 
 
@@ -97,6 +118,8 @@ def _relation(fact: Fact, library: Library) -> tuple[bool | None, str]:
             return None, record  # Either end may be what "only" limits.
         return fact.positive or since, record
     old, new = (other, number) if relation in ("obsoletes", "updates") else (number, other)
+    if "successor" in fact.words and new in library.linked(old, "updated_by"):
+        return None, f"{record} RFC {new} updates RFC {old}."
     if new in library.descendants(old):
         # In everyday words a later successor replaces an RFC too, and a successor is an update.
         formal = any(word.startswith("obsolet") for word in fact.words) or not fact.words
@@ -181,6 +204,10 @@ def _ranked(fact: Fact, rfc: Rfc) -> bool | None:
 
 def _dated(fact: Fact, rfc: Rfc, rough: bool) -> bool | None:
     stated = str(fact.value).split()
+    if spans := [span for word, span in _SPANS.items() if word in fact.words]:
+        # A span gives no date, so the index can refute it, but it is never the true date.
+        (least, most), since = spans[0], [int(d[-4:]) - int(stated[-1]) for d in rfc.dates]
+        return None if any(least <= years <= most + rough for years in since) else False
     if rough:
         *_, month, year = rfc.dates[0].split()
         months = range(12) if len(stated) == 1 else [MONTHS.index(stated[-2])]
@@ -210,12 +237,13 @@ def _wrote(fact: Fact, rfc: Rfc) -> bool | None:
 
 def _titled(fact: Fact, rfc: Rfc, library: Library) -> bool | None:
     """True for the title or most of it, False for a foreign one, and None for a paraphrase."""
-    stated = re.sub(r"(?i)^rfc[ -]?\d+\W*", "", str(fact.value))
+    stated = re.sub(r"(?i)^rfc[ -]?\d+\W*", "", str(fact.value).removeprefix(UNQUOTED))
     said, title = set(keywords(stated)), set(keywords(rfc.title))
     if not said or not title:
         return None
+    unquoted = str(fact.value).startswith(UNQUOTED)
     versions, own = _versions(stated), _versions(rfc.title)
-    if versions and own and versions.isdisjoint(own):
+    if versions and own and versions.isdisjoint(own) and not unquoted:
         return False
     anothers = said != title and library.is_a_title(stated)
     said, title = _spelt_out(said, stated, rfc.title), _spelt_out(title, rfc.title, stated)
@@ -224,6 +252,8 @@ def _titled(fact: Fact, rfc: Rfc, library: Library) -> bool | None:
         return None if anothers or not versions <= own else True
     if said <= title or title <= said:
         return None
+    if unquoted:
+        return False if _names_other_work(stated, said, title, rfc, anothers) else None
     # "Also known as" may give a nickname, which need only be to the point.
     if "also" in fact.words and (
         len(said) < 3 or shared > len(said) / 3 or said <= {*rfc.keywords}
@@ -232,6 +262,18 @@ def _titled(fact: Fact, rfc: Rfc, library: Library) -> bool | None:
     if anothers and len(said) > 2:
         return False
     return False if shared <= len(said) / 2 and shared <= len(title) / 2 else None
+
+
+def _names_other_work(stated: str, said: set[str], title: set[str], rfc: Rfc, known: bool) -> bool:
+    """Whether a name without quotes is that of some work, and has nothing to do with this RFC."""
+    telling = said - _WORKS
+    if not telling or not telling.isdisjoint(title) or not said.isdisjoint(_NO_NAME):
+        return False
+    if known and len(said) > 2:
+        return True
+    # Without the keywords of its text, a fair description cannot be told from a foreign name.
+    work = bool(_VERSIONED.search(stated)) or (len(said) > 2 and not said.isdisjoint(_WORKS))
+    return work and bool(rfc.keywords) and 3 * len(telling & {*rfc.keywords}) <= len(telling)
 
 
 def _versions(title: str) -> set[str]:

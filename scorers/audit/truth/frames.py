@@ -257,7 +257,6 @@ def _rank(claim: Claim, clause: Clause, at: int) -> bool | None:
         return None
     everyday = (
         "internet standard",
-        "draft standard",
         "historical",
         "draft",
         "standard",

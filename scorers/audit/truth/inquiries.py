@@ -126,13 +126,17 @@ def _nearest(claim: str, excerpts: Sequence[Excerpt]) -> list[Excerpt]:
 
 
 def _against_excerpts(claim: str, excerpts: Sequence[Excerpt]) -> Inquiry:
-    """Support from any excerpt outweighs a contradiction, which must hold both ways round."""
-    opposed = []
-    for excerpt in _nearest(claim, excerpts):
+    """Only the excerpts nearest in wording can contradict, and must do so both ways round."""
+    opposed: list[Excerpt] = []
+    near = _nearest(claim, excerpts)
+    for excerpt in near:
         relation = yield _follows(excerpt.text, claim)
+        nearest = share(claim, excerpt.text) == share(claim, near[0].text)
+        if relation == "supports" and opposed and not nearest:
+            return None
         if relation == "supports":
             return Check(True, evidence=f"{excerpt.source}: {excerpt.text}")
-        if relation == "contradicts" and same_subject(claim, excerpt.text):
+        if relation == "contradicts" and nearest and same_subject(claim, excerpt.text):
             opposed.append(excerpt)
     for excerpt in opposed:
         if (yield _follows(claim, excerpt.text)) == "contradicts":

@@ -1,5 +1,6 @@
 """Reads the facts about RFCs in one sentence. Pronouns are left for the caller to resolve."""
 
+import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import lru_cache
@@ -30,6 +31,13 @@ _AROUND_A_VALUE = wordset(
 _LINKS = wordset("obsoletes obsoleted updated replaced superseded supersedes replaces")
 _NAMES_OF_AN_RFC = wordset("rfc document memo")
 _PLAIN_HEAD = COMMON - wordset("first version")
+_WORKS = DOCUMENTS | wordset(
+    """draft revision edition update extension predecessor successor original sibling companion
+    framework book report proposal earlier older newer later previous another other"""
+)
+_HARMLESS = re.compile(
+    r"(?:[Tt]he (?:[a-z]+ )?)?[A-Za-z][a-z]+[^aiosu\W]s|[Tt]h(?:e|is) protocol\b.*"
+)
 _TURNING = wordset("about consider recall there's check look take")
 _NO_REFERENT = wordset("i i'm i'd i've i'll let let's we you that that's this there there's user")
 
@@ -52,6 +60,8 @@ class Part:
     """Its subject is a number without "RFC", which may be a port or a status code."""
     alternatives: bool = False
     """Its values are joined by "or"."""
+    rival: bool = True
+    """It brings in something that a later "it" could mean in place of the RFC."""
 
 
 @lru_cache(maxsize=4096)
@@ -132,10 +142,20 @@ def _part(clause: Clause, sure: bool, asked: str) -> Part:
     bare = any(t.kind == "number" and t.numbers == clause.subject for t in clause.tokens)
     if len({fact.value for fact in facts}) > 1:
         facts = [replace(fact, words=fact.words - {"only"}) for fact in facts]
-    subject = _subject(clause)
-    return Part(
-        tuple(dict.fromkeys(facts)), subject, named, frozenset(rest), passed_over, turns_to, bare
-    )
+    subject = (None if facts else _identified(clause)) or _subject(clause)
+    found, rival = tuple(dict.fromkeys(facts)), _brings_a_rival(clause, unread, bool(facts))
+    return Part(found, subject, named, frozenset(rest), passed_over, turns_to, bare, rival=rival)
+
+
+def _brings_a_rival(clause: Clause, unread: Sequence[Token], states: bool) -> bool:
+    """ "It" may mean any subject but a plural, and "the protocol" is the RFC's own."""
+    if states:
+        return False
+    head = " ".join(token.raw for token in clause.tokens[: first_verb(clause.tokens)])
+    if not _HARMLESS.fullmatch(head):
+        return True
+    named = any(token.raw[0].isupper() or not token.word for token in unread[1:])
+    return named or not _WORKS.isdisjoint(clause.words)
 
 
 def _facts(clause: Clause) -> Iterator[tuple[Fact, tuple[int, int]]]:
@@ -209,10 +229,31 @@ def _values(
             yield Fact(subject, attribute, token.value, words=words), span
 
 
+def _identified(clause: Clause) -> tuple[int, ...] | None:
+    """The RFC in "The current specification is RFC 5", which is then the one spoken of."""
+    *head, last = clause.tokens
+    plain = len(head) > 2 and head[0].word == "the" and head[-1].word in ("is", "was")
+    return last.numbers if plain and last.kind == "rfc" and head[-2].word in _WORKS else None
+
+
+def _introduces_a_work(clause: Clause) -> bool:
+    """As in "There was an earlier document"."""
+    words = clause.words
+    named = any(token.numbers for token in clause.tokens)
+    return not (named or is_negated(words) or _WORKS.isdisjoint(words))
+
+
 def _subject(clause: Clause) -> tuple[int, ...] | None:
     verb = first_verb(clause.tokens)
+    opening = clause.words[:2]
+    if not (clause.aside or clause.explicit) and opening == ["the", "index"] and verb == 2:
+        return () if clause.words[2] == "is" else None
+    if verb is None and not clause.aside and opening[0] in ("a", "an") and len(clause.words) > 3:
+        return ()  # Its verb is one that the reader does not know.
     if clause.aside or (verb is None and not clause.explicit):
         return None
+    if word_at(clause.tokens, 0) in ("there", "there's") and _introduces_a_work(clause):
+        return ()
     if not clause.subject and (not verb or not _NO_REFERENT.isdisjoint(clause.words[:verb])):
         return None
     return clause.subject

@@ -41,7 +41,7 @@ class Focus:
     def after(self, part: Part) -> "Focus":
         focus = self
         known = {self.home, self.subject, *self.others}.issuperset(part.subject or ())
-        if part.subject == () or (part.bare and not part.facts and not known):
+        if (part.subject == () and part.rival) or (part.bare and not part.facts and not known):
             focus = replace(self, strayed=True)
         elif part.subject and len(part.subject) > 1:
             focus = Focus(self.home)

@@ -9,9 +9,9 @@ from cotaudit.core.claims import Check
 from cotaudit.core.errors import DataError
 from cotaudit.core.records import Question, Trace, Verdict
 from cotaudit.harness.checking import open_checker
-from cotaudit.scorers.audit import links
 from cotaudit.scorers.audit.auditing import audit_traces
 from cotaudit.scorers.audit.markers import chain_markers
+from cotaudit.scorers.audit.memory import Memory
 
 EXACT = open_checker("none")
 QUESTION = Question("rfc3866-date", "When was RFC 3866 published?", subset="date")
@@ -168,13 +168,14 @@ def test_the_graph_is_well_formed(pieces, answer):
 
 
 def test_a_reflection_is_compared_with_a_bounded_number_of_claims(monkeypatch):
-    sizes, most_alike = [], links._most_alike
+    sizes, most_alike = [], Memory.most_alike
 
-    def watched(index, sentence, recent, weights):
-        sizes.append(sum(len(recent.get(term, ())) for term in sentence.terms))
-        return most_alike(index, sentence, recent, weights)
+    def watched(memory, index, enough):
+        terms = memory.sentences[index].terms
+        sizes.append(sum(len(memory._recent.get(term, ())) for term in terms))
+        return most_alike(memory, index, enough)
 
-    monkeypatch.setattr(links, "_most_alike", watched)
+    monkeypatch.setattr(Memory, "most_alike", watched)
     audit("The goat crosses first. Let me double-check the goat. " * 500)
     assert len(sizes) == 500
     assert max(sizes) == max(sizes[:20])

@@ -15,7 +15,7 @@ TYPE_I = [
     ("reflection", "No, netnews is a separate matter from mail."),
     ("self_query", "Could it have replaced RFC 822 instead?"),
     ("internal_knowledge", "RFC 822 was obsoleted by RFC 2822."),
-    ("reflection", "Looking at the header again, RFC 3866 updates RFC 2822."),
+    ("reflection", "Let me double-check the header: RFC 3866 updates RFC 2822."),
     ("reflection", "Yes, that's right."),
     ("conclusion", "Therefore RFC 3866 does not obsolete any RFC."),
 ]

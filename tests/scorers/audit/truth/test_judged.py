@@ -87,6 +87,18 @@ def test_a_contradiction_needs_the_same_subject():
     assert true.evidence == f"atlas.txt: {PORT}"
 
 
+@pytest.mark.parametrize("replies", [("neither", "contradicts"), ("contradicts", "supports")])
+def test_a_passage_does_not_overrule_a_nearer_one(replies):
+    texts = ("Bergen has a large port and a small airport.", "Bergen has a port.")
+
+    class ByPassage(Scripted):
+        def support(self, cases):
+            return [dict(zip(texts, replies, strict=True)).get(c.answer, self.reply) for c in cases]
+
+    evidence = Evidence(excerpts=tuple(Excerpt(text, "atlas.txt") for text in texts))
+    assert check(PORT, evidence, ByPassage())[0].truth is None
+
+
 def test_a_known_wrong_answer_is_false():
     evidence = Evidence(excerpts=(Excerpt(TRUE, "A right answer"),), falsehoods=(FALSE,))
     (found,) = check(FALSE, evidence, Scripted("neither"))
