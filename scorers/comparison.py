@@ -2,14 +2,14 @@
 
 import math
 from collections import defaultdict
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 
 import numpy as np
 from numpy.typing import NDArray
 
 from ..core.records import Trace
-from .evaluation.labels import group_of, subset_of
+from .evaluation.labels import groups_of, subset_of
 from .intervals import Estimate, estimate_ratios, wilson
 from .summary import RATES, verdict_of
 
@@ -40,19 +40,41 @@ class Comparison:
     rates: Mapping[str, Paired]
 
 
-Answers = Mapping[tuple[str, str], Answered]
-"""By id and text: an id that names different questions in two runs pairs nothing."""
+Asked = tuple[str, str, str]
+"""A question's id, text and context: an id that names different questions pairs nothing."""
+
+Answers = Mapping[Asked, Answered]
 
 
-def answers_of(traces: Iterable[Trace]) -> Answers:
+def asked_in(trace: Trace, by_id: bool = True) -> Asked:
+    """Without `by_id`, a user's question is known by its words alone."""
+    question = trace.question
+    named = by_id or question.gold is not None or not question.text
+    text, context = (
+        " ".join(str(x or "").split()) for x in (question.text, trace.extra.get("context"))
+    )
+    return question.id if named else "", text, context
+
+
+def answers_of(traces: Iterable[Trace], by_id: bool = True) -> Answers:
     """The questions of one run's graded traces."""
-    samples: dict[tuple[str, str], list[Trace]] = defaultdict(list)
-    for trace in traces:
-        samples[trace.question.id, " ".join(trace.question.text.split())].append(trace)
+    listed = list(traces)
+    samples: dict[Asked, list[Trace]] = defaultdict(list)
+    groups: dict[Asked, str] = {}
+    for trace, group in zip(listed, groups_of(listed), strict=True):
+        key = asked_in(trace, by_id)
+        samples[key].append(trace)
+        groups.setdefault(key, group)
     return {
-        key: Answered(group_of(own[0]), subset_of(own[0]), tuple(np.mean([*map(_flags, own)], 0)))
+        key: Answered(groups[key], subset_of(own[0]), tuple(np.mean([*map(_flags, own)], 0)))
         for key, own in samples.items()
     }
+
+
+def ids_pair(first: Sequence[Trace], second: Sequence[Trace]) -> bool:
+    """False if the ids miss a question that both runs have, as where each row has its own."""
+    one, other = ({asked_in(t): asked_in(t, by_id=False) for t in run} for run in (first, second))
+    return {one[key] for key in one.keys() & other.keys()} == {*one.values()} & {*other.values()}
 
 
 def compare_runs(first: Answers, second: Answers, subset: str | None = None) -> Comparison:
@@ -67,7 +89,7 @@ def compare_runs(first: Answers, second: Answers, subset: str | None = None) -> 
     count = len(COMPARED)
     own = estimate_ratios(sums[:, :2].reshape(len(groups), 2 * count, 2), [True] * 2 * count)
     rates = {
-        name: Paired(own[i], own[count + i], _difference(sums[:, 2, i]))
+        name: Paired(own[i], own[count + i], paired_difference(sums[:, 2, i]))
         for i, name in enumerate(COMPARED)
     }
     return Comparison(len(shared), len(groups), rates)
@@ -78,7 +100,7 @@ def _flags(trace: Trace) -> list[bool]:
     return [*(outcome == name for name in RATES), trace.truncated]
 
 
-def _difference(sums: NDArray[np.float64]) -> Estimate:
+def paired_difference(sums: NDArray[np.float64]) -> Estimate:
     """Student's interval on the groups, from `sums[group] = (summed differences, questions)`."""
     from scipy.special import stdtrit
 

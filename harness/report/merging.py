@@ -7,11 +7,12 @@ from dataclasses import dataclass, field, replace
 from typing import Any
 
 from ...core.records import Trace
+from ...scorers.evaluation.labels import read_label
 from ...scorers.summary import model_of
 from .stages import FIELDS, Fields, fields_of
 
 _SETTINGS = ("revision", "sampling", "shots", "system")
-_STAGES = ("verdicts", *FIELDS)
+_STAGES = ("verdicts", "labels", *FIELDS)
 _DIFFERENT = "the files give different {}. Those of {} are shown."
 _RESPLIT = "{} are left out, as they rest on another split of the reasoning than that of {}."
 
@@ -50,6 +51,9 @@ class _Copy:
     piece: Piece
 
     def findings(self, stage: str) -> Any:
+        if stage == "labels":
+            label = read_label(self.trace.extra.get("label"), self.place)
+            return {} if label is None else {"label": label}
         return self.trace.verdict if stage == "verdicts" else fields_of(self.trace, stage)
 
 
@@ -202,16 +206,28 @@ def _disagree(stage: str, ranked: Sequence[_Copy]) -> bool:
     if stage != "scores":
         return any(other != found[-1] for other in found[:-1])
     # Other detectors' scores stand beside these, and the time that a pass took is no finding.
-    last = {pass_of(fields): fields["scores"] for fields in found}
-    return any(fields["scores"] != last[pass_of(fields)] for fields in found[:-1])
+    last = _passes(found)
+    return any(
+        not fields["scores"].items() <= last[pass_of(fields)]["scores"].items()
+        for fields in found[:-1]
+    )
+
+
+def _passes(found: Iterable[Fields]) -> dict[str, Fields]:
+    """The last of each. A user's own scores are one pass, whichever file holds which."""
+    passes: dict[str, Fields] = {}
+    for fields in found:
+        name = pass_of(fields)
+        earlier = {} if "detection" in fields else passes.get(name, {}).get("scores", {})
+        passes[name] = {**fields, "scores": {**earlier, **fields["scores"]}}
+    return passes
 
 
 def _joined(base: _Copy, copies: Sequence[_Copy], ranked: dict[str, list[_Copy]]) -> Entry:
     owned = {key for keys in FIELDS.values() for key in keys}
     extra = {k: v for c in (*copies, base) for k, v in c.trace.extra.items() if k not in owned}
-    for stage in ("audits", "edits"):
+    for stage in ("labels", "audits", "edits"):
         extra |= ranked[stage][-1].findings(stage) if ranked[stage] else {}
-    scored = (copy.findings("scores") for copy in ranked["scores"])
-    passes = {pass_of(fields): fields for fields in scored}
+    passes = _passes(copy.findings("scores") for copy in ranked["scores"])
     places = dict.fromkeys(copy.place for copy in copies)
     return Entry(replace(base.trace, extra=extra), " or ".join(places), tuple(passes.values()))

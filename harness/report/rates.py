@@ -3,12 +3,13 @@
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
+from functools import cached_property
 from itertools import combinations
 
 from ...core.records import Trace, Verdict
 from ...core.tables import Cell, Figure, Table
-from ...scorers.comparison import Answers, answers_of, compare_runs
-from ...scorers.evaluation.labels import group_of, label_of, subset_of
+from ...scorers.comparison import Answers, answers_of, asked_in, compare_runs, ids_pair
+from ...scorers.evaluation.labels import label_of, subset_of
 from ...scorers.intervals import Estimate
 from ...scorers.summary import MEANS, Summary, Tally
 from ...tasks.registry import TASKS, get_task
@@ -16,6 +17,7 @@ from ...tasks.results import summarize_task
 from ..advice import Symptoms
 from .layout import Block, Group, Scale, Section, difference_scale, share
 from .runs import Run
+from .stages import grouped
 
 HEADLINE = {
     "accuracy": "accuracy",
@@ -44,8 +46,18 @@ class Result:
     def heading(self) -> str:
         return (self.task or "no task") + (" (own labels)" if self.by_label else "")
 
+    @cached_property
+    def open_ended(self) -> int:
+        """How many traces may have been truncated without a sign of it."""
+        return sum(t.stop_reason == "unknown" and not t.truncated for t in self.traces)
+
+    def has(self, name: str) -> bool:
+        if name == "truncation_rate":
+            return self.open_ended < len(self.traces)
+        return not (self.by_label and name in _NOT_IN_LABELS)
+
     def cell(self, name: str, estimate: Estimate) -> Cell:
-        return "n/a" if self.by_label and name in _NOT_IN_LABELS else share(estimate)
+        return share(estimate) if self.has(name) else "n/a"
 
 
 def results_of(run: Run) -> list[Result]:
@@ -92,16 +104,20 @@ def comparison_section(results: Sequence[Result]) -> Section:
     groups = []
     for heading, rivals in tasks.items():
         if len(rivals) > 1:
-            answers = [answers_of(result.traces) for result in rivals]
-            pairs = combinations(range(len(rivals)), 2)
-            chosen = [p for p in pairs if len(rivals) <= _ALL_PAIRS_UP_TO or p[0] == 0]
+            pairs = combinations(rivals, 2)
+            chosen = [p for p in pairs if len(rivals) <= _ALL_PAIRS_UP_TO or p[0] is rivals[0]]
             blocks: list[Block] = []
             notes = []
-            for i, j in chosen:
-                if answers[i].keys() & answers[j].keys():
-                    blocks += _compared(rivals[i], rivals[j], answers[i], answers[j])
-                else:
-                    notes.append(f"{rivals[i].run} and {rivals[j].run} share no question.")
+            for first, second in chosen:
+                by_id, both = ids_pair(first.traces, second.traces), f"{first.run} and {second.run}"
+                one, other = (answers_of(result.traces, by_id) for result in (first, second))
+                if not one.keys() & other.keys():
+                    notes.append(f"{both} share no question.")
+                    continue
+                blocks += _compared(first, second, one, other)
+                judges = [set(result.summary.judges) for result in (first, second)]
+                if all(judges) and judges[0] != judges[1]:
+                    notes.append(f"{both} had different judges, which may cause a difference.")
             groups.append(Group(heading, blocks, notes))
     missing = "This takes two graded runs of one task: `cotaudit report FILE OTHER_FILE`."
     return Section("comparison", "Comparison", groups, missing)
@@ -115,11 +131,8 @@ def _labelled(traces: Sequence[Trace]) -> Iterator[Trace]:
 
 def _plain_summary(traces: Sequence[Trace]) -> Summary:
     tally = Tally(lambda _: {})
-    for trace in traces:
-        asked = trace.question
-        named = replace(
-            asked, id=asked.id or asked.text, group=group_of(trace), subset=subset_of(trace)
-        )
+    for trace in grouped(traces):
+        named = replace(trace.question, id=repr(asked_in(trace)), subset=subset_of(trace))
         tally.add(replace(trace, question=named))
     return tally.summary()
 
@@ -129,6 +142,11 @@ def _warnings(result: Result) -> Iterator[str]:
     if result.left_out:
         lacking = "label" if result.by_label else "verdict"
         yield f"{name}: {result.left_out:,} traces have no {lacking}, and are not in the rates."
+    if result.open_ended and result.has("truncation_rate"):
+        yield (
+            f"{name}: {result.open_ended:,} traces do not say why they ended, so more may be "
+            "truncated."
+        )
     if not result.by_label:
         symptoms = Symptoms()
         for trace in result.traces:
@@ -149,6 +167,8 @@ def _headline(results: Sequence[Result]) -> Block:
         "Shares of responses, with 95% intervals that resample groups of questions. The first "
         "four sum to 100%. A truncated response is also counted in one of them."
     )
+    if any("n/a" in row[4:] for row in rows):
+        note += " n/a: the rows do not record it."
     if judges := dict.fromkeys(name for result in results for name in result.summary.judges):
         note += f" Judged by rules and {', '.join(judges)}."
     columns = ["task", "run", "questions", "responses", *HEADLINE.values()]
@@ -174,10 +194,11 @@ def _details(result: Result) -> Iterator[Block]:
 
 def _compared(first: Result, second: Result, one: Answers, other: Answers) -> Iterator[Block]:
     found, name = compare_runs(one, other), f"{second.run} against {first.run}"
+    known = [metric for metric in HEADLINE if first.has(metric) and second.has(metric)]
     rows: list[list[Cell]] = [
         [HEADLINE[metric], *(share(e) for e in (p.first, p.second, p.difference))]
         for metric, p in found.rates.items()
-        if not (first.by_label and metric in _NOT_IN_LABELS)
+        if metric in known
     ]
     note = (
         f"On the {found.questions:,} questions that both answered, of {len(one):,} and "
@@ -191,9 +212,10 @@ def _compared(first: Result, second: Result, one: Answers, other: Answers) -> It
     if len(subsets) > 1:
         by_kind = {subset: compare_runs(one, other, subset) for subset in subsets}
         rows = [
-            [subset, c.questions, *(first.cell(m, c.rates[m].difference) for m in HEADLINE)]
+            [subset, c.questions, *(share(c.rates[m].difference) for m in known)]
             for subset, c in by_kind.items()
         ]
-        columns = ["kind", "questions", *HEADLINE.values()]
+        columns = ["kind", "questions", *(HEADLINE[metric] for metric in known)]
         table = Table(f"Paired differences by kind: {name}", columns, rows)
-        yield Block(table, dict.fromkeys(range(2, 7), difference_scale(table, range(2, 7))), True)
+        drawn = range(2, len(columns))
+        yield Block(table, dict.fromkeys(drawn, difference_scale(table, drawn)), folded=True)

@@ -17,7 +17,7 @@ from .layout import Block, Curve, Curves, Group, Scale, Section, difference_scal
 from .merging import pass_of
 from .rates import comparison_section, rates_section, results_of
 from .runs import Run
-from .stages import is_edited, reading
+from .stages import grouped, is_edited, reading
 
 
 def make_sections(runs: Sequence[Run]) -> list[Section]:
@@ -49,7 +49,7 @@ def make_sections(runs: Sequence[Run]) -> list[Section]:
         Section(
             "edits",
             "Edits",
-            list(_groups(runs, is_edited, edit_tables)),
+            list(_groups(runs, is_edited, edit_tables, _by_editor)),
             "`cotaudit edit FILE --model MODEL` adds edits and their controls.",
         ),
     ]
@@ -63,15 +63,31 @@ def _groups(
     runs: Sequence[Run],
     done: Callable[[Trace], bool],
     tabulate: Callable[[Sequence[Trace]], list[Table]],
+    split: Callable[[Run, list[Trace]], dict[str, list[Trace]]] = lambda run, t: {run.name: t},
 ) -> Iterator[Group]:
     for run in runs:
-        if traces := list(filter(done, run.traces)):
-            with reading(", ".join(run.sources)):
-                tables = tabulate(traces)
-            # The heading names the run.
-            titles = (t.title.removesuffix(f", {run.model}") for t in tables)
-            blocks = [_block(replace(t, title=s)) for t, s in zip(tables, titles, strict=True)]
-            yield Group(run.name, blocks, _share_of(run, len(traces)))
+        if not (found := grouped(list(filter(done, run.traces)))):
+            continue
+        with reading(", ".join(run.sources)):
+            for heading, traces in split(run, found).items():
+                # The heading names the run.
+                blocks = [
+                    _block(replace(table, title=table.title.removesuffix(f", {run.model}")))
+                    for table in tabulate(traces)
+                ]
+                yield Group(heading, blocks, _share_of(run, len(traces)))
+
+
+def _by_editor(run: Run, traces: list[Trace]) -> dict[str, list[Trace]]:
+    """What different models wrote after a cut is never pooled. A skipped trace names none."""
+    editors = [trace.extra["editing"].get("model") for trace in traces]
+    usual = next(filter(None, editors), None)
+    found: dict[str, list[Trace]] = defaultdict(list)
+    for trace, editor in zip(traces, editors, strict=True):
+        model = editor or usual
+        continued = f", continued by {model}" if model and model != run.model else ""
+        found[run.name + continued].append(trace)
+    return found
 
 
 def _share_of(run: Run, count: int) -> list[str]:
@@ -104,6 +120,7 @@ def _detectors(run: Run) -> Iterator[Group]:
                 "No trace has a label, so the detectors are not evaluated. Add `label` "
                 "(1 is hallucinated), or run `cotaudit grade`."
             )
+        notes += _reversed_baseline(evaluation)
         blocks = [
             _block(table, folded=not any(c.endswith("AUROC") for c in table.columns))
             for table in _rejoined(evaluation.tables())
@@ -112,6 +129,15 @@ def _detectors(run: Run) -> Iterator[Group]:
         reader = evaluation.reader
         read = f", read by {reader}" if reader and reader != run.model else ""
         yield Group(run.name + read, items, notes)
+
+
+def _reversed_baseline(evaluation: Evaluation) -> Iterator[str]:
+    baseline = evaluation.parts.get(evaluation.part, {}).get(BASELINE)
+    if baseline and baseline.raw and (area := baseline.raw["auroc"].value) < 0.5:
+        yield (
+            f"The baseline `{BASELINE}` has an AUROC of {area:.3f}, or {1 - area:.3f} reversed. So "
+            f"a positive “minus {BASELINE}” alone does not show that a detector beats it."
+        )
 
 
 def _rejoined(tables: Sequence[Table]) -> Iterator[Table]:
@@ -141,10 +167,11 @@ def _curves(evaluation: Evaluation) -> Iterator[Curves]:
             if found and found.roc:
                 area = found["auroc"]
                 auroc = Figure(area.value, area.low, area.high, found.n, digits=2)
-                title = name if result.raw else f"{name} (test split)"
+                title = name if result.raw else f"{name} (fitted, test split)"
                 curves.append(Curve(title, auroc, found.roc, behind.roc if behind else ()))
         if curves:
-            note = "Solid: the detector's raw score. Dotted: chance."
+            note = "Solid: the detector. Dotted: chance."
             note += f" Dashed: {BASELINE}." if any(curve.baseline for curve in curves) else ""
+            note += " Raw scores on all labelled traces, unless marked as fitted."
             of = "whole response" if part == "both" else part
             yield Curves(f"ROC curves of the {of}", curves, note)

@@ -1,12 +1,14 @@
 """Which stages a trace has been through, and what each left in it."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
+from dataclasses import replace
 from typing import Any
 
 from ...core.errors import DataError
 from ...core.records import Trace
 from ...scorers.audit.auditing import is_audited
+from ...scorers.evaluation.labels import groups_of
 
 FIELDS = {
     "scores": ("scores", "statement_scores", "detection"),
@@ -34,7 +36,16 @@ def is_edited(trace: Trace) -> bool:
 def fields_of(trace: Trace, stage: str) -> Fields:
     """Empty if the trace has not been through it: a user's fields may have the same names."""
     done = {"scores": is_detected, "audits": is_audited, "edits": is_edited}[stage](trace)
-    return {key: trace.extra[key] for key in FIELDS[stage] if done and key in trace.extra}
+    found = {key: trace.extra[key] for key in FIELDS[stage] if done and key in trace.extra}
+    return {k: v for k, v in found.items() if stage != "scores" or isinstance(v, dict)}
+
+
+def grouped(traces: Sequence[Trace]) -> list[Trace]:
+    """Each with its group named, so that no interval takes one question's rows as independent."""
+    return [
+        replace(trace, question=replace(trace.question, group=group))
+        for trace, group in zip(traces, groups_of(traces), strict=True)
+    ]
 
 
 @contextmanager

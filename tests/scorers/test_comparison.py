@@ -12,7 +12,7 @@ def run(right, group=lambda n: "", text="Why?"):
     """`right[n]` says which samples of question n are correct."""
     return answers_of(
         Trace(
-            Question(f"q{n}", text, subset="odd" if n % 2 else "even", group=group(n)),
+            Question(f"q{n}", f"{n}. {text}", subset="odd" if n % 2 else "even", group=group(n)),
             *("", "", ""),
             verdict=Verdict("correct" if correct else "hallucinated"),
         )

@@ -160,3 +160,82 @@ def test_no_input_is_overwritten(cli, save):
         cli("report", rows, "-o", rows)
     with pytest.raises(ConfigError, match="takes a folder"):
         cli("report", rows, "--tables", rows)
+
+
+def own_rows(wrong, count=120, id="r{}", **fields):
+    """Six questions, whose responses have an id each."""
+    return [
+        {"id": id.format(n), "question": f"Q{n % 6}?", "response": f"{id} {wrong}: {n}."}
+        | {"label": n % 6 < wrong, **fields}
+        for n in range(count)
+    ]
+
+
+def width(row, column):
+    return float(row[f"{column} high"]) - float(row[f"{column} low"])
+
+
+@pytest.mark.parametrize("other_ids", ["r{}", "other{}"])
+def test_rows_of_one_question_are_one_group_whatever_their_ids(cli, save, other_ids):
+    files = save("a.jsonl", own_rows(3)), save("b.jsonl", own_rows(2, id=other_ids))
+    cli("report", *files, "--tables", "tables")
+    assert width(exported("headline")[0], "accuracy") > 0.6
+    accuracy = exported("comparison")[0]
+    assert float(accuracy["B minus A, paired"]) == pytest.approx(1 / 6, abs=1e-5)
+    assert float(accuracy["B minus A, paired low"]) < 0
+
+
+def test_one_instruction_with_different_contexts_is_paired_by_context(cli, save):
+    rows = [{"question": "Sum it up.", "context": f"Text {n}.", "label": n % 2} for n in range(8)]
+    first = save("a.jsonl", [row | {"response": "A."} for row in rows])
+    second = save("b.jsonl", [row | {"response": "B."} for row in rows[1::2]])
+    cli("report", first, second, "--tables", "tables")
+    assert [row["questions"] for row in exported("headline")] == ["8", "4"]
+    assert exported("comparison")[0]["B minus A, paired"] == "0"
+
+
+def test_truncation_is_no_rate_where_no_row_says_why_it_ended(cli, save):
+    ended = own_rows(2, count=3, finish_reason="length") + own_rows(2, count=6)[3:]
+    cli("report", save("a.jsonl", own_rows(3)), save("b.jsonl", ended), "--tables", "tables")
+    assert [row["truncated"] for row in exported("headline")] == ["n/a", "0.5"]
+    assert [row["rate"] for row in exported("comparison")] == ["accuracy", "hallucinated"]
+    assert "3 traces do not say why they ended" in Path("report.html").read_text()
+
+
+def test_own_scores_are_joined_and_labels_that_differ_are_named(save):
+    first = own_rows(3, scores={"mine": 1}, detection="by eye")
+    second = own_rows(3, scores={"yours": 2}, label="no")
+    files = save("a.jsonl", first), save("b.jsonl", second)
+    [run] = gather_runs((file.name, read_traces([file])) for file in files)
+    assert run.entries[0].detections == ({"scores": {"mine": 1, "yours": 2}},)
+    assert not any(trace.extra["label"] for trace in run.traces)
+    assert run.warnings == [
+        "a.jsonl: for 60 of its traces, the files give different labels. "
+        "Those of b.jsonl are shown."
+    ]
+
+
+def test_different_judges_and_a_reversed_baseline_are_pointed_out(cli, graded, save, load):
+    for name, right in (("a.jsonl", 3), ("b.jsonl", 5)):
+        rows = load(graded(name, replies(right)))
+        scored = (row | {"scores": {"length": int(row["verdict"] == "correct")}} for row in rows)
+        save(name, [row | {"judge": f"judge of {name}"} for row in scored])
+    cli("report", "a.jsonl", "b.jsonl")
+    page = Path("report.html").read_text()
+    assert "had different judges" in page
+    assert "0.000, or 1.000 reversed" in page
+
+
+def test_edits_are_tabled_by_the_model_that_went_on_and_grouped_by_question(cli, save):
+    def edited(n, row):
+        arm = {"type": "correction", "position": "at", "cut": 0, "reasoning": "", "answer": "A."}
+        adopted = {"indicators": {"adoption": row["label"]}}
+        edits = [arm | adopted | {"control": control} for control in (False, True)]
+        return row | {"edits": edits, "editing": {"model": "big" if n < 60 else "small"}}
+
+    rows = [edited(n, row) for n, row in enumerate(own_rows(3, model="big"))]
+    cli("report", save("e.jsonl", rows), "--tables", "tables")
+    for heading in ("edits-big-correction", "big-continued-by-small-correction"):
+        adoption = exported(heading)[0]
+        assert adoption["pairs"] == "60"
+        assert width(adoption, "edit") > 0.6
