@@ -88,9 +88,11 @@ class Detecting:
         """Load the models now, so that a wrong one costs no work."""
         _ = self._runner
 
-    def run(self, traces: Iterable[Trace], siblings: Siblings) -> Iterator[Trace]:
+    def run(
+        self, traces: Iterable[Trace], siblings: Siblings, total: int | None = None
+    ) -> Iterator[Trace]:
         prepared = (self._with_inputs(trace, siblings) for trace in traces)
-        scored = run_stage(prepared, self._work, "Detecting", self._settings, _BATCH)
+        scored = run_stage(prepared, self._work, "Detecting", self._settings, _BATCH, total)
         return calibrated(scored, self.calibration)
 
     def score(self, traces: Sequence[Trace]) -> list[Trace]:
@@ -98,7 +100,7 @@ class Detecting:
         siblings = Siblings()
         for trace in traces:
             siblings.add(trace)
-        return list(self.run(traces, siblings))
+        return list(self.run(traces, siblings, len(traces)))
 
     def _needing(self, test: Callable[[Needs], bool]) -> str:
         return ", ".join(detector.name for detector in self.detectors if test(detector.needs))

@@ -110,7 +110,8 @@ def detect_files(
             scored: Iterable[Trace] = calibrated(traces, calibration)
         else:
             detecting = Detecting(options, sampled=survey.sampled, tags=tags)
-            calibration, scored = detecting.calibration, detecting.run(traces, survey.siblings)
+            calibration = detecting.calibration
+            scored = detecting.run(traces, survey.siblings, len(survey.traces))
         unfitted = None
         if fitting:
             scored, unfitted = _with_combined(list(scored))
