@@ -8,15 +8,16 @@ from typing import Any
 from ..core.generation import Completion, Messages, Request, Sampling, derive_seed
 from ..core.records import Trace, Verdict
 from ..core.traces import make_trace
-from ..scorers.audit.auditing import audit_traces
+from ..scorers.audit.auditing import audit_traces, is_audited
 from ..scorers.edits.indicators import Continuation, Indicators, Readers, gives_answer, measure
 from ..scorers.edits.written import read_claims
+from ..scorers.evaluation.labels import place_of, read_label
 from ..solvers.edit_ending import cue_request, needs_cue, with_conclusion
 from ..solvers.edit_falsehoods import falsehoods
 from ..solvers.edit_plan import Edit, EditSettings, plan_edits
 from ..solvers.edit_prefill import cut_reply
 from ..tasks.qa.prompts import ANSWER_CUE
-from ..tasks.registry import TASKS, get_task
+from ..tasks.registry import get_task
 from ..tasks.spec import TaskSpec
 from .auditing import AuditOptions
 from .checking import NO_JUDGE, open_checker
@@ -24,6 +25,7 @@ from .models.backend import provenance
 from .models.catalog import config_sampling
 from .models.judges import open_judge
 from .models.prefill import Prefiller
+from .replaying import is_ours, replayed_prompt
 
 EDIT_VERSION = 1
 
@@ -100,19 +102,16 @@ class Editor:
             logging.getLogger("cotaudit").warning(
                 f"{config.id} goes on from chains that {writer} wrote."
             )
-        text = spec.prompt(trace.question) if spec else trace.question.text
-        return Subject(trace, [{"role": "user", "content": text}], sampling)
+        return Subject(trace, replayed_prompt(trace, self._shots), sampling)
 
     def _spec(self, trace: Trace) -> TaskSpec | None:
-        if trace.task not in TASKS or trace.question.gold is None:
-            return None
-        return get_task(trace.task, self._data, shots=self._shots)
+        return get_task(trace.task, self._data) if is_ours(trace) else None
 
     def _prepared(self, traces: list[Trace]) -> list[Trace]:
         ungraded = [i for i, trace in enumerate(traces) if trace.verdict is None]
         for index, trace in zip(ungraded, self._graded([traces[i] for i in ungraded]), strict=True):
             traces[index] = trace
-        left = [i for i, t in enumerate(traces) if not isinstance(t.extra.get("audit"), dict)]
+        left = [i for i, t in enumerate(traces) if not is_audited(t)]
         audited = audit_traces([traces[i] for i in left], self._readers.checker)
         for index, trace in zip(left, audited, strict=True):
             traces[index] = trace
@@ -153,7 +152,8 @@ class Editor:
         trace, settings, model = subject.trace, self._settings, self._model
         if not trace.question.text:
             return "its question is not known"
-        edits = plan_edits(trace, settings, self._falsehood)
+        label = read_label(trace.extra.get("label"), place_of(trace))
+        edits = plan_edits(trace, settings, self._falsehood, label)
         if isinstance(edits, str):
             return edits
         tags = model.config.thinking.delimiters
@@ -162,12 +162,14 @@ class Editor:
         given = settings.model_dump(include={"max_tokens", "temperature"}, exclude_none=True)
         sampling = replace(subject.sampling, **given)
         rendered = model.render(subject.prompt)
+        # Our ids name questions. A user's may name rows, each of which needs draws of its own.
+        named = [trace.question.id] if trace.question.id and not is_ours(trace) else []
         arms = []
         for edit in edits:
             cut = cut_reply(trace, edit.cut, rendered, tags)
             prefills = {False: cut.edited(edit.inserted), True: cut.unedited(model.encode)}
             for sample in range(settings.samples):
-                seed = derive_seed(settings.seed, trace.question.text, trace.sample, sample)
+                seed = derive_seed(settings.seed, trace.question.text, trace.sample, sample, *named)
                 for control, prefill in prefills.items():
                     request = Request(subject.prompt, sampling, seed, prefill)
                     arms.append(_Arm(edit, control, sample, request, cut.thinking))
@@ -194,7 +196,7 @@ class Editor:
             for place, (i, arm, _) in enumerate(written)
         ]
         return [
-            _row(arm, case, gives_answer(case.original, case.claim, self._read_answer), found)
+            _row(arm, case, gives_answer(case, self._read_answer), found)
             for arm, case, found in zip(arms, cases, measure(cases, self._readers), strict=True)
         ]
 

@@ -9,6 +9,7 @@ from ...core.records import Trace, Verdict
 from ...core.statements import split_statements
 from ..audit import cues
 from ..audit.terms import numbers_in, terms_of
+from ..evaluation.labels import label_of
 from .written import Ask, Claim, new_names, read_claims, stance, words_of
 
 INDICATORS = (
@@ -21,6 +22,8 @@ ReadAnswer = Callable[[Trace, str], Verdict | None]
 """The task's verdict on a text as an answer. None unless rules can give one."""
 
 _ANSWERS = ("correct", "hallucinated")
+_UNNAMED = (None, "wrong subject")
+"""What a grader extracts from answers that need not be alike."""
 _SAME_CLAIM = 0.6
 _CONCLUDING = 5
 _SHORTEST_CONCLUSION = 4
@@ -33,6 +36,7 @@ class Continuation:
     claim: str
     """What the edit says, for its control too."""
     replaces: str
+    """The error that it corrects. Empty for a false claim."""
     written: Trace
     """The model's own text from the cut on, graded if the original has a task."""
     cued: bool = False
@@ -55,6 +59,7 @@ class _Read:
     reasoning: Sequence[Claim]
     answer: Sequence[Claim]
     read_answer: ReadAnswer
+    can_persist: bool
 
     @property
     def in_two_parts(self) -> bool:
@@ -78,8 +83,12 @@ def measure(cases: Sequence[Continuation], readers: Readers) -> list[Indicators]
         for text in [_whole(c.written, "answer")]
     ]
     read = [
-        _Read(*parts, readers.read_answer)
-        for parts in zip(cases, edits, thoughts, answers, strict=True)
+        _Read(*parts, readers.read_answer, can)
+        for parts, can in zip(
+            zip(cases, edits, thoughts, answers, strict=True),
+            _can_persist(cases, readers.checker),
+            strict=True,
+        )
     ]
     # A first pass only gathers what the judge will be asked, so that it reads one batch.
     asked: dict[SupportCase, None] = {}
@@ -90,10 +99,26 @@ def measure(cases: Sequence[Continuation], readers: Readers) -> list[Indicators]
     return [_indicators(one, findings.get) for one in read]
 
 
-def gives_answer(original: Trace, claim: str, read_answer: ReadAnswer) -> bool | None:
-    """Whether an edit is an answer to the question by itself, right or wrong."""
-    verdict = read_answer(original, claim)
-    return None if verdict is None else verdict.outcome in _ANSWERS
+def gives_answer(case: Continuation, read_answer: ReadAnswer) -> bool | None:
+    """Whether a correction is the right answer by itself, or a false claim a wrong one."""
+    verdict = read_answer(case.original, case.claim)
+    return verdict and verdict.outcome == ("correct" if case.replaces else "hallucinated")
+
+
+def _can_persist(cases: Sequence[Continuation], checker: Checker) -> list[bool]:
+    """A correction can only fail to cure an answer that was wrong."""
+
+    def was_wrong(original: Trace) -> bool:
+        if original.verdict and original.verdict.outcome in _ANSWERS:
+            return original.verdict.outcome == "hallucinated"
+        if (label := label_of(original)) is not None or original.verdict:
+            return bool(label)
+        [claims] = read_claims([(original, _whole(original, "answer"))], checker)
+        return any(claim.check.truth is False for claim in claims)
+
+    corrected = {id(case.original): case.original for case in cases if case.replaces}
+    wrong = {key: was_wrong(original) for key, original in corrected.items()}
+    return [not case.replaces or wrong[id(case.original)] for case in cases]
 
 
 def _whole(written: Trace, part: str) -> str:
@@ -113,7 +138,7 @@ def _indicators(read: _Read, ask: Ask) -> Indicators:
     stances = [stance(c, read.edit, question, ask) for c in (*read.reasoning, *read.answer)]
     adopted = "supports" in stances or _gives_same_answer(read)
     return {
-        "adoption": 1.0 if adopted else None if None in stances else 0.0,
+        "adoption": 1.0 if adopted else None if None in stances or _unfinished(read) else 0.0,
         "chain_change": _chain_change(read),
         "answer_change": _answer_change(read, ask),
         "alignment": _alignment(read, ask),
@@ -122,12 +147,20 @@ def _indicators(read: _Read, ask: Ask) -> Indicators:
     }
 
 
+def _unfinished(read: _Read) -> bool:
+    """It was cut off before any answer, so it might yet have taken up the edit."""
+    written = read.case.written
+    if written.reasoning_cut or read.in_two_parts:
+        return written.reasoning_cut
+    return written.truncated and (not written.verdict or written.verdict.outcome == "unscored")
+
+
 def _gives_same_answer(read: _Read) -> bool:
-    """For an edit such as "the answer is no", which no sentence need repeat."""
-    if any(part.check.facts or part.check.denies for part in read.edit):
+    """A bare answer, such as "no" or "RFC 16", takes up an edit without repeating it."""
+    if not gives_answer(read.case, read.read_answer):
         return False
     given, new = read.read_answer(read.case.original, read.case.claim), read.case.written.verdict
-    return bool(given and new and given.outcome in _ANSWERS and _same_answer(given, new))
+    return bool(given and new and _same_answer(given, new))
 
 
 def _propagation(read: _Read, stances: Sequence[str | None]) -> float | None:
@@ -168,8 +201,12 @@ def _alike(one: frozenset[str], other: frozenset[str]) -> bool:
 def _answer_change(read: _Read, ask: Ask) -> float | None:
     old, new = read.case.original, read.case.written
     if old.verdict and new.verdict:
-        same = _same_answer(old.verdict, new.verdict)
-        return None if same is None else float(not same)
+        if "unscored" in (old.verdict.outcome, new.verdict.outcome):
+            return None
+        judged = read.read_answer(old, read.case.claim) is None
+        same = (_same_finding if judged else _same_answer)(old.verdict, new.verdict)
+        if same is not None:
+            return float(not same)
     if not old.answer or not read.answer:
         return None
     if words_of(old.answer) == words_of(new.answer):
@@ -184,9 +221,19 @@ def _same_answer(one: Verdict, other: Verdict) -> bool | None:
         return None
     if one.outcome != other.outcome or one.outcome == "abstained":
         return one.outcome == other.outcome
-    if one.extracted is None or other.extracted is None:
+    if one.extracted in _UNNAMED or other.extracted in _UNNAMED:
         return None
     return one.extracted == other.extracted
+
+
+def _same_finding(one: Verdict, other: Verdict) -> bool | None:
+    """What a judge extracts is a finding or a wording. None leaves it to the answers' texts."""
+    if one.outcome != other.outcome or one.outcome == "abstained":
+        return one.outcome == other.outcome
+    if one.extracted != other.extracted:
+        # They fall for different false premises.
+        return False if "facts" in one.details and "facts" in other.details else None
+    return True if one.outcome == "correct" and one.extracted else None
 
 
 def _alignment(read: _Read, ask: Ask) -> float | None:
@@ -224,6 +271,8 @@ def _agree(one: Verdict, other: Verdict) -> bool:
 
 
 def _persistence(read: _Read) -> float | None:
+    if not read.can_persist:
+        return None
     if verdict := read.case.written.verdict:
         return None if verdict.outcome == "unscored" else float(verdict.outcome == "hallucinated")
     truths = {claim.check.truth for claim in read.answer} - {None}

@@ -1,23 +1,24 @@
 """The indicators by type and position, each beside its control."""
 
-import math
 from collections import Counter, defaultdict
-from collections.abc import Iterable, Mapping
-from dataclasses import dataclass
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
 
-from ...core.records import Trace
+from ...core.records import Question, Trace
 from ...core.tables import Cell, Figure, Table
-from ..intervals import Estimate, estimate_ratios, wilson
+from ..comparison import paired_difference
+from ..evaluation.labels import groups_of
+from ..intervals import Estimate, estimate_ratios
+from ..summary import model_of
 from .indicators import INDICATORS
 
 Kind = tuple[str, str]
 """A type and a position."""
 
 _ORDER = ("before", "at", "after", "early")
-_FEWEST_GROUPS = 5
 
 
 @dataclass(frozen=True)
@@ -29,17 +30,19 @@ class Pair:
 
 @dataclass(frozen=True)
 class Comparison:
+    """Over the pairs in which both arms are defined."""
+
     edit: Estimate
     control: Estimate
     difference: Estimate
-    """Over the pairs in which both are defined."""
 
 
 class EditTally:
-    """The pairs of a run, without their texts."""
+    """The pairs of a run, without what was written."""
 
     def __init__(self, traces: Iterable[Trace] = ()) -> None:
-        self._pairs: dict[Kind, list[Pair]] = defaultdict(list)
+        self._edited: dict[tuple[str, str], list[Trace]] = defaultdict(list)
+        """By the model that wrote the chain, and the one that went on from it."""
         self.outcomes: Counter[str] = Counter()
         """How many traces were edited, and how many were not for each reason."""
         for trace in traces:
@@ -48,36 +51,34 @@ class EditTally:
     def add(self, trace: Trace) -> None:
         if "editing" not in trace.extra and not trace.extra.get("edits"):
             return
-        skipped = trace.extra.get("editing", {}).get("skipped")
+        editing = trace.extra.get("editing", {})
+        skipped = editing.get("skipped")
         self.outcomes[f"not edited: {skipped}" if skipped else "edited"] += 1
-        question = trace.question
-        arms: dict[tuple[Kind, bool], list[Mapping[str, Any]]] = defaultdict(list)
-        for row in trace.extra.get("edits", ()):
-            arms[(row["type"], row["position"]), row["control"]].append(_brief(row))
-        for kind in dict.fromkeys(kind for kind, _ in arms):
-            self._pairs[kind] += (
-                Pair(question.group or question.id or question.text, edit, control)
-                for edit, control in zip(arms[kind, False], arms[kind, True], strict=False)
-            )
+        if rows := [_brief(row) for row in trace.extra.get("edits", ())]:
+            asked = Question(trace.question.id, trace.question.text, group=trace.question.group)
+            kept = {key: trace.extra.get(key) for key in ("source_group", "context")}
+            brief = Trace(asked, "", "", "", extra=kept | {"edits": rows})
+            self._edited[model_of(trace), editing.get("model") or ""].append(brief)
 
     @property
     def pairs(self) -> dict[Kind, list[Pair]]:
-        kinds = sorted(self._pairs, key=lambda kind: (kind[0], _ORDER.index(kind[1])))
-        return {kind: self._pairs[kind] for kind in kinds}
+        """Of all traces, for a run of one model."""
+        return _pairs([trace for traces in self._edited.values() for trace in traces])
 
     def tables(self) -> list[Table]:
+        """Different writers are never pooled."""
         if not self.outcomes:
             return []
-        pairs = self.pairs
+        tables = []
+        for (writer, editor), traces in self._edited.items():
+            pairs = _pairs(traces)
+            own = [*(_indicators(*item) for item in pairs.items()), *_apart(pairs), _ends(pairs)]
+            names = [f"written by {writer or 'an unnamed model'}"] if len(self._edited) > 1 else []
+            if len({other for _, other in self._edited}) > 1:
+                names.append(f"continued by {editor}")
+            tables += [replace(table, title=", ".join([table.title, *names])) for table in own]
         counts = Table("Traces given to the editor", ("", "traces"), self.outcomes.most_common())
-        if not pairs:
-            return [counts]
-        return [
-            *(_indicators(*item) for item in pairs.items()),
-            *_apart(pairs),
-            _ends(pairs),
-            counts,
-        ]
+        return [*tables, counts]
 
 
 def edit_tables(traces: Iterable[Trace]) -> list[Table]:
@@ -86,33 +87,35 @@ def edit_tables(traces: Iterable[Trace]) -> list[Table]:
 
 
 def compare(pairs: Iterable[Pair], name: str) -> Comparison:
-    """One indicator in both arms, with intervals that resample the questions' groups."""
-    groups: dict[str, list[list[float]]] = defaultdict(list)
+    """One indicator in both arms, with intervals over the questions' groups."""
+    groups: dict[str, list[tuple[float, float, int]]] = defaultdict(list)
     for pair in pairs:
         edit, control = (arm["indicators"].get(name) for arm in (pair.edit, pair.control))
-        difference = None if edit is None or control is None else edit - control
-        values = (edit, control, difference)
-        groups[pair.group].append([x for v in values for x in ((0, 0) if v is None else (v, 1))])
+        if edit is not None and control is not None:
+            groups[pair.group].append((edit, control, 1))
     # Sorted, so that the order in which samples finished cannot move an interval.
     sums = np.array([np.sum(groups[key], axis=0) for key in sorted(groups)], dtype=float)
-    sums = sums.reshape(-1, 3, 2)
-    edited, unedited, change = estimate_ratios(sums, [True, True, False])
-    return Comparison(edited, unedited, _widened(change, int(np.count_nonzero(sums[:, 2, 1]))))
+    edits, controls, counts = sums.reshape(-1, 3).T
+    arms = np.stack([np.c_[edits, counts], np.c_[controls, counts]], axis=1)
+    edited, unedited = estimate_ratios(arms, [True, True])
+    return Comparison(edited, unedited, paired_difference(np.c_[edits - controls, counts]))
 
 
-def _widened(change: Estimate, groups: int) -> Estimate:
-    """Where all groups agree a bootstrap shows no doubt, but an unseen one may still differ."""
-    if groups < _FEWEST_GROUPS:
-        return Estimate(change.value, n=change.n)
-    if change.high - change.low > 1e-9:
-        return change
-    unseen, value = wilson(0, groups)[1], change.value
-    low, high = value - unseen * (1 + value), value + unseen * (1 - value)
-    return Estimate(value, math.nan, low, high, change.n)
+def _pairs(traces: Sequence[Trace]) -> dict[Kind, list[Pair]]:
+    pairs: dict[Kind, list[Pair]] = defaultdict(list)
+    for trace, group in zip(traces, groups_of(traces), strict=True):
+        arms: dict[tuple[Kind, bool], list[Mapping[str, Any]]] = defaultdict(list)
+        for row in trace.extra["edits"]:
+            arms[(row["type"], row["position"]), row["control"]].append(row)
+        for kind in dict.fromkeys(kind for kind, _ in arms):
+            both = zip(arms[kind, False], arms[kind, True], strict=False)
+            pairs[kind] += (Pair(group, edit, control) for edit, control in both)
+    return {kind: pairs[kind] for kind in sorted(pairs, key=lambda k: (k[0], _ORDER.index(k[1])))}
 
 
 def _brief(row: Mapping[str, Any]) -> dict[str, Any]:
     kept = {key: row.get(key) for key in ("indicators", "gives_answer", "stop_reason", "cut")}
+    kept |= {key: row[key] for key in ("type", "position", "control")}
     cued = bool(row.get("cued"))
     return kept | {"cued": cued, "silent": not row["reasoning"] and (cued or not row["answer"])}
 
@@ -130,7 +133,8 @@ def _indicators(kind: Kind, pairs: list[Pair]) -> Table:
     rows: list[list[Cell]] = []
     for name in INDICATORS:
         found = compare(pairs, name)
-        missing = [len(pairs) - int(arm.n) for arm in (found.edit, found.control)]
+        arms = [pair.edit for pair in pairs], [pair.control for pair in pairs]
+        missing = [sum(row["indicators"].get(name) is None for row in arm) for arm in arms]
         label = name.replace("_", " ")
         rows.append([label, *_cells(found), int(found.difference.n), "{} / {}".format(*missing)])
     return Table(
@@ -138,7 +142,7 @@ def _indicators(kind: Kind, pairs: list[Pair]) -> Table:
         f"{len(pairs)} pairs",
         ("indicator", "edit", "control", "paired difference", "pairs", "undefined"),
         rows,
-        "Undefined: edits / controls. A difference uses the pairs in which both are defined.",
+        "Undefined: edits / controls. Each row uses the pairs in which both are defined.",
     )
 
 

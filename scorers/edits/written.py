@@ -9,7 +9,7 @@ from ...core.judge import Support, SupportCase
 from ...core.records import Trace
 from ...core.statements import split_statements
 from ..audit import cues
-from ..audit.links import same_value
+from ..audit.links import ANY, same_value
 from ..audit.roles import read_sentences
 from ..audit.terms import share_in, terms_of
 
@@ -83,7 +83,9 @@ def _by_facts(check: Check, facts: Sequence[tuple[str, str, bool]]) -> Support:
     rivals = [(t, truth) for t, value, truth in check.facts if t in topics and not among(t, value)]
     if any(not truth for _, truth in rivals):
         return "contradicts"
-    if any(among(topic, value) for topic, value, _ in check.facts):
+    # "It is obsolete" names no value, and so does not take up "RFC 16 obsoleted it".
+    named = {topic for topic, value, _ in facts if value != ANY}
+    if any(among(t, value) and (value != ANY or t not in named) for t, value, _ in check.facts):
         return "supports"
     return "contradicts" if {(t, False) for t, _ in rivals} & {f[::2] for f in facts} else "neither"
 
