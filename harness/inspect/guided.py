@@ -3,7 +3,7 @@
 import secrets
 from collections.abc import Mapping
 from dataclasses import replace
-from functools import cache, partial
+from functools import cache
 from typing import Any
 
 from inspect_ai.model import Model, ModelOutput, ModelUsage, get_model
@@ -60,7 +60,7 @@ def guided_solver(arguments: Mapping[str, Any]) -> Solver:
             asked = request if seeded else replace(request, seed=0)
             solution = await saved_or_made(
                 [solving.identity, asked, options, problem.cue],
-                partial(batcher, problem),
+                lambda _: batcher(problem),
                 load_solution,
             )
         state.output = _output(model, solving, request, solution)

@@ -1,6 +1,7 @@
 """`--model cotaudit/MODEL`: a model by config, local or served, whose reasoning is kept."""
 
 import secrets
+from collections.abc import Callable
 from dataclasses import asdict, replace
 from functools import cached_property, partial
 from typing import Any
@@ -96,11 +97,11 @@ class CotauditAPI(ModelAPI):
     def _identity(self) -> str:
         return digest(code_version(*GENERATING), identity_of(self.generator, self.model_config))
 
-    async def _complete(self, request: Request) -> Completion:
+    async def _complete(self, request: Request, save: Callable[[Completion], None]) -> Completion:
         if not self.model_config.endpoint:
             return await self._batcher(request)
         client: Any = self.generator
-        completion: Completion = await client.complete(request)
+        completion: Completion = await client.complete(request, save)
         return completion
 
     def request(self, turns: Messages, config: GenerateConfig) -> Request:

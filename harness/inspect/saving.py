@@ -5,6 +5,7 @@ from collections import Counter
 from collections.abc import Awaitable, Callable
 from dataclasses import dataclass, field
 from functools import cached_property
+from threading import Event
 from typing import Any, TypeVar
 
 from inspect_ai.hooks import Hooks, RunEnd, TaskEnd, TaskStart, hooks
@@ -49,21 +50,32 @@ def running() -> TaskRun | None:
 
 
 async def saved_or_made(
-    decided_by: object, make: Callable[[], Awaitable[Result]], load: Callable[[Any], Result]
+    decided_by: object,
+    make: Callable[[Callable[[Result], None]], Awaitable[Result]],
+    load: Callable[[Any], Result],
 ) -> Result:
-    """Each call has a result of its own, even where a sample asks the same thing five times."""
+    """Each call has a result of its own, even where a sample asks the same thing five times.
+
+    `make` may save its result early, since Inspect's loop can be busy for seconds.
+    """
     sample, run = sample_active(), running()
     if sample is None or run is None:
-        return await make()
+        return await make(lambda _: None)
     call = digest(decided_by, sample.sample.id, sample.epoch)
     key = f"{call} {run.asked[call]}"
     run.asked[call] += 1
     if found := run.journal.take([key]):
         run.reused += 1
         return load(found[key])
-    result = await make()
-    if not is_withheld(result):
-        run.journal.save({key: result})
+    journal, saved = run.journal, Event()
+
+    def save(result: Result) -> None:
+        if not (saved.is_set() or is_withheld(result)):
+            journal.save({key: result})
+            saved.set()
+
+    result = await make(save)
+    save(result)
     return result
 
 

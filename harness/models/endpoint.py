@@ -3,7 +3,7 @@
 import asyncio
 import json
 import re
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from concurrent.futures import as_completed
 from dataclasses import replace
 from functools import cached_property, partial
@@ -80,12 +80,16 @@ class EndpointClient:
     ) -> list[Completion]:
         return generate_in_stage(lambda: self.identity, self._generate, requests, on_done)
 
-    async def complete(self, request: Request) -> Completion:
+    async def complete(
+        self, request: Request, on_done: Callable[[Completion], object]
+    ) -> Completion:
         """One completion, for a caller with an event loop. Cancelling it hangs up."""
 
         async def complete() -> Completion:
             async with self._transport.slots:
-                return await self._complete(request, Event())
+                completion = await self._complete(request, Event())
+                on_done(completion)
+                return completion
 
         return await asyncio.wrap_future(submit(complete()))
 
