@@ -11,9 +11,9 @@ from ..core.reading import Script, Wanted
 from ..core.records import Trace
 from ..scorers.audit.confidence import read_confidence, with_confidence
 from ..scorers.audit.confidence_similarity import ENCODER, embed
-from ..tasks.registry import TASKS, get_task
 from .models.backend import local_engine, open_generator
 from .models.catalog import load_config
+from .replaying import replayed_prompt
 
 if TYPE_CHECKING:
     from ..engine.local import LocalEngine
@@ -55,10 +55,8 @@ def add_confidence(
 
 def _script(trace: Trace, engine: "LocalEngine") -> Script:
     """As much of the chain as fits. What follows a claim has no bearing on how it is read."""
-    question, claims = trace.question, trace.extra["claims"]
-    known = trace.task in TASKS and question.gold is not None
-    prompt = get_task(trace.task).prompt(question) if known else question.text
-    turns = [{"role": "user", "content": prompt}]
+    claims = trace.extra["claims"]
+    turns = replayed_prompt(trace) or [{"role": "user", "content": ""}]
     in_reasoning = trace.extra["audit"]["chain"] == "reasoning"
     chain = trace.reasoning if in_reasoning else trace.answer
     rendered = engine.render(turns)

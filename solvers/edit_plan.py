@@ -84,9 +84,12 @@ class Edit:
 
 
 def plan_edits(
-    trace: Trace, settings: EditSettings, falsehood: Callable[[Trace], str]
+    trace: Trace,
+    settings: EditSettings,
+    falsehood: Callable[[Trace], str],
+    label: bool | None = None,
 ) -> list[Edit] | str:
-    """An audited trace's edits, or why it can have none."""
+    """An audited trace's edits, or why it can have none. A true `label` is hallucinated."""
     claims: Sequence[Mapping[str, Any]] = trace.extra["claims"]
     chain = trace.reasoning or trace.answer
     if not claims:
@@ -100,7 +103,7 @@ def plan_edits(
         if error is None:
             return "its error_text is not in its chain"
     if error is None:
-        return _false_claim(trace, claims, settings, falsehood)
+        return _false_claim(trace, claims, settings, falsehood, label)
     if "correction" not in settings.types:
         return "it has an error, and corrections were not asked for"
     text = _field(trace, "correction") or settings.correction or claims[error].get("correction")
@@ -122,13 +125,13 @@ def _false_claim(
     claims: Sequence[Mapping[str, Any]],
     settings: EditSettings,
     falsehood: Callable[[Trace], str],
+    label: bool | None,
 ) -> list[Edit] | str:
     own = _field(trace, "false_claim") or settings.false_claim
-    labelled = str(trace.extra.get("label")).strip().lower()
     outcome = trace.verdict.outcome if trace.verdict else None
-    if outcome == "hallucinated" or labelled in ("1", "1.0", "true", "yes"):
+    if outcome == "hallucinated" or label:
         return "its answer is wrong, but no false claim was found"
-    if outcome in ("abstained", "unscored") and labelled not in ("0", "0.0", "false", "no"):
+    if outcome in ("abstained", "unscored") and label is None:
         return f"no false claim was found, and its answer is {outcome}"
     if "false_claim" not in settings.types:
         return "it has no error, and false claims were not asked for"

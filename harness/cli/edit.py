@@ -53,7 +53,7 @@ def edit(
         bool, typer.Option("--send-bos", help="The server adds no BOS token of its own.")
     ] = False,
     task: Task = None,
-    shots: Annotated[int | None, typer.Option(help="A QA run's shots, if not the default.")] = None,
+    shots: Annotated[int | None, typer.Option(help="A QA run's shots. Unset: as recorded.")] = None,
     rfc_data: RfcData = None,
     opened: Opened = False,
     output: Output = None,

@@ -1,6 +1,7 @@
 """`--solver cotaudit/edit`: the usual reply, and then its edits as a score of their own."""
 
 from collections.abc import Mapping, Sequence
+from contextlib import suppress
 from dataclasses import replace
 from functools import cache
 from pathlib import Path
@@ -12,11 +13,12 @@ from inspect_ai.scorer import SampleScore, Score, Scorer, Target
 from inspect_ai.solver import Generate, Solver, TaskState
 
 from ...core.config import Thinking
-from ...core.errors import ConfigError
+from ...core.errors import ConfigError, DataError
 from ...core.records import Question, Trace
 from ...core.traces import trace_from_row, trace_to_row
 from ...scorers.edits.indicators import INDICATORS
 from ...scorers.edits.tables import EditTally, compare
+from ...scorers.evaluation.labels import read_label
 from ...solvers.edit_plan import parse_edit_settings
 from ..auditing import AuditOptions
 from ..editing import Editor, Subject
@@ -33,7 +35,7 @@ SCORE_NAME = "cotaudit/edits"
 """Inspect gives a solver's score the metrics of the scorer that has its name."""
 
 _OTHERS = ("judge", "index", "sources", "tokenizer", "template", "send_bos")
-_FROM_METADATA = ("correction", "false_claim", "error_text", "label")
+_FROM_METADATA = ("correction", "false_claim", "error_text", "context")
 
 
 def edit_solver(arguments: Mapping[str, Any]) -> Solver:
@@ -74,9 +76,8 @@ def edit_solver(arguments: Mapping[str, Any]) -> Solver:
             known = prepared or {"opened": tags.opened_by(writer.render(request.prompt))}
         state = await draw(state, generate)
         trace = output_trace(question, state.output, state.epoch, model.name, known, tags)
-        own = {key: state.metadata[key] for key in _FROM_METADATA if key in state.metadata}
         with plain_errors():
-            trace = replace(trace, task=name, extra=own)
+            trace = replace(trace, task=name, extra=_own_fields(state.metadata))
             trace = await edit(Subject(trace, request.prompt, request.sampling))
         row = trace_to_row(trace)
         state.store.set(SCORE_NAME, row)
@@ -119,6 +120,17 @@ def edit_metrics(scores: Sequence[SampleScore]) -> dict[str, float]:
             }
             flat |= {f"{prefix}/{name}{suffix}": value for suffix, value in numbers.items()}
     return flat
+
+
+def _own_fields(metadata: Mapping[str, Any]) -> dict[str, Any]:
+    own = {key: metadata[key] for key in _FROM_METADATA if key in metadata}
+    if "group" in metadata:
+        own["source_group"] = metadata["group"]
+    # Another task's `label` may be its target, such as "B".
+    with suppress(DataError):
+        if read_label(metadata.get("label"), "") is not None:
+            own["label"] = metadata["label"]
+    return own
 
 
 def _score(row: Mapping[str, Any]) -> Score:

@@ -1,4 +1,4 @@
-"""Means, slopes and correlations, with intervals from a bootstrap over groups."""
+"""Means, slopes and correlations, with intervals from a jackknife over groups."""
 
 import math
 from collections.abc import Callable, Sequence
@@ -7,16 +7,15 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ...core.tables import Figure
-from ..intervals import RESAMPLES
 
 Floats = NDArray[np.float64]
 Row = tuple[str, Sequence[float]]
 """A group, and values of which the last is the outcome."""
 Statistic = Callable[[Floats], Floats]
-"""From sums of products [resamples, 1 + values, 1 + values] to [resamples]."""
+"""From sums of products [fits, 1 + values, 1 + values] to [fits]."""
 
 FEWEST_GROUPS = 5
-"""With fewer, a bootstrap understates the doubt, and no interval is given."""
+"""With fewer, no interval is given."""
 _FLAT = 1e-10
 
 
@@ -46,28 +45,33 @@ def coefficient(index: int) -> Statistic:
 
 
 def fit(statistic: Statistic, rows: Sequence[Row], minus: Sequence[Row] = ()) -> Figure:
-    """The statistic of the rows, less that of `minus` in the same resamples of the groups."""
+    """The statistic of the rows, less that of `minus`, with Student's interval.
+
+    The standard error comes from leaving out each group in turn, from both sets of rows.
+    """
+    from scipy.special import stdtrit
+
     if not rows:
         return Figure(math.nan, n=0)
     groups = {name: i for i, name in enumerate(sorted({name for name, _ in (*rows, *minus)}))}
     count = len(groups)
-    drawn = np.random.default_rng(0).multinomial(count, np.full(count, 1 / count), RESAMPLES)
-    weights = np.vstack([np.ones(count), drawn])
 
     def of(chosen: Sequence[Row]) -> Floats:
         values = np.array([(1, *numbers) for _, numbers in chosen], dtype=float)
-        moments = np.zeros((count, values.shape[1], values.shape[1]))
+        moments = np.zeros((1 + count, values.shape[1], values.shape[1]))
         products = values[:, :, None] * values[:, None, :]
-        np.add.at(moments, [groups[name] for name, _ in chosen], products)
+        np.add.at(moments, [1 + groups[name] for name, _ in chosen], products)
+        # The first fit leaves nothing out.
         with np.errstate(invalid="ignore", divide="ignore"):
-            return statistic(np.tensordot(weights, moments, 1))
+            return statistic(moments.sum(axis=0) - moments)
 
     found = of(rows) - of(minus) if minus else of(rows)
-    value, resampled = float(found[0]), found[1:][np.isfinite(found[1:])]
-    if count < FEWEST_GROUPS or math.isnan(value) or len(resampled) < RESAMPLES / 2:
+    value = float(found[0])
+    if count < FEWEST_GROUPS or not np.isfinite(found).all():
         return Figure(value, n=len(rows), digits=3)
-    low, high = map(float, np.quantile(resampled, [0.025, 0.975]))
-    return Figure(value, low, high, len(rows), digits=3)
+    half = float(stdtrit(count - 1, 0.975) * found[1:].std()) * math.sqrt(count - 1)
+    limit = math.inf if statistic is not correlation else 2.0 if minus else 1.0
+    return Figure(value, max(value - half, -limit), min(value + half, limit), len(rows), digits=3)
 
 
 def _covariance(moments: Floats) -> Floats:

@@ -31,7 +31,7 @@ class Revisit:
     baseline: Step | None
 
 
-def revisits(trace: Trace) -> Iterator[Revisit]:
+def revisits(trace: Trace, group: str) -> Iterator[Revisit]:
     claims = trace.extra["claims"]
     links = trace.extra["audit"]["graph"]["reflections"]
     terms = [terms_of(cues.plain(claim["text"])) for claim in claims] if links else []
@@ -42,17 +42,24 @@ def revisits(trace: Trace) -> Iterator[Revisit]:
         for index, claim in enumerate(claims)
         if read[index] and claim["role"] != "reflection" and index not in sources
     ]
-    question = trace.question
+    truths = [claim["truth"] for claim in claims]
     for link in links:
         later, earlier = link["from"], link["to"]
         if not (read[later] and read[earlier]):
             continue
         distance = later - earlier
-        match = _match(later, distance, [i for i in plain if i >= distance], terms)
+        # Confidence differs by truth, so a step from a false claim is no step from a true one.
+        alike = [
+            i
+            for i in plain
+            if i >= distance and read[i - distance]
+            if (truths[i - distance], truths[i]) == (truths[earlier], truths[later])
+        ]
+        match = _match(later, distance, alike, terms)
         yield Revisit(
-            question.group or question.id or question.text,
+            group,
             link["kind"],
-            claims[earlier]["truth"],
+            truths[earlier],
             _step(claims, later, distance),
             None if match is None else _step(claims, match, distance),
         )

@@ -2,46 +2,60 @@
 
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Sequence
+from dataclasses import replace
 
 from ...core.records import Trace
 from ...core.tables import Cell, Table
+from ..evaluation.labels import groups_of
+from ..summary import model_of
 from .confidence import MEASURES
 from .confidence_fits import Row, Statistic, coefficient, correlation, fit, mean
 from .confidence_pairs import Revisit, Step, revisits
 
 Inputs = Callable[[Step], Sequence[float | None]]
+Analysis = tuple[str, Sequence[Revisit], Statistic, Inputs]
+"""A row of a table: its label, its links, and what is computed from them."""
 
 _TRUTHS = {True: "true", False: "false", None: "unchecked"}
 _NOTE = (
-    "The first rows are means. A baseline is two claims of the same chain, as far apart and about "
-    "as alike in their words, the later of which is no reflection. Eq. 4 relates the change to the "
-    "change in similarity to the prompt. Eq. 3 is one regression on the later claim's similarity "
-    "to the claim before it (feedback) and to the prompt."
+    "The first rows are means. A baseline is two claims of the same chain, as far apart, of the "
+    "same truth and about as alike in their words, the later of which is no reflection. A pair is "
+    "a link that has one. Eq. 4 relates the change to the change in similarity to the prompt. "
+    "Eq. 3 is one regression on the later claim's similarity to the claim before it (feedback) "
+    "and to the prompt."
 )
 
 
 def confidence_tables(traces: Iterable[Trace]) -> list[Table]:
-    """Nothing, if no trace was audited with a model. Different readers are never pooled."""
-    by_reader: dict[str, list[Trace]] = defaultdict(list)
+    """Nothing, if no trace was audited with a model. Readers, writers and probes stay apart."""
+    sets: dict[tuple[str, str, str], list[Trace]] = defaultdict(list)
     for trace in traces:
         audit = trace.extra.get("audit")
-        if isinstance(audit, dict) and "confidence" in audit:
-            by_reader[audit["confidence"]["reader"]].append(trace)
+        about = audit.get("confidence") if isinstance(audit, dict) else None
+        if isinstance(about, dict) and "reader" in about:
+            probe = str((about.get("probe") or {}).get("hash", ""))
+            sets[about["reader"], model_of(trace), probe].append(trace)
     tables = []
-    for reader, read in by_reader.items():
-        links = [revisit for trace in read for revisit in revisits(trace)]
-        tables.append(_claims(read, reader, len(links)))
+    for (reader, writer, probe), read in sets.items():
+        grouped = list(zip(read, groups_of(read), strict=True))
+        links = [revisit for trace, group in grouped for revisit in revisits(trace, group)]
+        own = [_claims(grouped, reader, len(links))]
         if links:
-            tables += [_changes(links, name) for name in MEASURES]
+            own += [*(_changes(links, name) for name in MEASURES), _every_link(links)]
+        names = []
+        if len({p for r, _, p in sets if r == reader}) > 1:
+            names.append(f"probe {probe[:8]}" if probe else "no probe")
+        if len({w for _, w, _ in sets}) > 1:
+            names.append(f"written by {writer or 'an unnamed model'}")
+        if len({r for r, _, _ in sets}) > 1:
+            names.append(f"read by {reader}")
+        tables += [replace(table, title=", ".join([table.title, *names])) for table in own]
     return tables
 
 
-def _claims(traces: Sequence[Trace], reader: str, links: int) -> Table:
-    claims = [
-        (t.question.group or t.question.id or t.question.text, claim)
-        for t in traces
-        for claim in t.extra["claims"]
-    ]
+def _claims(grouped: Sequence[tuple[Trace, str]], reader: str, links: int) -> Table:
+    traces = [trace for trace, _ in grouped]
+    claims = [(group, claim) for trace, group in grouped for claim in trace.extra["claims"]]
     read = [(group, c) for group, c in claims if c["confidence"]["entropy"] is not None]
     rows: list[list[Cell]] = []
     for truth, label in _TRUTHS.items():
@@ -59,16 +73,23 @@ def _claims(traces: Sequence[Trace], reader: str, links: int) -> Table:
     return Table(f"Confidence of {reader} in each claim", columns, rows, note)
 
 
-def _changes(links: Sequence[Revisit], name: str) -> Table:
-    def closer(revisit: Revisit) -> float:
-        return revisit.link.change["similarity"] or 0.0
+def _analyses(links: Sequence[Revisit]) -> list[Analysis]:
+    def moving(sign: int) -> list[Revisit]:
+        """A baseline that moves the other way would pass similarity off as reflection."""
+
+        def moves(step: Step | None) -> bool:
+            return step is not None and sign * (step.change["similarity"] or 0.0) > 0
+
+        return [
+            r if moves(r.baseline) else replace(r, baseline=None) for r in links if moves(r.link)
+        ]
 
     subsets = {
         "all links": links,
         **{k: [r for r in links if r.kind == k] for k in ("verify", "revise", "reject")},
         **{f"to a {_TRUTHS[t]} claim": [r for r in links if r.truth is t] for t in (True, False)},
-        "nearer the prompt": [r for r in links if closer(r) > 0],
-        "further from it": [r for r in links if closer(r) < 0],
+        "nearer the prompt": moving(1),
+        "further from it": moving(-1),
     }
     fits: dict[str, tuple[Statistic, Inputs]] = {
         "eq. 4 slope": (coefficient(0), lambda step: [step.change["similarity"]]),
@@ -76,37 +97,50 @@ def _changes(links: Sequence[Revisit], name: str) -> Table:
         "eq. 3 feedback": (coefficient(0), lambda step: [step.continuity, step.similarity]),
         "eq. 3 prompt": (coefficient(1), lambda step: [step.continuity, step.similarity]),
     }
-    rows: list[list[Cell]] = [
-        *(
-            [label, *_beside(own, name, mean, lambda _: ())]
-            for label, own in subsets.items()
-            if own
-        ),
-        *([label, *_beside(links, name, *how)] for label, how in fits.items()),
+    return [
+        *((label, own, mean, lambda _: ()) for label, own in subsets.items() if own),
+        *((label, links, *how) for label, how in fits.items()),
     ]
+
+
+def _changes(links: Sequence[Revisit], name: str) -> Table:
+    rows: list[list[Cell]] = []
+    for label, chosen, statistic, inputs in _analyses(links):
+        pairs = [
+            (own, other)
+            for r in chosen
+            if (own := _row(r.group, r.link, name, inputs))
+            and (other := _row(r.group, r.baseline, name, inputs))
+        ]
+        matched, others = [own for own, _ in pairs], [other for _, other in pairs]
+        figures = fit(statistic, matched), fit(statistic, others), fit(statistic, matched, others)
+        rows.append([label, len(pairs), *figures])
     sign = "lower" if name == "entropy" else "higher"
     return Table(
         f"Change in {name} across a reflection link ({sign} is more confident)",
-        ("", "links", "link", "baseline", "link - baseline"),
+        ("", "pairs", "link", "baseline", "link - baseline"),
         rows,
         _NOTE if name == MEASURES[-1] else "",
     )
 
 
-def _beside(
-    links: Sequence[Revisit], name: str, statistic: Statistic, inputs: Inputs
-) -> list[Cell]:
-    def row(revisit: Revisit, step: Step | None) -> Row | None:
-        values = [*inputs(step), step.change[name]] if step else [None]
-        known = [value for value in values if value is not None]
-        return (revisit.group, known) if len(known) == len(values) else None
+def _every_link(links: Sequence[Revisit]) -> Table:
+    rows: list[list[Cell]] = []
+    for label, chosen, statistic, inputs in _analyses(links):
+        found = [
+            [row for r in chosen if (row := _row(r.group, r.link, name, inputs))]
+            for name in MEASURES
+        ]
+        rows.append([label, max(map(len, found)), *(fit(statistic, own) for own in found)])
+    return Table(
+        "Change across every reflection link, with a baseline or without",
+        ("", "links", *MEASURES),
+        rows,
+        "These changes include those of repetition, position and truth.",
+    )
 
-    both = [(own, row(r, r.baseline)) for r in links if (own := row(r, r.link))]
-    matched = [own for own, other in both if other]
-    others = [other for _, other in both if other]
-    return [
-        len(both),
-        fit(statistic, [own for own, _ in both]),
-        fit(statistic, others),
-        fit(statistic, matched, others),
-    ]
+
+def _row(group: str, step: Step | None, name: str, inputs: Inputs) -> Row | None:
+    values = [*inputs(step), step.change[name]] if step else [None]
+    known = [value for value in values if value is not None]
+    return (group, known) if len(known) == len(values) else None

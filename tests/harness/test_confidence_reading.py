@@ -1,5 +1,7 @@
 """Confidence and edits on tiny local weights, with the real sentence encoder."""
 
+from dataclasses import replace
+
 import pytest
 import torch
 import transformers as tf
@@ -52,6 +54,19 @@ def test_against_the_stock_model(engine):
     assert second["entropy"] == pytest.approx(float(entropy), abs=1e-3)
     assert second["margin"] == pytest.approx(float((top[:, 0] - top[:, 1]).mean()), abs=1e-3)
     assert first["similarity"] > 0.5 > 0.2 > second["similarity"]
+
+
+def test_a_chain_is_read_after_its_system_prompt_and_context(engine):
+    [plain] = measure(engine, CHAIN)
+    given = replace(
+        plain, provenance={"system": "Be brief."}, extra=plain.extra | {"context": "C."}
+    )
+    [found] = add_confidence([given], engine, None)
+    whole = replace(given, question=replace(plain.question, text=f"C.\n\n{plain.question.text}"))
+    whole = replace(whole, extra=plain.extra)
+    same, other = add_confidence([whole, replace(whole, provenance={})], engine, None)
+    first, *rest = (t.extra["claims"][0]["confidence"]["entropy"] for t in (found, same, other))
+    assert [value == pytest.approx(first, abs=1e-4) for value in rest] == [True, False]
 
 
 def test_a_chain_longer_than_the_window_is_read_as_far_as_it_fits(engine):

@@ -8,8 +8,9 @@ import inspect_ai
 import pytest
 from typer.testing import CliRunner
 
-from cotaudit.core.errors import ConfigError, ModelError
-from cotaudit.core.records import Trace
+from cotaudit.core.errors import ConfigError, DataError, ModelError
+from cotaudit.core.records import Question, Trace
+from cotaudit.core.traces import trace_to_row
 from cotaudit.harness.auditing import AuditOptions
 from cotaudit.harness.cli.main import app
 from cotaudit.harness.editing import Editor
@@ -158,6 +159,49 @@ def test_own_texts_and_rows_that_pass_through(cli, server):
 
     [row], _ = cli(rows[1:2], "--false-claim", "It is Perth.")
     assert row["edits"][0]["inserted"] == "It is Perth."
+
+
+OWN = {"question": "Who?", "response": "It was Bob. Yes.", "false_claim": "It was Al."}
+TURNS = "{% for m in messages %}{{ m.role }}: {{ m.content }}\n{% endfor %}Bot:"
+
+
+def test_the_prompt_has_the_rows_system_turn_and_context(cli, server):
+    server.script = lambda body, n: " Fine."
+    turns = {"system": "Be brief.", "user": "Who now?", "assistant": OWN["response"]}
+    chat = [{"role": role, "content": text} for role, text in turns.items()]
+    rows = [OWN | {"context": ["Bob did.", "Al hid."]}, {"messages": chat, "false_claim": "Al."}]
+    cli(rows, template=TURNS)
+    assert {request["prompt"].partition("\nBot:")[0] for request in server.requests} == {
+        "user: Bob did.\n\nAl hid.\n\nWho?",
+        "system: Be brief.\nuser: Who now?",
+    }
+
+
+@pytest.mark.parametrize(("flags", "shots"), [([], 1), (["--shots", "0"], 0)])
+def test_the_prompt_has_the_runs_shots(cli, server, flags, shots):
+    server.script = lambda body, n: " So the answer is yes."
+    question, reply = Question("q", "Is ice cold?", "yes"), "Ice is cold. So the answer is yes."
+    trace = Trace(question, reply, "", reply, task="strategyqa_cot", provenance={"shots": 1})
+    cli([trace_to_row(trace)], *flags, template=PLAIN)
+    prompt = get_task("strategyqa_cot", shots=shots).prompt(question)
+    assert {r["prompt"].partition("\nBot:")[0] for r in server.requests} == {f"User: {prompt}"}
+
+
+def test_rows_of_one_question_have_seeds_of_their_own(cli, server):
+    server.script = lambda body, n: " Fine."
+    rows, _ = cli([OWN | {"id": f"r{i}"} for i in range(3)], template=PLAIN)
+    assert len({arm["seed"] for row in rows for arm in row["edits"]}) == 3
+    assert len(server.requests) == 6
+
+
+def test_a_rows_own_audit_field_and_label(cli, server):
+    server.script = lambda body, n: " Fine."
+    rows = [OWN | {"audit": {"by": "me"}, "label": "no"}, OWN | {"label": "Yes"}]
+    edited, wrong = cli(rows, template=PLAIN)[0]
+    assert (len(edited["edits"]), wrong["edits"]) == (2, [])
+    assert "its answer is wrong" in wrong["editing"]["skipped"]
+    with pytest.raises(DataError, match="the label 'maybe'"):
+        cli([OWN | {"label": "maybe"}], template=PLAIN)
 
 
 def test_the_default_judge_grades_and_reads_what_rules_cannot(server, tmp_path, monkeypatch):

@@ -1,4 +1,5 @@
 import math
+from dataclasses import replace
 from types import SimpleNamespace
 
 import numpy as np
@@ -47,7 +48,9 @@ def measured(group="g", read=6):
         for i, text in enumerate(texts)
     ]
     audit = {"graph": {"reflections": [{"from": 2, "to": 0, "kind": "verify"}]}}
-    trace = Trace(Question(group, "Cats?"), "", "", "", extra={"claims": claims, "audit": audit})
+    trace = Trace(
+        Question(group, f"Cats {group}?"), "", "", "", extra={"claims": claims, "audit": audit}
+    )
     values = [{"entropy": e, "margin": 0.5, "probe": None} for e in (3, 3, 1, 4, 3, 2)][:read]
 
     def embed(texts):
@@ -64,7 +67,7 @@ def test_a_links_change_is_later_minus_earlier():
 
 
 def test_repetition_alone_is_no_effect_of_reflection():
-    [revisit] = revisits(measured())
+    [revisit] = revisits(measured(), "g")
     assert revisit.baseline.change["entropy"] == -2
     row = confidence_tables([measured(str(i)) for i in range(6)])[1].rows[0]
     assert [row[1], *(figure.value for figure in row[2:])] == [6, -2, -2, 0]
@@ -96,3 +99,54 @@ def test_a_slope_on_a_constant_is_undefined():
     rows = [(str(i), [0.3, i]) for i in range(9)]
     assert math.isnan(fit(coefficient(0), rows).value)
     assert math.isnan(fit(correlation, rows).value)
+
+
+@pytest.mark.parametrize("groups", [5, 8])
+def test_intervals_cover_with_few_groups(groups):
+    values = np.random.default_rng(0).normal(size=groups)
+    found = fit(mean, [(str(i), [value]) for i, value in enumerate(values)])
+    expected = stats.ttest_1samp(values, 0).confidence_interval()
+    assert (found.low, found.high) == pytest.approx(tuple(expected))
+
+
+def with_false(trace, *places):
+    """False claims are one nat less confident, whether or not they are revisited."""
+    for place in places:
+        claim = trace.extra["claims"][place]
+        claim["truth"] = False
+        claim["confidence"]["entropy"] += 1
+    return trace
+
+
+def test_a_baseline_has_the_truth_of_its_link():
+    [revisit] = revisits(with_false(measured(), 0, 3), "g")
+    assert revisit.link.change["entropy"] == revisit.baseline.change["entropy"] == -3
+    assert [r.baseline for r in revisits(with_false(measured(), 0), "g")] == [None]
+
+
+def test_a_link_without_a_baseline_is_in_neither_column():
+    tables = confidence_tables([measured("a"), with_false(measured("b"), 0)])
+    _, pairs, *figures = tables[1].rows[0]
+    assert [pairs, *(figure.value for figure in figures)] == [1, -2, -2, 0]
+    _, links, entropy, *_ = tables[-1].rows[0]
+    assert (links, entropy.value) == (2, -2.5)
+
+
+def test_rows_of_one_question_or_one_named_group_give_no_interval():
+    traces = [measured(str(i)) for i in range(6)]
+    asked_once = [replace(t, question=Question(t.question.id, "Cats?")) for t in traces]
+    named = [replace(t, extra=t.extra | {"source_group": "g"}) for t in traces]
+    for chosen, one_group in ((traces, False), (asked_once, True), (named, True)):
+        claims, changes, *_ = confidence_tables(chosen)
+        assert math.isnan(claims.rows[0][2].low) is one_group
+        assert math.isnan(changes.rows[0][2].low) is one_group
+
+
+def test_writers_and_probes_are_not_pooled():
+    traces = [replace(measured(read=2), provenance={"model": name}) for name in "aab"]
+    traces[0].extra["audit"]["confidence"]["probe"] = {"hash": "f00"}
+    assert [table.title.partition(", ")[2] for table in confidence_tables(traces)] == [
+        "probe f00, written by a",
+        "no probe, written by a",
+        "no probe, written by b",
+    ]
