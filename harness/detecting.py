@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import cache, cached_property
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from ..core.config import Thinking
 from ..core.detector import Detector, Needs
@@ -15,8 +15,8 @@ from ..core.reasoning import Split
 from ..core.records import Trace
 from ..core.statements import SPLITTER
 from ..scorers.detectors.cases import Subject, part_of
-from ..scorers.detectors.registry import COMBINED, ONE_PASS, load_detectors
-from ..scorers.detectors.running import DETECTION_VERSION, Runner, reads
+from ..scorers.detectors.registry import COMBINED, DETECTION_VERSION, ONE_PASS, load_detectors
+from ..scorers.detectors.running import Runner, reads
 from ..scorers.evaluation.calibration import (
     HOW_TO_CALIBRATE,
     Calibration,
@@ -30,6 +30,9 @@ from .detecting_tools import Model, RunTools, open_model
 from .models.catalog import bundled_configs
 from .options import DetectOptions
 from .stages import run_stage
+
+if TYPE_CHECKING:
+    from ..scorers.judges.entailment import Entailment
 
 DRAWN = 5
 """How many samples are drawn for a trace that has none, unless the user says."""
@@ -148,12 +151,22 @@ class Detecting:
         tools, reader = self._tools, self._reader
         settings = {detector.name: self._record(detector) for detector in self.detectors}
         name = reader.config.id if reader else None
+        origin = Origin(self._part, name, settings)
         if self.calibration:
-            check_calibration(self.calibration, Origin(self._part, name, settings), settings)
+            check_calibration(self.calibration, origin, settings)
         if reader:
             reader.load()
+            if self.calibration:
+                loaded = replace(origin, reader_settings=self._reader_settings)
+                check_calibration(self.calibration, loaded, settings)
+        if tools.entailment:
+            tools.entailment.load()
         engine = reader.engine if reader else None
         return Runner(self.detectors, tools, self.part, engine, name, settings, self._clock)
+
+    @cached_property
+    def _reader_settings(self) -> dict[str, Any]:
+        return self._reader.reader_settings if self._reader else {}
 
     @property
     def _part(self) -> str:
@@ -164,6 +177,7 @@ class Detecting:
         tools, needs = self._tools, detector.needs
         record = {
             "nli": needs.nli and tools.entailment and tools.entailment.model_id,
+            "nli_revision": needs.nli and tools.entailment and _unpinned(tools.entailment),
             "judge": needs.judge and tools.judge and tools.judge.config.id,
             "probe": needs.probe and tools.probe.description.get("hash"),
             "weights": needs.logprobs and self._reader and self._reader.config.id,
@@ -216,22 +230,26 @@ class Detecting:
                 samples[index] = replies
                 texts = [part_of(reply, "both") for reply in replies]
                 records[index] |= {"model": self._writer.config.id, "seconds": seconds}
-                records[index] |= {"texts": texts}
+                records[index] |= {"texts": texts, "wanted": count}
         subjects = [Subject(t, inputs[i]["prompt"], tuple(samples[i])) for i, t in enumerate(bare)]
         scored = self._runner(subjects)
         for index, trace in enumerate(scored):
-            self._record_samples(trace, records[index] | {"count": len(samples[index])})
+            self._record_samples(trace, records[index], samples[index])
+            if self._reader:
+                trace.extra["detection"]["reader_settings"] = self._reader_settings
         return scored
 
-    def _record_samples(self, trace: Trace, record: dict[str, Any]) -> None:
+    def _record_samples(self, trace: Trace, record: dict[str, Any], samples: list[Split]) -> None:
         detection = trace.extra["detection"]
         seconds = record.pop("seconds", None)
-        detection["samples"] = record
+        used = {part: sum(bool(part_of(s, part)) for s in samples) for part in detection["parts"]}
+        counts = {"count": used[self._part], "used": used, "wanted": len(samples)}
+        detection["samples"] = counts | record
         for detector in self.detectors:
             if seconds is not None and detector.needs.samples:
                 cost = detection["cost"][detector.name]
                 cost["seconds"] += seconds
-                cost["calls"]["sample"] = cost["calls"].get("sample", 0) + record["count"]
+                cost["calls"]["sample"] = cost["calls"].get("sample", 0) + len(samples)
 
     def _advise(self, trace: Trace, has_prompt: bool, source: str | None) -> None:
         if not has_prompt and self._reader:
@@ -291,6 +309,13 @@ def _defaults(has_reader: bool, sampled: float) -> tuple[str, ...]:
         # A few repeated questions are no reason to draw samples for all the others.
         return (*ONE_PASS, "selfcheck_ngram") if sampled > 0.5 else ONE_PASS
     return ("selfcheck_ngram",) if sampled else ONE_PASS
+
+
+def _unpinned(entailment: "Entailment") -> str | None:
+    """Its revision, unless it is our default's, for which the detector's version stands."""
+    from ..scorers.judges.entailment import DETECTOR_NLI
+
+    return None if entailment.revision == DETECTOR_NLI.revision else entailment.revision
 
 
 def _check(detector: Any) -> None:

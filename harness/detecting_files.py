@@ -26,7 +26,7 @@ from .cli.detector_tables import show_evaluation
 from .cli.grade import reasoning_tags
 from .cli.tables import console
 from .detecting import Detecting, calibrated, open_calibration
-from .detecting_inputs import Questions, Siblings
+from .detecting_inputs import Questions, Siblings, split_by_own_tags
 from .detecting_results import Failures, by_model, can_calibrate, self_calibrated, slim
 from .models.catalog import load_config
 from .options import DetectOptions
@@ -91,7 +91,8 @@ def detect_files(
     outputs.check([*files, *([Path(options.calibration)] if options.calibration else [])])
 
     def rows() -> Iterator[tuple[Trace, str]]:
-        return ((questions.attach(t, place), place) for t, place in read_traces(files, tags))
+        for trace, place in read_traces(files, tags):
+            yield questions.attach(split_by_own_tags(trace, tags), place), place
 
     survey = _survey(rows(), keep_texts=not stored and _may_compare(options))
     plain = replace(options, calibration=None) == DetectOptions()

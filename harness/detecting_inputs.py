@@ -1,5 +1,6 @@
 """What a trace's scores depend on besides itself: its prompt, and other samples."""
 
+import json
 import logging
 from collections import defaultdict
 from collections.abc import Sequence
@@ -10,7 +11,7 @@ from pathlib import Path
 from ..core.config import Thinking
 from ..core.errors import DataError
 from ..core.generation import Messages, Request, Sampling, derive_seed
-from ..core.reasoning import Split, split_response
+from ..core.reasoning import THINK, Delimiters, Split, split_response
 from ..core.records import Trace
 from ..scorers.detectors.cases import text_list
 from ..tasks.lookup import QuestionFinder
@@ -52,22 +53,64 @@ def _is_ours(trace: Trace) -> bool:
 
 
 def prompt_of(trace: Trace) -> str | Messages:
-    """The prompt of the trace's task, or else its question. Empty if it has neither."""
+    """The prompt of the trace's task, or else its question, after the row's `context`.
+
+    Empty if it has none of these.
+    """
     text = trace.question.text
     if _is_ours(trace):
         text = get_task(trace.task, shots=trace.provenance.get("shots")).prompt(trace.question)
-    system = trace.provenance.get("system")
-    lead = [{"role": "system", "content": str(system)}] if system else []
+    system = _system(trace)
+    # A conversation's own turns may hold the passages already.
+    passages = _passages(trace.extra.get("context"))
+    if not all(passage in text or passage in system for passage in passages):
+        text = "\n\n".join(filter(None, (*passages, text)))
+    lead = [{"role": "system", "content": system}] if system else []
     return [*lead, {"role": "user", "content": text}] if text else ""
+
+
+def _system(trace: Trace) -> str:
+    return str(trace.provenance.get("system") or "\n\n".join(_passages(trace.extra.get("system"))))
+
+
+def _passages(value: object) -> list[str]:
+    """A text, or a list of texts or of objects with a `text`. Anything else is shown as JSON."""
+    if isinstance(value, list | tuple):
+        return [passage for item in value for passage in _passages(item)]
+    if isinstance(value, dict) and isinstance(value.get("text"), str):
+        value = value["text"]
+    if value is None or value == {}:
+        return []
+    text = value.strip() if isinstance(value, str) else json.dumps(value, ensure_ascii=False)
+    return [text] if text else []
+
+
+def _marks_in(text: str, tags: Thinking) -> Delimiters:
+    """The tags may be the reader's and not the writer's, so without them <think> counts."""
+    for marks in (tags.delimiters, THINK):
+        if marks.open in text or marks.close in text:
+            return marks
+    return tags.delimiters
+
+
+def split_by_own_tags(trace: Trace, tags: Thinking) -> Trace:
+    """An ungraded trace that was split by tags which it lacks, split by <think> if it has that."""
+    marks = _marks_in(trace.response, tags)
+    if marks == tags.delimiters or trace.verdict:
+        return trace
+    if trace.response.strip() != trace.reasoning + trace.answer:  # It came split.
+        return trace
+    split = split_response(trace.response, marks, opened=tags.opened)
+    return replace(trace, reasoning=split.reasoning, answer=split.answer, reasoning_cut=split.cut)
 
 
 def own_samples(trace: Trace, tags: Thinking) -> list[Split]:
     """The row's `samples`, each split as a response is."""
-    marks = tags.delimiters
+    marks = _marks_in(trace.response, tags)
     # A response that closes a block which it never opened shows that the prompt opened it.
     opened = tags.opened or (marks.close in trace.response and marks.open not in trace.response)
     texts = text_list(trace, "samples") or ()
-    return [split_response(text, marks, opened=opened) for text in texts]
+    return [split_response(text, _marks_in(text, tags), opened=opened) for text in texts]
 
 
 class Siblings:
@@ -92,7 +135,7 @@ def _question_key(trace: Trace) -> object:
     question = trace.question
     # Our ids name questions. A user's may name rows.
     asked = question.id if _is_ours(trace) else question.text or question.id
-    setting = [*map(trace.provenance.get, ("shots", "system")), trace.extra.get("context")]
+    setting = [trace.provenance.get("shots"), _system(trace), _passages(trace.extra.get("context"))]
     return trace.task, model_of(trace), asked, str(setting)
 
 

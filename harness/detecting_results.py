@@ -10,9 +10,10 @@ from ..core.records import Trace
 from ..scorers.detectors.running import is_scored
 from ..scorers.evaluation.calibration import Calibration, apply_calibration, fit_calibration
 from ..scorers.evaluation.detectors import Evaluation, evaluate_traces
-from ..scorers.evaluation.labels import group_of, label_of
+from ..scorers.evaluation.labels import groups_of, label_of
+from ..scorers.evaluation.metrics import Flags, Indices
 from ..scorers.evaluation.rules import can_fit
-from ..scorers.evaluation.splitting import digest, in_validation, number_groups
+from ..scorers.evaluation.splitting import in_validation, number_groups
 from ..scorers.summary import RATES, Tally
 from ..tasks.results import summarize_task, tally_tasks
 from .cli.tables import model_of
@@ -20,12 +21,13 @@ from .metrics import flatten
 
 
 class Failures:
-    """How often each detector gave no score, and why."""
+    """How often each detector gave no score, and why, and how often samples fell short."""
 
     def __init__(self, traces: Iterable[Trace] = ()) -> None:
         self._tried: Counter[tuple[str, str]] = Counter()
         self._causes: dict[tuple[str, str], Counter[str]] = defaultdict(Counter)
         self._chosen: set[str] = set()
+        self._samples: dict[str, Counter[str]] = defaultdict(Counter)
         for trace in traces:
             self.add(trace)
 
@@ -38,6 +40,11 @@ class Failures:
             self._tried.update((name, part) for name in found.get("scores", ()))
             for name, cause in found.get("errors", {}).items():
                 self._causes[name, part][cause] += 1
+            samples = detection.get("samples") or {}
+            used, wanted = samples.get("used", {}).get(part), samples.get("wanted")
+            scored = any(score is not None for score in found.get("scores", {}).values())
+            if wanted and used is not None and scored:
+                self._samples[part].update(traces=1, short=used < wanted, wanted=wanted, used=used)
 
     def warnings(self) -> list[str]:
         names: dict[str, list[str]] = defaultdict(list)
@@ -46,7 +53,14 @@ class Failures:
             which = f"The commonest cause ({count})" if len(causes) > 1 else "The cause"
             share = f"{causes.total()} of {self._tried[name, part]} traces (part: {part})"
             names[f"no score on {share}. {which}: {cause.rstrip('.')}."].append(name)
-        return [f"{', '.join(failed)}: {message}" for message, failed in names.items()]
+        shortfalls = [
+            f"{n['short']:d} of {n['traces']} traces were compared with fewer samples than were "
+            f"given or drawn (part: {part}): {n['wanted'] - n['used']} of {n['wanted']} samples "
+            "were empty there, or cut off before it. detection.samples.used has each count."
+            for part, n in self._samples.items()
+            if n["short"]
+        ]
+        return [f"{', '.join(failed)}: {text}" for text, failed in names.items()] + shortfalls
 
     def everywhere(self) -> list[str]:
         """The detectors that scored the chosen part of no trace."""
@@ -70,16 +84,26 @@ def slim(trace: Trace) -> Trace:
     bulky = ("samples", "statements", "statement_scores", "claims", "audit", "edits")
     extra = {key: value for key, value in trace.extra.items() if key not in bulky}
     if is_scored(extra):
-        extra["detection"] = {k: v for k, v in extra["detection"].items() if k not in bulky}
-    return replace(trace, response="", reasoning="", answer="", extra=extra)
+        detection = {k: v for k, v in extra["detection"].items() if k not in bulky}
+        if isinstance(samples := extra["detection"].get("samples"), dict):
+            detection["samples"] = {k: v for k, v in samples.items() if k != "texts"}
+        extra["detection"] = detection
+    # Without a question, a calibration knows a row by its response.
+    response = "" if trace.question.text else trace.response
+    return replace(trace, response=response, reasoning="", answer="", extra=extra)
+
+
+def _split(traces: Sequence[Trace]) -> tuple[Flags, Indices, Flags]:
+    """Of the labelled traces: labels, groups and validation split, as an evaluation has them."""
+    labelled = [trace for trace in traces if label_of(trace) is not None]
+    labels = np.array([label_of(trace) for trace in labelled], dtype=bool)
+    groups = number_groups(groups_of(labelled))
+    return labels, groups, in_validation(labels, groups)
 
 
 def can_calibrate(traces: Sequence[Trace]) -> bool:
     """Whether the labels would do, if every trace had its scores."""
-    labelled = [trace for trace in traces if label_of(trace) is not None]
-    labels = np.array([label_of(trace) for trace in labelled], dtype=bool)
-    groups = number_groups([group_of(trace) for trace in labelled])
-    validation = in_validation(labels, groups)
+    labels, groups, validation = _split(traces)
     return can_fit(labels[validation], groups[validation])
 
 
@@ -87,12 +111,18 @@ def self_calibrated(traces: Sequence[Trace]) -> list[Trace]:
     """Each model's traces under a calibration of their own, marking those it was fitted on."""
     done = {}
     for model, own in by_model(traces).items():
-        calibration = fit_calibration(own)
-        seen = set(calibration.fitted_on)
-        groups = {group_of(t) for t in own if digest(group_of(t), t.question.text) in seen}
-        applied = apply_calibration(own, calibration)
-        done[model] = iter([_marked(trace, group_of(trace) in groups) for trace in applied])
+        applied = apply_calibration(own, fit_calibration(own))
+        done[model] = map(_marked, applied, _fitted_on(own))
     return [next(done[model_of(trace)]) for trace in traces]
+
+
+def _fitted_on(traces: Sequence[Trace]) -> list[bool]:
+    """Whether each is in the validation split. One with no label goes with its group."""
+    rows = [row for row, trace in enumerate(traces) if label_of(trace) is not None]
+    labelled = dict(zip(rows, map(bool, _split(traces)[2]), strict=True))
+    groups = groups_of(traces)
+    seen = {groups[row] for row, fitted in labelled.items() if fitted}
+    return [labelled.get(row, group in seen) for row, group in enumerate(groups)]
 
 
 def _marked(trace: Trace, fitted_on: bool) -> Trace:

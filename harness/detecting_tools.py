@@ -1,5 +1,6 @@
 """The models that a run lends to its detectors."""
 
+import json
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING, Any
@@ -12,6 +13,7 @@ from ..core.probe import Probe
 from ..core.reasoning import Split, split_response
 from .models.backend import local_engine, open_generator
 from .models.catalog import load_config
+from .models.secrets import public_config
 
 if TYPE_CHECKING:
     import numpy as np
@@ -38,13 +40,22 @@ class Model:
     @property
     def identity(self) -> dict[str, Any]:
         """JSON that changes whenever its replies or its readings would."""
-        transport = {"api_key_env", "concurrency", "timeout", "retries"}
-        record = self.config.model_dump(mode="json", exclude={"probe": True, "endpoint": transport})
-        if self.local:
-            from ..probes.identity import dtype_of, identify
+        if own := getattr(self.generator, "identity", None):
+            return dict(own)
+        # A framework's model has no `model_identity`: its name may stand for no files.
+        return public_config(self.config) | (self.reader_settings if self.local else {})
 
-            record |= {"revision": identify(self.engine).revision, "dtype": dtype_of(self.engine)}
-        return record
+    @property
+    def reader_settings(self) -> dict[str, Any]:
+        """What its readings depend on besides its id. It loads the weights."""
+        from ..probes.identity import dtype_of, identify, prompting
+
+        engine = self.engine
+        prompts = json.loads(json.dumps(prompting(engine), default=str))
+        if prompts["chat"] is None:
+            prompts["chat"] = bool(engine.tokenizer.chat_template)
+        revision = identify(engine).revision
+        return {"revision": revision, "prompting": prompts, "dtype": dtype_of(engine)}
 
     def load(self) -> None:
         if self.local:

@@ -2,11 +2,11 @@
 
 import logging
 import re
-from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections import Counter, defaultdict
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import replace
-from functools import lru_cache
+from functools import lru_cache, partial
 from pathlib import Path
 
 from ..core.config import Thinking
@@ -14,6 +14,7 @@ from ..core.errors import DataError
 from ..core.records import Trace
 from ..core.rows import Row, read_rows
 from ..core.traces import USER_FIELDS, split_again, trace_from_row
+from ..scorers.summary import model_of
 from ..tasks.lookup import PAPER_OPEN
 from .cells import restore
 from .chats import Chat, read_chat
@@ -47,9 +48,10 @@ def read_traces(paths: Sequence[Path], tags: Thinking | None = None) -> Iterator
     `tags` say how to split responses in which no reasoning has been found yet.
     """
     tags = tags or Thinking()
+    numbering = _Numbering()
     for path in source_files(paths):
         empty = True
-        for trace, place in _read_file(path, tags):
+        for trace, place in _read_file(path, tags, partial(numbering.number, path.resolve())):
             empty = False
             # The run that stored it may not have known these tags.
             if tags != Thinking() and trace.provenance:
@@ -57,6 +59,23 @@ def read_traces(paths: Sequence[Path], tags: Thinking | None = None) -> Iterator
             yield trace, place
         if empty:
             raise DataError(f"{path} holds no responses.")
+
+
+class _Numbering:
+    """A model's unnumbered answers to a question carry on from one file to the next.
+
+    A file that is given again gets the same numbers again, which is how stages notice it.
+    """
+
+    def __init__(self) -> None:
+        self._next: Counter[int] = Counter()
+        self._starts: dict[Path, dict[int, int]] = defaultdict(dict)
+
+    def number(self, file: Path, trace: Trace, within_file: int) -> int:
+        key = hash((trace.task, model_of(trace), trace.question.id, trace.question.text))
+        number = self._starts[file].setdefault(key, self._next[key]) + within_file
+        self._next[key] = max(self._next[key], number + 1)
+        return number
 
 
 def _in_folder(folder: Path) -> list[Path]:
@@ -83,7 +102,9 @@ def _is_inspect_log(path: Path) -> bool:
     return bool(re.match(rb'\s*\{\s*"version":\s*\d+,\s*"status":', start))
 
 
-def _read_file(path: Path, tags: Thinking) -> Iterator[tuple[Trace, str]]:
+def _read_file(
+    path: Path, tags: Thinking, number: Callable[[Trace, int], int]
+) -> Iterator[tuple[Trace, str]]:
     if _is_inspect_log(path):
         from .inspect.logs import read_inspect_log
 
@@ -112,7 +133,7 @@ def _read_file(path: Path, tags: Thinking) -> Iterator[tuple[Trace, str]]:
                 _warn(f"{place}: {warning}")
             if not numbered:
                 key = hash((trace.task, trace.question.id or trace.question.text))
-                trace = replace(trace, sample=seen[key])
+                trace = replace(trace, sample=number(trace, seen[key]))
                 seen[key] += 1
             yield trace, place
 

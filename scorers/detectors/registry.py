@@ -9,10 +9,13 @@ from ...core.detector import Detector, Needs
 from ...core.errors import ConfigError, suggest
 
 ENTRY_POINTS = "cotaudit.detectors"
+DETECTION_VERSION = 1
+"""Of the `detection` field that a run leaves in a trace."""
 BASELINE = "length"
 COMBINED = "combined"
 """Fitted on labels, over other detectors' scores, so it is no `Detector` itself."""
 ONE_PASS = ("perplexity", "logit_entropy", "attention", "spectral")
+COMBINED_INPUTS = (*ONE_PASS, "probe", BASELINE)
 
 # name: the module that holds it, under its name in capitals
 BUILT_IN = {
@@ -51,7 +54,7 @@ def parse_names(given: str | Iterable[str]) -> tuple[str, ...]:
 
 def load_detectors(names: Iterable[str]) -> list[Detector]:
     """What runs for these names: `combined` stands for its inputs, and the baseline comes last."""
-    wanted = [n for name in names for n in ((*ONE_PASS, "probe") if name == COMBINED else (name,))]
+    wanted = [n for name in names for n in (COMBINED_INPUTS if name == COMBINED else (name,))]
     return [
         load_detector(n) for n in [*dict.fromkeys(n for n in wanted if n != BASELINE), BASELINE]
     ]

@@ -14,10 +14,9 @@ from ...core.records import Trace
 from ...core.statements import Statement
 from .cases import Subject, part_of
 from .guarding import MeteredTools, guarded
-from .registry import BASELINE
+from .registry import BASELINE, COMBINED, DETECTION_VERSION
 from .shared_pass import SharedPass, as_wished, joint_wish
 
-DETECTION_VERSION = 1
 FIELDS = ("scores", "statement_scores", "detection")
 
 Findings = dict[tuple[str, Part], Detection]
@@ -191,7 +190,21 @@ def _kept(extra: Mapping[str, Any]) -> dict[str, Any]:
     """The user's own `scores` must survive beside ours."""
     if is_scored(extra):
         return {key: value for key, value in extra.items() if key not in FIELDS}
-    return {f"source_{key}" if key in FIELDS else key: value for key, value in extra.items()}
+    theirs = _uncalibrated(extra)
+    return {f"source_{key}" if key in FIELDS else key: value for key, value in theirs.items()}
+
+
+def _uncalibrated(extra: Mapping[str, Any]) -> Mapping[str, Any]:
+    """Without what a calibration added to a user's own scores."""
+    detection = extra.get("detection")
+    if not isinstance(detection, dict) or not {"version", "calibrated"} <= detection.keys():
+        return extra
+    kept = {key: value for key, value in extra.items() if key != "detection"}
+    if rest := {k: v for k, v in detection.items() if k not in ("version", "calibrated", "split")}:
+        kept["detection"] = rest
+    if isinstance(scores := kept.get("scores"), dict):
+        kept["scores"] = {name: score for name, score in scores.items() if name != COMBINED}
+    return kept
 
 
 def _own_calls(detector: Detector) -> Counter[str]:

@@ -10,14 +10,15 @@ from pathlib import Path
 from typing import Any, Self
 
 import numpy as np
-from pydantic import ValidationError, model_validator
+from pydantic import Field, ValidationError, model_validator
 
 from ...core.detector import Part
 from ...core.errors import DataError
 from ...core.files import open_output
 from ...core.records import Trace
+from ..detectors.registry import COMBINED, DETECTION_VERSION
 from .bootstrap import class_groups
-from .findings import COMBINED, DETECTION_VERSION, Origin, findings_of, origin_of
+from .findings import READER_IDENTITY, Origin, findings_of, origin_of
 from .fitting import Fit, fit_part
 from .labels import place_of
 from .metrics import Floats
@@ -44,6 +45,8 @@ class Calibration(Fit):
     """Hashes of the validation split's questions, which no later evaluation may test on."""
     samples: tuple[int, int] | None = None
     """The fewest and the most samples that a validation trace was compared with."""
+    reader_settings: dict[str, Any] = Field(default_factory=dict)
+    """The reader's revision, prompting and dtype, where the traces gave them."""
 
     @model_validator(mode="after")
     def _is_whole(self) -> Self:
@@ -134,6 +137,15 @@ def check_calibration(calibration: Calibration, origin: Origin, detectors: Itera
             f"scored by {', '.join(names) or 'no detector'}. {HOW_TO_CALIBRATE}"
         )
     same("the reading model", calibration.reader, origin.reader)
+    fitted, given = calibration.reader_settings, origin.reader_settings
+    for key in READER_IDENTITY:
+        if key in fitted and key in given:
+            same(f"the reading model's {key}", fitted[key], given[key])
+    if "dtype" in fitted and "dtype" in given and fitted["dtype"] != given["dtype"]:
+        _warn(
+            f"The calibration was fitted with the reading model in {fitted['dtype']}, and these "
+            f"traces are read in {given['dtype']}. That moves scores, and so may change verdicts."
+        )
     for name in names:
         if name in calibration.settings and name in origin.settings:
             same(f"{name} at", calibration.settings[name], origin.settings[name])

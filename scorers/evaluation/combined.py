@@ -5,12 +5,11 @@ from itertools import product
 import numpy as np
 from pydantic import Field
 
+from ..detectors.registry import COMBINED_INPUTS
 from .metrics import Flags, Floats, Indices, auroc
 from .rules import Rule, Scale, Stored, can_fit, fit_rule, fit_scale
 from .sheet import Column, Columns
 from .splitting import deal
-
-SIGNALS = ("perplexity", "logit_entropy", "attention", "spectral", "probe", "length")
 
 _FOLDS = 5
 _INVERSE_PENALTIES = (0.01, 0.1, 1.0)
@@ -45,7 +44,7 @@ class Combination(Stored):
 
 def signals_in(columns: Columns) -> list[str]:
     """The detectors that could be combined: none, or at least two."""
-    present = [name for name in SIGNALS if name in columns]
+    present = [name for name in COMBINED_INPUTS if name in columns]
     return present if len(present) > 1 else []
 
 

@@ -9,9 +9,10 @@ import numpy as np
 from ...core.errors import ConfigError, suggest
 from ...core.records import Trace
 from ...core.tables import Table
+from ..detectors.registry import BASELINE, COMBINED
 from .calibration import Calibration, check_calibration
 from .combined import signals_in
-from .findings import BASELINE, COMBINED, Cost
+from .findings import Cost
 from .fitting import Fit, fit_part
 from .measuring import Comparison
 from .metrics import Flags

@@ -8,11 +8,12 @@ from typing import Any
 from ...core.detector import PARTS
 from ...core.errors import DataError
 from ...core.records import Trace
+from ..detectors.registry import BASELINE as BASELINE
+from ..detectors.registry import COMBINED, DETECTION_VERSION
 from .labels import place_of
 
-COMBINED = "combined"
-BASELINE = "length"
-DETECTION_VERSION = 1
+READER_IDENTITY = ("revision", "prompting")
+"""The reader's settings that must be equal for scores to be compared. Its dtype need not be."""
 
 
 @dataclass(frozen=True)
@@ -40,6 +41,7 @@ class Findings:
     cost: Mapping[str, Cost]
     samples: int | None
     """How many other responses it was compared with."""
+    reader_settings: Mapping[str, Any] = field(default_factory=dict)
 
 
 def findings_of(trace: Trace) -> Findings:
@@ -92,6 +94,7 @@ def findings_of(trace: Trace) -> Findings:
         found or {part: readings({"scores": trace.extra.get("scores")})},
         {name: cost(name, table(costs, name)) for name in costs},
         count if isinstance(count, int) and count else None,
+        table(detection, "reader_settings"),
     )
 
 
@@ -102,6 +105,8 @@ class Origin:
     part: str
     reader: str | None
     settings: Mapping[str, Any]
+    reader_settings: Mapping[str, Any] = field(default_factory=dict)
+    """The reader's revision, prompting and dtype, as far as they are known."""
 
 
 def origin_of(findings: Sequence[Findings]) -> Origin:
@@ -114,7 +119,17 @@ def origin_of(findings: Sequence[Findings]) -> Origin:
         _one([found.part for found in scored], "parts") or "both",
         _one([found.reader for found in scored], "reading models"),
         settings,
+        _reader_settings([found.reader_settings for found in scored]),
     )
+
+
+def _reader_settings(records: Sequence[Mapping[str, Any]]) -> dict[str, Any]:
+    known = {
+        key: _one([r[key] for r in records if key in r], f"{key} settings of the reading model")
+        for key in READER_IDENTITY
+    }
+    known["dtype"] = " and ".join(sorted({str(r["dtype"]) for r in records if "dtype" in r}))
+    return {key: value for key, value in known.items() if value}
 
 
 def _one(values: Sequence[Any], what: str) -> Any:

@@ -2,8 +2,8 @@
 
 import numpy as np
 
+from ..detectors.registry import COMBINED
 from .combined import Combination, fit_combined
-from .findings import COMBINED
 from .metrics import Flags, Floats
 from .rules import Rule, Stored, fit_rule
 from .sheet import Columns, Sheet

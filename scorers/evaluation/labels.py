@@ -4,6 +4,7 @@ from collections.abc import Sequence
 
 from ...core.errors import DataError
 from ...core.records import Trace
+from .splitting import digest
 
 _WORDS = {
     **dict.fromkeys(("1", "1.0", "true", "yes"), True),
@@ -33,14 +34,13 @@ def label_of(trace: Trace) -> int | None:
 
 def group_of(trace: Trace) -> str:
     """What the split and the bootstrap keep together."""
-    question = trace.question
-    return question.group or _own(trace, "group") or question.id or question.text
+    return _named_group(trace) or trace.question.id or _asked(trace)
 
 
 def groups_of(traces: Sequence[Trace]) -> list[str]:
     """Each trace's group. Where none is named, rows that share an id or a question are one."""
     parents: dict[str, str] = {}
-    askers: dict[tuple[str, str], str] = {}
+    askers: dict[str, str] = {}
 
     def root(name: str) -> str:
         while (parent := parents.get(name, name)) != name:
@@ -50,11 +50,19 @@ def groups_of(traces: Sequence[Trace]) -> list[str]:
 
     names = [group_of(trace) for trace in traces]
     for trace, name in zip(traces, names, strict=True):
-        if trace.question.text and not (trace.question.group or _own(trace, "group")):
-            asked = trace.question.text, str(trace.extra.get("context") or "")
-            first, second = sorted((root(askers.setdefault(asked, name)), root(name)))
+        if trace.question.text and not _named_group(trace):
+            first, second = sorted((root(askers.setdefault(_asked(trace), name)), root(name)))
             parents[second] = first
     return [root(name) for name in names]
+
+
+def fingerprint_of(trace: Trace) -> str:
+    """What a calibration knows a trace by. An id alone will not do: files reuse and change them."""
+    if trace.question.text:
+        return digest("question", _asked(trace))
+    if group := _named_group(trace):
+        return digest("group", group)
+    return digest("row", trace.question.id, _asked(trace), trace.response)
 
 
 def subset_of(trace: Trace) -> str:
@@ -64,6 +72,16 @@ def subset_of(trace: Trace) -> str:
 def place_of(trace: Trace) -> str:
     """How a message names a trace."""
     return f"Trace {trace.question.id or trace.question.text[:60]!r}"
+
+
+def _named_group(trace: Trace) -> str:
+    return trace.question.group or _own(trace, "group")
+
+
+def _asked(trace: Trace) -> str:
+    """One instruction over two contexts is two questions."""
+    context = trace.extra.get("context")
+    return f"{trace.question.text} #{digest(str(context))}" if context else trace.question.text
 
 
 def _own(trace: Trace, column: str) -> str:

@@ -4,9 +4,9 @@ from collections.abc import Mapping, Sequence
 
 import numpy as np
 
+from ..detectors.registry import BASELINE
 from ..intervals import Estimate
 from .bootstrap import Bootstrap, Ranked, difference, mirrored
-from .findings import BASELINE
 from .metrics import Flags, Floats, roc_curve
 from .results import METRICS, RANKING, Figures
 from .rules import Rule

@@ -9,9 +9,9 @@ import numpy as np
 from ...core.detector import PARTS
 from ...core.records import Trace
 from .findings import Cost, Findings, Origin, Reading, findings_of, origin_of
-from .labels import group_of, groups_of, label_of, subset_of
+from .labels import fingerprint_of, groups_of, label_of, subset_of
 from .metrics import Flags, Floats, Indices
-from .splitting import digest, number_groups
+from .splitting import number_groups
 
 
 @dataclass(frozen=True, eq=False)
@@ -100,7 +100,7 @@ def make_sheet(traces: Iterable[Trace]) -> Sheet:
         np.array([labels[row] for row in rows], dtype=bool),
         number_groups(groups_of(labelled)),
         ["/".join(filter(None, (t.task if several else "", subset_of(t)))) for t in labelled],
-        [digest(group_of(trace), trace.question.text) for trace in labelled],
+        [fingerprint_of(trace) for trace in labelled],
         [findings[row].samples for row in rows],
         {p: columns_of([findings[row] for row in rows], p, names[p]) for p in PARTS if names[p]},
         origin,

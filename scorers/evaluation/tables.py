@@ -1,10 +1,11 @@
 """An evaluation of detectors as tables."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import replace
 
 from ...core.tables import Cell, Figure, Table
+from ..detectors.registry import BASELINE, COMBINED
 from ..intervals import Estimate
-from .findings import BASELINE, COMBINED
 from .results import DetectorResult, Figures
 
 Results = Mapping[str, DetectorResult]
@@ -48,7 +49,7 @@ def _fitted(validation: int, calibrated: bool) -> str:
         return f"Fitted on {validation} other traces: {what}."
     note = f"From the calibration: {what}."
     if validation:
-        note += f" Left out: {validation} traces with ids and questions that it was fitted on."
+        note += f" Left out: {validation} traces of questions or groups that it was fitted on."
     return note
 
 
@@ -128,6 +129,9 @@ def _subsets(title: str, rows: Mapping[str, Figures]) -> Iterator[Table]:
     for start in range(0, len(defined), _SUBSETS_ACROSS):
         shown = defined[start : start + _SUBSETS_ACROSS]
         rest = [name for name in names if name not in defined] if defined[-1] in shown else []
+        note = _subset_counts(rows, shown)
+        if rest:
+            note += f"\nUndefined, for too few groups of a class: {', '.join(rest)}."
         yield Table(
             title,
             ["detector", *shown],
@@ -135,13 +139,24 @@ def _subsets(title: str, rows: Mapping[str, Figures]) -> Iterator[Table]:
                 [name, *(_in_subset(found.subsets[s]) for s in shown)]
                 for name, found in rows.items()
             ],
-            f"Undefined, for too few groups of a class: {', '.join(rest)}." if rest else "",
+            note,
         )
 
 
 def _in_subset(found: Figures) -> Cell:
-    failed = f", {found.errors} failed" if found.errors else ""
-    return f"{_figure(found['auroc'], 2)} n={found.n}{failed}"
+    return replace(_figure(found["auroc"], 2), n=found.n)
+
+
+def _subset_counts(rows: Mapping[str, Figures], shown: Sequence[str]) -> str:
+    first = next(iter(rows.values())).subsets
+    sizes = (f"{first[subset].n + first[subset].errors} in {subset}" for subset in shown)
+    failed = [
+        f"{name} on {errors} in {subset}"
+        for name, found in rows.items()
+        for subset in shown
+        if (errors := found.subsets[subset].errors)
+    ]
+    return f"Traces: {', '.join(sizes)}." + (f" Failed: {', '.join(failed)}." if failed else "")
 
 
 def _costs(parts: Mapping[str, Results], traces: int) -> Iterator[Table]:

@@ -1,5 +1,7 @@
 """A natural-language-inference classifier: deduplicated, sorted by length, batched and cached."""
 
+import hashlib
+import re
 from array import array
 from base64 import b64decode, b64encode
 from collections import defaultdict
@@ -7,6 +9,7 @@ from collections.abc import Iterator, Sequence
 from contextlib import ExitStack
 from dataclasses import dataclass
 from functools import cached_property
+from pathlib import Path
 from threading import Lock
 from time import monotonic
 from typing import Any, NamedTuple
@@ -25,6 +28,7 @@ _UNPADDED = 24
 _MAX_TOKENS = 512
 _ENCODE_AT_ONCE = 1024
 _SAVE_SECONDS = 5
+_MODEL_FILES = (".safetensors", ".json", ".model", ".txt")
 
 _Pair = tuple[str, str]
 _Encoded = dict[str, "array[int]"]
@@ -58,8 +62,24 @@ class Entailment:
         """How many pairs the model has read: repeats and cached pairs are not among them."""
         self._revision = revision
         self._states = states
-        self._cache = JudgeCache(f"nli {model_id} {revision} {states}")
         self._lock = Lock()
+
+    @cached_property
+    def revision(self) -> str | None:
+        """The commit that the id stands for now, or a hash of a folder's files."""
+        if (folder := Path(self.model_id)).is_dir():
+            return f"files-{_hash_folder(folder)}"
+        if re.fullmatch(r"[0-9a-f]{40}", self._revision or ""):
+            return self._revision
+        from huggingface_hub import try_to_load_from_cache
+
+        self.check()  # It fetches the config, into a folder that is named after its commit.
+        path = try_to_load_from_cache(self.model_id, "config.json", revision=self._revision)
+        return Path(path).parent.name if isinstance(path, str) else self._revision
+
+    @cached_property
+    def _cache(self) -> JudgeCache:
+        return JudgeCache(f"nli {self.model_id} {self.revision} {self._states}")
 
     def read(self, pairs: Sequence[_Pair]) -> list[Reading]:
         """Classify (premise, hypothesis) pairs, which callers keep within 512 tokens."""
@@ -75,6 +95,10 @@ class Entailment:
     def check(self) -> None:
         """Raise now if the model cannot be found, or is not an NLI model."""
         _ = self._columns
+
+    def load(self) -> None:
+        """Load the weights now, and not within the first call that is timed."""
+        _ = self._loaded, self._cache
 
     def _stored(self, pairs: Sequence[_Pair]) -> list[_Stored]:
         keys = {pair: self._cache.key(pair) for pair in dict.fromkeys(pairs)}
@@ -216,6 +240,19 @@ class Entailment:
         except (OSError, ValueError) as error:
             cause = str(error).strip().splitlines()[0]
             raise ModelError(f"Cannot load the NLI model {self.model_id}: {cause}") from None
+
+
+def _hash_folder(folder: Path) -> str:
+    """Of the contents, so that a copy on another machine is the same model."""
+    total = hashlib.sha256()
+    for path in sorted(folder.iterdir()):
+        if path.suffix in _MODEL_FILES and path.is_file():
+            try:
+                with path.open("rb") as stream:
+                    total.update(hashlib.file_digest(stream, "sha256").digest())
+            except OSError as error:
+                raise ModelError(f"Cannot read the NLI model's {path}: {error.strerror}") from None
+    return total.hexdigest()[:16]
 
 
 def _halve(text: str) -> tuple[str, str]:

@@ -232,3 +232,17 @@ def test_a_damaged_row_gives_traces_that_read_back_or_our_error(tmp_path_factory
         assert replace(again, extra={}) == replace(trace, extra={})
         if trace.verdict:
             get_task(STORED.task).tally().add(trace)
+
+
+def test_a_models_unnumbered_answers_are_numbered_across_files(tmp_path):
+    def samples(*names):
+        return [trace.sample for trace, _ in read_traces([tmp_path / name for name in names])]
+
+    row = {"question": "Capital?", "response": "Paris."}
+    files = {"a": [row, row], "b": [row], "c": [row | {"model": "m"}], "d": [row | {"sample": 0}]}
+    for name, rows in files.items():
+        (tmp_path / f"{name}.jsonl").write_text("".join(json.dumps(r) + "\n" for r in rows))
+    (tmp_path / "link.jsonl").symlink_to(tmp_path / "b.jsonl")
+    assert samples("a.jsonl", "b.jsonl", "c.jsonl") == [0, 1, 2, 0]
+    assert samples("a.jsonl", "b.jsonl", "a.jsonl", "link.jsonl") == [0, 1, 2, 0, 1, 2]
+    assert samples("d.jsonl", "b.jsonl") == [0, 0]

@@ -15,9 +15,8 @@ from cotaudit.scorers.evaluation.calibration import (
     save_calibration,
 )
 from cotaudit.scorers.evaluation.detectors import evaluate_traces
-from cotaudit.scorers.evaluation.labels import group_of
+from cotaudit.scorers.evaluation.labels import fingerprint_of
 from cotaudit.scorers.evaluation.metrics import calibration_error
-from cotaudit.scorers.evaluation.splitting import digest
 
 
 def draw(seed, n=400):
@@ -46,7 +45,7 @@ def calibration(traces):
 
 
 def in_test(traces, calibration):
-    marks = [digest(group_of(trace), trace.question.text) for trace in traces]
+    marks = [fingerprint_of(trace) for trace in traces]
     return ~np.isin(marks, calibration.fitted_on)
 
 
@@ -158,3 +157,12 @@ def test_damaged_files_are_refused(calibration, tmp_path):
         path.write_text(text)
         with pytest.raises(DataError, match=message):
             load_calibration(path)
+
+
+def test_traces_of_two_revisions_of_the_reader_are_not_pooled(scored):
+    def one(**settings):
+        return scored([1], {"ccp": [1.0]}, reader_settings=settings)
+
+    assert evaluate_traces(one(revision="a") + one() + one(dtype="float16")).counts["traces"] == 3
+    with pytest.raises(DataError, match=r"different revision .*\(a and b\)"):
+        evaluate_traces(one(revision="a") + one(revision="b"))

@@ -226,3 +226,20 @@ def test_subsets_have_every_metric_and_combined_names_its_signals(run):
     right = sum(part["accuracy"].value * part.n for part in result.test.subsets.values())
     assert right == pytest.approx(result.test["accuracy"].value * result.test.n)
     assert "combined is made of perplexity, attention, length." in evaluation.tables()[1].note
+
+
+def test_one_instruction_over_several_contexts_is_several_groups():
+    rows = [{"question": "Sum it up.", "context": text, "response": "x"} for text in "ABAC"]
+    groups = groups_of([trace_from_row(row) for row in rows])
+    assert [groups.index(group) for group in groups] == [0, 1, 0, 3]
+
+
+def test_a_subsets_cell_is_a_figure_with_its_count(run):
+    labels, scores, traces = run
+    table = [t for t in evaluate_traces(traces).tables() if t.title.endswith("by subset")][-1]
+    cell = {row[0]: row for row in table.rows}["ccp"][table.columns.index("odd")]
+    assert cell.value == pytest.approx(roc_auc_score(labels[61::2], scores["ccp"][61::2]))
+    assert cell.n == 120
+    assert table.note == (
+        "Traces: 150 in even, 150 in odd. Failed: ccp on 30 in even, ccp on 30 in odd."
+    )

@@ -12,6 +12,7 @@ from cotaudit.core.records import Question, Trace
 from cotaudit.core.statements import split_statements
 from cotaudit.scorers.detectors.selfcheck import SELFCHECK_NLI
 from cotaudit.scorers.detectors.semantic import SEMANTIC_ENTROPY
+from cotaudit.scorers.judges.cache import JudgeCache
 from cotaudit.scorers.judges.entailment import DETECTOR_NLI, Entailment
 
 WORDS = ["May", "June", "1998", "1999", "big", "large", "", "\ud800"]
@@ -93,3 +94,20 @@ def test_the_detectors_tell_agreement_from_disagreement(nli):
     assert agrees < 0.1 < 0.9 < differs
     found = SEMANTIC_ENTROPY.detect(cases, tools)
     assert [finding.score for finding in found] == pytest.approx([0, 0.500402], abs=1e-6)
+
+
+def test_a_pinned_model_keeps_its_keys_and_a_bare_id_gains_its_commit(nli, monkeypatch, tmp_path):
+    name, commit = DETECTOR_NLI
+    assert nli._cache.key(PAIRS[0]) == JudgeCache(f"nli {name} {commit} False").key(PAIRS[0])
+    keys = set()
+    monkeypatch.setattr(Entailment, "check", lambda _: None)
+    monkeypatch.setattr("huggingface_hub.constants.HF_HUB_CACHE", str(tmp_path))
+    for commit in ("a" * 40, "b" * 40):
+        for path in ("refs/main", f"snapshots/{commit}/config.json"):
+            (file := tmp_path / "models--their--nli" / path).parent.mkdir(
+                parents=True, exist_ok=True
+            )
+            file.write_text(commit)
+        assert Entailment("their/nli").revision == commit
+        keys.add(Entailment("their/nli")._cache.key(PAIRS[0]))
+    assert len(keys) == 2
