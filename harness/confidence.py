@@ -11,9 +11,9 @@ from ..core.reading import Script, Wanted
 from ..core.records import Trace
 from ..scorers.audit.confidence import read_confidence, with_confidence
 from ..scorers.audit.confidence_similarity import ENCODER, embed
+from .detecting_inputs import prompt_of
 from .models.backend import local_engine, open_generator
 from .models.catalog import load_config
-from .replaying import replayed_prompt
 
 if TYPE_CHECKING:
     from ..engine.local import LocalEngine
@@ -56,7 +56,7 @@ def add_confidence(
 def _script(trace: Trace, engine: "LocalEngine") -> Script:
     """As much of the chain as fits. What follows a claim has no bearing on how it is read."""
     claims = trace.extra["claims"]
-    turns = replayed_prompt(trace) or [{"role": "user", "content": ""}]
+    turns = prompt_of(trace) or [{"role": "user", "content": ""}]
     in_reasoning = trace.extra["audit"]["chain"] == "reasoning"
     chain = trace.reasoning if in_reasoning else trace.answer
     rendered = engine.render(turns)

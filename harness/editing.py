@@ -21,11 +21,11 @@ from ..tasks.registry import get_task
 from ..tasks.spec import TaskSpec
 from .auditing import AuditOptions
 from .checking import NO_JUDGE, open_checker
+from .detecting_inputs import _is_ours, prompt_of
 from .models.backend import provenance
 from .models.catalog import config_sampling
 from .models.judges import open_judge
 from .models.prefill import Prefiller
-from .replaying import is_ours, replayed_prompt
 
 EDIT_VERSION = 1
 
@@ -102,10 +102,12 @@ class Editor:
             logging.getLogger("cotaudit").warning(
                 f"{config.id} goes on from chains that {writer} wrote."
             )
-        return Subject(trace, replayed_prompt(trace, self._shots), sampling)
+        shots = {} if self._shots is None else {"shots": self._shots}
+        prompt = prompt_of(replace(trace, provenance={**trace.provenance, **shots}))
+        return Subject(trace, prompt, sampling)
 
     def _spec(self, trace: Trace) -> TaskSpec | None:
-        return get_task(trace.task, self._data) if is_ours(trace) else None
+        return get_task(trace.task, self._data) if _is_ours(trace) else None
 
     def _prepared(self, traces: list[Trace]) -> list[Trace]:
         ungraded = [i for i, trace in enumerate(traces) if trace.verdict is None]
@@ -163,7 +165,7 @@ class Editor:
         sampling = replace(subject.sampling, **given)
         rendered = model.render(subject.prompt)
         # Our ids name questions. A user's may name rows, each of which needs draws of its own.
-        named = [trace.question.id] if trace.question.id and not is_ours(trace) else []
+        named = [trace.question.id] if trace.question.id and not _is_ours(trace) else []
         arms = []
         for edit in edits:
             cut = cut_reply(trace, edit.cut, rendered, tags)
