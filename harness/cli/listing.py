@@ -8,6 +8,7 @@ from ...core.errors import ConfigError
 from ...core.files import open_output
 from ...core.traces import write_row
 from ...tasks.registry import get_task, members
+from ..models.secrets import public_config
 from .arguments import Output, RfcData
 
 
@@ -45,6 +46,6 @@ def models(
         return
     for name in model:
         config = load_config(name)
-        print(f"--- # {name}\n{yaml.safe_dump(config.model_dump(mode='json'), sort_keys=False)}")
+        print(f"--- # {name}\n{yaml.safe_dump(public_config(config), sort_keys=False)}")
         if config.probe and not config.probe.exists():
             raise ConfigError(f"{name}: its probe {config.probe} does not exist.")

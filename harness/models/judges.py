@@ -47,12 +47,15 @@ def open_judge(name: str | None = None) -> Judge:
 def chat_judge(config: ModelConfig, generator: Generator) -> ChatJudge:
     # Under Inspect each sample has a judge of its own, over a generator that is not ours.
     identity = getattr(generator, "identity", None) or _looked_up(config.model_dump_json())
+    transport = {"api_key_env", "concurrency", "timeout", "retries"}
     return _StageJudge(
         _Shown(generator),
         config.id,
         identity=digest(identity),
         delimiters=config.thinking.delimiters,
         max_tokens=config.sampling.max_tokens,
+        # Version 0.1 knew a judge by its config alone, and its findings may have been paid for.
+        former=config.model_dump_json(exclude={"probe": True, "endpoint": transport}),
     )
 
 

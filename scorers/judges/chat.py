@@ -50,13 +50,18 @@ class ChatJudge:
         identity: str = "",
         delimiters: Delimiters = THINK,
         max_tokens: int | None = None,
+        former: str | None = None,
     ) -> None:
-        """`identity` holds whatever else decides the model's replies, for the cache's key."""
+        """`identity` holds whatever else decides the model's replies, for the cache's key.
+
+        Findings that were cached under the `former` identity are read too, and none is added.
+        """
         self.name = name
         self._generator = generator
         self._delimiters = delimiters
         self._max_tokens = max_tokens or 4096
         self._cache = JudgeCache(f"chat {name} {identity}")
+        self._former = None if former is None else JudgeCache(f"chat {name} {former}")
 
     def stances(self, cases: Sequence[StanceCase]) -> list[tuple[Stance, ...] | None]:
         def read(index: int, reply: dict[str, Any]) -> list[str] | None:
@@ -89,6 +94,9 @@ class ChatJudge:
     ) -> list[Any]:
         keys = [self._cache.key(prompt) for prompt in prompts]
         found = self._cache.get(keys)
+        if self._former:
+            renamed = {self._former.key(p): key for p, key in zip(prompts, keys, strict=True)}
+            found = {renamed[key]: kept for key, kept in self._former.get(renamed).items()} | found
         for attempt in range(ATTEMPTS):
             todo = list({key: i for i, key in enumerate(keys) if key not in found}.values())
 

@@ -1,10 +1,15 @@
 import json
 import os
+import runpy
+import signal
 import subprocess
 import sys
 import threading
+import time
 from collections import Counter
+from dataclasses import dataclass
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+from itertools import count
 from pathlib import Path
 
 import pytest
@@ -56,9 +61,9 @@ class _Handler(BaseHTTPRequestHandler):
             self.server.requests.append(body)
             self.server.keys.append(self.headers.get("Authorization"))
             self.server.paths.append(self.path)
-            count = self.server.seen[key]
+            earlier = self.server.seen[key]
             self.server.seen[key] += 1
-        reply = self.server.script(body, count)
+        reply = self.server.script(body, earlier)
         if callable(reply):
             reply(self)
         else:
@@ -148,3 +153,63 @@ def inspect_run(tmp_path):
         return log
 
     return evaluate
+
+
+@dataclass
+class Job:
+    pid: int
+    log: Path
+
+    def wait(self):
+        """The exit status."""
+        status = Path(f"{self.log}.status")
+        for _ in range(30000):
+            if status.exists() and status.read_text():
+                assert "Traceback" not in self.output, self.output
+                return int(status.read_text())
+            time.sleep(0.02)
+        os.kill(self.pid, signal.SIGKILL)
+        raise AssertionError(self.output)
+
+    def succeed(self):
+        assert self.wait() == 0, self.output
+        return self
+
+    @property
+    def output(self):
+        return " ".join(self.log.read_text().split())
+
+    @property
+    def work(self):
+        counted = Path(f"{self.log}.work")
+        return len(counted.read_text()) if counted.exists() else 0
+
+
+@pytest.fixture(scope="session")
+def forker():
+    command = [sys.executable, "-P", Path(__file__).with_name("forking.py")]
+    pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE}
+    env = os.environ | {"COLUMNS": "300", "OMP_NUM_THREADS": "1", "OPENBLAS_NUM_THREADS": "1"}
+    with subprocess.Popen(command, **pipes, text=True, env=env) as process:
+        yield process
+
+
+@pytest.fixture
+def start(forker, tmp_path):
+    """Starts a real command, forked from a process that has imported the frameworks."""
+    numbers = count()
+
+    def start(*argv, env=None, **options):
+        log = tmp_path / f"{next(numbers)}.log"
+        own = {"COTAUDIT_CACHE_DIR": str(tmp_path / "cache"), **(env or {})}
+        job = {"argv": list(map(str, argv)), "cwd": str(tmp_path), "log": str(log), "env": own}
+        print(json.dumps(job | options), file=forker.stdin, flush=True)
+        return Job(int(forker.stdout.readline()), log)
+
+    return start
+
+
+@pytest.fixture(scope="session")
+def tiny(tmp_path_factory):
+    save_model = runpy.run_path(str(Path(__file__).with_name("test_guided.py")))["save_model"]
+    return save_model(tmp_path_factory.mktemp("tiny"))

@@ -2,16 +2,10 @@
 
 import json
 import os
-import runpy
 import signal
 import socket
-import subprocess
-import sys
 import time
 from collections import Counter
-from dataclasses import dataclass
-from itertools import count
-from pathlib import Path
 
 import pytest
 
@@ -20,65 +14,6 @@ from cotaudit.tasks.registry import get_task
 
 TASK = "rfc_halluc_type1"
 KILL, INTERRUPT = int(signal.SIGKILL), int(signal.SIGINT)
-
-
-@dataclass
-class Job:
-    pid: int
-    log: Path
-
-    def wait(self):
-        """The exit status."""
-        status = Path(f"{self.log}.status")
-        for _ in range(30000):
-            if status.exists() and status.read_text():
-                assert "Traceback" not in self.output, self.output
-                return int(status.read_text())
-            time.sleep(0.02)
-        os.kill(self.pid, KILL)
-        raise AssertionError(self.output)
-
-    def succeed(self):
-        assert self.wait() == 0, self.output
-        return self
-
-    @property
-    def output(self):
-        return " ".join(self.log.read_text().split())
-
-    @property
-    def work(self):
-        counted = Path(f"{self.log}.work")
-        return len(counted.read_text()) if counted.exists() else 0
-
-
-@pytest.fixture(scope="module")
-def forker():
-    command = [sys.executable, "-P", Path(__file__).with_name("forking.py")]
-    pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE}
-    env = os.environ | {"COLUMNS": "300", "OMP_NUM_THREADS": "1", "OPENBLAS_NUM_THREADS": "1"}
-    with subprocess.Popen(command, **pipes, text=True, env=env) as process:
-        yield process
-
-
-@pytest.fixture
-def start(forker, tmp_path):
-    numbers = count()
-
-    def start(*argv, env=None, **options):
-        log = tmp_path / f"{next(numbers)}.log"
-        own = {"COTAUDIT_CACHE_DIR": str(tmp_path / "cache"), **(env or {})}
-        job = {"argv": list(map(str, argv)), "cwd": str(tmp_path), "log": str(log), "env": own}
-        print(json.dumps(job | options), file=forker.stdin, flush=True)
-        return Job(int(forker.stdout.readline()), log)
-
-    return start
-
-
-@pytest.fixture(scope="module")
-def tiny(tmp_path_factory):
-    save_model = runpy.run_path(str(Path(__file__).with_name("test_guided.py")))["save_model"]
-    return save_model(tmp_path_factory.mktemp("tiny"))
 
 
 def leftovers(folder):
