@@ -1,6 +1,6 @@
 """Confidence across the reflection links of real R1-Distill traces, as Markdown tables.
 
-    python benchmarks/confidence.py DATA/traces/race_nq_r1_distill_qwen_7b/result.json --limit 60
+    python benchmarks/confidence.py DATA/traces/race_nq_r1_distill_qwen_7b/result.json --limit 40
 
 The reading model is not the one that wrote the traces.
 """
@@ -18,7 +18,7 @@ def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("traces", type=Path)
     parser.add_argument("--model", default="smollm2-360m")
-    parser.add_argument("--limit", type=int, default=60)
+    parser.add_argument("--limit", type=int, default=40)
     given = parser.parse_args()
 
     rows = json.loads(given.traces.read_text())[: given.limit]

@@ -44,7 +44,7 @@ def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("run", type=Path)
     parser.add_argument("--model", required=True)
-    parser.add_argument("--size", type=int, default=40, help="traces in each stratum")
+    parser.add_argument("--size", type=int, default=24, help="traces in each stratum")
     parser.add_argument("--max-tokens", type=int, default=96)
     parser.add_argument("-o", "--output", type=Path, required=True)
     given = parser.parse_args()
