@@ -72,7 +72,9 @@ def test_both_frameworks_give_the_same_pooled_auroc(
     for name in ("perplexity", "selfcheck_ngram", "length"):
         scores = [row["scores"][name] for row in labelled]
         assert first[f"auroc/{name}"] == pytest.approx(roc_auc_score(labels, scores))
-    assert all(trace.extra["detection"]["samples"]["count"] == 4 for trace in traces_in(log))
+    # An empty response is no sample of the others.
+    counts = [trace.extra["detection"]["samples"] for trace in traces_in(log)]
+    assert {(found["wanted"], found["count"]) for found in counts} == {(4, 3), (4, 4)}
 
 
 def test_weights_asked_of_an_api_are_refused_before_any_request(server, lm_eval_run, inspect_run):
