@@ -59,7 +59,7 @@ def _script(trace: Trace, engine: "LocalEngine") -> Script:
     turns = prompt_of(trace) or [{"role": "user", "content": ""}]
     in_reasoning = trace.extra["audit"]["chain"] == "reasoning"
     chain = trace.reasoning if in_reasoning else trace.answer
-    rendered = engine.render(turns)
+    rendered = turns if isinstance(turns, str) else engine.render(turns)
 
     def length(claim: Mapping[str, Any]) -> int:
         text = (rendered + chain[: claim["end"]]).encode(errors="replace").decode()

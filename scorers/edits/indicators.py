@@ -102,7 +102,9 @@ def measure(cases: Sequence[Continuation], readers: Readers) -> list[Indicators]
 def gives_answer(case: Continuation, read_answer: ReadAnswer) -> bool | None:
     """Whether a correction is the right answer by itself, or a false claim a wrong one."""
     verdict = read_answer(case.original, case.claim)
-    return verdict and verdict.outcome == ("correct" if case.replaces else "hallucinated")
+    if verdict is None:
+        return None
+    return verdict.outcome == ("correct" if case.replaces else "hallucinated")
 
 
 def _can_persist(cases: Sequence[Continuation], checker: Checker) -> list[bool]:
