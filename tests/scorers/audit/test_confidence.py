@@ -150,3 +150,12 @@ def test_writers_and_probes_are_not_pooled():
         "no probe, written by a",
         "no probe, written by b",
     ]
+
+
+@pytest.mark.parametrize(("similarity", "pairs"), [(0.5, 1), (-0.5, 0)])
+def test_a_baseline_moves_towards_the_prompt_as_its_link_does(similarity, pairs):
+    trace = measured()
+    trace.extra["claims"][0]["confidence"]["similarity"] = 0.5
+    trace.extra["claims"][5]["confidence"]["similarity"] = similarity
+    counts = {row[0]: row[1] for row in confidence_tables([trace])[1].rows}
+    assert (counts["all links"], counts["nearer the prompt"]) == (1, pairs)
