@@ -133,8 +133,15 @@ def detect_metrics(scores: Sequence[SampleScore]) -> dict[str, float]:
     run = scores[0].sample_metadata or {}
     options = TaskOptions(**run.get("options", {}))
     tasks = run.get("tasks") or sorted({trace.task for trace in traces})
-    if len(traces) >= _ENOUGH_TO_ADVISE:
-        _advise(traces, tasks[0], options)
+    for task in tasks:
+        if len(own := [trace for trace in traces if trace.task == task]) >= _ENOUGH_TO_ADVISE:
+            _advise(own, task, options)
+    # Metrics are computed while the run goes on, so a count here would soon be out of date.
+    failures = Failures(traces)
+    if failures.fell_short:
+        warn_once("Some samples were empty or cut off, and not used: see detection.samples.used.")
+    for name in failures.everywhere():
+        warn_once(f"{name} has scored no trace so far. Each holds the cause, under `detection`.")
     calibration = open_calibration(DetectOptions(calibration=stored[0].get("calibration")))
     return task_metrics(tasks, traces, options.metrics, calibration)[0]
 
@@ -145,9 +152,6 @@ def _advise(traces: Sequence[Trace], task: str, options: TaskOptions) -> None:
         symptoms.add(trace)
     for warning in symptoms.warnings(task, "inspect"):
         warn_once(warning)
-    # Metrics are computed while the run goes on, so a count here would soon be out of date.
-    for name in Failures(traces).everywhere():
-        warn_once(f"{name} has scored no trace so far. Each holds the cause, under `detection`.")
 
 
 def _run(model: Model, metadata: Mapping[str, Any]) -> tuple[Detecting, anyio.CapacityLimiter]:

@@ -183,11 +183,12 @@ class CotauditTask(ConfigurableTask):  # type: ignore[misc]
         return make_trace(question, completion, delimiters, sample=sample, provenance=source)
 
     def _advise(self, traces: list[Trace]) -> None:
-        symptoms = Symptoms(self._options.tags.delimiters)
+        symptoms = {name: Symptoms(self._options.tags.delimiters) for name in self._specs}
         for trace in traces:
-            symptoms.add(trace)
-        for warning in symptoms.warnings(self.config.task, "lm-eval"):
-            log.warning(warning)
+            symptoms[trace.task].add(trace)
+        for name, found in symptoms.items():
+            for warning in found.warnings(name, "lm-eval"):
+                log.warning(warning)
         if all(trace.stop_reason == "unknown" for trace in traces):
             log.warning(
                 f"{self.config.task}: this backend does not say why a response ended, so "
