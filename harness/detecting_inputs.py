@@ -48,7 +48,7 @@ class Questions:
         return trace
 
 
-def _is_ours(trace: Trace) -> bool:
+def is_ours(trace: Trace) -> bool:
     return trace.task in TASKS and trace.question.gold is not None
 
 
@@ -58,7 +58,7 @@ def prompt_of(trace: Trace) -> str | Messages:
     Empty if it has none of these.
     """
     text = trace.question.text
-    if _is_ours(trace):
+    if is_ours(trace):
         text = get_task(trace.task, shots=trace.provenance.get("shots")).prompt(trace.question)
     system = _system(trace)
     # A conversation's own turns may hold the passages already.
@@ -134,7 +134,7 @@ class Siblings:
 def _question_key(trace: Trace) -> object:
     question = trace.question
     # Our ids name questions. A user's may name rows.
-    asked = question.id if _is_ours(trace) else question.text or question.id
+    asked = question.id if is_ours(trace) else question.text or question.id
     setting = [trace.provenance.get("shots"), _system(trace), _passages(trace.extra.get("context"))]
     return trace.task, model_of(trace), asked, str(setting)
 

@@ -62,6 +62,10 @@ class Failures:
         ]
         return [f"{', '.join(failed)}: {text}" for text, failed in names.items()] + shortfalls
 
+    @property
+    def fell_short(self) -> bool:
+        return any(counts["short"] for counts in self._samples.values())
+
     def everywhere(self) -> list[str]:
         """The detectors that scored the chosen part of no trace."""
         return [

@@ -21,7 +21,7 @@ from ..tasks.registry import get_task
 from ..tasks.spec import TaskSpec
 from .auditing import AuditOptions
 from .checking import NO_JUDGE, open_checker
-from .detecting_inputs import _is_ours, prompt_of
+from .detecting_inputs import is_ours, prompt_of
 from .models.backend import provenance
 from .models.catalog import config_sampling
 from .models.judges import open_judge
@@ -81,7 +81,7 @@ class Editor:
                 continue
             found = [(index, arm, reply) for arm in plan if (reply := next(done))]
             if len(found) < len(plan):
-                plans[index] = "its chain does not fit the model's context window"
+                plans[index] = "its chain does not fit the context window, or was withheld"
             else:
                 written += found
         rows: list[list[dict[str, Any]]] = [[] for _ in traces]
@@ -107,7 +107,7 @@ class Editor:
         return Subject(trace, prompt, sampling)
 
     def _spec(self, trace: Trace) -> TaskSpec | None:
-        return get_task(trace.task, self._data) if _is_ours(trace) else None
+        return get_task(trace.task, self._data) if is_ours(trace) else None
 
     def _prepared(self, traces: list[Trace]) -> list[Trace]:
         ungraded = [i for i, trace in enumerate(traces) if trace.verdict is None]
@@ -165,7 +165,7 @@ class Editor:
         sampling = replace(subject.sampling, **given)
         rendered = model.render(subject.prompt)
         # Our ids name questions. A user's may name rows, each of which needs draws of its own.
-        named = [trace.question.id] if trace.question.id and not _is_ours(trace) else []
+        named = [trace.question.id] if trace.question.id and not is_ours(trace) else []
         arms = []
         for edit in edits:
             cut = cut_reply(trace, edit.cut, rendered, tags)

@@ -64,10 +64,11 @@ def edit(
     from ..auditing import AuditOptions, open_finder
     from ..editing import EDIT_VERSION, Editor
     from ..models.catalog import load_config
+    from ..models.identity import model_identity, named_identity
     from ..models.prefill import open_prefiller
     from ..sources import read_traces, source_files
     from ..stages import count_traces, run_stage
-    from .grade import reasoning_tags
+    from .grade import other_inputs, reasoning_tags
     from .tables import console, show_tables
 
     settings = parse_edit_settings(
@@ -83,9 +84,9 @@ def edit(
     decided_by = {
         "edit": EDIT_VERSION,
         "settings": settings.model_dump(mode="json"),
-        "model": config.model_dump(mode="json"),
+        "model": model_identity(config),
         "prompt": [
-            tokenizer,
+            named_identity(tokenizer),
             template and template.expanduser().read_bytes().hex(),
             send_bos,
             shots,
@@ -93,7 +94,8 @@ def edit(
         **options.settings(),
     }
     tally = EditTally()
-    with open_output(output, [*files, *options.inputs, *filter(None, [template])]) as stream:
+    others = [*options.inputs, *other_inputs(None, model, judge), *filter(None, [template])]
+    with open_output(output, [*files, *others]) as stream:
         traces = (find(trace, place) for trace, place in read_traces(files, tags))
         total = partial(count_traces, files)
         for trace in run_stage(traces, editor, "Editing", decided_by, _BATCH, total):

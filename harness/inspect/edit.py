@@ -39,7 +39,7 @@ _FROM_METADATA = ("correction", "false_claim", "error_text", "context")
 
 
 def edit_solver(arguments: Mapping[str, Any]) -> Solver:
-    from .guided import _questions, _request
+    from .guided import questions_by_id, request_of
 
     with plain_errors():
         settings = parse_edit_settings(arguments, _OTHERS)
@@ -67,11 +67,11 @@ def edit_solver(arguments: Mapping[str, Any]) -> Solver:
             if state.tools:
                 raise ConfigError("Editing does not support tool calls.")
             edit, writer = batcher(model, task), prefiller(model, task.tags)
-            request = _request(model, state, writer.config)
+            request = request_of(model, state, writer.config)
             name = state.metadata["task"] if prepared else ""
             question = Question(str(state.sample_id), state.user_prompt.text)
             if prepared:
-                question = _questions(task, name)[question.id]
+                question = questions_by_id(task, name)[question.id]
             tags = writer.config.thinking.delimiters
             known = prepared or {"opened": tags.opened_by(writer.render(request.prompt))}
         state = await draw(state, generate)
@@ -140,7 +140,7 @@ def _score(row: Mapping[str, Any]) -> Score:
 
 
 def _prefiller(model: Model, tags: Thinking, arguments: Mapping[str, Any]) -> Prefiller:
-    from .guided import _engine
+    from .guided import engine_of
 
     api: Any = model.api
     if isinstance(api, CotauditAPI):
@@ -152,7 +152,7 @@ def _prefiller(model: Model, tags: Thinking, arguments: Mapping[str, Any]) -> Pr
             f"An edit needs a raw prefill, which '{model}' does not offer. Use hf/ID, or "
             "--model cotaudit/MODEL with local weights or a server's completions endpoint."
         )
-    return local_prefiller(_engine(model, tags))
+    return local_prefiller(engine_of(model, tags))
 
 
 def _audit_options(arguments: Mapping[str, Any], task: TaskOptions) -> AuditOptions:

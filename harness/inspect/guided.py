@@ -34,7 +34,7 @@ def guided_solver(arguments: Mapping[str, Any]) -> Solver:
 
     @cache
     def tools(model: Model, tags: Thinking) -> tuple[Solving, Batcher[Problem, Solution]]:
-        solving = Solving(_engine(model, tags), settings, path)
+        solving = Solving(engine_of(model, tags), settings, path)
         return solving, Batcher(solving)
 
     # The command line has chosen its model by now. An error here stops the run and exits
@@ -50,11 +50,11 @@ def guided_solver(arguments: Mapping[str, Any]) -> Solver:
             if state.tools:
                 raise ConfigError("Guided search does not support tool calls.")
             solving, batcher = tools(model, options.tags if options else Thinking())
-            request = _request(model, state, solving.config)
+            request = request_of(model, state, solving.config)
             problem = make_problem(request)
             if options:
                 task = state.metadata["task"]
-                question = _questions(options, task)[str(state.sample_id)]
+                question = questions_by_id(options, task)[str(state.sample_id)]
                 problem = make_problem(request, task, question)
             seeded = model.config.merge(active_generate_config()).seed is not None
             asked = request if seeded else replace(request, seed=0)
@@ -71,7 +71,7 @@ def guided_solver(arguments: Mapping[str, Any]) -> Solver:
     return solve
 
 
-def _engine(model: Model, tags: Thinking) -> LocalEngine:
+def engine_of(model: Model, tags: Thinking) -> LocalEngine:
     """An engine over the weights that the provider has, or will load."""
     api: Any = model.api
     if isinstance(api, CotauditAPI) and not api.model_config.endpoint:
@@ -88,11 +88,11 @@ def _engine(model: Model, tags: Thinking) -> LocalEngine:
 
 
 @cache
-def _questions(options: TaskOptions, task: str) -> dict[str, Question]:
+def questions_by_id(options: TaskOptions, task: str) -> dict[str, Question]:
     return {question.id: question for question in options.spec(task).load()}
 
 
-def _request(model: Model, state: TaskState, model_config: ModelConfig) -> Request:
+def request_of(model: Model, state: TaskState, model_config: ModelConfig) -> Request:
     config = model.config.merge(active_generate_config())
     sampling = to_sampling(config, config_sampling(model_config, Sampling()))
     if prepared := state.store.get(PREPARED):

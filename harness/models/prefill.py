@@ -151,6 +151,9 @@ class _Served:
         ]
         results: list[Completion | None] = []
         for index, completion in enumerate(self._client.generate(sent)):
+            if completion.withheld:
+                results.append(None)
+                continue
             self._compare(prompts[index] + sent[index].prefill, completion.prompt_tokens)
             if inside[index]:
                 completion = self._stopped(completion, requests[index].sampling.stop)

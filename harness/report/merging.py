@@ -150,7 +150,7 @@ def pass_of(detection: Fields) -> str:
     """Equal for scores that were made in the same way, and so may be evaluated together."""
     record = detection.get("detection")
     known = record if isinstance(record, dict) else {}
-    how = [known.get(key) for key in ("part", "reader", "detectors")]
+    how = [known.get(key) for key in ("part", "reader", "reader_settings", "detectors")]
     names = sorted(detection["scores"].keys() - {"combined"}) if known else []
     return json.dumps([how, sorted(known.get("parts") or ()), names], sort_keys=True)
 

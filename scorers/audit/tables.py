@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 from ...core.errors import DataError
 from ...core.records import Trace
 from ...core.tables import Cell, Figure, Table
-from ..evaluation.labels import group_of, label_of
+from ..evaluation.labels import group_of, known_as, label_of
 from ..intervals import Estimate, estimate_ratios
 from ..summary import Ratios, model_of
 from .auditing import AUDIT_VERSION, is_audited
@@ -82,11 +82,11 @@ class RunTally:
         self.subsets: dict[str, Sums] = defaultdict(lambda: Sums([row.name for row in ROWS]))
         self._ccp: dict[str, Sums] = defaultdict(lambda: Sums(_CCP))
         self._questions: dict[str, _Asked] = {}
+        self._names: dict[str, str] = {}
 
     def add(self, trace: Trace) -> None:
-        question, outcome = trace.question, outcome_of(trace)
-        name = question.id or question.text
-        group = group_of(trace)
+        name, outcome = known_as(trace, self._names), outcome_of(trace)
+        group = group_of(trace, name)
         try:
             if (version := trace.extra["audit"]["version"]) != AUDIT_VERSION:
                 raise DataError(f"{name[:80]}: this cotaudit cannot read audit version {version}.")

@@ -32,9 +32,9 @@ def label_of(trace: Trace) -> int | None:
     return None if label is None else int(label)
 
 
-def group_of(trace: Trace) -> str:
-    """What the split and the bootstrap keep together."""
-    return _named_group(trace) or trace.question.id or _asked(trace)
+def group_of(trace: Trace, name: str = "") -> str:
+    """What the split and the bootstrap keep together. `name` stands for its question."""
+    return _named_group(trace) or name or trace.question.id or _asked(trace)
 
 
 def groups_of(traces: Sequence[Trace]) -> list[str]:
@@ -54,6 +54,14 @@ def groups_of(traces: Sequence[Trace]) -> list[str]:
             first, second = sorted((root(askers.setdefault(_asked(trace), name)), root(name)))
             parents[second] = first
     return [root(name) for name in names]
+
+
+def known_as(trace: Trace, names: dict[str, str]) -> str:
+    """For a stream: the name of the first row that asked this question, which `names` keeps."""
+    name = trace.question.id or _asked(trace)
+    if _named_group(trace) or not trace.question.text:
+        return name
+    return names.setdefault(digest(_asked(trace)), name)
 
 
 def fingerprint_of(trace: Trace) -> str:

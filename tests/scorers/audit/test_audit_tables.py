@@ -14,7 +14,7 @@ WRONG, RIGHT = "RFC 3866 was published in 2003.", "RFC 3866 was published in Jul
 
 
 def trace(name, chain, outcome=None, **extra):
-    question = Question(name, "When was RFC 3866 published?")
+    question = Question(name, "When was RFC 3866 published?", group=name)
     made = Trace(question, "", chain, "", task="rfc_halluc_type1", extra=extra)
     return audit_traces([replace(made, verdict=outcome and Verdict(outcome))], EXACT)[0]
 
@@ -109,3 +109,12 @@ def test_a_damaged_or_newer_audit_is_refused():
     for damage in ({"claims": [{}]}, {"audit": good.extra["audit"] | {"version": 2}}):
         with pytest.raises(DataError, match=r"^a\b"):
             audit_tables([replace(good, extra=good.extra | damage)])
+
+
+def test_rows_with_an_id_each_count_by_their_question():
+    def table(name):
+        chains = [WRONG, RIGHT, f"{WRONG} {WRONG}", RIGHT]
+        rows = [Trace(Question(name(n), f"Q{n % 4}?"), "", chains[n % 4], "") for n in range(80)]
+        return [list(map(str, row)) for row in audit_tables(audit_traces(rows, EXACT))[0].rows]
+
+    assert table(str) == table(lambda n: str(n % 4))
