@@ -2,6 +2,7 @@
 
 import csv
 import itertools
+import re
 from collections import Counter
 from collections.abc import Collection, Iterator, Mapping
 from dataclasses import dataclass
@@ -112,7 +113,7 @@ def _table(lines: Iterator[str], path: Path, known: Collection[str]) -> Iterator
         # A line break within a cell is the same whichever system saved it.
         (line.replace("\r\n", "\n") for line in itertools.chain(head[skipped:], lines)),
         delimiter=delimiter,
-        skipinitialspace=f"{delimiter} " in head[skipped - 1],
+        skipinitialspace=f"{delimiter} " in re.sub('"[^"]*"', '""', head[skipped - 1]),
         strict=True,
     )
     while True:
@@ -141,22 +142,22 @@ def _table(lines: Iterator[str], path: Path, known: Collection[str]) -> Iterator
 
 def _find_header(head: list[str], path: Path, known: Collection[str]) -> tuple[int, list[str], str]:
     """The first line that names the most known columns: a note above it may name one too."""
-    readings = [
-        (number, [cell.strip() for cell in next(cells, [])], delimiter)
-        for number, line in enumerate(head, 1)
-        if len(line) <= _LONGEST_HEADER
-        for delimiter in ",\t;|"
-        for cells in [csv.reader([line], delimiter=delimiter, skipinitialspace=True)]
-    ]
-    hits = [
-        len({key for cell in cells if (key := _key(cell)) in known}) for _, cells, _ in readings
-    ]
-    if not any(hits):
+    most, found, quoted = 0, None, False
+    for number, line in enumerate(head, 1):
+        # A response may list such names too: within its cell's quotes, or with other delimiters.
+        delimiters = found[2] if found and most > 1 else ",\t;|"
+        for delimiter in "" if quoted or len(line) > _LONGEST_HEADER else delimiters:
+            cells = next(csv.reader([line], delimiter=delimiter, skipinitialspace=True), [])
+            hits = len({key for cell in cells if (key := _key(cell)) in known})
+            if hits > most:
+                most, found = hits, (number, [cell.strip() for cell in cells], delimiter)
+        quoted ^= bool(found and line.count('"') % 2)
+    if not found:
         raise DataError(
             f"{path} is not JSON, and no header in its first {_HEADER_WITHIN} lines names a "
             f"column such as {', '.join(itertools.islice(known, _NAMES_SHOWN))}."
         )
-    number, header, delimiter = readings[hits.index(max(hits))]
+    number, header, delimiter = found
     if repeated := [name for name, count in Counter(header).items() if name and count > 1]:
         raise DataError(f"{path}, line {number}: two columns are named '{repeated[0]}'.")
     return number, header, delimiter

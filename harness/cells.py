@@ -15,6 +15,7 @@ _OF_STAGES = (
     "first_error",
 )
 _OF_A_USER = ("samples", "statements", "facts", "context", "evidence", "reference")
+_MISSING = ("none", "null", "nan", "na", "n/a")
 _WHOLE = re.compile(r"\s*(\d{1,18})(?:\.0*)?\s*")
 
 
@@ -25,14 +26,18 @@ def restore(fields: Mapping[str, Any], place: str) -> dict[str, Any]:
     for name in ("sample", "trace_version"):
         if name in row:
             row[name] = _whole(row[name])
-    if row.get("truncated") is not None:
+    if str(row.get("truncated", False)).strip().lower() in _MISSING:
+        row["truncated"] = None
+    elif "truncated" in row:
         row["truncated"] = flag(row, "truncated", place)
     for name in (*_OF_A_USER, *_OF_STAGES):
         # Such a field may be plain text too. A stage that needs a list says so.
         if name in row:
             with suppress(DataError):
                 value = structure(row, name, place)
-                row[name] = value if name in _OF_STAGES or isinstance(value, list) else row[name]
+                # "[1]" is a citation.
+                listed = isinstance(value, list) and not any(type(v) is int for v in value)
+                row[name] = value if name in _OF_STAGES or listed else row[name]
     if "trace_version" in row and isinstance(row.get("about"), str):
         _restore_trace(row, place)
     return row

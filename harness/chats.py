@@ -43,6 +43,8 @@ def read_chat(row: Mapping[str, Any], place: str) -> Chat:
         return Chat(dict(row))
     messages = structure(row, name, place)
     if not isinstance(messages, list):
+        if "response" in row:  # It is the user's own column, such as a count.
+            return Chat(dict(row))
         raise DataError(f"{place}: '{name}' must be a list of turns with 'role' and 'content'.")
     turns = [_turn(message, f"{place}, message {n}") for n, message in enumerate(messages, 1)]
     start = max((n + 1 for n, turn in enumerate(turns) if turn.role == "user"), default=0)

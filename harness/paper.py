@@ -14,6 +14,9 @@ from ..core.traces import trace_from_row
 from ..tasks.lookup import PAPER_OPEN, PAPER_TYPE1, PAPER_TYPE2
 from .cells import flag, restore, structure
 
+_Read = tuple[Trace, str, bool]
+"""A trace, its place, and whether the row gave its sample's number."""
+
 _WRONG = ("wrong_fact1", "wrong_fact2", "wrong_fact3")
 PAPER_FIELDS = ("answers", "answer_id", "cot", "result", "question_type", "rfc_section", *_WRONG)
 
@@ -43,12 +46,13 @@ def is_paper(row: Mapping[str, Any]) -> bool:
     """Whether the row is a question with its `answers`, or one of those answers by itself."""
     if row.keys() & {"trace_version", "response", "reasoning", "reasoning_content", "messages"}:
         return False
-    return "cot" in row or "answers" in row
+    return any(name.strip().lower() in ("cot", "answers") for name in row)
 
 
-def paper_traces(row: Mapping[str, Any], place: str, tags: Thinking) -> Iterator[tuple[Trace, str]]:
+def paper_traces(row: Mapping[str, Any], place: str, tags: Thinking) -> Iterator[_Read]:
+    row = canonical_keys(row, PAPER_FIELDS, place)
     if "cot" in row:
-        yield _trace(row, place, tags), place
+        yield _trace(row, place, tags)
         return
     answers = structure(row, "answers", place)
     if not (isinstance(answers, list) and answers and all(isinstance(a, dict) for a in answers)):
@@ -63,19 +67,22 @@ def paper_traces(row: Mapping[str, Any], place: str, tags: Thinking) -> Iterator
         if not {"cot", "answer"} <= own.keys():
             raise DataError(f"{at}: needs 'cot' and 'answer'. Found: {', '.join(own):.200}.")
         asked = own.get("question") or row.get("question")
-        yield _trace({**shared, **own, "question": asked}, at, tags), at
+        yield _trace({**shared, **own, "question": asked}, at, tags)
 
 
-def _trace(given: Mapping[str, Any], place: str, tags: Thinking) -> Trace:
+def _trace(given: Mapping[str, Any], place: str, tags: Thinking) -> _Read:
     row = {name: value for name, value in given.items() if name != "cot"}
-    if "answer_id" in row:
-        row.setdefault("sample", row["answer_id"])
-    trace = trace_from_row(
-        restore(row | {"reasoning": given["cot"]}, place), place, tags.delimiters
-    )
+    if "answer_id" in row and row.get("sample") in ("", None):
+        row["sample"] = row["answer_id"]
+    fields = restore(row | {"reasoning": given["cot"]}, place)
+    trace = trace_from_row(fields, place, tags.delimiters)
+    return _labelled(trace, row, place), place, fields.get("sample") == trace.sample
+
+
+def _labelled(trace: Trace, row: Mapping[str, Any], place: str) -> Trace:
     result = flag(row, "result", place)
     wrong = [text for name in _WRONG if (text := str(row.get(name) or "").strip())]
-    if result is None and not wrong and "question_type" not in row:
+    if result is None and not wrong and _question_type(row) not in _FALSE_PREMISES:
         return trace
     misleading = _has_false_premises(row, bool(wrong), place)
     extra = dict(trace.extra) | ({"source_id": row["id"]} if "id" in row else {})
@@ -101,8 +108,12 @@ def _trace(given: Mapping[str, Any], place: str, tags: Thinking) -> Trace:
     return replace(trace, question=question, task=task, extra=extra)
 
 
+def _question_type(row: Mapping[str, Any]) -> str:
+    return re.sub(r"[\s-]+", "_", str(row.get("question_type") or "").strip().lower())
+
+
 def _has_false_premises(row: Mapping[str, Any], has_wrong_facts: bool, place: str) -> bool:
-    named = re.sub(r"[\s-]+", "_", str(row.get("question_type") or "").strip().lower())
+    named = _question_type(row)
     misleading = _FALSE_PREMISES.get(named) if named else has_wrong_facts or None
     if misleading is None:
         found = f"is {row['question_type']!r:.60}" if named else "is missing"

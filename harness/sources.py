@@ -19,7 +19,7 @@ from ..tasks.lookup import PAPER_OPEN
 from .cells import restore
 from .chats import Chat, read_chat
 from .lmeval.logs import is_sample, sample_traces, samples_files
-from .paper import PAPER_FIELDS, is_paper, paper_traces
+from .paper import is_paper, paper_traces
 
 _TOTAL = re.compile(r"(?i)(?:grand )?(?:totals?|sum|average|mean):?")
 _EARLIER_TURNS = (
@@ -113,7 +113,7 @@ def _read_file(
     seen: Counter[int] = Counter()
     warned: set[str] = set()
     only_filter = None
-    for row in read_rows(path, (*USER_FIELDS, *PAPER_FIELDS)):
+    for row in read_rows(path, USER_FIELDS):
         if is_sample(row.fields):
             # lm-eval writes each document once for each of a task's filters.
             only_filter = only_filter or row.fields.get("filter")
@@ -141,11 +141,7 @@ def _read_file(
 def _row_traces(row: Row, tags: Thinking) -> Iterator[tuple[Trace, str, bool, str]]:
     """Each trace, its place, whether the row gave its sample's number, and any warning."""
     if is_paper(row.fields):
-        for trace, place in paper_traces(row.fields, row.place, tags):
-            numbered = any(
-                str(number).isdecimal()
-                for number in (row.fields.get("sample"), trace.extra.get("answer_id"))
-            )
+        for trace, place, numbered in paper_traces(row.fields, row.place, tags):
             doubtful = trace.task == PAPER_OPEN and trace.extra.get("label") == 1
             yield trace, place, numbered, _FALSE_CONTROL if doubtful else ""
         return

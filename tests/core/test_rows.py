@@ -112,3 +112,23 @@ def test_version_1_of_the_trace_format_reads_and_writes_unchanged():
     )
     assert trace_from_row(row) == trace
     assert trace_to_row(trace) == row
+
+
+@pytest.mark.parametrize(
+    ("cell", "delimiter"),
+    [
+        ('"So:\n| Model | Task | Label |\nend"', ","),
+        ('"Weigh:\nmodel,task,label\nend"', ","),
+        ("Weigh the, model, task, label, and so on", ";"),
+    ],
+)
+def test_a_response_is_never_taken_for_the_header(tmp_path, cell, delimiter):
+    path = tmp_path / "a.csv"
+    path.write_text(f"Task\nid{delimiter}response\na{delimiter}{cell}\n")
+    rows = read_rows(path, ("id", "response", "model", "task", "label"))
+    assert [row.fields for row in rows] == [{"id": "a", "response": cell.strip('"')}]
+
+
+def test_a_comma_within_a_name_costs_no_cell_its_space(tmp_path):
+    [row] = read(tmp_path, "a.csv", b'id,response,"notes, other"\na, So,\n')
+    assert row["response"] == " So"

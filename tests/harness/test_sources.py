@@ -246,3 +246,18 @@ def test_a_models_unnumbered_answers_are_numbered_across_files(tmp_path):
     assert samples("a.jsonl", "b.jsonl", "c.jsonl") == [0, 1, 2, 0]
     assert samples("a.jsonl", "b.jsonl", "a.jsonl", "link.jsonl") == [0, 1, 2, 0, 1, 2]
     assert samples("d.jsonl", "b.jsonl") == [0, 0]
+
+
+@pytest.mark.parametrize("cell", [None, repr])
+def test_a_users_own_columns_are_kept_as_they_are(tmp_path, cell):
+    own = {"Result": "ok", "result": "fine", "reference": "[1]", "messages": "2"}
+    [trace] = read(tmp_path, {"id": "q", "response": "", "truncated": "NA", **own}, cell=cell)
+    assert own.items() <= trace.extra.items()
+    assert not trace.truncated
+
+
+@pytest.mark.parametrize("numbers", [{"sample": "", "Answer ID": 3}, {"Answer ID": 3.0}])
+def test_a_flat_answer_keeps_its_number(tmp_path, numbers):
+    row = {"Question": "Why?", "CoT": "Hm.", "Answer": "So.", "question_type": "open", **numbers}
+    [trace] = read(tmp_path, row, cell=repr)
+    assert (trace.sample, trace.reasoning, trace.task) == (3, "Hm.", "")
