@@ -55,7 +55,9 @@ def reasoning_tags(model: str | None, opened: bool) -> Thinking:
 
 def other_inputs(data: Path | None, *models: str | None) -> list[Path]:
     """The questions' files, and the configs among `models`."""
-    paths = [*(sorted(data.expanduser().rglob("*")) if data else ()), *filter(None, models)]
+    paths: list[str | Path] = [*filter(None, models)]
+    if data:  # The folder may hold outputs and logs too.
+        paths += [data, data / "facts.json", *sorted(data.expanduser().glob("pairs/*.jsonl"))]
     return [file for path in paths if os.path.isfile(file := Path(path).expanduser())]
 
 
@@ -78,7 +80,7 @@ def grade_stream(
         }
         return [next(by_task[trace.task]) for trace in batch]
 
-    facts = [file_identity(file) for file in other_inputs(data) if file.suffix != ".part"]
+    facts = [file_identity(file) for file in other_inputs(data)]
     settings = {"judge": named_identity(judge), "data": facts}
     yield from run_stage(traces, work, "Grading", settings, _BATCH, total)
 

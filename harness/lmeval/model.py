@@ -14,7 +14,7 @@ from lm_eval.api.model import LM
 from lm_eval.utils import simple_parse_args_string
 
 from ...core.config import ModelConfig
-from ...core.errors import ConfigError
+from ...core.errors import ConfigError, ModelError
 from ...core.generation import Completion, Messages, Request, Sampling, derive_seed
 from ...core.journal import resume_mode
 from ...core.reasoning import split_response
@@ -127,6 +127,7 @@ class CotauditLM(LM):  # type: ignore[misc]
             keys.append(f"{key} {seen[key]}")
             seen[key] += 1
         tasks = sorted({str(instance.task_name) for instance, _ in asked})
+        saving.begin()  # A model that is used again must let go of its failed run's work first.
         with open_journal(tasks, keys[0]) as (journal, tell):
             found = {key: load(saved) for key, saved in journal.take(keys).items()}
             if found:
@@ -192,6 +193,12 @@ class CotauditLM(LM):  # type: ignore[misc]
     def _reply(self, instance: Instance, request: Request, completion: Completion) -> str:
         delimiters = self.model_config.thinking.delimiters
         if not isinstance(instance, TaskRequest):
+            if completion.withheld:
+                raise ModelError(
+                    f"{self.model_config.id} gave no reply to document {instance.doc_id} of "
+                    f"{instance.task_name}: it was filtered, or did not fit. That task would score "
+                    "it as wrong. Shorten the prompt, or choose the other documents with --samples."
+                )
             # Other tasks' answer filters know nothing of reasoning, and would match inside it.
             split = split_response(completion.text, delimiters, opened=completion.opened)
             return split.answer if split.reasoning or split.cut else completion.text

@@ -54,14 +54,21 @@ class World:
         store = _get_default_store()
         key = f"cotaudit/{os.environ.get('TORCHELASTIC_RESTART_COUNT', 0)}/{name}"
         if store.add(f"{key}/asked", 1) == 1:
-            data = make()
+            try:
+                data = make()
+            except BaseException:
+                # A launcher stops only its own machine's processes. The others would wait for days.
+                store.set(f"{key}/size", "-1")
+                raise
             for start in range(0, len(data), _CHUNK):
                 store.set(f"{key}/{start}", data[start : start + _CHUNK])  # type: ignore[arg-type]
             store.set(f"{key}/size", str(len(data)))
             return data
-        store.wait([f"{key}/size"], _PATIENCE)
-        size = int(store.get(f"{key}/size"))
-        return b"".join(store.get(f"{key}/{start}") for start in range(0, size, _CHUNK))
+        with _together():
+            store.wait([f"{key}/size"], _PATIENCE)
+            if (size := int(store.get(f"{key}/size"))) < 0:
+                raise RuntimeError("It failed at work that this one was waiting for.")
+            return b"".join(store.get(f"{key}/{start}") for start in range(0, size, _CHUNK))
 
 
 @contextmanager

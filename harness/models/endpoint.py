@@ -37,6 +37,7 @@ class EndpointClient:
         self._limit_name = "max_tokens"
         self._asking = asyncio.Lock()
         self._has_generation_config: bool | None = None
+        self._refuses_top_k = False
 
     @cached_property
     def identity(self) -> dict[str, Any]:
@@ -137,7 +138,8 @@ class EndpointClient:
         self._transport.warn("has less room than max_tokens. Replies may use what room there is.")
         window = _WINDOW.search(refusal)
         room = int(window[1]) - best.prompt_tokens if window and best.prompt_tokens else 0
-        while best.stop_reason == "length" and refused - taken > max(1, taken // 50):
+        # Not every server says that it cut a reply, so the one token is never taken for all of it.
+        while (taken == 1 or best.stop_reason != "stop") and refused - taken > max(1, taken // 50):
             likely = [limit for limit in (room, room - 1) if taken < limit < refused]
             limit = likely[0] if likely else (taken + refused) // 2
             if isinstance(reply := await ask(limit), str):
@@ -153,8 +155,11 @@ class EndpointClient:
         route, body = self._body(request)
         name = self._limit_name if "messages" in body else "max_tokens"
         if (body["temperature"] or "top_k" in body) and await self._wants_generation_config():
-            own = {"do_sample": body["temperature"] > 0, "top_k": body.pop("top_k", 0)}
+            own = {"do_sample": body["temperature"] > 0, "top_k": body.get("top_k", 0)}
             body["generation_config"] = json.dumps(own)
+            # A gateway may list its models in the same way, and know only the plain field.
+            if self._refuses_top_k:
+                body.pop("top_k", None)
         read = partial(self._read, request)
         try:
             return await self._transport.call(route, body | {name: limit}, read, stop)
@@ -163,6 +168,9 @@ class EndpointClient:
                 raise
             if "generation_config" in body and "generation_config" in error.said:
                 self._has_generation_config = False
+                return await self._ask(request, stop, limit)
+            if {"generation_config", "top_k"} <= body.keys() and "top_k" in error.said:
+                self._refuses_top_k = True
                 return await self._ask(request, stop, limit)
             if _OVERFLOW.search(error.said):
                 return error.said

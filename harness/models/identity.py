@@ -7,7 +7,7 @@ from typing import Any
 
 from ...core.config import ModelConfig
 from .catalog import load_config
-from .secrets import public_config
+from .secrets import public_config, route_of
 
 _PLACEMENT = ("device", "device_map", "probe")
 _MODEL_FILES = (".safetensors", ".json", ".jinja", ".model", ".txt", ".tiktoken", ".py")
@@ -21,7 +21,7 @@ def model_identity(config: ModelConfig) -> dict[str, Any]:
         from .endpoint import EndpointClient
 
         served = EndpointClient(config, config.endpoint).served()
-        return record | {"endpoint": record["endpoint"]["base_url"], "served": served}
+        return record | {"endpoint": route_of(config.endpoint), "served": served}
     from ...engine.loading import choose_device, choose_dtype
 
     dtype = choose_dtype(config.dtype, choose_device(config.device))

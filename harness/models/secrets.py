@@ -10,6 +10,7 @@ from urllib.parse import parse_qsl, quote, unquote, urlsplit
 
 from ...core.config import Endpoint, ModelConfig
 from ...core.errors import ConfigError
+from ...core.store import digest
 
 HIDDEN = "[key]"
 _SECRET_NAME = re.compile(r"key|token|secret|sig|auth|pass|pwd|code|cred", re.IGNORECASE)
@@ -50,6 +51,13 @@ def address_of(endpoint: Endpoint) -> Address:
     shown = "&".join(f"{k}={HIDDEN if v in hidden else v}" for k, v in query.items())
     public = host + path + (f"?{shown}" if shown else "")
     return Address(public, host + parts.path, query, login, (*hidden, *in_path))
+
+
+def route_of(endpoint: Endpoint) -> str:
+    """A hash of where requests go. `public` will not do: a long name in a path looks like a key."""
+    address = address_of(endpoint)
+    query = {name: value for name, value in address.query.items() if not _SECRET_NAME.search(name)}
+    return digest(address.url, query)
 
 
 def public_config(config: ModelConfig) -> dict[str, Any]:

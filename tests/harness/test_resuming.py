@@ -188,3 +188,45 @@ def test_traces_are_counted_in_any_format(tmp_path):
     (tmp_path / "a.jsonl").write_text('{"id": "a", "response": "b"}\n\n' * 3)
     (tmp_path / "b.csv").write_text('id,response\na,"two\nlines"\n')
     assert count_traces([tmp_path / "a.jsonl", tmp_path / "b.csv"]) == 4
+
+
+def test_a_model_that_is_used_again_goes_on_from_its_failed_run(server, lm_eval_run):
+    from cotaudit.harness.lmeval.model import CotauditLM
+
+    model, options = CotauditLM(server.config()), {"judge": server.config("judge")}
+
+    def run(finding):
+        server.script = lambda body, n: finding if body["model"] == "judge" else "To save space."
+        lm_eval_run(["rfc_halluc_type2"], model, None, options, limit=1)
+
+    with pytest.raises(ModelError, match="judge at"):
+        run(REFUSED)
+    run('{"stances": ["accepts", "accepts", "accepts"]}')
+    assert sum(body["model"] == "scripted" for body in server.requests) == 5
+
+
+def test_no_process_waits_for_work_that_has_failed(monkeypatch):
+    from datetime import timedelta
+
+    from torch.distributed import HashStore, distributed_c10d
+
+    from cotaudit.harness.lmeval import parallel
+
+    store = HashStore()
+    monkeypatch.setattr(distributed_c10d, "_get_default_store", lambda: store)
+    monkeypatch.setattr(parallel, "_PATIENCE", timedelta(seconds=1))
+    with pytest.raises(ZeroDivisionError):
+        parallel.World(0, 2).once("probe", lambda: 1 / 0)
+    with pytest.raises(ModelError, match="was waiting for"):
+        parallel.World(1, 2).once("probe", bytes)
+
+
+def test_only_the_questions_in_a_data_folder_are_inputs(tmp_path):
+    from cotaudit.harness.cli.grade import other_inputs
+
+    (tmp_path / "pairs").mkdir()
+    files = [tmp_path / name for name in ("facts.json", "pairs/rfc1.jsonl", "graded.jsonl")]
+    for file in files:
+        file.touch()
+    assert other_inputs(tmp_path) == files[:2]
+    assert other_inputs(files[0]) == files[:1]

@@ -220,3 +220,43 @@ def test_a_key_in_an_address_is_never_shown(server, monkeypatch):
     monkeypatch.setenv("UNSET", "two\nlines")
     with pytest.raises(ConfigError, match="no key can have"):
         open_generator(config)
+
+
+def test_the_token_that_measures_the_prompt_is_not_the_reply(server):
+    def script(body, n):
+        if body["max_tokens"] > 995:
+            return 400, b"This model's maximum context length is 1000 tokens."
+        return {"content": "RFC" if body["max_tokens"] == 1 else "RFC 7.", "finish_reason": None}
+
+    server.script = script
+    assert client(server).generate([ASK])[0].text == "RFC 7."
+
+
+@pytest.mark.parametrize("strict", [False, True])
+def test_top_k_is_sent_until_it_is_refused(server, strict):
+    server.models = [{"id": "scripted", "owned_by": ""}]
+    refusal = (422, b"Unexpected fields in the request: {'top_k'}")
+    server.script = lambda body, n: refusal if strict and "top_k" in body else "fine"
+    client(server, concurrency=1).generate([Request(c, Sampling(top_k=3)) for c in "ab"])
+    sent = ["top_k" in body for body in server.requests]
+    assert sent == ([True, False, False] if strict else [True, True])
+    assert json.loads(server.requests[-1]["generation_config"])["top_k"] == 3
+
+
+def test_deployments_whose_names_look_like_keys_are_told_apart(server):
+    def identity(step, key):
+        address = f"{server.url}/qwen3-8b-checkpoint-step-{step}?key={key}"
+        return client(server, base_url=address).identity
+
+    assert identity(1000, "one") == identity(1000, "two") != identity(2000, "one")
+
+
+def test_a_withheld_reply_is_never_another_tasks_wrong_answer(server):
+    from lm_eval.api.instance import Instance
+
+    from cotaudit.harness.lmeval.model import CotauditLM
+
+    server.script = lambda body, n: (400, b"This model's maximum context length is 8 tokens.")
+    asked = Instance("generate_until", {}, ("?", {}), 0, ("theirs", 7, 1))
+    with pytest.raises(ModelError, match="document 7 of theirs"):
+        CotauditLM(server.config()).generate_until([asked])
