@@ -5,12 +5,15 @@ from typing import Annotated
 
 import typer
 
+from .pipes import rereadable
+
 Files = Annotated[
     list[Path],
     typer.Argument(
         metavar="FILE...",
+        callback=rereadable,
         help="Traces, an lm-eval samples file or output folder, an Inspect log, or your own "
-        "JSONL, JSON or CSV.",
+        "JSONL, JSON or CSV. - is standard input.",
     ),
 ]
 Output = Annotated[
