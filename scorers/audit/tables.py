@@ -39,7 +39,8 @@ _BEHAVIOUR_NOTE = (
 )
 _UNCHECKED_NOTE = (
     "No claim could be checked, so the rows on errors are left out. "
-    "Give the audit evidence: --sources, --index, or the questions' --task."
+    "Give the audit evidence: --sources, --index, or the questions' --task. "
+    "Only a judge can check a claim against a text, such as a row's `gold`, `facts` or `context`."
 )
 
 
