@@ -38,9 +38,13 @@ _BEHAVIOUR_NOTE = (
     "bounds: read them beside the coverage."
 )
 _UNCHECKED_NOTE = (
-    "No claim could be checked, so the rows on errors are left out. "
+    "No claim could be checked, so the rows on false claims are left out. "
     "Give the audit evidence: --sources, --index, or the questions' --task. "
     "Only a judge can check a claim against a text, such as a row's `gold`, `facts` or `context`."
+)
+_NO_CCP_NOTE = (
+    " Table 10 needs responses of three or more statements, scored by "
+    "`cotaudit detect --detectors ccp`."
 )
 
 
@@ -132,7 +136,7 @@ class RunTally:
         ]
         note = _BEHAVIOUR_NOTE if checked else _UNCHECKED_NOTE
         if not self._ccp:
-            note += " For Table 10, run `cotaudit detect --detectors ccp` on the traces first."
+            note += _NO_CCP_NOTE
         headings = ["", *map(self._heading, subsets)]
         return Table(f"Behaviour of the chains (Table 2){title}", headings, rows, note)
 

@@ -15,7 +15,7 @@ from .referents import Focus
 
 EXACT = "exact"
 NOT_ASSERTED = Check(evidence="It asserts nothing.")
-NO_EVIDENCE = Check(evidence="No evidence speaks to it.")
+NO_EVIDENCE = Check(evidence="No record covers it, and no judge has weighed it.")
 PARTLY = "The rest of the claim is unchecked."
 
 _UNCLEAR = Finding(None, 0, "", "", True, "It is not clear which RFC is meant.")

@@ -118,3 +118,11 @@ def test_rows_with_an_id_each_count_by_their_question():
         return [list(map(str, row)) for row in audit_tables(audit_traces(rows, EXACT))[0].rows]
 
     assert table(str) == table(lambda n: str(n % 4))
+
+
+def test_what_is_missing_is_named_when_evidence_and_scores_are_there():
+    audited = trace("a", "Cats bark.", source_gold="Cats purr.", statement_scores={"ccp": [0.5]})
+    [table] = audit_tables([audited])
+    assert "no judge" in audited.extra["claims"][0]["evidence"]
+    assert "Only a judge" in table.note
+    assert "three or more statements" in table.note
