@@ -115,11 +115,8 @@ def _detectors(run: Run) -> Iterator[Group]:
         with reading(", ".join(run.sources)):
             evaluation = evaluate_traces(traces)
         notes = _share_of(run, len(traces))
-        if not evaluation.counts["labelled"]:
-            notes.append(
-                "No trace has a label, so the detectors are not evaluated. Add `label` "
-                "(1 is hallucinated), or run `cotaudit grade`."
-            )
+        if why := evaluation.why_not_evaluated():
+            notes.append(why)
         notes += _reversed_baseline(evaluation)
         blocks = [
             _block(table, folded=not any(c.endswith("AUROC") for c in table.columns))

@@ -36,6 +36,14 @@ class Evaluation:
     calibrated: bool = False
     """The rules are those of a calibration that was given, and were not fitted here."""
 
+    def why_not_evaluated(self) -> str | None:
+        if self.counts["labelled"]:
+            return None
+        cause = "Add `label` (1 is hallucinated), or run `cotaudit grade` first."
+        if self.counts["abstained"] + self.counts["unscored"] == self.counts["traces"]:
+            cause = "Every response abstained or was unscored."
+        return f"No trace has a label, so the detectors are not evaluated. {cause}"
+
     def as_json(self) -> dict[str, Any]:
         return {
             "version": EVALUATION_VERSION,

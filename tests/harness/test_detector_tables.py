@@ -1,7 +1,9 @@
 import io
+from dataclasses import replace
 
 from rich.console import Console
 
+from cotaudit.core.records import Verdict
 from cotaudit.core.traces import trace_from_row
 from cotaudit.harness.cli.detector_tables import show_evaluation
 from cotaudit.scorers.evaluation.detectors import evaluate_traces
@@ -30,3 +32,10 @@ def test_the_tables_say_what_beats_length_and_what_is_chance():
 def test_one_class_and_no_labels_are_explained():
     assert "Undefined: a class is missing" in shown([1] * 5)
     assert "No trace has a label" in shown([None] * 5)
+
+
+def test_grading_is_advised_only_for_ungraded_traces():
+    trace = trace_from_row({"id": 1, "response": "x", "scores": {"length": 1}})
+    graded = [replace(trace, verdict=Verdict(outcome)) for outcome in ("abstained", "unscored")]
+    assert "cotaudit grade" in evaluate_traces([trace, *graded]).why_not_evaluated()
+    assert evaluate_traces(graded).why_not_evaluated().endswith("abstained or was unscored.")
