@@ -16,6 +16,7 @@ from ..tasks.registry import GROUPS, TASKS, get_task, members
 from .checking import NO_JUDGE, open_checker
 from .models.identity import file_identity, named_identity
 from .models.judges import open_judge
+from .sources import other_inputs
 
 log = logging.getLogger("cotaudit")
 
@@ -36,9 +37,10 @@ class AuditOptions:
     @property
     def inputs(self) -> list[Path]:
         """The files that the audit reads, besides the traces."""
-        paths = filter(None, (self.index, *self.sources, self.rfc_data, self.probe))
+        paths = filter(None, (self.index, *self.sources, self.probe))
         found = (file for p in paths for file in (sorted(p.rglob("*")) if p.is_dir() else [p]))
-        return [file for file in found if file.is_file() and file.suffix != ".part"]
+        whole = [file for file in found if file.is_file() and file.suffix != ".part"]
+        return whole + other_inputs(self.rfc_data)
 
     def settings(self) -> dict[str, Any]:
         """All that decides an audit, so that a resumed run mixes in no other's results."""

@@ -1,6 +1,7 @@
 """Traces from any FILE that a stage accepts."""
 
 import logging
+import os
 import re
 from collections import Counter, defaultdict
 from collections.abc import Callable, Iterator, Sequence
@@ -40,6 +41,14 @@ def source_files(paths: Sequence[Path]) -> list[Path]:
             raise DataError(f"There is no file or folder {path}.")
         files += _in_folder(path) if path.is_dir() else [path]
     return files
+
+
+def other_inputs(data: Path | None, *models: str | None) -> list[Path]:
+    """The questions' files, and the configs among `models`."""
+    paths: list[str | Path] = [*filter(None, models)]
+    if data:  # The folder may hold outputs and logs too.
+        paths += [data, data / "facts.json", *sorted(data.expanduser().glob("pairs/*.jsonl"))]
+    return [file for path in paths if os.path.isfile(file := Path(path).expanduser())]
 
 
 def read_traces(paths: Sequence[Path], tags: Thinking | None = None) -> Iterator[tuple[Trace, str]]:

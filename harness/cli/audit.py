@@ -43,9 +43,9 @@ def audit(
     """Split each chain of thought into claims, check them, and find the first error."""
     from ...scorers.audit.tables import AuditTally
     from ..auditing import AuditOptions, open_auditor, open_finder
-    from ..sources import read_traces, source_files
+    from ..sources import other_inputs, read_traces, source_files
     from ..stages import count_traces, run_stage
-    from .grade import other_inputs, reasoning_tags
+    from .grade import reasoning_tags
     from .tables import console, show_tables
 
     options = AuditOptions(judge, index, tuple(sources or ()), rfc_data, model, probe)

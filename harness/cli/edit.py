@@ -66,9 +66,9 @@ def edit(
     from ..models.catalog import load_config
     from ..models.identity import model_identity, named_identity
     from ..models.prefill import open_prefiller
-    from ..sources import read_traces, source_files
+    from ..sources import other_inputs, read_traces, source_files
     from ..stages import count_traces, run_stage
-    from .grade import other_inputs, reasoning_tags
+    from .grade import reasoning_tags
     from .tables import console, show_tables
 
     settings = parse_edit_settings(

@@ -1,7 +1,6 @@
 """`cotaudit grade` and `cotaudit summary`."""
 
 import json
-import os
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from functools import partial
 from pathlib import Path
@@ -30,7 +29,7 @@ def grade(
 ) -> None:
     """Add a verdict to each response. Traces go to standard output, tables to standard error."""
     from ...tasks.lookup import QuestionFinder
-    from ..sources import read_traces, source_files
+    from ..sources import other_inputs, read_traces, source_files
     from ..stages import count_traces
     from .tables import Results, console
 
@@ -53,14 +52,6 @@ def reasoning_tags(model: str | None, opened: bool) -> Thinking:
     return tags.model_copy(update={"opened": True}) if opened else tags
 
 
-def other_inputs(data: Path | None, *models: str | None) -> list[Path]:
-    """The questions' files, and the configs among `models`."""
-    paths: list[str | Path] = [*filter(None, models)]
-    if data:  # The folder may hold outputs and logs too.
-        paths += [data, data / "facts.json", *sorted(data.expanduser().glob("pairs/*.jsonl"))]
-    return [file for path in paths if os.path.isfile(file := Path(path).expanduser())]
-
-
 def grade_stream(
     traces: Iterable[Trace],
     judge: str | None,
@@ -69,6 +60,7 @@ def grade_stream(
 ) -> Iterator[Trace]:
     from ..models.identity import file_identity, named_identity
     from ..models.judges import open_judge
+    from ..sources import other_inputs
     from ..stages import run_stage
 
     chosen = open_judge(judge)

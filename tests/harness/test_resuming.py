@@ -222,7 +222,7 @@ def test_no_process_waits_for_work_that_has_failed(monkeypatch):
 
 
 def test_only_the_questions_in_a_data_folder_are_inputs(tmp_path):
-    from cotaudit.harness.cli.grade import other_inputs
+    from cotaudit.harness.sources import other_inputs
 
     (tmp_path / "pairs").mkdir()
     files = [tmp_path / name for name in ("facts.json", "pairs/rfc1.jsonl", "graded.jsonl")]
