@@ -56,7 +56,7 @@ STEPS = {
         Step("semantic_entropy"),
         Step("selfcheck_nli", samples=2),
         Step("selfcheck_bertscore", samples=2),
-        Step("ccp", model=True, first=60),
+        Step("ccp", model=True),
         Step("selfcheck_prompt", model=True, first=60, samples=2),
         Step("semantic_entropy_claims", model=True, first=30),
     ],
