@@ -3,7 +3,7 @@ BIN := .venv/bin
 FOLDERS := core engine scorers probes solvers tasks harness
 READY := .venv/ready
 
-.PHONY: demo test lint setup lock
+.PHONY: demo test pytest browser lint setup lock
 
 demo: $(READY)
 	$(BIN)/lm_eval --tasks rfc_halluc --model cotaudit --model_args config=smollm2-135m \
@@ -13,9 +13,16 @@ demo: $(READY)
 	$(BIN)/cotaudit summary runs/demo
 	$(BIN)/cotaudit report runs/demo-audited.jsonl -o runs/demo-report.html
 
-test: lint
+test:
+	$(MAKE) --no-print-directory --jobs 2 lint pytest
+
+# The tests start many processes, which should not each compile the package.
+pytest: $(READY) browser
+	env -u PYTHONDONTWRITEBYTECODE OMP_NUM_THREADS=1 OPENBLAS_NUM_THREADS=1 \
+		$(BIN)/pytest --numprocesses 2 --dist loadfile
+
+browser:
 	sh .ci/chromium
-	$(BIN)/pytest
 
 lint: $(READY)
 	$(BIN)/ruff check .

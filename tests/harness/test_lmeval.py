@@ -112,12 +112,11 @@ def test_a_run_does_not_borrow_an_earlier_runs_answers(lm_eval_run, server):
 
 def test_hf_without_its_template_warns_and_truncation_is_counted(lm_eval_run, warnings):
     settings = {"limit": 1, "batch_size": 5, "device": "cpu", "gen_kwargs": "max_gen_toks=4"}
-    lm_eval_run([TYPE1], "hf", {"pretrained": SMALL}, **settings)
+    weights = {"pretrained": SMALL, "dtype": "float32"}
+    lm_eval_run([TYPE1], "hf", weights, **settings)
     assert any("Add --apply_chat_template" in text for text in warnings)
     warnings.clear()
-    results = lm_eval_run(
-        [TYPE1], "hf", {"pretrained": SMALL}, apply_chat_template=True, **settings
-    )
+    results = lm_eval_run([TYPE1], "hf", weights, apply_chat_template=True, **settings)
     assert results["results"][TYPE1]["truncation_rate,none"] == 1
     assert not any("--apply_chat_template" in text for text in warnings)
 
@@ -152,8 +151,8 @@ def test_mistakes_are_named(lm_eval_run, arguments, metadata, message):
         lm_eval_run([TYPE1], "cotaudit", arguments, metadata, limit=1)
 
 
-def test_the_command_shows_a_mistake_without_a_traceback(run):
+def test_the_command_shows_a_mistake_without_a_traceback(start):
     arguments = ("--tasks", TYPE1, "--model", "cotaudit", "--model_args", "config=missing.yaml")
-    assert (
-        "cotaudit: error: Cannot read missing.yaml" in run("lm_eval", *arguments, ok=False).stderr
-    )
+    job = start("lm_eval", *arguments)
+    assert job.wait() == 1
+    assert "cotaudit: error: Cannot read missing.yaml" in job.output

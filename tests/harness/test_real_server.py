@@ -26,6 +26,7 @@ def config(tmp_path_factory):
     log = tmp_path_factory.mktemp("serve") / "log"
     command = [Path(sys.executable).with_name("transformers"), "serve", MODEL]
     command += ["--host", "127.0.0.1", "--port", str(port), "--device", "cpu"]
+    command += ["--dtype", "float32"]  # Many CPUs only emulate the checkpoint's.
     with log.open("w") as stream:
         process = subprocess.Popen(command, stdout=stream, stderr=stream)
     try:
