@@ -17,7 +17,14 @@ _RELATIONS = {
 }
 _LATER = ("obsoleted_by", "updated_by")
 _STATUSES = ("Proposed Standard", "Informational", "Experimental", "Historic")
-_INVENTED_AUTHORS = ("M. Halvorsen", "T. Okonkwo", "R. Castellane", "D. Whitcombe")
+_OTHER_AUTHORS = (
+    "J. Postel",
+    "V. Cerf",
+    "S. Crocker",
+    "R. Braden",
+    "J. Reynolds",
+    "P. Mockapetris",
+)
 _CANDIDATES = 6
 
 
@@ -58,7 +65,7 @@ def _about_rfc(number: int, kind: str, gold: Any, random: Random) -> list[str]:
         years = [int(date[-4:]) - shift for shift in range(2, 2 + _CANDIDATES)]
         return [f"RFC {number} was published in {date.split()[-2]} {year}." for year in years]
     if kind == "authors":
-        return [f"RFC {number} was written by {name}." for name in _INVENTED_AUTHORS]
+        return [f"RFC {number} was written by {name}." for name in _OTHER_AUTHORS]
     if kind == "status":
         return [f"The status of RFC {number} is {s}." for s in _STATUSES if s != gold]
     if kind == "status_change":
