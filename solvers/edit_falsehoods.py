@@ -23,7 +23,7 @@ _OTHER_AUTHORS = (
     "S. Crocker",
     "R. Braden",
     "J. Reynolds",
-    "P. Mockapetris",
+    "T. Narten",
 )
 _CANDIDATES = 6
 
