@@ -160,7 +160,8 @@ def test_a_models_identity_is_the_shared_one_and_holds_no_key(model, server):
     local = open_model(str(model))
     assert local.identity == model_identity(local.config)
     served = open_model(config("m", endpoint={"base_url": f"{server.url}?token=t0p-secret"}))
-    assert "token=[key]" in json.dumps(served.identity)
+    rotated = open_model(config("m", endpoint={"base_url": f"{server.url}?token=another"}))
+    assert served.identity == rotated.identity
     assert "t0p-secret" not in json.dumps(served.identity)
 
 

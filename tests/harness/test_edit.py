@@ -178,7 +178,8 @@ def test_the_prompt_has_the_rows_system_turn_and_context(cli, server):
 
 
 @pytest.mark.parametrize(("flags", "shots"), [([], 1), (["--shots", "0"], 0)])
-def test_the_prompt_has_the_runs_shots(cli, server, flags, shots):
+def test_the_prompt_has_the_runs_shots(cli, server, shared, monkeypatch, flags, shots):
+    monkeypatch.setenv("COTAUDIT_DATA_DIR", str(shared / "data"))
     server.script = lambda body, n: " So the answer is yes."
     question, reply = Question("q", "Is ice cold?", "yes"), "Ice is cold. So the answer is yes."
     trace = Trace(question, reply, "", reply, task="strategyqa_cot", provenance={"shots": 1})
