@@ -1,7 +1,8 @@
 """Attention over our own cache, plugged into the model through `AttentionInterface`."""
 
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass
 from typing import Any
 
@@ -86,6 +87,20 @@ def _attention(
 
 
 AttentionInterface.register(IMPLEMENTATION, _attention)
+
+
+@contextmanager
+def without_cudnn_attention() -> Iterator[None]:
+    """Keep torch from cuDNN's attention, its first choice in half precision on recent GPUs.
+
+    cuDNN builds a plan for each new shape, and our shapes change at nearly every call.
+    """
+    enabled = torch.backends.cuda.cudnn_sdp_enabled()
+    torch.backends.cuda.enable_cudnn_sdp(False)
+    try:
+        yield
+    finally:
+        torch.backends.cuda.enable_cudnn_sdp(enabled)
 
 
 def attend_causally(query: Tensor, key: Tensor, value: Tensor, rule: Rule) -> Tensor:

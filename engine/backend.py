@@ -8,6 +8,7 @@ import torch
 from torch import Tensor
 
 from ..core.errors import ModelError
+from .attention import without_cudnn_attention
 from .loading import free_memory, out_of_memory, shadow
 from .packed import PackedRunner
 from .prepacking import prepack
@@ -49,6 +50,7 @@ class Backend:
     """The copy of the model that the runner has rewired and the tapper hooks."""
 
     @torch.inference_mode()
+    @without_cudnn_attention()
     def __init__(self, model: Any) -> None:
         self._model = model
         self.fallback: str | None = None

@@ -17,6 +17,7 @@ from ..core.engine import NO_TAPS, Activations, Fork, Prefix, Shape, Step, Taps
 from ..core.errors import ConfigError, ModelError
 from ..core.generation import Completion, Messages, OnDone, Request, Sampling
 from ..core.reading import Script, Signals, Wanted
+from .attention import without_cudnn_attention
 from .backend import Backend
 from .decoding import decode
 from .loading import load_model, load_tokenizer, out_of_memory
@@ -313,7 +314,7 @@ class LocalEngine:
         size = min(len(lengths), self.batch_size or self._backend.batch_size(max(lengths)))
         while True:
             try:
-                with torch.inference_mode():
+                with torch.inference_mode(), without_cudnn_attention():
                     work(size)
                 return
             except (RuntimeError, MemoryError) as error:

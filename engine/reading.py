@@ -17,6 +17,7 @@ from torch import Tensor, nn
 from ..core.engine import Activations
 from ..core.errors import ConfigError
 from ..core.reading import Script, Signals, Wanted
+from .attention import without_cudnn_attention
 from .backend import Backend
 from .forcing import Forced, Forcer, Past
 from .loading import out_of_memory
@@ -36,6 +37,7 @@ _NOT_FINITE = "The reading model gave numbers that are not finite. Try dtype bfl
 
 class Reader:
     @torch.inference_mode()
+    @without_cudnn_attention()
     def __init__(self, backend: Backend, codec: Codec) -> None:
         self._codec = codec
         self._tapper = backend.tapper
@@ -43,6 +45,7 @@ class Reader:
         self._cpu = self._forcer.device.type == "cpu"
 
     @torch.inference_mode()
+    @without_cudnn_attention()
     def read(self, scripts: Sequence[Script], wanted: Wanted) -> list[Signals | str]:
         if unknown := set(wanted.spectral).difference(_PARTS):
             raise ConfigError(f"There is no part '{min(unknown)}': use {', '.join(_PARTS)}.")

@@ -249,3 +249,16 @@ def test_half_precision_stays_near_float32(llama, device, dtype):
     (exact,), (found,) = llama.read(scripts, ALL), half.read(scripts, ALL)
     assert found.logprob.mean() == pytest.approx(exact.logprob.mean(), rel=0.02)
     assert found.attention.mean(1) == pytest.approx(exact.attention.mean(1), rel=0.02)
+
+
+def test_cudnn_attention_is_off_in_our_passes_and_on_after_them(make_model, make_tokenizer):
+    model, allowed = make_model(), []
+    model.model.layers[0].register_forward_pre_hook(
+        lambda *_: allowed.append(torch.backends.cuda.cudnn_sdp_enabled())
+    )
+    engine = LocalEngine.from_loaded(model, make_tokenizer())
+    engine.generate([Request("Hi", Sampling(max_tokens=3))])
+    engine.observe(["Hi"], Taps(residual=(1,)))
+    engine.read([Script("Hi", REASONING, ANSWER)], ALL)
+    assert set(allowed) == {False}
+    assert torch.backends.cuda.cudnn_sdp_enabled()
