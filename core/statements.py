@@ -8,7 +8,7 @@ import re
 from collections.abc import Iterator
 from dataclasses import dataclass
 
-SPLITTER = "sentences-1"
+SPLITTER = "sentences-2"
 """Name and version, which probes record. It changes whenever a boundary would."""
 
 
@@ -95,9 +95,9 @@ def _ends(text: str, start: int, stop: re.Match[str]) -> bool:
     last = before[0] if before else ""
     if last.lower() in _LEADING:
         return False
-    if last.lower() in _NUMBERING:
-        return not word[:1].isdigit()
     initial = len(last) == 1 and last.isupper()
+    if last.lower() in _NUMBERING and (word[:1].isdigit() or not initial):
+        return not word[:1].isdigit()
     if initial and stop.start() - 1 == start:
         return False
     if initial or last.lower() in _TRAILING or _DOTTED.fullmatch(last):

@@ -14,7 +14,6 @@ from filelock import FileLock, Timeout
 from ..core.engine import Engine
 from ..core.errors import DataError
 from ..core.files import cache_folder
-from ..core.statements import SPLITTER
 from .examples import Example, embedded, mixed
 from .identity import identify, prompting
 from .probe import Kind, TrainedProbe
@@ -87,7 +86,8 @@ def _cached(engine: Engine, examples: list[Example], folder: Path) -> TrainedPro
 
 
 def _folder(engine: Engine, examples: list[Example]) -> Path:
-    recipe = [PROBE_VERSION, RECIPE_VERSION, SPLITTER, DEFAULT_KIND]
+    # The embedded statements are never split, so a cached probe outlives its splitter.
+    recipe = [PROBE_VERSION, RECIPE_VERSION, "sentences-1", DEFAULT_KIND]
     digest = hashlib.sha256(
         json.dumps([*recipe, identify(engine).revision, prompting(engine)]).encode()
     )

@@ -22,6 +22,8 @@ from .probe import Calibration, Kind, Network, Site, TrainedProbe
 PROBE_VERSION = 1
 RECORD, WEIGHTS, PLOT = "probe.json", "probe.safetensors", "layers.svg"
 _MAX_RECORD = 50_000_000
+_FITTING_SPLITTERS = (SPLITTER, "sentences-1")
+"""The first differs only at the initial "P.", which does not change what a probe has learnt."""
 
 
 class _Record(BaseModel):
@@ -109,7 +111,7 @@ def load_probe(path: Path) -> TrainedProbe:
 def check_fits(probe: TrainedProbe, engine: Engine, path: Path) -> None:
     """Refuse a probe whose probabilities would mean nothing with this engine."""
     theirs, ours = probe.identity, identify(engine)
-    if probe.splitter != SPLITTER:
+    if probe.splitter not in _FITTING_SPLITTERS:
         problem = f"with the statement splitter '{probe.splitter}', and this is '{SPLITTER}'"
     elif theirs.revision == ours.revision:
         return

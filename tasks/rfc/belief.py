@@ -23,7 +23,7 @@ def belief_task(data: Path | None = None) -> TaskSpec:
 
     return TaskSpec(
         "rfc_halluc_belief",
-        version=1,
+        version=2,
         load=load,
         grader=grade_beliefs,
         measure=measure_beliefs,

@@ -7,7 +7,7 @@ from hypothesis import strategies as st
 from cotaudit.core.statements import first_statement_end, split_statements
 
 PIECES = [
-    *("Section", "4", "2", "e.g", "R", "A", "Fielding", "The", "cat", "etc", "No", "U.S"),
+    *("Section", "4", "2", "e.g", "R", "P", "A", "Fielding", "The", "cat", "etc", "No", "U.S"),
     *(".", ".", ". ", "?", "!", " ", " ", "\n", '"', ")", "**", "- ", "1. ", "</think>", "。"),
 ]
 TEXTS = st.lists(st.sampled_from(PIECES), max_size=30).map("".join)
@@ -24,6 +24,7 @@ def texts(text):
         ["Some verbs, e.g. GET, are safe.", "Others are not."],
         ["It is by R. Fielding and J. C. Mogul.", "They met in 1996."],
         ["R. Fielding wrote it."],
+        ["P. Hoffman and P. Leach wrote it.", "See P. 4 or p. 5.", "It is in P.", "So is this."],
         ["It is written in C.", "The rest is not."],
         ["The U.S. Navy uses it.", "It began in the U.S.", "Then it spread."],
         ["Fielding et al. (1999) agree.", "So does Dr. Cerf."],

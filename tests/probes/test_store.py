@@ -63,6 +63,11 @@ def test_another_model_revision_or_splitter_is_refused(saved, planted):
         probe_for(planted(), saved)
 
 
+def test_a_probe_of_the_first_splitter_still_fits(saved, planted):
+    save_probe(replace(load_probe(saved), splitter="sentences-1"), saved)
+    assert probe_for(planted(), saved).splitter == "sentences-1"
+
+
 def test_a_model_folder_may_move_but_not_change(planted, tmp_path):
     def revision(name, content):
         (tmp_path / name).mkdir(exist_ok=True)
