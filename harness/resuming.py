@@ -120,6 +120,15 @@ class Batch:
 current_batch: ContextVar[Batch | None] = ContextVar("batch", default=None)
 
 
+@contextmanager
+def working_on(batch: Batch | None) -> Iterator[None]:
+    token = current_batch.set(batch)
+    try:
+        yield
+    finally:
+        current_batch.reset(token)
+
+
 def generate_in_stage(
     identity: Callable[[], Any],
     generate: Callable[[Sequence[Request], OnDone | None], list[Completion]],

@@ -11,7 +11,7 @@ from ..core.errors import CotauditError
 from ..core.records import Question, Trace, Verdict
 from ..core.store import digest
 from .progress import Progress
-from .resuming import EVERYTHING, Batch, code_version, current_batch, open_journal
+from .resuming import EVERYTHING, Batch, code_version, open_journal, working_on
 
 Work = Callable[[Sequence[Trace]], Sequence[Trace]]
 """Gives one trace for each, in order, which depends on that trace and on the settings alone."""
@@ -82,11 +82,8 @@ def count_traces(files: Sequence[Path]) -> int | None:
 def _worked(
     work: Work, given: Mapping[int, Trace], keys: Sequence[str], state: Batch
 ) -> dict[int, Trace]:
-    token = current_batch.set(state)
-    try:
+    with working_on(state):
         done = dict(zip(given, work(list(given.values())), strict=True))
-    finally:
-        current_batch.reset(token)
     sound = [] if state.spoilt else [i for i in done if not _failed(given[i], done[i])]
     changes = {keys[index]: _changes(given[index], done[index]) for index in sound}
     state.journal.save(changes, replacing=state.keys if len(sound) == len(done) else ())

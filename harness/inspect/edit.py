@@ -28,6 +28,7 @@ from .batching import Batcher
 from .errors import plain_errors
 from .outputs import output_trace
 from .provider import CotauditAPI
+from .saving import TaskRun, running, saving_completions
 from .scoring import TRACE_KEY
 from .solvers import PREPARED, sample_solver
 
@@ -50,15 +51,22 @@ def edit_solver(arguments: Mapping[str, Any]) -> Solver:
         return _prefiller(model, tags, arguments)
 
     @cache
-    def batcher(model: Model, task: TaskOptions) -> Batcher[Subject, Trace]:
+    def editor(model: Model, task: TaskOptions) -> Editor:
         options = _audit_options(arguments, task)
-        editor = Editor(prefiller(model, task.tags), settings, options, task.shots)
-        return Batcher(lambda subjects, _: editor.edit(subjects))
+        return Editor(prefiller(model, task.tags), settings, options, task.shots)
+
+    @cache
+    def batcher(editor: Editor, run: TaskRun | None) -> Batcher[Subject, Trace]:
+        def edit(subjects: Sequence[Subject], _: object) -> list[Trace]:
+            with saving_completions(run):
+                return editor.edit(subjects)
+
+        return Batcher(edit)
 
     # An error here stops the run and exits non-zero, which one in a sample does not.
     if chosen := active_model():
         with plain_errors():
-            batcher(chosen, TaskOptions())
+            editor(chosen, TaskOptions())
 
     async def solve(state: TaskState, generate: Generate) -> TaskState:
         model, prepared = get_model(), state.store.get(PREPARED)
@@ -66,7 +74,7 @@ def edit_solver(arguments: Mapping[str, Any]) -> Solver:
         with plain_errors():
             if state.tools:
                 raise ConfigError("Editing does not support tool calls.")
-            edit, writer = batcher(model, task), prefiller(model, task.tags)
+            edit, writer = batcher(editor(model, task), running()), prefiller(model, task.tags)
             request = request_of(model, state, writer.config)
             name = state.metadata["task"] if prepared else ""
             question = Question(str(state.sample_id), state.user_prompt.text)

@@ -2,7 +2,8 @@
 
 import logging
 from collections import Counter
-from collections.abc import Awaitable, Callable
+from collections.abc import Awaitable, Callable, Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass, field
 from functools import cached_property
 from threading import Event
@@ -13,14 +14,14 @@ from inspect_ai.log._samples import sample_active
 
 from ...core.journal import Journal
 from ...core.store import digest
-from ..resuming import is_withheld, reuse_note, settle
+from ..resuming import GENERATING, Batch, code_version, is_withheld, reuse_note, settle, working_on
 
 Result = TypeVar("Result")
 
 _SAMPLING = {"seed", "temperature", "top_p", "top_k", "max_tokens", "stop_seqs"}
 
 
-@dataclass
+@dataclass(eq=False)
 class TaskRun:
     scope: str
     asked: Counter[str] = field(default_factory=Counter)
@@ -77,6 +78,16 @@ async def saved_or_made(
     result = await make(save)
     save(result)
     return result
+
+
+@contextmanager
+def saving_completions(run: TaskRun | None) -> Iterator[None]:
+    """Save what our models write when they are called directly, and not through Inspect."""
+    batch = run and Batch(run.journal, code_version(*GENERATING))
+    with working_on(batch):
+        yield
+    if run and batch:
+        run.reused += batch.reused
 
 
 @hooks("resume", "Keeps finished samples until their run has succeeded.")

@@ -14,7 +14,7 @@ from ...scorers.judges.chat import ChatJudge
 from ...scorers.judges.nli import NliJudge
 from ..lmeval.saving import evaluation
 from ..progress import Progress
-from ..resuming import current_batch
+from ..resuming import current_batch, working_on
 from .backend import identity_of, local_engine, open_generator
 from .catalog import load_config
 from .identity import model_identity
@@ -93,11 +93,9 @@ class _StageJudge(ChatJudge):
 
 
 def _unsaved(ask: Callable[[], list[Any]]) -> list[Any]:
-    batch, token = current_batch.get(), current_batch.set(None)
-    try:
+    batch = current_batch.get()
+    with working_on(None):
         findings = ask()
-    finally:
-        current_batch.reset(token)
     if batch and None in findings:
         batch.spoilt = True
     return findings

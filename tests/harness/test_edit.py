@@ -265,3 +265,24 @@ def test_inspect_keeps_edited_replies_out_of_the_tasks_metrics(server, inspect_r
 
     again = inspect_ai.score(log, edits(), action="overwrite", display="none")
     assert again.results.scores[0].metrics["at/adoption"].value == 1
+
+
+def test_inspect_repeats_no_finished_continuation(server, inspect_run, tmp_path):
+    def run():
+        model = f"cotaudit/{server.config(endpoint={'concurrency': 1})}"
+        solver = edit(template=str(tmp_path / "t.jinja"), judge="none", positions=["at", "after"])
+        return inspect_run("rfc_halluc_type1", model, solver=solver, sample_id=DATE, epochs=1)
+
+    def three_replies(body, n):
+        if len(server.requests) > 3:
+            return 403, b"no"
+        return WRONG if "messages" in body else obedient(body, n)
+
+    (tmp_path / "t.jinja").write_text(OPENS)
+    server.script = three_replies
+    with pytest.raises(AssertionError, match="status 403"):
+        run()
+    server.reset()
+    server.script = obedient
+    [(trace, _)] = read_traces([Path(run().location)])
+    assert (len(trace.extra["edits"]), len(server.requests)) == (4, 2)
