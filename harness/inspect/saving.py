@@ -83,7 +83,7 @@ async def saved_or_made(
 @contextmanager
 def saving_completions(run: TaskRun | None) -> Iterator[None]:
     """Save what our models write when they are called directly, and not through Inspect."""
-    batch = run and Batch(run.journal, code_version(*GENERATING))
+    batch = Batch(run.journal, code_version(*GENERATING)) if run else None
     with working_on(batch):
         yield
     if run and batch:
