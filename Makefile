@@ -16,10 +16,11 @@ demo: $(READY)
 test:
 	$(MAKE) --no-print-directory --jobs 2 lint pytest
 
-# The tests start many processes, which should not each compile the package.
+# The tests start many processes, which should not each compile the package. Files run in
+# their own order: sorted by their number of tests, the slowest would come last.
 pytest: $(READY) browser
 	env -u PYTHONDONTWRITEBYTECODE OMP_NUM_THREADS=1 OPENBLAS_NUM_THREADS=1 \
-		$(BIN)/pytest --numprocesses 2 --dist loadfile
+		$(BIN)/pytest --numprocesses 2 --dist loadfile --no-loadscope-reorder
 
 browser:
 	sh .ci/chromium
