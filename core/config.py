@@ -1,18 +1,22 @@
 """Model configs: all that cotaudit knows of a model."""
 
+import datetime
 import os
 from pathlib import Path
 from typing import Any, Literal, get_args
 
 import yaml
-from pydantic import BaseModel, ConfigDict, Field, ValidationError, field_validator
+from pydantic import BaseModel, ConfigDict, Field, JsonValue, ValidationError, field_validator
 
 from .errors import ConfigError, DataError, suggest
+from .generation import Messages
 from .reasoning import THINK, Delimiters
 from .saved import decode, read_bytes
 
 CONFIG_VERSION = 1
 MAX_BYTES, MAX_VALUES, MAX_DEPTH = 100_000, 10_000, 20
+DEFAULT_DATE = datetime.date(2026, 8, 21)
+"""The day as of which the embedded RFC facts hold."""
 
 
 class _Section(BaseModel):
@@ -22,8 +26,8 @@ class _Section(BaseModel):
 class Thinking(_Section):
     open: str = Field(default=THINK.open, min_length=1)
     close: str = Field(default=THINK.close, min_length=1)
-    opened: bool = False
-    """The server's template supplies the opening tag. Local models read this off the prompt."""
+    opened: bool | None = None
+    """Whether a server's template supplies the opening tag. Local models read it off the prompt."""
 
     @property
     def delimiters(self) -> Delimiters:
@@ -43,8 +47,20 @@ class Endpoint(_Section):
     base_url: str = Field(pattern=r"^https?://")
     api_key_env: str | None = None
     concurrency: int = Field(default=8, gt=0)
-    timeout: float = Field(default=600, gt=0)
+    timeout: float | None = Field(default=None, gt=0)
+    """Seconds for a whole reply. Unset: it grows with the reply's token limit."""
     retries: int = Field(default=5, ge=0)
+    omit: tuple[str, ...] = ()
+    """Fields to leave out of every request."""
+    extra_body: dict[str, JsonValue] = {}
+    """Fields to add to every request, such as `reasoning_effort`."""
+
+    @field_validator("omit", "extra_body")
+    @classmethod
+    def _spares_the_question(cls, names: Any) -> Any:
+        if own := sorted({"model", "messages", "prompt", "stream", "n"}.intersection(names)):
+            raise ValueError(f"'{own[0]}' cannot be changed")
+        return names
 
     @field_validator("api_key_env")
     @classmethod
@@ -74,6 +90,10 @@ class ModelConfig(_Section):
     """Whether prompts go through the chat template. Unset: whenever the model has one."""
     template_args: dict[str, bool | int | str] = {}
     """Variables for the chat template, such as `enable_thinking`."""
+    date: datetime.date = DEFAULT_DATE
+    """The day that a chat template takes for today."""
+    system: str | None = None
+    """A system prompt for every chat, for a model that must be told to reason."""
     thinking: Thinking = Thinking()
     sampling: SamplingDefaults = SamplingDefaults()
     probe: Path | None = None
@@ -85,6 +105,14 @@ class ModelConfig(_Section):
         if not isinstance(revision, str | None):
             raise ValueError("put it in quotes, or it is read as a number and may lose digits")
         return revision
+
+    def with_system(self, turns: Messages) -> list[dict[str, str]]:
+        """These turns, with the config's system prompt before any of their own."""
+        chat = [dict(turn) for turn in turns]
+        if not self.system:
+            return chat
+        own = [chat.pop(0)["content"]] if chat and chat[0]["role"] == "system" else []
+        return [{"role": "system", "content": "\n\n".join([self.system, *own])}, *chat]
 
 
 def parse_config(fields: Any, source: str) -> ModelConfig:

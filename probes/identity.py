@@ -46,7 +46,11 @@ def dtype_of(engine: Engine) -> str:
 
 def prompting(engine: Engine) -> dict[str, Any]:
     """The settings of a config that change the tokens before a reply."""
-    return engine.config.model_dump(include={"chat", "template_args", "thinking"})
+    config = engine.config
+    # Calibrations store this, so a setting that is left alone adds nothing to it.
+    changed = config.model_dump(mode="json", include={"date", "system"}, exclude_defaults=True)
+    thinking = config.thinking.model_dump() | {"opened": bool(config.thinking.opened)}
+    return config.model_dump(include={"chat", "template_args"}) | {"thinking": thinking} | changed
 
 
 def _downloaded_commit(repo: str, revision: str | None) -> str | None:

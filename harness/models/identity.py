@@ -21,7 +21,8 @@ def model_identity(config: ModelConfig) -> dict[str, Any]:
         from .endpoint import EndpointClient
 
         served = EndpointClient(config, config.endpoint).served()
-        return record | {"endpoint": route_of(config.endpoint), "served": served}
+        fields = config.endpoint.model_dump(mode="json", include={"omit", "extra_body"})
+        return record | fields | {"endpoint": route_of(config.endpoint), "served": served}
     from ...engine.loading import choose_device, choose_dtype
 
     dtype = choose_dtype(config.dtype, choose_device(config.device))
