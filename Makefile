@@ -3,7 +3,7 @@ BIN := .venv/bin
 FOLDERS := core engine scorers probes solvers tasks harness
 READY := .venv/ready
 
-.PHONY: demo test pytest browser lint setup lock
+.PHONY: demo test pytest browser llama-server lint setup lock
 
 demo: $(READY)
 	$(BIN)/lm_eval --tasks rfc_halluc --model cotaudit --model_args config=smollm2-135m \
@@ -18,12 +18,15 @@ test:
 
 # The tests start many processes, which should not each compile the package. Files run in
 # their own order: sorted by their number of tests, the slowest would come last.
-pytest: $(READY) browser
+pytest: $(READY) browser llama-server
 	env -u PYTHONDONTWRITEBYTECODE OMP_NUM_THREADS=1 OPENBLAS_NUM_THREADS=1 \
 		$(BIN)/pytest --numprocesses 2 --dist loadfile --no-loadscope-reorder
 
 browser:
 	sh .ci/chromium
+
+llama-server: $(READY)
+	sh .ci/llama-server
 
 lint: $(READY)
 	$(BIN)/ruff check .

@@ -2,12 +2,15 @@
 
     python benchmarks/detector_speed.py [--only pass|polygraph] [--device cuda] [--random-weights]
 
-docs/detector-cost.md says what each side does.
+docs/detector-cost.md says what each side does. `--only activations` times instead the reading of
+the statements that the default probe is trained on.
 """
 
 from collections import Counter
+from contextlib import nullcontext
 from functools import partial
 from statistics import median
+from unittest.mock import patch
 
 import torch
 from detector_setup import (
@@ -23,13 +26,17 @@ from detector_setup import (
     token_ids,
 )
 
+from cotaudit.core.engine import Taps
 from cotaudit.core.reading import Script, Wanted
 from cotaudit.engine.loading import shadow
 from cotaudit.engine.prepacking import prepack
+from cotaudit.probes.examples import embedded, mixed
+from cotaudit.probes.training import middle_layers
 from cotaudit.scorers.detectors.registry import ONE_PASS
 
 SHARED = ("perplexity", "logit_entropy", "attention", "ccp", "semantic_entropy")
 WEIGHTED = "all, if we also read the samples to weigh them"
+STATEMENTS = 256
 
 
 def spread(ratios):
@@ -57,6 +64,29 @@ def beside_a_pass(engine, lengths, repeats):
             ratios = [times[0] / times[column] for times in rounds]
             line += f", {median(ratios):.2f} {spread(ratios)} times {name}"
         print(line, flush=True)
+
+
+def activation_rates(engine, repeats):
+    """Each round has statements of its own, so that it meets new shapes as training does."""
+    examples, taps = mixed(embedded()), Taps(middle_layers(engine.shape))
+    batches = [examples[at : at + STATEMENTS] for at in range(0, len(examples), STATEMENTS)]
+    sides = {"the engine": nullcontext}
+    if engine.model.device.type == "cuda":
+        switch = "cotaudit.engine.local.without_cudnn_attention"
+        sides["with cuDNN attention allowed"] = partial(patch, switch, nullcontext)
+    print(f"Statements a second, to layer {max(taps.residual)}, in rounds of {STATEMENTS}")
+    for name, setting in sides.items():
+        rates = []
+        with setting():
+            for batch in batches[: repeats + 1]:
+                texts, contexts = [e.text for e in batch], [e.context for e in batch]
+                rates.append(len(batch) / timed(engine.observe, texts, taps, contexts)[0])
+        first, *rest = rates
+        print(
+            f"  {name}: {first:.0f} in the first, then a median of {median(rest):.0f} "
+            f"({min(rest):.0f} to {max(rest):.0f}) in {len(rest)}",
+            flush=True,
+        )
 
 
 def best_batch_sizes(theirs, subject, sizes):
@@ -122,7 +152,7 @@ def its_seconds(subjects, theirs, batch_sizes):
 
 def main():
     parser = parser_for(__doc__)
-    parser.add_argument("--only", choices=["pass", "polygraph"])
+    parser.add_argument("--only", choices=["pass", "polygraph", "activations"])
     parser.add_argument("--tokens", type=int, nargs="+", default=[128, 512, 2000])
     parser.add_argument("--repeats", type=int, default=3)
     parser.add_argument("--groups", type=int, default=3, help="split the replies into cold runs")
@@ -130,9 +160,11 @@ def main():
     args = parser.parse_args()
     engine = load_engine(args)
     print(describe(args, engine))
-    if args.only != "polygraph":
+    if args.only == "activations":
+        activation_rates(engine, args.repeats)
+    if args.only in (None, "pass"):
         beside_a_pass(engine, args.tokens, args.repeats)
-    if args.only != "pass":
+    if args.only in (None, "polygraph"):
         beside_polygraph(engine, load_nli(args), args.groups, args.batch_sizes)
 
 

@@ -64,7 +64,7 @@ def run_key(name, args, engine, probe, specs):
             [
                 spec.version,
                 spec.prompt(Question("", "")),
-                repr(config_sampling(engine.config, spec.sampling)),
+                repr(config_sampling(engine.config, spec.sampling, engine)),
             ]
             for spec in specs
         ],
@@ -81,7 +81,7 @@ def attempts(engine, probe, problems, names, args):
         return
     drawn = draw_replies(engine, problems, args.samples)
     drawing = clock() - start
-    tags = engine.config.thinking.delimiters
+    tags = engine.delimiters
     if "sampling" in names:
         yield "sampling", drawing / args.samples, [list(map(only, replies)) for replies in drawn]
     if "self_consistency" in names:
@@ -107,7 +107,9 @@ def graded(spec, question, solutions, tags):
 
 
 def problem_of(spec, question, engine, args):
-    sampling = replace(config_sampling(engine.config, spec.sampling), max_tokens=args.max_tokens)
+    sampling = replace(
+        config_sampling(engine.config, spec.sampling, engine), max_tokens=args.max_tokens
+    )
     turns = [{"role": "user", "content": spec.prompt(question)}]
     request = Request(turns, sampling, derive_seed(args.seed, question.id))
     return make_problem(request, spec.name, question)
@@ -127,7 +129,7 @@ def read_results(path):
 def work(engine, probe, spec, questions, keys, results, args):
     groups = [[name] for name in args.methods if name not in SAMPLED]
     groups += filter(None, [[name for name in args.methods if name in SAMPLED]])
-    tags = engine.config.thinking.delimiters
+    tags = engine.delimiters
     for names in groups:
         left = [
             q for q in questions if any((spec.name, q.id, keys[n]) not in results for n in names)

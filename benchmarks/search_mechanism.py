@@ -24,7 +24,6 @@ import numpy as np
 
 from cotaudit.core.errors import CotauditError
 from cotaudit.core.generation import Request, Sampling, derive_seed
-from cotaudit.core.reasoning import split_response
 from cotaudit.engine.local import LocalEngine
 from cotaudit.harness.models.catalog import load_config
 from cotaudit.probes.default import probe_for
@@ -189,7 +188,7 @@ def main():
     if args.prompts < 1 or not set(args.methods) <= set(METHODS):
         parser.error(f"--prompts must be at least 1, and --methods among {', '.join(METHODS)}")
     engine = LocalEngine(load_config(args.model, dtype=args.dtype))
-    probe, tags = probe_for(engine), engine.config.thinking.delimiters
+    probe, tags = probe_for(engine), engine.delimiters
     training = [words(example.text) for example in embedded()]
     rows = []
     for family in families(folder):
@@ -207,7 +206,7 @@ def main():
             solutions = solve(engine, problems, Settings(method, rule=args.rule), probe)
             for row, solution in zip(some, solutions, strict=True):
                 reply = solution.completion
-                answer = split_response(reply.text, tags, opened=reply.opened).answer
+                answer = reply.split(tags).answer
                 whole = answer + ("\n" if reply.stop_reason == "stop" else "")
                 false, checked = check(family, row["subjects"], whole)
                 found = {"false": false, "checked": checked, "tokens": solution.spent}

@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Protocol
 
 from .config import ModelConfig
 from .generation import Completion, OnDone, Request, Sampling
+from .reasoning import Delimiters
 from .records import StopReason
 
 if TYPE_CHECKING:
@@ -132,6 +133,9 @@ class Engine(Generator, Protocol):
 
     @property
     def config(self) -> ModelConfig: ...
+
+    @property
+    def delimiters(self) -> Delimiters: ...
 
     @property
     def shape(self) -> Shape: ...

@@ -1,8 +1,10 @@
 """Where files go, and writing them so that a failure leaves the old ones whole."""
 
 import glob
+import logging
 import os
 import secrets
+import stat
 import sys
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager, suppress
@@ -11,8 +13,10 @@ from pathlib import Path
 from typing import TextIO
 
 from .errors import DataError
+from .spool import kind_of, spooled
 
 _waiting: ContextVar[list[Callable[[bool], object]] | None] = ContextVar("waiting", default=None)
+_held: ContextVar[ExitStack | None] = ContextVar("held", default=None)
 
 
 def cache_folder() -> Path:
@@ -24,24 +28,38 @@ def cache_folder() -> Path:
 
 @contextmanager
 def open_output(path: Path | None, inputs: Sequence[Path] = ()) -> Iterator[TextIO]:
-    """Standard output, or a file that takes the name `path` only once it is complete."""
+    """Standard output or `path`. Unless it is a terminal, it gets the whole output or nothing."""
     _refuse_input(path, inputs)
-    waiting: list[Callable[[bool], object]] = []
-    outer, written = _waiting.get(), False
-    _waiting.set(waiting)
-    try:
-        if path is None:
-            stream = sys.stdout
-            yield stream
-            stream.flush()
+    with ExitStack() as stack:
+        waiting = stack.enter_context(_told())
+        if path and (os.path.isfile(path) or not os.path.exists(path)):
+            stream, kind = stack.enter_context(_file(path)), None
         else:
-            with _file(path) as stream:
-                yield stream
-        written = True
-    finally:
-        _waiting.set(outer)
-        for callback in waiting:
-            callback(written)
+            # A device or a pipe must be written to, not replaced.
+            stream = stack.enter_context(_device(path)) if path else sys.stdout
+            if (kind := kind_of(stream)) != stat.S_IFCHR:
+                stream = stack.enter_context(spooled(stream))
+        outer = _waiting.get()
+        _waiting.set(waiting)
+        try:
+            yield stream
+        finally:
+            _waiting.set(outer)
+        stream.flush()
+        if kind in (stat.S_IFIFO, stat.S_IFSOCK) and (held := _held.get()) is not None:
+            held.enter_context(stack.pop_all())
+            held.push(_warn_if_withheld)
+
+
+@contextmanager
+def holding_pipes() -> Iterator[None]:
+    """Outputs reach their pipes only if this whole block ends well: a reader sees no exit code."""
+    with ExitStack() as held:
+        token = _held.set(held)
+        try:
+            yield
+        finally:
+            _held.reset(token)
 
 
 def when_written(callback: Callable[[bool], object]) -> bool:
@@ -61,14 +79,45 @@ def _refuse_input(path: Path | None, inputs: Sequence[Path]) -> None:
             raise DataError(f"{path or source} is also an input. Choose another output file.")
 
 
+def _warn_if_withheld(failure: type[BaseException] | None, *_: object) -> None:
+    if failure:
+        logging.getLogger("cotaudit").warning(
+            "A command that fails passes nothing into a pipe. -o FILE would keep its output."
+        )
+
+
+@contextmanager
+def _told() -> Iterator[list[Callable[[bool], object]]]:
+    """Callbacks, which learn whether the block ended well."""
+    waiting: list[Callable[[bool], object]] = []
+    written = False
+    try:
+        yield waiting
+        written = True
+    finally:
+        for callback in waiting:
+            callback(written)
+
+
+@contextmanager
+def _writing(path: Path) -> Iterator[None]:
+    try:
+        yield
+    except BrokenPipeError:
+        raise
+    except OSError as error:
+        raise DataError(f"Cannot write {path}: {error.strerror}.") from None
+
+
+@contextmanager
+def _device(path: Path) -> Iterator[TextIO]:
+    with _writing(path), path.open("w", encoding="utf-8", newline="\n") as stream:
+        yield stream
+
+
 @contextmanager
 def _file(path: Path) -> Iterator[TextIO]:
-    try:
-        # A device or a pipe must be written to, not replaced.
-        if path.exists() and not path.is_file():
-            with path.open("w", encoding="utf-8", newline="\n") as stream:
-                yield stream
-            return
+    with _writing(path):
         final = path.resolve()
         final.parent.mkdir(parents=True, exist_ok=True)
         with _part_file(final) as part:
@@ -77,8 +126,6 @@ def _file(path: Path) -> Iterator[TextIO]:
                 stream.flush()
                 os.fsync(stream.fileno())
             part.replace(final)
-    except OSError as error:
-        raise DataError(f"Cannot write {path}: {error.strerror}.") from None
 
 
 @contextmanager

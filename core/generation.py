@@ -2,12 +2,17 @@
 
 import hashlib
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
+from typing import Any
 
+from .reasoning import THINK, Delimiters, Split, find_stop, split_response
 from .records import StopReason
 
 Messages = Sequence[Mapping[str, str]]
 """Chat turns, each with a `role` and a `content`."""
+
+REASONING_TOKENS = 16384
+"""The default token limit of a model that may reason."""
 
 
 @dataclass(frozen=True)
@@ -39,12 +44,32 @@ class Completion:
     text: str
     """What the model wrote, reasoning tags included."""
     stop_reason: StopReason = "unknown"
-    opened: bool = False
-    """The text starts inside a reasoning block that the prompt or the prefill opened."""
+    opened: bool | None = False
+    """The prompt or the prefill opened a reasoning block. None if the prompt cannot be seen."""
     reasoning: str = ""
     """Reasoning that a server returned apart from the text."""
     prompt_tokens: int = 0
     tokens: int = 0
+    failure: str = ""
+    """Why there is no reply, if none came."""
+    in_force: Mapping[str, Any] = field(default_factory=dict)
+    """The settings that were not as requested. None stands for a server's own."""
+
+    def split(self, delimiters: Delimiters = THINK) -> Split:
+        return split_response(self.text, delimiters, opened=self._inside, reasoning=self.reasoning)
+
+    def stopped(self, stops: Sequence[str], delimiters: Delimiters = THINK) -> "Completion":
+        """The same, up to the first stop string in its answer."""
+        lead = len(self.text) - len(self.text.lstrip())
+        end = find_stop(self.text[lead:], stops, self._inside and not self.reasoning, delimiters)
+        if end is None:
+            return self
+        return replace(self, text=self.text[: lead + end], stop_reason="stop")
+
+    @property
+    def _inside(self) -> bool:
+        """A reply that was cut short may be all reasoning, unless its prompt shows otherwise."""
+        return self.stop_reason == "length" if self.opened is None else self.opened
 
     @property
     def withheld(self) -> bool:

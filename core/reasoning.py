@@ -1,7 +1,9 @@
-"""Splitting a response into its reasoning and its answer."""
+"""Splitting a response into its reasoning and its answer, in any model family's form."""
 
 import re
+from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import cache
 
 
 @dataclass(frozen=True)
@@ -11,9 +13,28 @@ class Delimiters:
     open: str = "<think>"
     close: str = "</think>"
 
+    @property
+    def opening(self) -> str:
+        """The opening tag, with the space that the model writes after it."""
+        return self.open if self in _UNSPACED else f"{self.open}\n"
+
+    @property
+    def closing(self) -> str:
+        """All that the model writes between its reasoning and its answer."""
+        if self == GEMMA:
+            return f"\n{self.close}"
+        return self.close if self in _UNSPACED else f"\n{self.close}\n\n"
+
+    @property
+    def tokens(self) -> tuple[str, ...]:
+        """The parts that a vocabulary may hold as special tokens, the telling two first."""
+        if self == HARMONY:
+            return ("<|channel|>", "<|message|>", "<|start|>", "<|end|>", "<|constrain|>")
+        return ("<|channel>" if self == GEMMA else self.open, self.close)
+
     def opened_by(self, prompt: str) -> bool:
-        """Whether a rendered prompt ends inside a reasoning block, as some templates do."""
-        return prompt.rstrip().endswith(self.open)
+        """Whether a rendered prompt ends inside a reasoning block, ours or another family's."""
+        return prompt.rstrip().endswith(tuple(tags.open for tags in (self, *WRITTEN)))
 
     def join(self, reasoning: str, answer: str) -> str:
         """One text that splits back into these two parts."""
@@ -23,6 +44,41 @@ class Delimiters:
 
 
 THINK = Delimiters()
+HARMONY = Delimiters(
+    "<|channel|>analysis<|message|>", "<|end|><|start|>assistant<|channel|>final<|message|>"
+)
+MISTRAL = Delimiters("[THINK]", "[/THINK]")
+GEMMA = Delimiters("<|channel>thought", "<channel|>")
+KIMI = Delimiters("◁think▷", "◁/think▷")
+SEED = Delimiters("<seed:think>", "</seed:think>")
+TRAINED = (THINK, HARMONY, MISTRAL, GEMMA, KIMI, SEED)
+PROMPTED = (Delimiters("<thinking>", "</thinking>"), Delimiters("<reasoning>", "</reasoning>"))
+WRITTEN = (*TRAINED, *PROMPTED)
+"""Every form that a model writes."""
+
+# What is left of gpt-oss's form once a decoder has dropped the special tokens.
+_STRIPPED = Delimiters("analysis", "assistantfinal")
+_UNSPACED = (HARMONY, MISTRAL, KIMI, SEED)
+_HEADER = (
+    r"(?:<\|end\|>\s?)?(?:<\|start\|>assistant)?<\|channel\|>{}"
+    r"(?:[^<]{{0,80}}(?:<\|constrain\|>[^<]{{0,20}})?<\|message\|>|\Z)"
+)
+_PATTERNS = {
+    HARMONY: (_HEADER.format("(?:analysis|commentary)"), _HEADER.format("final")),
+    _STRIPPED: (
+        r"\Aanalysis(?=[^\sa-z.,:;]|.*assistantfinal)|assistant(?:analysis|commentary)",
+        r"assistantfinal|\Afinal(?=[A-Z][a-z ]|RFC|\*\*)",
+    ),
+}
+_AROUND_ANSWER = re.compile(r"(?<!`)</?answer>(?!`)")
+_ENDING = re.compile(r"<\|(?:return|end)\|>\s*\Z")
+
+
+@dataclass(frozen=True)
+class Tag:
+    start: int
+    end: int
+    closes: bool
 
 
 @dataclass(frozen=True)
@@ -31,6 +87,53 @@ class Split:
     answer: str
     cut: bool = False
     """The text ended inside the reasoning, or with it."""
+
+
+def delimiters_in(text: str, expected: Delimiters = THINK) -> Delimiters | None:
+    """The family whose tags a text uses: the expected one, or else any that we know."""
+    if _tags(text, expected):
+        return expected
+    return next((tags for tags in (*TRAINED, _STRIPPED, *PROMPTED) if _uses(text, tags)), None)
+
+
+def tags_in(text: str, expected: Delimiters = THINK) -> list[Tag]:
+    """Where a text's reasoning starts and ends."""
+    used = delimiters_in(text, expected)
+    return _tags(text, used) if used else []
+
+
+def ends_thinking(text: str, opened: bool, expected: Delimiters = THINK) -> bool:
+    """Whether a text ends inside a reasoning block, given whether it starts in one."""
+    tags = tags_in(text, expected)
+    return not tags[-1].closes if tags else opened
+
+
+def closes_unopened(text: str, expected: Delimiters = THINK) -> bool:
+    """Whether a text starts with reasoning that it never opened, so that its prompt must have."""
+    tags = tags_in(text, expected)
+    return bool(tags and tags[0].closes and text[: tags[0].start].strip())
+
+
+def find_stop(
+    text: str, stops: Sequence[str], opened: bool, expected: Delimiters = THINK, after: int = 0
+) -> int | None:
+    """Where the first stop string outside the reasoning starts, of those that end beyond `after`.
+
+    The space between the reasoning and the answer belongs to neither, and stops nothing.
+    """
+    start, tags = 0, tags_in(text, expected)
+    opened = opened or bool(tags and tags[0].closes)
+    for tag in [*tags, None]:
+        end = tag.start if tag else len(text)
+        if not opened:
+            if start:
+                start = end - len(text[start:end].lstrip())
+            places = [text.find(s, max(start, after - len(s) + 1), end) for s in stops if s]
+            if found := [at for at in places if at >= 0]:
+                return min(found)
+        if tag:
+            opened, start = not tag.closes, tag.end
+    return None
 
 
 def split_response(
@@ -47,29 +150,65 @@ def split_response(
     separate field that some servers return beside the response.
     """
     given = (reasoning or "").strip()
-    thoughts = [given]
+    response = response.lstrip()
+    used = delimiters_in(response, delimiters)
+    # Prompted tags inside a block that the template opened are part of the reasoning.
+    within = opened and not given
+    tags = _tags(response, used) if used and not (within and _nested(response, used)) else []
+    thought, answer, inside = _parts(response, tags, within)
+    # A model that reasons in its own tags may go on in those that its prompt asks for.
+    if asked := next((form for form in PROMPTED if _uses(answer, form)), None):
+        more, answer, inside = _parts(answer, _tags(answer, asked), False)
+        thought = _paragraphs([thought, more])
+    thought, answer = _paragraphs([given, thought]), _AROUND_ANSWER.sub("", answer).strip()
+    return Split(thought, answer, cut=inside or bool(thought and not answer))
+
+
+def _nested(text: str, used: Delimiters) -> bool:
+    first = _tags(text, used)[0]
+    return used in PROMPTED and not first.closes and first.start > 0
+
+
+def _parts(text: str, tags: list[Tag], inside: bool) -> tuple[str, str, bool]:
+    """The reasoning, the answer, and whether the text ends inside a block."""
+    thoughts: list[str] = []
     spoken: list[str] = []
-    inside = opened and not given
     position = 0
-    # A tag in backticks is being talked about, not used.
-    tags = "|".join(map(re.escape, (delimiters.close, delimiters.open)))
-    for tag in re.finditer(f"`(?:{tags})`|({tags})", response):
-        if tag[1] is None:
-            continue
-        piece = response[position : tag.start()]
-        position = tag.end()
-        closing = tag[1] == delimiters.close
-        if closing and not inside:
+    for tag in tags:
+        if tag.closes and not inside:
             # Whatever precedes a closing tag that nothing opened was still reasoning.
             thoughts += spoken
             spoken = []
-        (thoughts if inside or closing else spoken).append(piece)
-        inside = not closing
-    (thoughts if inside else spoken).append(response[position:])
+        (thoughts if inside or tag.closes else spoken).append(text[position : tag.start])
+        position, inside = tag.end, not tag.closes
+    (thoughts if inside else spoken).append(_ENDING.sub("", text[position:]))
+    return _paragraphs(thoughts), "" if inside else _paragraphs(spoken), inside
 
-    thought = _paragraphs(thoughts)
-    answer = "" if inside else _paragraphs(spoken)
-    return Split(thought, answer, cut=inside or bool(thought and not answer))
+
+def _uses(text: str, family: Delimiters) -> bool:
+    """Tags that nobody expected must close a block or start a line, outside any code block."""
+    tags = _tags(text, family)
+    if not tags or text.count("```", 0, tags[0].start) % 2:
+        return False
+    lead = text[: tags[0].start].rpartition("\n")[2]
+    return not lead.strip() or any(tag.closes for tag in tags)
+
+
+def _tags(text: str, family: Delimiters) -> list[Tag]:
+    if family not in _PATTERNS and family.open not in text and family.close not in text:
+        return []
+    return [
+        Tag(*found.span(), closes=found[1] is not None)
+        for found in _either(family).finditer(text)
+        # A tag in backticks is being talked about, not used.
+        if not text[max(found.start() - 1, 0) : found.end() + 1].startswith(f"`{found[0]}`")
+    ]
+
+
+@cache
+def _either(family: Delimiters) -> re.Pattern[str]:
+    opening, closing = _PATTERNS.get(family) or (re.escape(family.open), re.escape(family.close))
+    return re.compile(f"({closing})|{opening}", re.DOTALL)
 
 
 def _paragraphs(pieces: list[str]) -> str:

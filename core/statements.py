@@ -8,7 +8,7 @@ import re
 from collections.abc import Iterator
 from dataclasses import dataclass
 
-SPLITTER = "sentences-2"
+SPLITTER = "sentences-3"
 """Name and version, which probes record. It changes whenever a boundary would."""
 
 
@@ -40,14 +40,19 @@ _OPENERS = _words(
     "Thus To Wait We What When Where Which While Who Why With Yes Yet You"
 )
 
-_TAG = r"</?[A-Za-z_|][\w|]{0,30}>"
+# Tags in angle brackets, and the other marks around reasoning in core/reasoning.py.
+_CLOSING_TAG = r"</[A-Za-z_]\w{0,30}>|</seed:think>|\[/THINK\]|◁/think▷|<channel\|>|<\|end\|>"
+_TAG = (
+    r"<\|start\|>assistant|<\|channel\|>\w*|<\|channel>thought|<seed:think>|\[THINK\]|◁think▷"
+    rf"|{_CLOSING_TAG}|</?[A-Za-z_|][\w|]{{0,30}}>"
+)
 _MARKUP = re.compile(
     rf"(?:\s+|{_TAG}|```[\w+-]*(?=\s|$)"
     r"|(?:[-*+•>]|#{1,6}|(?:\*\*)?(?:\d{1,3}[.)]|[a-z]\))(?:\*\*)?)(?=[ \t]))*+"
 )
 _CLOSERS = r"[\"'”’»)\]*_`」』）]*+"
 _STOP = re.compile(
-    rf"(?P<line>[\n\r]|</[A-Za-z_]\w{{0,30}}>)|(?P<wide>[。！？]++{_CLOSERS})"
+    rf"(?P<line>[\n\r]|{_CLOSING_TAG})|(?P<wide>[。！？]++{_CLOSERS})"
     rf"|(?P<marks>[.!?…]++)(?P<closers>{_CLOSERS})"
 )
 _NEXT = re.compile(r"[ \t\xa0]++(?=\S)[\"'“‘(\[*_`]*+(?P<word>\w*+)")

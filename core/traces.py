@@ -29,6 +29,11 @@ _OWNED = {
     *("response", "reasoning", "answer", "stop_reason", "reasoning_cut", "truncated"),
     *("provenance", "verdict", "extracted", "reason", "judge", "grading"),
 }
+_ADDED = {
+    "detection": ("scores", "statement_scores", "detection"),
+    "audit": ("claims", "first_error", "audit"),
+    "editing": ("edits", "editing"),
+}
 # What summaries add up from a verdict's details and from the provenance, and what each must be.
 _FINDINGS: Mapping[str, tuple[Any, str]] = {
     "grading.completeness": (Annotated[float, Field(ge=0, le=1)] | None, "a number from 0 to 1"),
@@ -39,6 +44,7 @@ _FINDINGS: Mapping[str, tuple[Any, str]] = {
         "a list of adopted, corrected and rejected",
     ),
     "provenance.sampling": (dict[str, Any] | None, "an object"),
+    "provenance.asked": (dict[str, Any], "an object"),
 }
 _STOP_REASONS: Mapping[str, StopReason] = {
     **dict.fromkeys(("stop", "end_turn", "stop_sequence", "eos"), "stop"),
@@ -55,9 +61,8 @@ def make_trace(
     question: Question, completion: Completion, delimiters: Delimiters = THINK, **fields: Any
 ) -> Trace:
     """A trace with its reasoning split from its answer. `fields` are its other attributes."""
-    split = split_response(
-        completion.text, delimiters, opened=completion.opened, reasoning=completion.reasoning
-    )
+    split = completion.split(delimiters)
+    fields["provenance"] = as_used(fields.get("provenance", {}), completion)
     return Trace(
         question,
         completion.text,
@@ -69,13 +74,37 @@ def make_trace(
     )
 
 
+def as_used(provenance: Mapping[str, Any], completion: Completion) -> dict[str, Any]:
+    """The provenance of a request, with what became of its settings, and any failure."""
+    record = dict(provenance)
+    if completion.failure:
+        record["failure"] = completion.failure
+    if not (completion.in_force and record.get("sampling")):
+        return record
+    asked, variant = record["sampling"], record.pop("variant", {})
+    changed = {name: value for name, value in completion.in_force.items() if name in asked}
+    if changed:
+        record |= {"sampling": asked | changed, "asked": {name: asked[name] for name in changed}}
+    kept = {name: value for name, value in variant.items() if name not in completion.in_force}
+    return record | ({"variant": kept} if kept else {})
+
+
 def split_again(trace: Trace, delimiters: Delimiters, opened: bool) -> Trace:
-    """A trace that shows no reasoning, split by other tags. A change voids its verdict."""
+    """A trace that shows no reasoning, split anew. A change voids what stages had found in it."""
     split = split_response(trace.response, delimiters, opened=opened)
-    if trace.reasoning or not split.reasoning:
+    if trace.reasoning or (split.answer, split.cut) == (trace.answer, trace.reasoning_cut):
         return trace
     return replace(
-        trace, reasoning=split.reasoning, answer=split.answer, reasoning_cut=split.cut, verdict=None
+        trace,
+        reasoning=split.reasoning,
+        answer=split.answer,
+        reasoning_cut=split.cut,
+        verdict=None,
+        extra={
+            name: value
+            for name, value in trace.extra.items()
+            if not any(name in added and stage in trace.extra for stage, added in _ADDED.items())
+        },
     )
 
 
@@ -123,7 +152,7 @@ def trace_from_row(
     row: Mapping[str, Any],
     place: str = "trace",
     delimiters: Delimiters = THINK,
-    opened: bool = False,
+    opened: bool | None = None,
 ) -> Trace:
     """Read one of our rows, or a user's. `delimiters` and `opened` apply to the user's only."""
     if not isinstance(row, Mapping):
@@ -195,7 +224,9 @@ def _checker(name: str) -> TypeAdapter[Any]:
     return TypeAdapter(_FINDINGS[name][0])
 
 
-def _from_theirs(row: Mapping[str, Any], place: str, delimiters: Delimiters, opened: bool) -> Trace:
+def _from_theirs(
+    row: Mapping[str, Any], place: str, delimiters: Delimiters, opened: bool | None
+) -> Trace:
     def text(key: str) -> str:
         value = row.get(key)
         if isinstance(value, bool) or not isinstance(value, str | int | float | None):
@@ -218,7 +249,7 @@ def _from_theirs(row: Mapping[str, Any], place: str, delimiters: Delimiters, ope
         text(body),
         "length" if cut else stop_reason(row.get("stop_reason") or row.get("finish_reason")),
         # A row that names its answer has been split already.
-        opened and body == "response",
+        opened if body == "response" else False,
         text("reasoning") or text("reasoning_content"),
     )
     trace = make_trace(question, completion, delimiters, task=text("task").strip())

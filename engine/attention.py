@@ -13,6 +13,7 @@ from transformers import AttentionInterface
 
 IMPLEMENTATION = "cotaudit"
 _FEW_QUERIES = 8
+_MOST_SCORES = 2**25
 
 
 @dataclass(frozen=True)
@@ -111,10 +112,21 @@ def attend_causally(query: Tensor, key: Tensor, value: Tensor, rule: Rule) -> Te
     plain = not rule.softcap and rule.sinks is None
     if plain and new == total and total <= (rule.window or total):
         return scaled_dot_product_attention(query, key, value, is_causal=True, scale=rule.scale)
+    outputs, end = [], total - new
+    for block in query.split(max(16, _MOST_SCORES // key.shape[:3].numel()), 2):
+        first = max(0, end + 1 - rule.window) if rule.window else 0
+        end += block.shape[2]
+        outputs.append(_attend_masked(block, key[:, :, first:end], value[:, :, first:end], rule))
+    return outputs[0] if len(outputs) == 1 else torch.cat(outputs, 2)
+
+
+def _attend_masked(query: Tensor, key: Tensor, value: Tensor, rule: Rule) -> Tensor:
+    """This may hold a score for each pair of query and key."""
+    new, total = query.shape[2], key.shape[2]
     seen = torch.ones(new, total, dtype=torch.bool, device=query.device).tril(total - new)
     if rule.window:
         seen = seen.triu(total - new - rule.window + 1)
-    if plain:
+    if not rule.softcap and rule.sinks is None:
         return scaled_dot_product_attention(query, key, value, seen, scale=rule.scale)
     scores = rule.cap((query * rule.scale) @ key.mT).masked_fill(~seen, -math.inf)
     return rule.softmax(scores) @ value

@@ -9,9 +9,11 @@ from torch import Tensor
 
 from ..core.errors import ModelError
 from .attention import without_cudnn_attention
-from .loading import free_memory, out_of_memory, shadow
+from .loading import shadow
+from .memory import out_of_memory
 from .packed import PackedRunner
 from .prepacking import prepack
+from .room import Room
 from .runner import Runner
 from .stock import StockRunner
 from .taps import Tapper
@@ -46,6 +48,7 @@ class Backend:
 
     runner: Runner
     tapper: Tapper
+    room: Room
     shadow: Any
     """The copy of the model that the runner has rewired and the tapper hooks."""
 
@@ -56,19 +59,23 @@ class Backend:
         self.fallback: str | None = None
         size = model.get_input_embeddings().weight.shape[0]
         seeded = torch.Generator().manual_seed(0)
-        tokens = torch.randint(size // 8, size // 2, (_TRIAL_TOKENS,), generator=seeded)
-        plain = shadow(model)(input_ids=tokens[None].to(model.device), use_cache=False).logits[0]
+        tokens = torch.randint(size // 8, size // 2, (_TRIAL_TOKENS,), generator=seeded).tolist()
+        # A first pass may rearrange quantised weights, which must not become inference tensors.
+        with torch.inference_mode(False), torch.no_grad():
+            inputs = torch.tensor([tokens], device=model.device)
+            plain = _faithful(model)(input_ids=inputs, use_cache=False).logits[0]
         if not plain.isfinite().any(-1).all() or plain.isnan().any():
             raise ModelError("The model's logits are not finite. Try dtype bfloat16 or float32.")
-        self.trial: tuple[Tokens, Tensor] = (tuple(tokens.tolist()), plain)
+        self.trial: tuple[Tokens, Tensor] = (tuple(tokens), plain)
         """A few tokens, and their logits from a plain pass."""
         reasons: list[str] = []
         for build, consequence in _WAYS:
-            self.shadow = own = shadow(model)
+            self.shadow = own = _faithful(model)
             self.tapper = Tapper(own)
             try:
                 self.runner = build(own, self.tapper)
                 self.compare(_exercise(self.runner, self.trial[0]), plain[[3, -3, -1]])
+                self.room = Room(self.runner, self.trial[0], self.tapper.shape.hidden)
             except Exception as error:  # An unforeseen architecture may fail in any way.
                 if out_of_memory(error):
                     raise ModelError("The weights leave no memory to run the model in.") from error
@@ -86,28 +93,24 @@ class Backend:
         """Raise NotImplementedError unless two sets of logits agree, within rounding."""
         ours, theirs = found.float().softmax(-1), plain.float().softmax(-1)
         distance = (ours - theirs.to(ours.device)).abs().sum(-1).mean() / 2
-        if not distance <= (1e-3 if self._model.dtype == torch.float32 else 0.15):
+        # Quantised layers may round their inputs too, whatever the dtype.
+        exact = self._model.dtype == torch.float32 and not getattr(self._model, "is_quantized", 0)
+        if not distance <= (1e-3 if exact else 0.15):
             raise NotImplementedError("its logits on our cache differ from those of a plain pass")
 
-    def batch_size(self, longest: int) -> int:
-        """How many rows of up to `longest` tokens to decode at once."""
-        device = self._model.device
-        if device.type == "cuda":
-            return _GPU_ROWS
-        # Elsewhere running out of memory may kill the process, so the worst case must fit.
-        row = self._token_bytes * min(longest, self.tapper.shape.window or longest)
-        return int(max(1, min(_CPU_ROWS, 0.6 * free_memory(device) // max(1, row))))
-
-    def cache_room(self) -> int:
-        """How many tokens' cache fits in half of the free memory. Decoding copies some of it."""
-        return free_memory(self._model.device) // (2 * self._token_bytes)
-
     @property
-    def _token_bytes(self) -> int:
-        config, shape = self._model.config.get_text_config(decoder=True), self.tapper.shape
-        heads = getattr(config, "num_key_value_heads", None) or shape.heads
-        size = getattr(config, "head_dim", None) or shape.hidden // max(1, shape.heads)
-        return int(max(1, 2 * shape.layers * heads * size * self._model.dtype.itemsize))
+    def rows(self) -> int:
+        """The most rows that are worth decoding at once."""
+        return _GPU_ROWS if self._model.device.type == "cuda" else _CPU_ROWS
+
+
+def _faithful(model: Any) -> Any:
+    """A shadow that applies the model's soft cap, which some versions' `sdpa` leaves out."""
+    own = shadow(model)
+    config = own.config.get_text_config(decoder=True)
+    if getattr(config, "attn_logit_softcapping", None) and config._attn_implementation == "sdpa":
+        config._attn_implementation = "eager"
+    return own
 
 
 def _exercise(runner: Runner, tokens: Tokens) -> Tensor:

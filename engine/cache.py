@@ -11,6 +11,8 @@ from torch.nn.functional import pad
 from .attention import Products, Rule
 
 _SHORTEST_COMMON = 64
+_WASTEFUL = 0.7
+"""With no more than this share of a pool in use, building it again will pay."""
 
 
 @dataclass(eq=False)
@@ -76,9 +78,9 @@ class Pool:
         self._masks: dict[tuple[int | None, torch.device], Tensor] = {}
 
     @property
-    def wasteful(self) -> bool:
-        """So many groups have left that building the pool again will pay."""
-        return len(set(self._groups)) <= 0.7 * self._count
+    def used(self) -> float:
+        """The share of its groups that still have rows."""
+        return len(set(self._groups)) / self._count
 
     def keep(self, rows: Sequence[int]) -> None:
         self._groups = [self._groups[row] for row in rows]
@@ -217,9 +219,20 @@ class Cohort:
         self._texts = [self._texts[row] for row in rows]
         for pool in self._pools:
             pool.keep(rows)
-        if any(pool.wasteful for pool in self._pools):
-            self._pools.clear()
-            self._pools = _pools(self._chains)
+        if any(pool.used <= _WASTEFUL for pool in self._pools):
+            self._pool_again()
+
+    def compact(self) -> None:
+        for tensors in (self._keys, self._values):
+            for call, tensor in enumerate(tensors):
+                if tensor.nbytes < tensor.untyped_storage().nbytes():
+                    tensors[call] = tensor.clone()
+        if any(pool.used < 1 for pool in self._pools):
+            self._pool_again()
+
+    def _pool_again(self) -> None:
+        self._pools.clear()
+        self._pools = _pools(self._chains)
 
     def _store(self, call: int, key: Tensor, value: Tensor) -> tuple[Tensor, Tensor]:
         slot = self._written - 1

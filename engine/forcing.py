@@ -14,7 +14,7 @@ from ..core.errors import ModelError
 from .attention import IMPLEMENTATION, Pass, Rule
 from .backend import Backend
 from .diagonal import attend_with_diagonal
-from .loading import out_of_memory
+from .memory import out_of_memory
 from .taps import DeepEnough
 from .text import Tokens
 

@@ -2,44 +2,110 @@
 
 import copy
 import itertools
-from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+import json
+from collections.abc import Callable, Collection, Iterator
+from contextlib import contextmanager
+from functools import partial
 from pathlib import Path
 from typing import Any
 
-import psutil  # type: ignore[import-untyped, unused-ignore]
 import torch
-from transformers import AutoModelForCausalLM, AutoTokenizer
+from torch import nn
+from transformers import (
+    MODEL_FOR_CAUSAL_LM_MAPPING,
+    MODEL_FOR_IMAGE_TEXT_TO_TEXT_MAPPING,
+    AutoConfig,
+    AutoModelForCausalLM,
+    AutoModelForImageTextToText,
+    AutoTokenizer,
+    PreTrainedConfig,
+)
 
 from ..core.config import ModelConfig
 from ..core.errors import ConfigError, ModelError
+from .adapters import ADAPTER_WEIGHTS, adapter_of, model_file
+from .memory import out_of_memory
+from .quantised import prepare, require
+from .tekken import TEKKEN, from_tekken
+
+_COPIED = {*vars(nn.Module()), "_hf_hook"}
 
 
 def load_tokenizer(config: ModelConfig) -> Any:
     with _explained(config, "tokenizer"):
-        return AutoTokenizer.from_pretrained(_source(config), **_options(config))
+        find = partial(model_file, _source(config), config.revision)
+        if not find("tokenizer_config.json") and (base := _base(config)):
+            return load_tokenizer(base)
+        tekken = find(TEKKEN)
+        if tekken and not find("tokenizer.json"):
+            return from_tekken(tekken, config, _template(find))
+        # Mistral's tokenizer.json files split words by a wrong pattern.
+        options = _options(config) | ({"fix_mistral_regex": True} if tekken else {})
+        tokenizer = AutoTokenizer.from_pretrained(_source(config), mistral_format=False, **options)
+        tokenizer.chat_template = tokenizer.chat_template or _template(find)
+        return tokenizer
 
 
 def load_model(config: ModelConfig) -> Any:
     device = choose_device(config.device)
     with _explained(config, "weights"):
-        loaded: Any = AutoModelForCausalLM.from_pretrained(
-            _source(config),
-            dtype=choose_dtype(config.dtype, device),
-            device_map=config.device_map or {"": device},
-            use_safetensors=True,
-            # Left to itself, transformers fetches kernels from the hub, and they are remote code.
-            use_kernels=None if config.trust_remote_code else False,
-            output_loading_info=True,
-            **_options(config),
-        )
-    model, report = loaded
-    if missing := sorted(report["missing_keys"]):
+        source = _source(config)
+        if adapter_of(source, config.revision):
+            require(("peft",), config, "an adapter")
+            if not model_file(source, config.revision, ADAPTER_WEIGHTS):
+                raise FileNotFoundError(f"There is no {ADAPTER_WEIGHTS}.")
+        if base := _base(config):
+            model = load_model(base)
+            report = model.load_adapter(source, adapter_kwargs={"revision": config.revision})
+            missing = report.missing_keys
+        else:
+            model, missing = _load_whole(config, device)
+    if missing:
         raise ModelError(
             f"'{config.id}' is not a whole causal language model: {len(missing)} of its weights, "
-            f"such as {missing[0]}, are missing and would be random."
+            f"such as {min(missing)}, are missing and would be random."
         )
     return model.eval()
+
+
+def _load_whole(config: ModelConfig, device: torch.device) -> tuple[Any, Collection[str]]:
+    stored = AutoConfig.from_pretrained(_source(config), **_options(config))
+    prepare(stored, config)
+    # Some models that also read images have no class for text alone.
+    sees = type(stored) in MODEL_FOR_IMAGE_TEXT_TO_TEXT_MAPPING and not stored.is_encoder_decoder
+    own = "AutoModelForCausalLM" in getattr(stored, "auto_map", ())
+    causal = own or type(stored) in MODEL_FOR_CAUSAL_LM_MAPPING
+    kind: Any = AutoModelForImageTextToText if sees and not causal else AutoModelForCausalLM
+    model, report = kind.from_pretrained(
+        _source(config),
+        config=stored,
+        dtype=choose_dtype(config.dtype, device),
+        device_map=config.device_map or {"": device},
+        use_safetensors=True,
+        # Left to itself, transformers fetches kernels from the hub, and they are remote code.
+        use_kernels=None if config.trust_remote_code else False,
+        output_loading_info=True,
+        **_options(config),
+    )
+    return model, report["missing_keys"]
+
+
+def _base(config: ModelConfig) -> ModelConfig | None:
+    """The config of an adapter's base model, if that lies elsewhere."""
+    adapter = adapter_of(_source(config), config.revision)
+    if adapter is None or adapter.base is None:
+        return None
+    if adapter_of(adapter.base, adapter.revision):
+        raise ModelError(f"The base model of '{config.id}' is itself an adapter. Merge that first.")
+    return config.model_copy(update={"id": adapter.base, "revision": adapter.revision})
+
+
+def _template(find: Callable[[str], Path | None]) -> str | None:
+    """A model that also reads images may keep its chat template with its processor."""
+    if path := find("chat_template.jinja"):
+        return path.read_text(encoding="utf-8")
+    path = find("chat_template.json")
+    return json.loads(path.read_bytes())["chat_template"] if path else None
 
 
 def choose_device(name: str) -> torch.device:
@@ -67,26 +133,6 @@ def native_bfloat16() -> bool:
     return bool(torch.cpu._is_avx512_bf16_supported() or torch.cpu._is_amx_tile_supported())
 
 
-def free_memory(device: torch.device) -> int:
-    """Bytes left on a device, within a container's limit if there is one."""
-    if device.type == "cuda":
-        spare = torch.cuda.memory_reserved(device) - torch.cuda.memory_allocated(device)
-        return torch.cuda.mem_get_info(device)[0] + spare
-    free: int = psutil.virtual_memory().available
-    if device.type == "mps":
-        return min(free, torch.mps.recommended_max_memory() - torch.mps.current_allocated_memory())
-    with suppress(OSError, ValueError):
-        limit = int(Path("/sys/fs/cgroup/memory.max").read_text())
-        free = min(free, limit - psutil.Process().memory_info().rss)
-    return free
-
-
-def out_of_memory(error: BaseException) -> bool:
-    signs = ("out of memory", "can't allocate memory", "not enough memory", "invalid buffer size")
-    typed = isinstance(error, torch.OutOfMemoryError | MemoryError)
-    return typed or any(sign in str(error).lower() for sign in signs)
-
-
 def shadow(model: Any) -> Any:
     """A copy of a model's modules over the same weights, which we may hook and rewire."""
     shared: list[object] = list(itertools.chain(model.parameters(), model.buffers()))
@@ -95,7 +141,21 @@ def shadow(model: Any) -> Any:
         for part in getattr(hook, "hooks", [hook]):
             # accelerate keeps offloaded and tied weights here.
             shared += [getattr(part, name, None) for name in ("weights_map", "tied_params_map")]
+        if next(module.children(), None) is None:
+            shared += _belongings(module)
     return copy.deepcopy(model, {id(item): item for item in shared}).eval()
+
+
+def _belongings(layer: nn.Module) -> list[object]:
+    """What a layer keeps beside its parameters, such as a quantised one's scales.
+
+    A pass may move those between a parameter and the layer, so a copy must share both or neither.
+    """
+    return [
+        value
+        for name, value in vars(layer).items()
+        if name not in _COPIED and not callable(value) and not isinstance(value, PreTrainedConfig)
+    ]
 
 
 def _source(config: ModelConfig) -> str:
@@ -121,6 +181,8 @@ def _explained(config: ModelConfig, part: str) -> Iterator[None]:
         cause = " ".join(str(error).split())[:400] or type(error).__name__
         if "trust_remote_code" in str(error):
             advice = "It runs its own code: set trust_remote_code in its config if you trust that."
+        elif isinstance(error, ImportError):
+            advice = "It needs a package that is not installed."
         elif out_of_memory(error):
             advice = "Set device_map: auto in its config, or a smaller dtype."
         else:

@@ -1,13 +1,10 @@
 """The engine for a transformers causal language model on this machine."""
 
-import gc
-import logging
 import threading
-from collections import deque
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import replace
 from functools import cached_property
-from random import Random
 from typing import Any, Self
 
 import torch
@@ -17,19 +14,21 @@ from ..core.engine import NO_TAPS, Activations, Fork, Prefix, Shape, Step, Taps
 from ..core.errors import ConfigError, ModelError
 from ..core.generation import Completion, Messages, OnDone, Request, Sampling
 from ..core.reading import Script, Signals, Wanted
+from ..core.reasoning import Delimiters, ends_thinking
 from .attention import without_cudnn_attention
 from .backend import Backend
-from .decoding import decode
-from .loading import load_model, load_tokenizer, out_of_memory
+from .decoding import Decoding
+from .loading import load_model, load_tokenizer
+from .manner import reasons
+from .memory import out_of_memory
 from .observing import observe
-from .prefixes import Cursor, completion_of, cursor_of, lengths_of, step_of
+from .prefixes import Cursor, completion_of, cursor_of, step_of
 from .reading import Reader
 from .rows import Row
-from .sampling import check_sampling
-from .stems import Stem, plant, states_of
-from .text import Codec, Prompt, ends_thinking
-
-logger = logging.getLogger(__name__)
+from .sampling import Stream, check_sampling
+from .stems import Stem, plant
+from .tekken import readable
+from .text import Codec, Prompt
 
 
 class LocalEngine:
@@ -40,7 +39,7 @@ class LocalEngine:
             raise ConfigError(f"batch_size must be at least 1, not {batch_size}.")
         self.config = config
         self.batch_size = batch_size
-        """The most rows decoded at once. None: by device and memory. Running out lowers it."""
+        """The most rows decoded at once. None: by device. Memory may allow fewer."""
         self._model: Any = None
         self._tokenizer: Any = None
         self._lock = threading.RLock()
@@ -57,7 +56,7 @@ class LocalEngine:
         """An engine over weights that are already in memory. It leaves `model` as it is."""
         config = config or ModelConfig(id=model.name_or_path or type(model).__name__)
         engine = cls(config, batch_size=batch_size)
-        engine._model, engine._tokenizer = model, tokenizer
+        engine._model, engine._tokenizer = model, readable(tokenizer, config)
         return engine
 
     @property
@@ -69,6 +68,11 @@ class LocalEngine:
             return self._model
 
     @property
+    def adapted(self) -> bool:
+        """Whether weights are in memory, and have an adapter such as LoRA."""
+        return bool(getattr(self._model, "peft_config", None))
+
+    @property
     def tokenizer(self) -> Any:
         if self._tokenizer is None:
             self._tokenizer = load_tokenizer(self.config)
@@ -78,6 +82,17 @@ class LocalEngine:
     def chat(self) -> bool:
         """Whether chat turns go through a template."""
         return self._codec.chat
+
+    @property
+    def delimiters(self) -> Delimiters:
+        """The model's own reasoning tags. This loads no weights."""
+        return self._codec.delimiters
+
+    @cached_property
+    def reasons(self) -> bool:
+        """Whether the model may reason before it answers, and so needs room to."""
+        with self._lock:
+            return reasons(self._codec, lambda: self.model)
 
     @property
     def shape(self) -> Shape:
@@ -98,24 +113,29 @@ class LocalEngine:
             return [len(self._prompt(request, spare=1).tokens) for request in requests]
 
     def cache_room(self) -> int:
-        """About how many tokens of prefixes can be kept while others are decoded."""
+        """About how many more tokens' cache fits in memory now."""
         with self._lock:
-            return self._backend.cache_room()
+            return self._backend.room.free()
+
+    def holds(self, prefix: Prefix) -> bool:
+        """Whether this prefix has its cache, which is given up when memory is short."""
+        return cursor_of(prefix, self).stem.state is not None
+
+    def release(self, prefixes: Sequence[Prefix]) -> None:
+        """Free these prefixes' caches. Their text is read again if they are continued."""
+        with self._lock:
+            self._backend.room.drop(s for p in prefixes for s in cursor_of(p, self).stem.path())
 
     def generate(
         self, requests: Sequence[Request], on_done: OnDone | None = None
     ) -> list[Completion]:
         results: dict[int, Completion] = {}
 
-        def rows() -> deque[Row]:
-            left = [i for i in range(len(requests)) if i not in results]
-            left.sort(key=lambda i: prompts[i].tokens)
-            ends = plant(prompts[i].tokens for i in left)
-            return deque(
-                self._row(i, ends[p.tokens], r.sampling, r.seed, p.opened, len(p.tokens))
-                for i in left
-                for r, p in [(requests[i], prompts[i])]
-            )
+        def rows() -> Iterator[Row]:
+            ends = plant(prompt.tokens for prompt in prompts)
+            for i in sorted(range(len(requests)), key=lambda i: prompts[i].tokens):
+                r, p = requests[i], prompts[i]
+                yield self._row(i, ends[p.tokens], r.sampling, r.seed, p.opened, len(p.tokens))
 
         def done(row: Row) -> None:
             read = len(prompts[row.index].tokens)
@@ -125,18 +145,15 @@ class LocalEngine:
 
         with self._lock:
             prompts = [self._prompt(request, spare=1) for request in requests]
-            lengths = [
-                len(p.tokens) + r.sampling.max_tokens
-                for r, p in zip(requests, prompts, strict=True)
-            ]
-            self._decode(rows, done, lengths)
+            if requests:
+                self._decode(rows(), done)
         return [results[index] for index in range(len(requests))]
 
     def start(self, requests: Sequence[Request]) -> list[Prefix]:
         with self._lock:
             prompts = [self._prompt(request, spare=1) for request in requests]
-            ends = plant(prompt.tokens for prompt in prompts)
-            stems = self._read([ends[prompt.tokens] for prompt in prompts])
+        ends = plant(prompt.tokens for prompt in prompts)
+        stems = [ends[prompt.tokens] for prompt in prompts]
         return [
             Prefix(request, "", 0, len(p.tokens), p.opened, p.opened, None, Cursor(self, stem, ()))
             for request, p, stem in zip(requests, prompts, stems, strict=True)
@@ -147,30 +164,25 @@ class LocalEngine:
     ) -> list[Step]:
         if max_tokens < 1:
             raise ConfigError(f"A statement needs at least 1 token, not {max_tokens}.")
-        lengths = [f.prefix.prompt_tokens + f.prefix.tokens + max_tokens for f in forks]
-        return self._steps(forks, taps, max_tokens, lengths)
+        return self._steps(forks, taps, max_tokens)
 
     def write(self, forks: Sequence[Fork]) -> list[Prefix]:
         """As `finish`, but the replies keep their caches, so that `append` can reopen them."""
-        return [step.prefix for step in self._steps(forks, NO_TAPS, None, lengths_of(forks))]
+        return [step.prefix for step in self._steps(forks, NO_TAPS, None)]
 
-    def _steps(
-        self, forks: Sequence[Fork], taps: Taps, limit: int | None, lengths: list[int]
-    ) -> list[Step]:
+    def _steps(self, forks: Sequence[Fork], taps: Taps, limit: int | None) -> list[Step]:
         steps = {i: Step(f.prefix, "", 0, 0.0) for i, f in enumerate(forks) if f.prefix.ended}
-
-        def rows() -> deque[Row]:
-            return deque(
-                replace(self._fork(i, fork), statement_limit=limit, resumable=True)
-                for i, fork in enumerate(forks)
-                if i not in steps
-            )
+        rows = (
+            replace(self._fork(i, fork), statement_limit=limit, resumable=True)
+            for i, fork in enumerate(forks)
+            if not fork.prefix.ended
+        )
 
         def done(row: Row) -> None:
             steps[row.index] = step_of(row, forks[row.index].prefix, self, self._backend.tapper)
 
         with self._lock, self._backend.tapper.tapping(taps):
-            self._decode(rows, done, lengths)
+            self._decode(rows, done)
         return [steps[index] for index in range(len(forks))]
 
     def append(self, prefixes: Sequence[Prefix], texts: Sequence[str]) -> list[Prefix]:
@@ -197,15 +209,14 @@ class LocalEngine:
 
     def finish(self, forks: Sequence[Fork]) -> list[Completion]:
         results = {i: f.prefix.completion for i, f in enumerate(forks) if f.prefix.ended}
-
-        def rows() -> deque[Row]:
-            return deque(self._fork(i, fork) for i, fork in enumerate(forks) if i not in results)
+        rows = (self._fork(i, fork) for i, fork in enumerate(forks) if not fork.prefix.ended)
 
         def done(row: Row) -> None:
             results[row.index] = completion_of(row, forks[row.index].prefix.prompt_tokens)
 
         with self._lock:
-            self._decode(rows, done, lengths_of(forks))
+            if forks:
+                self._decode(rows, done)
         return [results[index] for index in range(len(forks))]
 
     def observe(
@@ -222,14 +233,9 @@ class LocalEngine:
             replace(context, prefill=context.prefill + text) if context else Request(text)
             for text, context in zip(texts, contexts or [None] * len(texts), strict=True)
         ]
-        found: list[Activations] = []
-        with self._lock:
+        with self._lock, self._running():
             prompts = [self._prompt(request, spare=0).tokens for request in requests]
-            self._shrinking(
-                lambda size: found.append(observe(self._backend, prompts, taps, size)),
-                [len(tokens) for tokens in prompts],
-            )
-        return found[0]
+            return observe(self._backend, prompts, taps, self.batch_size or self._backend.rows)
 
     def read(self, scripts: Sequence[Script], wanted: Wanted) -> list[Signals | str]:
         """Each script's signals from one teacher-forced pass, or why it cannot be read."""
@@ -277,7 +283,7 @@ class LocalEngine:
         ends = self._end_tokens
         if sampling.stop:
             ends = ends.union(i for i, name in self._codec.hidden.items() if name in sampling.stop)
-        return Row(index, origin, self._codec, sampling, Random(str(seed)), opened, ends, room)
+        return Row(index, origin, self._codec, sampling, Stream(str(seed)), opened, ends, room)
 
     def _fork(self, index: int, fork: Fork) -> Row:
         prefix = fork.prefix
@@ -290,43 +296,19 @@ class LocalEngine:
         room = row.room - len(cursor.tokens)
         return replace(row, earlier=cursor.tokens, room=room)
 
-    def _read(self, stems: list[Stem]) -> list[Stem]:
-        def read(size: int) -> None:
-            for start in range(0, len(stems), size):
-                states_of(self._backend.runner, stems[start : start + size])
+    def _decode(self, rows: Iterable[Row], done: Callable[[Row], None]) -> None:
+        with self._running():
+            Decoding(self._backend, rows, self.batch_size or self._backend.rows, done).run()
 
-        self._shrinking(read, [len(stem.tokens) for stem in stems])
-        return stems
-
-    def _decode(
-        self, rows: Callable[[], deque[Row]], done: Callable[[Row], None], lengths: list[int]
-    ) -> None:
-        """`rows` gives those not yet done. Their seeds make a second attempt repeat the first."""
-        self._shrinking(
-            lambda size: decode(self._backend.runner, self._backend.tapper, rows(), size, done),
-            lengths,
-        )
-
-    def _shrinking(self, work: Callable[[int], None], lengths: list[int]) -> None:
-        """Do `work` on texts of these lengths, halving its batch size while memory runs out."""
-        if not lengths:
-            return
-        size = min(len(lengths), self.batch_size or self._backend.batch_size(max(lengths)))
-        while True:
-            try:
-                with torch.inference_mode(), without_cudnn_attention():
-                    work(size)
-                return
-            except (RuntimeError, MemoryError) as error:
-                if not out_of_memory(error):
-                    raise
-            if size == 1:
-                raise ModelError(
-                    f"'{self.config.id}' ran out of memory on a single text. Lower max_tokens, "
-                    "or set a smaller dtype or device_map: auto in its config."
-                )
-            self.batch_size = size = size // 2
-            logger.warning("Out of memory: going on with a batch of %d.", size)
-            self._backend.tapper.take()
-            gc.collect()
-            torch.cuda.empty_cache()
+    @contextmanager
+    def _running(self) -> Iterator[None]:
+        try:
+            with torch.inference_mode(), without_cudnn_attention():
+                yield
+        except (RuntimeError, MemoryError) as error:
+            if not out_of_memory(error):
+                raise
+            raise ModelError(
+                f"'{self.config.id}' ran out of memory on a single text. Lower max_tokens, "
+                "or set a smaller dtype or device_map: auto in its config."
+            ) from None

@@ -1,18 +1,41 @@
 """Teacher-forced activations at the last token of many texts."""
 
+import gc
+import logging
 from collections.abc import Sequence
 
 import numpy as np
+import torch
 from numpy.typing import NDArray
 
 from ..core.engine import Activations, Taps
 from .backend import Backend
+from .memory import out_of_memory
 from .stems import grow, plant
 from .text import Tokens
 
+logger = logging.getLogger(__name__)
+
 
 def observe(backend: Backend, texts: Sequence[Tokens], taps: Taps, size: int) -> Activations:
-    """Read `size` texts at a time, in an order that puts those with a shared start together."""
+    """Read up to `size` texts at a time, and fewer if memory is short or runs out."""
+    each = 2 * max(map(len, texts)) + backend.room.row
+    size = min(size, len(texts))
+    size = max(1, min(size, backend.room.make(size * each, tuple) // each))
+    while True:
+        try:
+            return _observe(backend, texts, taps, size)
+        except (RuntimeError, MemoryError) as error:
+            if size == 1 or not out_of_memory(error):
+                raise
+        size //= 2
+        logger.warning("Out of memory: going on with a batch of %d.", size)
+        gc.collect()
+        torch.cuda.empty_cache()
+
+
+def _observe(backend: Backend, texts: Sequence[Tokens], taps: Taps, size: int) -> Activations:
+    """The order puts texts with a shared start together."""
     places: dict[Tokens, list[int]] = {}
     for index, tokens in enumerate(texts):
         places.setdefault(tokens, []).append(index)

@@ -13,16 +13,19 @@ from transformers import DynamicCache
 from . import runner
 from .attention import IMPLEMENTATION, Attend, Pass, Rule, attend_causally
 from .cache import Chain, Cohort, Segment
-from .runner import Job, State
+from .runner import Job, State, Text
 from .taps import DeepEnough, Tapper
+from .text import Tokens
 
-_CPU_PASS_TOKENS = 512
-_GPU_PASS_TOKENS = 4096
+_PASS_TOKENS = 512
+_CUDA_PASS_TOKENS = 4096
 _ELASTIC_ROPE = ("'dynamic'", "'longrope'")
 
 
 class PackedRunner:
     """Rewires `model`, which must be a shadow. Raises NotImplementedError where it cannot work."""
+
+    cached = shares = True
 
     def __init__(self, model: Any, tapper: Tapper) -> None:
         config = model.config.get_text_config(decoder=True)
@@ -39,15 +42,26 @@ class PackedRunner:
         config._attn_implementation = IMPLEMENTATION
         self._model = model
         self._device = model.device
+        self._most = _CUDA_PASS_TOKENS if self._device.type == "cuda" else _PASS_TOKENS
         self._tapper = tapper
         self._windows = [getattr(layer, "sliding_window", None) for layer in layers.layers]
 
     def read(self, jobs: Sequence[Job], head: bool = True) -> list[State]:
-        most = _CPU_PASS_TOKENS if self._device.type == "cpu" else _GPU_PASS_TOKENS
-        return [state for some in _passes(jobs, most) for state in self._read(some, head)]
+        jobs = [self._last_piece(*job) for job in jobs]
+        return [state for some in _passes(jobs, self._most) for state in self._read(some)]
 
     def open(self, states: Sequence[State]) -> list[tuple[runner.Cohort, list[int]]]:
         return [(Cohort([state.cache for state in states]), list(range(len(states))))]
+
+    def copied(self, starts: Sequence[Text]) -> int:
+        """A cohort pads each family's segments to those of the longest."""
+        families: dict[object, dict[Text, None]] = {}
+        for start in dict.fromkeys(starts):
+            chain = start.cache if isinstance(start, State) else None
+            parts = families.setdefault(chain.family if chain else start, {})
+            parts.update(dict.fromkeys(chain.segments if chain else [start]))
+        sizes = [sum(part.length for part in parts) for parts in families.values()]
+        return len(sizes) * max(sizes, default=0)
 
     def step(self, cohorts: Sequence[Cohort], tokens: Sequence[int]) -> Tensor:
         """Forks that have written the same tokens so far go through the layers as one row."""
@@ -73,7 +87,14 @@ class PackedRunner:
             return logits
         return logits.index_select(0, torch.tensor(sources, device=logits.device))
 
-    def _read(self, jobs: Sequence[Job], head: bool) -> list[State]:
+    def _last_piece(self, parent: State | None, tokens: Tokens) -> Job:
+        """Read the start of a long text in pieces, so that a pass's own tensors stay small."""
+        while len(tokens) > self._most:
+            (parent,) = self._read([(parent, tokens[: self._most])], tapped=[])
+            tokens = tokens[self._most :]
+        return parent, tokens
+
+    def _read(self, jobs: Sequence[Job], tapped: list[int] | None = None) -> list[State]:
         chains: list[Chain] = []
         parts: list[tuple[int, Attend]] = []
         positions: list[int] = []
@@ -88,7 +109,7 @@ class PackedRunner:
         lasts = [end - 1 for end in accumulate(len(some) for _, some in jobs)]
         logits: Sequence[Tensor | None]
         try:
-            logits = [row.clone() for row in self._forward(tokens, positions, parts, lasts)]
+            logits = [row.clone() for row in self._forward(tokens, positions, parts, lasts, tapped)]
         except DeepEnough:
             logits = [None] * len(jobs)
         return [State(c, c.length, row) for c, row in zip(chains, logits, strict=True)]
@@ -101,7 +122,7 @@ class PackedRunner:
         lasts: list[int],
         tapped: list[int] | None = None,
     ) -> Tensor:
-        self._tapper.positions = tapped or lasts
+        self._tapper.positions = lasts if tapped is None else tapped
         packed = Pass(parts, self._windows)
         logits: Tensor = self._model(
             input_ids=torch.tensor([tokens], device=self._device),

@@ -1,17 +1,18 @@
 """What stands behind a `Prefix`, and how a decoded row becomes the next one."""
 
 from bisect import bisect_left
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 
-from ..core.engine import Fork, Prefix, Step
+from ..core.engine import Prefix, Step
 from ..core.errors import ConfigError
 from ..core.generation import Completion, Request
+from ..core.reasoning import ends_thinking
 from ..core.statements import split_statements
 from .rows import Row
 from .stems import Stem
 from .taps import Tapper
-from .text import Codec, Prompt, Tokens, ends_thinking
+from .text import Codec, Prompt, Tokens
 
 
 @dataclass(frozen=True)
@@ -42,6 +43,7 @@ def cursor_of(prefix: Prefix, owner: object) -> Cursor:
 
 
 def step_of(row: Row, before: Prefix, owner: object, tapper: Tapper) -> Step:
+    assert row.end is not None
     whole = row.text()
     # A character that the last step left half written counts as this one's.
     added = whole[len(before.text.rstrip("\ufffd")) :]
@@ -52,7 +54,7 @@ def step_of(row: Row, before: Prefix, owner: object, tapper: Tapper) -> Step:
         tokens=len(row.earlier) + row.drawn,
         thinking=ends_thinking(whole, before.opened, row.codec.delimiters),
         stop_reason=row.stop_reason,
-        state=Cursor(owner, Stem(None, (), row.state), tokens),
+        state=Cursor(owner, row.end, tokens),
     )
     activations = None
     if row.readings and (statements := split_statements(added)):
@@ -63,13 +65,6 @@ def step_of(row: Row, before: Prefix, owner: object, tapper: Tapper) -> Step:
         )
         activations = tapper.export(*row.readings[last])
     return Step(after, added, row.drawn, row.logprob, activations)
-
-
-def lengths_of(forks: Sequence[Fork]) -> list[int]:
-    return [
-        fork.prefix.prompt_tokens + (fork.sampling or fork.prefix.request.sampling).max_tokens
-        for fork in forks
-    ]
 
 
 def completion_of(row: Row, prompt_tokens: int) -> Completion:

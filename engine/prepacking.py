@@ -10,7 +10,8 @@ from typing import Any
 import torch
 from torch import Tensor, nn
 
-from .loading import free_memory, native_bfloat16
+from .loading import native_bfloat16
+from .memory import free_memory
 
 _TYPICAL_ROWS = 64
 

@@ -20,7 +20,7 @@ from ..core.reading import Script, Signals, Wanted
 from .attention import without_cudnn_attention
 from .backend import Backend
 from .forcing import Forced, Forcer, Past
-from .loading import out_of_memory
+from .memory import out_of_memory
 from .scripts import Layout, lay_out
 from .spectra import Spectra
 from .text import Codec, Tokens

@@ -2,25 +2,25 @@
 
 from collections.abc import Collection
 from dataclasses import dataclass, field
-from random import Random
 
 from ..core.generation import Sampling
+from ..core.reasoning import find_stop
 from ..core.records import StopReason
 from ..core.statements import first_statement_end
-from .runner import State
+from .sampling import Stream
 from .stems import Stem
 from .taps import Reading
-from .text import Codec, Tokens, find_stop
+from .text import Codec, Tokens
 
 
 @dataclass(eq=False)
 class Row:
     index: int
-    origin: Stem | None
-    """Where the row starts from. It lets go on joining the batch."""
+    origin: Stem
+    """The text that the row continues."""
     codec: Codec
     sampling: Sampling
-    stream: Random
+    stream: Stream
     opened: bool
     end_tokens: Collection[int]
     room: int
@@ -42,7 +42,25 @@ class Row:
     """The whole reply, if a stop string cut it."""
     readings: list[tuple[Reading, int]] = field(default_factory=list)
     """For each token read, its pass's activations and its row in them."""
-    state: State | None = None
+    end: Stem | None = None
+    """The whole text of a resumable row that has ended."""
+    resumption: Stem | None = None
+    """What a row that was put back has read."""
+
+    @property
+    def start(self) -> Stem:
+        """The text whose state the row joins a batch with."""
+        return self.resumption or self.origin
+
+    @property
+    def length(self) -> int:
+        return self.origin.length + len(self.tokens)
+
+    def pause(self) -> None:
+        """Leave the batch, to go on later by reading the last token."""
+        read = tuple(self.tokens[:-1])
+        self.resumption = Stem(self.origin, read) if read else None
+        del self.readings[len(read) :]
 
     def offer(self, token: int, logprob: float) -> bool:
         """Take or refuse the next token, and say whether the model must read it."""

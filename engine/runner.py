@@ -20,6 +20,13 @@ class State:
     """[vocabulary], for the next token. None where the head was skipped."""
 
 
+class Text(Protocol):
+    """A `State`, or tokens that have yet to be read."""
+
+    @property
+    def length(self) -> int: ...
+
+
 Job = tuple[State | None, Tokens]
 """Tokens to read, after a state or from the start."""
 
@@ -35,14 +42,27 @@ class Cohort(Protocol):
         """Keep these rows, in this order. A row stays in its place or takes a leaver's."""
         ...
 
+    def compact(self) -> None:
+        """Free the memory of the rows that have left."""
+        ...
+
 
 class Runner(Protocol):
+    cached: bool
+    """Whether a token is read only once."""
+    shares: bool
+    """Whether a state shares its parent's cache, and does not copy it."""
+
     def read(self, jobs: Sequence[Job], head: bool = True) -> list[State]:
         """Teacher-force each job. Without `head`, stop at the deepest tapped layer."""
         ...
 
     def open(self, states: Sequence[State]) -> list[tuple[Cohort, list[int]]]:
         """Cohorts that continue these states, each with the indices of its own."""
+        ...
+
+    def copied(self, starts: Sequence[Text]) -> int:
+        """How many tokens' cache `open` would make for these."""
         ...
 
     def step(self, cohorts: Sequence[Any], tokens: Sequence[int]) -> Tensor:

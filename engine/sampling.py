@@ -15,6 +15,24 @@ _REJECTIONS = 4
 _NOT_FINITE = "The model's logits are not finite. If its dtype is float16, try bfloat16 or float32."
 
 
+class Stream(Random):
+    """Random numbers that can be taken back, when a draw fails halfway."""
+
+    def __init__(self, seed: str) -> None:
+        super().__init__(seed)
+        self._seed, self.count = seed, 0
+
+    def random(self) -> float:
+        self.count += 1
+        return super().random()
+
+    def rewind(self, count: int) -> None:
+        self.seed(self._seed)
+        self.count = 0
+        for _ in range(count):
+            self.random()
+
+
 def check_sampling(sampling: Sampling) -> None:
     for name, valid, rule in (
         ("temperature", 0 <= sampling.temperature < math.inf, "0 or more"),

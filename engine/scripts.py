@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from ..core.errors import ConfigError
 from ..core.generation import Messages
 from ..core.reading import Script, Span
+from ..core.reasoning import Split, split_response
 from .text import Codec, Tokens
 
 _STAND_IN = "Zebra"
@@ -62,18 +63,18 @@ def _frame(prompt: str | Messages, script: Script, codec: Codec) -> tuple[str, s
     """What precedes the reply, and what stands between its reasoning and its answer."""
     tags = codec.delimiters
     text = prompt if isinstance(prompt, str) else codec.render(prompt)
-    closing = f"\n{tags.close}\n\n"
+    closing = tags.closing
     empty_block = rf"{re.escape(tags.open)}\s*{re.escape(tags.close)}\s*"
     if tags.opened_by(text):
-        text += "" if text[-1].isspace() else "\n"
+        text += "" if text[-1].isspace() else tags.opening.removeprefix(tags.open)
         if not script.reasoning:
             return text + closing, ""
     elif script.reasoning:
         # A template with thinking turned off ends in an empty block, which the reasoning fills.
-        text = re.sub(rf"{empty_block}\Z", "", text) + f"{tags.open}\n"
+        text = re.sub(rf"{empty_block}\Z", "", text) + tags.opening
     elif codec.chat and not isinstance(prompt, str):
         lead = _lead(prompt, text, codec)
-        return text + (lead if re.fullmatch(rf"\s*({empty_block})?", lead) else ""), ""
+        return text + ("" if split_response(lead, tags) != Split("", "") else lead), ""
     else:
         # Replies are stored stripped, but a model that goes on from "Answer:" writes a space.
         joined = not text or text[-1].isspace() or script.answer[:1].isspace()

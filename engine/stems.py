@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
-from itertools import groupby
+from itertools import groupby, takewhile
 from operator import itemgetter
 
 from .runner import Runner, State
@@ -18,6 +18,25 @@ class Stem:
     parent: "Stem | None"
     tokens: Tokens
     state: State | None = None
+    """None until it is first needed, and again if its memory has been taken."""
+
+    @property
+    def length(self) -> int:
+        return sum(len(stem.tokens) for stem in self.path())
+
+    def path(self) -> Iterator["Stem"]:
+        """This node, and those above it."""
+        stem: Stem | None = self
+        while stem is not None:
+            yield stem
+            stem = stem.parent
+
+    def unread(self) -> Iterator["Stem"]:
+        """The nodes that must be read to give this one its state."""
+        return takewhile(lambda stem: stem.state is None, self.path())
+
+    def text(self) -> Tokens:
+        return sum((stem.tokens for stem in reversed(list(self.path()))), ())
 
 
 def plant(prompts: Iterable[Tokens]) -> dict[Tokens, Stem]:
@@ -39,14 +58,19 @@ def plant(prompts: Iterable[Tokens]) -> dict[Tokens, Stem]:
     return ends
 
 
+def replant(ends: Iterable[Stem]) -> None:
+    """Let texts that have lost their states be read as one tree, and so share a cache again."""
+    lost = {stem for end in ends for stem in end.unread() if stem.parent is None}
+    planted = plant(stem.tokens for stem in lost)
+    for stem in lost:
+        stem.parent, stem.tokens = planted[stem.tokens].parent, planted[stem.tokens].tokens
+
+
 def grow(runner: Runner, ends: Sequence[Stem], head: bool = True) -> Iterator[list[Stem]]:
     """Give these nodes their states, from the root down. Yields the nodes of each pass."""
     unread: dict[Stem, None] = {}
     for end in ends:
-        stem: Stem | None = end
-        while stem is not None and stem.state is None and stem not in unread:
-            unread[stem] = None
-            stem = stem.parent
+        unread |= dict.fromkeys(end.unread())
     while ready := [stem for stem in unread if stem.parent not in unread]:
         ready.sort(key=lambda stem: len(stem.tokens))
         jobs = [(stem.parent.state if stem.parent else None, stem.tokens) for stem in ready]

@@ -14,10 +14,11 @@ import torch
 from torch import Tensor
 from transformers import Cache, DynamicCache
 
-from .runner import Cohort, Job, State
+from .runner import Cohort, Job, State, Text
 from .taps import DeepEnough, Tapper
 
 _CACHE_ARGUMENTS = ("cache", "past_key_values", "cache_params")
+_LONGEST_STEPWISE = 32
 
 
 @dataclass
@@ -26,6 +27,11 @@ class _Rows:
 
     tokens: Tensor
     cache: Cache | None
+
+    @property
+    def stepwise(self) -> bool:
+        """Many recurrent layers resume from their state only for one token at a time."""
+        return self.cache is not None and any(self.cache.is_linear)
 
     def snapshot(self, row: int) -> "_Rows":
         return self.select([row])
@@ -41,13 +47,19 @@ class _Rows:
         if self.cache is not None:
             self.cache.reorder_cache(index)
 
+    def compact(self) -> None:
+        """`keep` leaves nothing behind."""
+
 
 class StockRunner:
+    shares = False
+
     def __init__(self, model: Any, tapper: Tapper, *, cached: bool = True) -> None:
         self._model = model
         self._tapper = tapper
         accepted = inspect.signature(model.forward).parameters
         self._argument = next((a for a in _CACHE_ARGUMENTS if cached and a in accepted), None)
+        self.cached = self._argument is not None
         self._options = {"logits_to_keep": 1} if "logits_to_keep" in accepted else {}
         self._positioned = "position_ids" in accepted
 
@@ -56,7 +68,9 @@ class StockRunner:
         for parent, tokens in jobs:
             new = torch.tensor([tokens], device=self._model.device)
             # A pass that stops early leaves a cache that only some layers have filled.
-            cached = self._argument is not None and head
+            cached = self.cached and head
+            if parent is not None and parent.cache.stepwise and len(tokens) > _LONGEST_STEPWISE:
+                parent, new = None, torch.cat([parent.cache.tokens, new], dim=1)
             if parent is None:
                 rows = _Rows(
                     new[:, :0], DynamicCache(config=self._model.config) if cached else None
@@ -76,6 +90,9 @@ class StockRunner:
             forks.setdefault(state, []).append(index)
         return [(state.cache.select([0] * len(rows)), rows) for state, rows in forks.items()]
 
+    def copied(self, starts: Sequence[Text]) -> int:
+        return sum(start.length for start in starts)
+
     def step(self, cohorts: Sequence[_Rows], tokens: Sequence[int]) -> Tensor:
         new = torch.tensor(tokens, device=self._model.device)[:, None]
         parts = new.split([len(rows.tokens) for rows in cohorts])
@@ -88,9 +105,7 @@ class StockRunner:
         if rows.cache is None or self._argument is None:
             output = self._model(input_ids=rows.tokens, use_cache=False, **self._options)
         else:
-            # Many recurrent layers resume from their state only for one token at a time.
-            stepwise = seen and any(rows.cache.is_linear)
-            for part in new.split(1, dim=1) if stepwise else [new]:
+            for part in new.split(1, dim=1) if seen and rows.stepwise else [new]:
                 inputs: dict[str, Any] = {self._argument: rows.cache, **self._options}
                 if self._positioned:
                     positions = torch.arange(seen, seen + part.shape[1], device=new.device)

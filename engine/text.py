@@ -1,17 +1,15 @@
 """Between text and tokens: chat templates, prefills, reasoning tags and stop strings."""
 
-import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
-
-from jinja2 import TemplateError
 
 from ..core.config import ModelConfig
 from ..core.errors import ConfigError, ModelError
 from ..core.generation import Messages, Request
 from ..core.reading import Span
-from ..core.reasoning import Delimiters
+from ..core.reasoning import THINK, ends_thinking
+from .templates import families_of, render_chat
 
 Tokens = tuple[int, ...]
 
@@ -31,14 +29,13 @@ class Codec:
         if config.chat and not templated:
             raise ConfigError(f"'{config.id}' has no chat template: remove 'chat: true'.")
         self.chat = templated and config.chat is not False
-        self.delimiters = tags = config.thinking.delimiters
-        self._tokenizer = tokenizer
-        self._template_args = config.template_args
+        self._tokenizer, self._config = tokenizer, config
+        self.families = families_of(config, tokenizer)
+        self.delimiters = self.families[0] if self.families else THINK
         special = {i for i, token in tokenizer.added_tokens_decoder.items() if token.special}
         names = {i: self._raw([i]) for i in special.union(tokenizer.all_special_ids)}
-        self.hidden = {
-            i: name for i, name in names.items() if name not in tags.open and name not in tags.close
-        }
+        kept = [part for tags in self.families for part in (tags.open, *tags.tokens)]
+        self.hidden = {i: name for i, name in names.items() if not any(name in k for k in kept)}
         """The special tokens that are left out of text, with their names."""
         # Some tokenizers treat the start of a text specially. After an anchor, none does.
         self._anchor = self.encode("a")
@@ -50,24 +47,15 @@ class Codec:
 
     def render(self, messages: Messages, add_generation_prompt: bool = True) -> str:
         if not self.chat:
-            return "\n\n".join(turn["content"] for turn in messages)
-        try:
-            text: str = self._tokenizer.apply_chat_template(
-                [dict(turn) for turn in messages],
-                tokenize=False,
-                add_generation_prompt=add_generation_prompt,
-                **self._template_args,
-            )
-        except (TemplateError, TypeError, ValueError) as error:
-            raise ConfigError(f"The chat template refused these turns: {error}") from None
-        return text
+            return "\n\n".join(turn["content"] for turn in self._config.with_system(messages))
+        return render_chat(self._tokenizer, self._config, messages, add_generation_prompt)
 
     def prompt(self, request: Request) -> Prompt:
         """A request's prompt and prefill, tokenized as the one text that they are."""
         source, prefill, tags = request.prompt, request.prefill, self.delimiters
         text = source if isinstance(source, str) else self.render(source)
         opened = tags.opened_by(text)
-        if opened and prefill.lstrip().startswith(tags.open):
+        if text.rstrip().endswith(tags.open) and prefill.lstrip().startswith(tags.open):
             text, prefill = text.rstrip().removesuffix(tags.open), prefill.lstrip()
         tokens = self.encode(text + prefill)
         templated = self.chat and not isinstance(source, str)
@@ -133,37 +121,3 @@ class Codec:
             list(tokens), skip_special_tokens=False, clean_up_tokenization_spaces=False
         )
         return text
-
-
-def ends_thinking(text: str, opened: bool, tags: Delimiters) -> bool:
-    """Whether a text ends inside a reasoning block, given whether it starts in one."""
-    for tag in _tags(text, tags):
-        opened = tag[1] != tags.close
-    return opened
-
-
-def find_stop(
-    text: str, stops: Sequence[str], opened: bool, tags: Delimiters, after: int = 0
-) -> int | None:
-    """Where the first stop string outside the reasoning starts, of those that end beyond `after`.
-
-    The space between the reasoning and the answer belongs to neither, and stops nothing.
-    """
-    start = 0
-    for tag in [*_tags(text, tags), None]:
-        end = tag.start() if tag else len(text)
-        if not opened:
-            if start:
-                start = end - len(text[start:end].lstrip())
-            places = [text.find(s, max(start, after - len(s) + 1), end) for s in stops if s]
-            if found := [at for at in places if at >= 0]:
-                return min(found)
-        if tag:
-            opened, start = tag[1] != tags.close, tag.end()
-    return None
-
-
-def _tags(text: str, tags: Delimiters) -> list[re.Match[str]]:
-    # As in `split_response`, a tag in backticks is being talked about.
-    either = f"{re.escape(tags.close)}|{re.escape(tags.open)}"
-    return [tag for tag in re.finditer(f"`(?:{either})`|({either})", text) if tag[1]]

@@ -1,23 +1,16 @@
 """Signs that a run measures its own settings and not the model, with what to change."""
 
 from collections import Counter, defaultdict
-from dataclasses import dataclass
 from typing import Literal
 
-from ..core.reasoning import THINK, Delimiters
 from ..core.records import Trace
 
 Where = Literal["lm-eval", "inspect", "cli"]
 
 _MORE_TOKENS = {
-    "lm-eval": "--gen_kwargs max_gen_toks=16384",
-    "inspect": "--max-tokens 16384",
+    "lm-eval": "--gen_kwargs max_gen_toks=N",
+    "inspect": "--max-tokens N",
     "cli": "max_gen_toks (lm-eval) or --max-tokens (Inspect), and generate again",
-}
-_TAGS = {
-    "lm-eval": """--metadata '{"thinking": "MODEL"}'""",
-    "inspect": "-T thinking=MODEL",
-    "cli": "--opened, or --model MODEL",
 }
 
 
@@ -28,39 +21,45 @@ def no_template(model: str, remedy: str) -> str:
     )
 
 
-@dataclass
 class Symptoms:
     """Counts, trace by trace, what `warnings` needs."""
 
-    delimiters: Delimiters = THINK
-
-    def __post_init__(self) -> None:
+    def __init__(self) -> None:
         self._seen: Counter[str] = Counter()
         self._first_response: dict[str, int] = {}
         self._samples: dict[str, set[int]] = defaultdict(set)
         self._settings: set[str] = set()
+        self._failures: Counter[str] = Counter()
 
     def add(self, trace: Trace) -> None:
-        opens, closes = (t in trace.response for t in (self.delimiters.open, self.delimiters.close))
+        ended = trace.reasoning_cut and trace.stop_reason == "stop"
         repeat = trace.question.id in self._first_response
         first = self._first_response.setdefault(trace.question.id, hash(trace.response))
         signs = {
             "traces": True,
             "twice": trace.sample in self._samples[trace.question.id],
-            "cut": trace.truncated,
-            "empty": not trace.answer and not trace.truncated,
-            "closing tag alone": closes and not opens,
-            "no reasoning": bool(trace.answer) and not trace.reasoning and not closes,
+            "cut": trace.truncated and not ended,
+            "all reasoning": ended,
+            "empty": not (trace.answer or trace.truncated or "failure" in trace.provenance),
             "long repeat": repeat and len(trace.response) > 200,
             "long copy": repeat and len(trace.response) > 200 and first == hash(trace.response),
         }
         self._seen.update(sign for sign, present in signs.items() if present)
         self._samples[trace.question.id].add(trace.sample)
-        self._settings.add(str([trace.provenance.get(key) for key in ("task_version", "sampling")]))
+        if failure := trace.provenance.get("failure"):
+            self._failures[str(failure)] += 1
+        else:
+            asked = (trace.provenance.get("sampling") or {}) | trace.provenance.get("asked", {})
+            self._settings.add(str([trace.provenance.get("task_version"), asked]))
 
     def warnings(self, task: str, where: Where) -> list[str]:
         seen = self._seen
         found = []
+        if self._failures and where != "inspect":  # Its metrics are computed while a run goes on.
+            found.append(
+                f"{self._failures.total()} of {seen['traces']} samples are unscored for want of a "
+                f"reply. The commonest cause: {self._failures.most_common(1)[0][0]:.300}"
+            )
         if seen["cut"] * 2 > seen["traces"]:
             found.append(
                 "most responses were cut off at the token limit, so the rates say little about "
@@ -71,11 +70,11 @@ class Symptoms:
                 "many responses are empty. A chat model needs its template (--apply_chat_template "
                 "in lm-eval); a reasoning model behind a server needs more tokens."
             )
-        if seen["closing tag alone"] and seen["no reasoning"]:
+        if seen["all reasoning"] * 3 > seen["traces"]:
             found.append(
-                f"some responses have only a closing {self.delimiters.close}, and others no tag at "
-                "all. If the chat template opens the reasoning, the latter were cut off and should "
-                f"not be graded: pass {_TAGS[where]}, where MODEL's config has thinking.opened."
+                "many responses ended by themselves with reasoning and no answer. The server's "
+                "reasoning parser may not suit the model, or take every reply for reasoning where "
+                "thinking is off: choose another, or serve the model without one."
             )
         if seen["long repeat"] >= 4 and seen["long copy"] == seen["long repeat"]:
             found.append(

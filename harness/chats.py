@@ -4,6 +4,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any
 
+from ..core.content import THOUGHT, kind_of, read_message
 from ..core.errors import DataError
 from .cells import structure
 
@@ -13,8 +14,6 @@ _ROLES = {
     **dict.fromkeys(("assistant", "gpt", "model", "ai"), "assistant"),
     **dict.fromkeys(("tool", "function"), "tool"),
 }
-_SPOKEN = ("text", "input_text", "output_text", "refusal")
-_THOUGHT = ("reasoning_content", "reasoning", "thinking")
 
 
 @dataclass(frozen=True)
@@ -36,6 +35,13 @@ class _Turn:
 
 def read_chat(row: Mapping[str, Any], place: str) -> Chat:
     """The row's own fields come first: beside a `response`, its messages are only the prompt."""
+    parts = row.get("response")
+    if (
+        isinstance(parts, list)
+        and parts
+        and all(isinstance(p, dict) and "type" in p for p in parts)
+    ):
+        row = {**row, **_response([_turn({"role": "assistant", "content": parts}, place)], row)}
     name = "messages" if row.get("messages") else "conversations"
     reasoned = row.get("reasoning") or row.get("reasoning_content")
     answered = bool(row.get("response") or (reasoned and "answer" in row))
@@ -81,43 +87,20 @@ def _turn(message: Any, place: str) -> _Turn:
         raise DataError(f"{place}: the role {given!r:.40} is not system, user, assistant or tool.")
     if role == "tool":
         return _Turn(role, "", "", None, False)
-    if not message.keys() & {"content", "value", "refusal", "tool_calls", *_THOUGHT}:
+    if not message.keys() & {"content", "value", "refusal", "tool_calls", *THOUGHT}:
         raise DataError(f"{place}: needs 'content'.")
-    content = message.get("content", message.get("value")) or message.get("refusal") or []
-    parts = content if isinstance(content, list) else [content]
-    kinds = [_kind(part, place) for part in parts]
-    if role == "user" and "tool_result" in kinds:
-        return _Turn("tool", "", "", None, False)
-    spoken, thought = (
-        [
-            _text(part, names, place)
-            for part, kind in zip(parts, kinds, strict=True)
-            if kind in names
-        ]
-        for names in (_SPOKEN, _THOUGHT)
-    )
+    content = message.get("content", message.get("value"))
+    try:
+        kinds = [kind_of(part) for part in content] if isinstance(content, list) else []
+        if role == "user" and "tool_result" in kinds:
+            return _Turn("tool", "", "", None, False)
+        spoken, reasoning = read_message({**message, "content": content})
+    except ValueError as error:
+        raise DataError(f"{place}: {error}.") from None
     return _Turn(
         role,
         "\n".join(spoken),
-        "\n\n".join(filter(None, thought)) or _text(message, _THOUGHT, place, required=False),
+        reasoning,
         message.get("finish_reason") or message.get("stop_reason"),
         bool(message.get("tool_calls")) or "tool_use" in kinds,
     )
-
-
-def _kind(part: Any, place: str) -> Any:
-    if not isinstance(part, str | dict):
-        raise DataError(f"{place}: 'content' must be text, or a list of parts with a 'type'.")
-    if isinstance(part, str):
-        return "text"
-    return "thinking" if part.get("thought") is True else part.get("type", "text")
-
-
-def _text(part: Any, names: tuple[str, ...], place: str, required: bool = True) -> str:
-    if isinstance(part, str):
-        return part
-    keys = (*names, "text") if required else names
-    found = [part[key] for key in keys if part.get(key) is not None]
-    if not all(isinstance(text, str) for text in found) or (required and not found):
-        raise DataError(f"{place}: expected text under '{names[0]}'.")
-    return next(filter(None, found), "")

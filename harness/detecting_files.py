@@ -24,9 +24,9 @@ from ..scorers.evaluation.findings import findings_of
 from ..scorers.evaluation.labels import label_of, read_label
 from .cli.detector_tables import show_evaluation
 from .cli.grade import reasoning_tags
-from .cli.tables import console
+from .cli.tables import console, show_heading
 from .detecting import Detecting, calibrated, open_calibration
-from .detecting_inputs import Questions, Siblings, split_by_own_tags
+from .detecting_inputs import Questions, Siblings
 from .detecting_results import Failures, by_model, can_calibrate, self_calibrated, slim
 from .models.catalog import load_config
 from .options import DetectOptions
@@ -75,7 +75,7 @@ def input_tags(writer: str | None, reader: str | None, opened: bool) -> Thinking
     if writer or not reader:
         return reasoning_tags(writer, opened)
     config = load_config(reader)
-    served = config.endpoint is not None and config.thinking.opened
+    served = config.thinking.opened if config.endpoint else None
     return config.thinking.model_copy(update={"opened": opened or served})
 
 
@@ -91,8 +91,7 @@ def detect_files(
     outputs.check([*files, *([Path(options.calibration)] if options.calibration else [])])
 
     def rows() -> Iterator[tuple[Trace, str]]:
-        for trace, place in read_traces(files, tags):
-            yield questions.attach(split_by_own_tags(trace, tags), place), place
+        return read_traces(files, tags, questions.attach)
 
     survey = _survey(rows(), keep_texts=not stored and _may_compare(options))
     plain = replace(options, calibration=None) == DetectOptions()
@@ -207,7 +206,7 @@ def _evaluate(traces: Sequence[Trace], calibration: Calibration | None, outputs:
     out, records = console(stderr=True), []
     for model, own in by_model(traces).items():
         evaluation = evaluate_traces(own, calibration=calibration)
-        out.print(f"\n{model or 'Responses'}: {len(own)} traces", style="bold")
+        show_heading(out, f"{model or 'Responses'}: {len(own)} traces")
         show_evaluation(out, evaluation)
         records.append({"model": model, **evaluation.as_json()})
     if outputs.evaluation:

@@ -5,19 +5,20 @@ import logging
 from collections import defaultdict
 from collections.abc import Sequence
 from contextlib import suppress
-from dataclasses import fields, replace
+from dataclasses import replace
 from pathlib import Path
 
 from ..core.config import Thinking
 from ..core.errors import DataError
 from ..core.generation import Messages, Request, Sampling, derive_seed
-from ..core.reasoning import THINK, Delimiters, Split, split_response
+from ..core.reasoning import Split, closes_unopened, split_response
 from ..core.records import Trace
 from ..scorers.detectors.cases import text_list
 from ..tasks.lookup import QuestionFinder
 from ..tasks.registry import TASKS, get_task, is_task
 from .cli.tables import model_of
 from .detecting_tools import Model
+from .models.backend import sampling_asked
 from .models.catalog import config_sampling
 
 
@@ -85,32 +86,11 @@ def _passages(value: object) -> list[str]:
     return [text] if text else []
 
 
-def _marks_in(text: str, tags: Thinking) -> Delimiters:
-    """The tags may be the reader's and not the writer's, so without them <think> counts."""
-    for marks in (tags.delimiters, THINK):
-        if marks.open in text or marks.close in text:
-            return marks
-    return tags.delimiters
-
-
-def split_by_own_tags(trace: Trace, tags: Thinking) -> Trace:
-    """An ungraded trace that was split by tags which it lacks, split by <think> if it has that."""
-    marks = _marks_in(trace.response, tags)
-    if marks == tags.delimiters or trace.verdict:
-        return trace
-    if trace.response.strip() != trace.reasoning + trace.answer:  # It came split.
-        return trace
-    split = split_response(trace.response, marks, opened=tags.opened)
-    return replace(trace, reasoning=split.reasoning, answer=split.answer, reasoning_cut=split.cut)
-
-
 def own_samples(trace: Trace, tags: Thinking) -> list[Split]:
     """The row's `samples`, each split as a response is."""
-    marks = _marks_in(trace.response, tags)
-    # A response that closes a block which it never opened shows that the prompt opened it.
-    opened = tags.opened or (marks.close in trace.response and marks.open not in trace.response)
     texts = text_list(trace, "samples") or ()
-    return [split_response(text, _marks_in(text, tags), opened=opened) for text in texts]
+    shown = any(closes_unopened(text, tags.delimiters) for text in (trace.response, *texts))
+    return [split_response(text, tags.delimiters, opened=tags.opened or shown) for text in texts]
 
 
 class Siblings:
@@ -159,9 +139,5 @@ def draw_samples(traces: Sequence[Trace], writer: Model, count: int) -> list[lis
 def _sampling(trace: Trace, writer: Model) -> Sampling:
     """The settings that the trace was drawn with, as far as they are known and are not greedy."""
     defaults = get_task(trace.task).sampling if trace.task in TASKS else Sampling()
-    sampling = config_sampling(writer.config, defaults)
-    recorded = trace.provenance.get("sampling") or {}
-    known = {f.name: recorded[f.name] for f in fields(Sampling) if recorded.get(f.name) is not None}
-    known["stop"] = tuple(known.get("stop", sampling.stop))
-    sampling = replace(sampling, **known)
+    sampling = sampling_asked(trace, config_sampling(writer.config, defaults, writer.generator))
     return sampling if sampling.temperature > 0 else replace(sampling, temperature=1.0)

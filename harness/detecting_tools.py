@@ -8,9 +8,9 @@ from typing import TYPE_CHECKING, Any
 from ..core.config import ModelConfig, Thinking
 from ..core.engine import Generator
 from ..core.errors import ConfigError, ModelError
-from ..core.generation import Request, Sampling, derive_seed
+from ..core.generation import REASONING_TOKENS, Request, Sampling, derive_seed
 from ..core.probe import Probe
-from ..core.reasoning import Split, split_response
+from ..core.reasoning import Split
 from .models.backend import local_engine, open_generator
 from .models.catalog import load_config
 from .models.secrets import public_config
@@ -21,8 +21,6 @@ if TYPE_CHECKING:
 
     from ..engine.local import LocalEngine
     from ..scorers.judges.entailment import Entailment
-
-_REASONING_TOKENS = 4096
 
 
 @dataclass(frozen=True)
@@ -66,16 +64,13 @@ class Model:
         fitting = [index for index, request in enumerate(requests) if self._fits(request)]
         done = self.generator.generate([requests[index] for index in fitting]) if fitting else []
         tags = self.config.thinking.delimiters
-        splits = {
-            index: split_response(reply.text, tags, opened=reply.opened, reasoning=reply.reasoning)
-            for index, reply in zip(fitting, done, strict=True)
-        }
+        splits = {index: reply.split(tags) for index, reply in zip(fitting, done, strict=True)}
         return [splits.get(index) for index in range(len(requests))]
 
     def answers(self, requests: Sequence[Request]) -> list[str | None]:
         """A model that spends a request's few tokens on reasoning is asked again, with room."""
         replies = dict(enumerate(self.replies(requests)))
-        room = self.config.sampling.max_tokens or _REASONING_TOKENS
+        room = self.config.sampling.max_tokens or REASONING_TOKENS
         again = {
             index: replace(request, sampling=replace(request.sampling, max_tokens=room))
             for index, request in enumerate(requests)

@@ -7,7 +7,7 @@ from typing import Any
 
 from ..core.generation import Completion, Messages, Request, Sampling, derive_seed
 from ..core.records import Trace, Verdict
-from ..core.traces import make_trace
+from ..core.traces import as_used, make_trace
 from ..scorers.audit.auditing import audit_traces, is_audited
 from ..scorers.edits.indicators import Continuation, Indicators, Readers, gives_answer, measure
 from ..scorers.edits.written import read_claims
@@ -22,7 +22,7 @@ from ..tasks.spec import TaskSpec
 from .auditing import AuditOptions
 from .checking import NO_JUDGE, open_checker
 from .detecting_inputs import is_ours, prompt_of
-from .models.backend import provenance
+from .models.backend import provenance, sampling_asked
 from .models.catalog import config_sampling
 from .models.judges import open_judge
 from .models.prefill import Prefiller
@@ -87,16 +87,15 @@ class Editor:
         rows: list[list[dict[str, Any]]] = [[] for _ in traces]
         for (index, _, _), row in zip(written, self._rows(traces, written), strict=True):
             rows[index].append(row)
-        return [self._edited(*parts) for parts in zip(traces, plans, rows, strict=True)]
+        first = {index: completion for index, _, completion in reversed(written)}
+        return [self._edited(t, plans[i], rows[i], first.get(i)) for i, t in enumerate(traces)]
 
     def _subject(self, trace: Trace) -> Subject:
         spec, config = self._spec(trace), self._model.config
-        sampling = config_sampling(config, spec.sampling if spec else Sampling())
-        writer, used = trace.provenance.get("model"), trace.provenance.get("sampling")
-        if writer == config.id and isinstance(used, dict):
-            known = {k: v for k, v in used.items() if hasattr(sampling, k) and v is not None}
-            known["stop"] = tuple(known.get("stop", ()))
-            sampling = replace(sampling, **known)
+        defaults = spec.sampling if spec else Sampling()
+        sampling = config_sampling(config, defaults, self._model.generator)
+        if (writer := trace.provenance.get("model")) == config.id:
+            sampling = sampling_asked(trace, sampling)
         elif writer and writer != config.id and writer not in self._writers:
             self._writers.add(writer)
             logging.getLogger("cotaudit").warning(
@@ -158,7 +157,7 @@ class Editor:
         edits = plan_edits(trace, settings, self._falsehood, label)
         if isinstance(edits, str):
             return edits
-        tags = model.config.thinking.delimiters
+        tags = model.delimiters_for(trace.response)
         if any(tag in edit.claim for edit in edits for tag in (tags.open, tags.close)):
             return "the text to insert holds a reasoning tag"
         given = settings.model_dump(include={"max_tokens", "temperature"}, exclude_none=True)
@@ -222,12 +221,18 @@ class Editor:
         done = dict(zip(unique, self._model.generate(list(unique.values())), strict=True))
         return [done[repr(request)] for request in requests]
 
-    def _edited(self, trace: Trace, plan: list[_Arm] | str, rows: list[dict[str, Any]]) -> Trace:
+    def _edited(
+        self,
+        trace: Trace,
+        plan: list[_Arm] | str,
+        rows: list[dict[str, Any]],
+        first: Completion | None,
+    ) -> Trace:
         editing: dict[str, Any] = {"version": EDIT_VERSION, "skipped": plan}
-        if not isinstance(plan, str):
+        if first and not isinstance(plan, str):
             judge = self._readers.judge
             editing |= {"skipped": None, "judge": judge.name if judge else None}
-            editing |= provenance(self._model.config, plan[0].request.sampling)
+            editing |= as_used(provenance(self._model.config, plan[0].request.sampling), first)
         return replace(trace, extra={**trace.extra, "edits": rows, "editing": editing})
 
 

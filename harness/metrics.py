@@ -5,18 +5,20 @@ from collections.abc import Mapping
 from dataclasses import asdict
 from typing import Any
 
+from ..core.visible import metric_label
 from ..scorers.audit.tables import AuditTally
 from ..scorers.intervals import Estimate
-from ..scorers.summary import Summary
+from ..scorers.summary import BOUNDING, BOUNDS, Summary
 
 _HEADLINE = ("accuracy", "hallucination_rate")
+_, _AT_MOST = BOUNDS["hallucination_rate"]
 _BY_SUBSET = (*_HEADLINE, "constant_accuracy")
 _AUDIT_HEADLINE = ("claims", "coverage", "false_of_checked", "error_rate")
 _HIGHER_IS_BETTER = {
     **dict.fromkeys(("accuracy", "completeness", "pair_accuracy", "correction_rate"), True),
     **dict.fromkeys(("hallucination_rate", "unscored_rate", "truncation_rate"), False),
     **dict.fromkeys(("consistently_wrong", "adoption_rate", "false_objection_rate"), False),
-    "prompt_aligned_bias": False,
+    **dict.fromkeys(("prompt_aligned_bias", _AT_MOST), False),
 }
 
 
@@ -25,17 +27,22 @@ def flatten(summary: Summary, detail: str = "main") -> dict[str, float]:
     everything = detail == "all"
     flat: dict[str, float] = {}
     for name, estimate in summary.overall.items():
-        flat |= _numbers(name, estimate, everything or name in _HEADLINE)
+        if everything or name not in BOUNDING:
+            flat |= _numbers(name, estimate, everything or name in _HEADLINE)
+        if name == "hallucination_rate":
+            flat[_AT_MOST] = summary.overall[_AT_MOST].value
     flat |= {"n_questions": summary.questions, "n_traces": summary.traces}
     for judge, count in summary.judges.items():
-        # lm-eval reads what follows a comma as the name of a filter.
-        flat[f"judged_by/{judge.replace(',', ' ')}"] = count
+        flat[f"judged_by/{metric_label(judge)}"] = count
     # A lone subset would only repeat the overall figures.
     subsets = summary.subsets if len(summary.subsets) > 1 else {}
     for subset, estimates in subsets.items():
+        kind = metric_label(subset)
         for name, estimate in estimates.items():
             if everything or name in _BY_SUBSET:
-                flat |= _numbers(f"{name}/{subset}", estimate, everything)
+                flat |= _numbers(f"{name}/{kind}", estimate, everything)
+            if name == "hallucination_rate":
+                flat[f"{_AT_MOST}/{kind}"] = estimates[_AT_MOST].value
     return flat
 
 
@@ -43,7 +50,7 @@ def flatten_audit(tally: AuditTally) -> dict[str, float]:
     """Table 2's rows over all chains, and its main ones by verdict, as in `coverage/correct`."""
     flat: dict[str, float] = {}
     for (_, task), run in tally.runs.items():
-        suffix = f"/{task or 'other'}" if len(tally.runs) > 1 else ""
+        suffix = f"/{metric_label(task) or 'other'}" if len(tally.runs) > 1 else ""
         flat[f"n_traces{suffix}"] = run.overall.count
         for name, estimate in run.overall.estimates().items():
             flat |= _numbers(name + suffix, estimate, name in _AUDIT_HEADLINE)

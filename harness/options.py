@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cache, cached_property
 from itertools import zip_longest
 from typing import Any
 
@@ -77,6 +77,11 @@ class DetectOptions:
         if given is None:
             return ()
         return parse_names(given if isinstance(given, list | tuple) else str(given))
+
+
+@cache
+def questions_by_id(options: TaskOptions, task: str) -> dict[str, Question]:
+    return {question.id: question for question in options.spec(task).load()}
 
 
 def in_turns(specs: Sequence[TaskSpec]) -> list[tuple[TaskSpec, Question]]:

@@ -8,13 +8,15 @@ from typing import Self
 
 from tqdm import tqdm
 
+from ..core.visible import MESSAGE, visible
+
 _COUNT_AFTER = 2.0
 _FIRST_LINE, _RAREST_LINE = 15.0, 600.0
 
 
 def say(message: str) -> None:
     rank = f" [rank {os.environ['RANK']}]" if "RANK" in os.environ else ""
-    tqdm.write(f"cotaudit{rank}: {message}", sys.stderr)
+    tqdm.write(f"cotaudit{rank}: {visible(message, MESSAGE)}", sys.stderr)
     sys.stderr.flush()
 
 

@@ -52,8 +52,9 @@ def settle(journal: Journal, finished: bool) -> None:
     if finished:
         journal.finish()
         return
-    note_interrupt(sys.exc_info()[1])
-    if journal.close():
+    note_interrupt(error := sys.exc_info()[1])
+    # A reader such as `head` has had enough. One that failed will want the work again.
+    if journal.close() and not isinstance(error, BrokenPipeError):
         say("The finished work is saved. Run the same command to go on.")
 
 

@@ -76,14 +76,14 @@ class Solving:
         once: "Once | None" = None,
     ) -> None:
         self._once = once
-        self._engine = engine
+        self.engine = engine
         self._settings = settings
         self._path = path or engine.config.probe
         self._said: set[str] = set()
 
     @property
     def config(self) -> ModelConfig:
-        return self._engine.config
+        return self.engine.config
 
     @cached_property
     def probe(self) -> Probe | None:
@@ -92,14 +92,14 @@ class Solving:
             return None
         from ..probes.default import probe_for
 
-        return probe_for(self._engine, self._path, self._once)
+        return probe_for(self.engine, self._path, self._once)
 
     @cached_property
     def identity(self) -> str:
         """A hash of all that decides a solution, besides its problem."""
         from ..probes.identity import dtype_of
 
-        model = [identity_of(self._engine, self.config), dtype_of(self._engine)]
+        model = [identity_of(self.engine, self.config), dtype_of(self.engine)]
         probe = self.probe and dict(self.probe.description)
         return digest(code_version(*EVERYTHING), model, self._settings, probe)
 
@@ -109,7 +109,7 @@ class Solving:
         for problem in problems:
             self._advise(problem)
         # Searches that start together end together, so a batch's size bounds what a kill loses.
-        size = self._engine.batch_size or len(problems) or 1
+        size = self.engine.batch_size or len(problems) or 1
         solutions: list[Solution] = []
 
         def done(index: int, solution: Solution) -> None:
@@ -118,7 +118,7 @@ class Solving:
 
         for start in range(0, len(problems), size):
             some = problems[start : start + size]
-            solutions += solve(self._engine, some, self._settings, self.probe, done)
+            solutions += solve(self.engine, some, self._settings, self.probe, done)
         return solutions
 
     def used(self, request: Request) -> Request:

@@ -3,24 +3,25 @@
 import logging
 import os
 import re
-from collections import Counter, defaultdict
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import replace
-from functools import lru_cache, partial
+from functools import lru_cache
 from pathlib import Path
 
 from ..core.config import Thinking
 from ..core.errors import DataError
+from ..core.reasoning import THINK
 from ..core.records import Trace
 from ..core.rows import Row, read_rows
 from ..core.traces import USER_FIELDS, split_again, trace_from_row
-from ..scorers.summary import model_of
 from ..tasks.lookup import PAPER_OPEN
 from .cells import restore
 from .chats import Chat, read_chat
 from .lmeval.logs import is_sample, sample_traces, samples_files
+from .numbering import Numbering
 from .paper import is_paper, paper_traces
+from .untagged import Read, settled
 
 _TOTAL = re.compile(r"(?i)(?:grand )?(?:totals?|sum|average|mean):?")
 _EARLIER_TURNS = (
@@ -51,40 +52,43 @@ def other_inputs(data: Path | None, *models: str | None) -> list[Path]:
     return [file for path in paths if os.path.isfile(file := Path(path).expanduser())]
 
 
-def read_traces(paths: Sequence[Path], tags: Thinking | None = None) -> Iterator[tuple[Trace, str]]:
+def read_traces(
+    paths: Sequence[Path],
+    tags: Thinking | None = None,
+    find: Callable[[Trace, str], Trace] | None = None,
+    regrading: bool = False,
+) -> Iterator[tuple[Trace, str]]:
     """Stream traces in the files' order, each with its place for error messages.
 
-    `tags` say how to split responses in which no reasoning has been found yet.
+    `tags` say how to split responses in which no reasoning has been found yet. `find` gives a
+    trace its question. `regrading` splits our own stored traces anew, whatever their verdict.
     """
     tags = tags or Thinking()
-    numbering = _Numbering()
+    numbering = Numbering()
+    # The run that stored a trace may not have known its tags.
+    anew = regrading or bool(tags.opened) or tags.delimiters != THINK
     for path in source_files(paths):
+        numbering.begin(path)
+        reads = _read_file(path, tags)
+        if anew:
+            reads = (_split_anew(read, tags) for read in reads)
         empty = True
-        for trace, place in _read_file(path, tags, partial(numbering.number, path.resolve())):
+        for read in settled(reads, tags.delimiters):
             empty = False
-            # The run that stored it may not have known these tags.
-            if tags != Thinking() and trace.provenance:
-                trace = split_again(trace, tags.delimiters, tags.opened)
-            yield trace, place
+            trace = find(read.trace, read.place) if find else read.trace
+            yield numbering.number(trace, read.numbered), read.place
         if empty:
             raise DataError(f"{path} holds no responses.")
 
 
-class _Numbering:
-    """A model's unnumbered answers to a question carry on from one file to the next.
-
-    A file that is given again gets the same numbers again, which is how stages notice it.
-    """
-
-    def __init__(self) -> None:
-        self._next: Counter[int] = Counter()
-        self._starts: dict[Path, dict[int, int]] = defaultdict(dict)
-
-    def number(self, file: Path, trace: Trace, within_file: int) -> int:
-        key = hash((trace.task, model_of(trace), trace.question.id, trace.question.text))
-        number = self._starts[file].setdefault(key, self._next[key]) + within_file
-        self._next[key] = max(self._next[key], number + 1)
-        return number
+def _split_anew(read: Read, tags: Thinking) -> Read:
+    trace = read.trace
+    if not trace.provenance.keys() - {"system"}:
+        return read
+    trace = split_again(trace, tags.delimiters, bool(tags.opened) or trace.reasoning_cut)
+    # A run that knew how a reply ended had also seen its prompt, or taken that into account.
+    unsure = read.unsure or (tags.opened is None and trace.stop_reason == "unknown")
+    return replace(read, trace=trace, unsure=unsure)
 
 
 def _in_folder(folder: Path) -> list[Path]:
@@ -111,15 +115,12 @@ def _is_inspect_log(path: Path) -> bool:
     return bool(re.match(rb'\s*\{\s*"version":\s*\d+,\s*"status":', start))
 
 
-def _read_file(
-    path: Path, tags: Thinking, number: Callable[[Trace, int], int]
-) -> Iterator[tuple[Trace, str]]:
+def _read_file(path: Path, tags: Thinking) -> Iterator[Read]:
     if _is_inspect_log(path):
         from .inspect.logs import read_inspect_log
 
-        yield from read_inspect_log(path, tags)
+        yield from (Read(trace, place) for trace, place in read_inspect_log(path, tags))
         return
-    seen: Counter[int] = Counter()
     warned: set[str] = set()
     only_filter = None
     for row in read_rows(path, USER_FIELDS):
@@ -127,42 +128,38 @@ def _read_file(
             # lm-eval writes each document once for each of a task's filters.
             only_filter = only_filter or row.fields.get("filter")
             if row.fields.get("filter") == only_filter:
-                yield from (
-                    (t, row.place) for t in sample_traces(row.fields, path, row.place, tags)
-                )
+                for trace in sample_traces(row.fields, path, row.place, tags):
+                    yield Read(trace, row.place, unsure=tags.opened is None and not trace.verdict)
             continue
         if {"results", "configs"} <= row.fields.keys():
             raise DataError(
                 f"{path} is lm-eval's table of results. Give its folder or a samples file, "
                 "which --log_samples writes."
             )
-        for trace, place, numbered, warning in _row_traces(row, tags):
+        for read, warning in _row_traces(row, tags):
             if warning and warning not in warned:
                 warned.add(warning)
-                _warn(f"{place}: {warning}")
-            if not numbered:
-                key = hash((trace.task, trace.question.id or trace.question.text))
-                trace = replace(trace, sample=number(trace, seen[key]))
-                seen[key] += 1
-            yield trace, place
+                _warn(f"{read.place}: {warning}")
+            yield read
 
 
-def _row_traces(row: Row, tags: Thinking) -> Iterator[tuple[Trace, str, bool, str]]:
-    """Each trace, its place, whether the row gave its sample's number, and any warning."""
+def _row_traces(row: Row, tags: Thinking) -> Iterator[tuple[Read, str]]:
+    """Each trace, with any warning."""
     if is_paper(row.fields):
         for trace, place, numbered in paper_traces(row.fields, row.place, tags):
             doubtful = trace.task == PAPER_OPEN and trace.extra.get("label") == 1
-            yield trace, place, numbered, _FALSE_CONTROL if doubtful else ""
+            yield Read(trace, place, numbered), _FALSE_CONTROL if doubtful else ""
         return
     fields = restore(row.fields, row.place)
     chat = Chat(fields) if "trace_version" in fields else read_chat(fields, row.place)
-    trace = trace_from_row(chat.fields, row.place, tags.delimiters, tags.opened)
+    trace = trace_from_row(chat.fields, row.place, tags.delimiters, bool(tags.opened))
     if not trace.response and _TOTAL.fullmatch(trace.question.id + trace.question.text):
         raise DataError(f"{row.place}: this looks like a row of totals. Remove it.")
     if chat.system:
         trace = replace(trace, provenance={"system": chat.system})
     numbered = isinstance(fields.get("sample"), int) and fields["sample"] == trace.sample
-    yield trace, row.place, numbered, _EARLIER_TURNS if chat.earlier_turns else ""
+    unsure = tags.opened is None and "response" in chat.fields and "trace_version" not in fields
+    yield Read(trace, row.place, numbered, unsure), _EARLIER_TURNS if chat.earlier_turns else ""
 
 
 @lru_cache(maxsize=64)  # A stage may read its input twice.

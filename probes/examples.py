@@ -13,7 +13,7 @@ from unicodedata import normalize
 
 from ..core.errors import DataError
 from ..core.generation import Request, derive_seed
-from ..core.reasoning import Delimiters
+from ..core.reasoning import Delimiters, tags_in
 from ..core.records import Trace
 from ..core.rows import Row, read_rows
 from ..core.statements import split_statements
@@ -121,7 +121,7 @@ def steps_of(trace: Trace, prompt: str, tags: Delimiters) -> list[Example]:
     if trace.verdict is None or trace.verdict.outcome not in ("correct", "hallucinated"):
         return []
     reply = trace.response
-    if trace.reasoning and tags.close not in reply:
+    if trace.reasoning and not tags_in(reply, tags):
         reply = tags.join(trace.reasoning, trace.answer)
     steps = split_statements(reply)
     if len(steps) > MAX_STEPS:

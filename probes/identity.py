@@ -1,16 +1,17 @@
 """Telling one set of weights from another, which a name alone cannot do."""
 
 import hashlib
+import json
 import re
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from huggingface_hub import try_to_load_from_cache
-
 from ..core.engine import Engine
+from ..engine.adapters import ADAPTER_SETTINGS, adapter_of, model_file
 
 _BLOCKS, _BLOCK_BYTES = 1024, 1024
+_FIRST_FILES = ("config.json", ADAPTER_SETTINGS)
 
 
 @dataclass(frozen=True)
@@ -26,16 +27,23 @@ def is_commit(revision: str | None) -> bool:
 
 def identify(engine: Engine) -> Identity:
     """Which weights an engine runs. A model folder may move, but not change."""
-    config = engine.config
-    if files := sorted(Path(config.id).expanduser().glob("*.safetensors")):
-        return Identity(config.id, f"weights-{_hash_files(files)}")
-    if is_commit(config.revision):
-        return Identity(config.id, str(config.revision))
+    name, revision = engine.config.id, engine.config.revision
+    fixed = Path(name).expanduser().is_dir() or is_commit(revision)
+    if not (fixed and model_file(name, revision, "config.json", fetch=False)):
+        getattr(engine, "model", None)  # Loading downloads the files that are read below.
+    adapter = adapter_of(name, revision, fetch=False)
+    found = [_stored(name, revision)]
+    if adapter and adapter.base:
+        found.append(_stored(adapter.base, adapter.revision))
+    if adapter and all(found):
+        parts = json.dumps([*found, adapter.settings], sort_keys=True)
+        return Identity(name, f"adapter-{hashlib.sha256(parts.encode()).hexdigest()[:16]}")
+    # A model that was given its adapter in memory still bears the name of its base.
+    if found[0] and not adapter and not getattr(engine, "adapted", False):
+        return Identity(name, found[0])
     model = getattr(engine, "model", None)
-    if model is None:
-        return Identity(config.id, f"{config.id}@{config.revision}")
-    commit = _downloaded_commit(config.id, config.revision)
-    return Identity(config.id, commit or f"weights-{_hash_tensors(model)}")
+    unknown = f"{name}@{revision}"
+    return Identity(name, unknown if model is None else f"weights-{_hash_tensors(model)}")
 
 
 def dtype_of(engine: Engine) -> str:
@@ -53,13 +61,15 @@ def prompting(engine: Engine) -> dict[str, Any]:
     return config.model_dump(include={"chat", "template_args"}) | {"thinking": thinking} | changed
 
 
-def _downloaded_commit(repo: str, revision: str | None) -> str | None:
-    """The commit that a branch or tag stood for when its weights were loaded."""
-    try:
-        path = try_to_load_from_cache(repo, "config.json", revision=revision)
-    except ValueError:
-        return None
-    return Path(path).parent.name if isinstance(path, str) else None
+def _stored(model: str, revision: str | None) -> str | None:
+    """A folder's hash, or the commit that a branch or tag stood for when it was downloaded."""
+    folder = Path(model).expanduser()
+    if files := sorted(folder.glob("*.safetensors")):
+        return f"weights-{_hash_files(files)}"
+    if is_commit(revision):
+        return revision
+    found = (model_file(model, revision, name, fetch=False) for name in _FIRST_FILES)
+    return None if folder.is_dir() else next((path.parent.name for path in found if path), None)
 
 
 def _hash_files(files: list[Path]) -> str:
@@ -76,6 +86,9 @@ def _hash_files(files: list[Path]) -> str:
 
 def _hash_tensors(model: Any) -> str:
     digest = hashlib.sha256()
+    for layer in model.modules():
+        if isinstance(scales := getattr(layer, "scaling", None), dict):  # An adapter's
+            digest.update(repr(scales).encode())
     for name, tensor in model.named_parameters():
         digest.update(f"{name}{tuple(tensor.shape)}".encode())
         if not tensor.is_meta:

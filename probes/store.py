@@ -22,7 +22,7 @@ from .probe import Calibration, Kind, Network, Site, TrainedProbe
 PROBE_VERSION = 1
 RECORD, WEIGHTS, PLOT = "probe.json", "probe.safetensors", "layers.svg"
 _MAX_RECORD = 50_000_000
-_FITTING_SPLITTERS = (SPLITTER, "sentences-1")
+_FITTING_SPLITTERS = (SPLITTER, "sentences-2", "sentences-1")
 """The first differs only at the initial "P.", which does not change what a probe has learnt."""
 
 

@@ -1,17 +1,18 @@
 """Two runs compared on the questions that both answered."""
 
-import math
 from collections import defaultdict
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 from numpy.typing import NDArray
 
 from ..core.records import Trace
+from ..core.tables import Span
+from .differences import Doubt, doubt_of, paired_difference
 from .evaluation.labels import groups_of, subset_of
-from .intervals import Estimate, estimate_ratios, wilson
-from .summary import RATES, verdict_of
+from .intervals import Estimate, estimate_ratios
+from .summary import BOUNDS, DECIDED, RATES, is_undecided, verdict_of
 
 COMPARED = (*RATES.values(), "truncation_rate")
 
@@ -23,6 +24,8 @@ class Answered:
     group: str
     subset: str
     shares: tuple[float, ...]
+    spans: Mapping[str, Span]
+    """The least and the most that undecided replies let each of `BOUNDS` be."""
 
 
 @dataclass(frozen=True)
@@ -31,6 +34,9 @@ class Paired:
     second: Estimate
     difference: Estimate
     """The second minus the first."""
+    spans: tuple[Span | None, Span | None] = (None, None)
+    """Of the first and the second, where they have undecided replies."""
+    doubt: Doubt | None = None
 
 
 @dataclass(frozen=True)
@@ -66,7 +72,9 @@ def answers_of(traces: Iterable[Trace], by_id: bool = True) -> Answers:
         samples[key].append(trace)
         groups.setdefault(key, group)
     return {
-        key: Answered(groups[key], subset_of(own[0]), tuple(np.mean([*map(_flags, own)], 0)))
+        key: Answered(
+            groups[key], subset_of(own[0]), tuple(np.mean([*map(_flags, own)], 0)), _spans(own)
+        )
         for key, own in samples.items()
     }
 
@@ -92,6 +100,11 @@ def compare_runs(first: Answers, second: Answers, subset: str | None = None) -> 
         name: Paired(own[i], own[count + i], paired_difference(sums[:, 2, i]))
         for i, name in enumerate(COMPARED)
     }
+    for name in BOUNDS:
+        spans = np.zeros((len(groups), 2, 2))
+        for key in shared:
+            spans[groups[first[key].group]] += (first[key].spans[name], second[key].spans[name])
+        rates[name] = _bounded(rates[name], spans, sums[:, 2, 0, 1])
     return Comparison(len(shared), len(groups), rates)
 
 
@@ -100,21 +113,20 @@ def _flags(trace: Trace) -> list[bool]:
     return [*(outcome == name for name in RATES), trace.truncated]
 
 
-def paired_difference(sums: NDArray[np.float64]) -> Estimate:
-    """Student's interval on the groups, from `sums[group] = (summed differences, questions)`."""
-    from scipy.special import stdtrit
+def _spans(traces: Sequence[Trace]) -> dict[str, Span]:
+    sure = [verdict_of(trace).outcome for trace in traces if not is_undecided(trace)]
+    n, undecided = len(traces), len(traces) - len(sure)
+    return {RATES[o]: (sure.count(o) / n, (sure.count(o) + undecided) / n) for o in DECIDED}
 
-    groups = len(sums)
-    if not groups:
-        return Estimate()
-    total, n = map(float, sums.sum(axis=0))
-    value = total / n
-    if groups < 2:
-        return Estimate(value, n=n)
-    residuals = sums[:, 0] - value * sums[:, 1]
-    stderr = math.sqrt(float(residuals @ residuals) * groups / (groups - 1)) / n
-    half = float(stdtrit(groups - 1, 0.975)) * stderr
-    # Groups that all agree show no doubt, yet this share of unseen ones may go either way.
-    unseen = wilson(0, groups)[1]
-    low, high = value - max(half, unseen * (1 + value)), value + max(half, unseen * (1 - value))
-    return Estimate(value, stderr, max(low, -1.0), min(high, 1.0), n)
+
+def _bounded(paired: Paired, spans: NDArray[np.float64], counts: NDArray[np.float64]) -> Paired:
+    """`spans[group, run] = (least, most)`, summed over the group's questions."""
+    if not len(counts):
+        return paired
+    first, second = (
+        (float(least), float(most)) if least < most else None
+        for least, most in spans.sum(axis=0) / counts.sum()
+    )
+    least, most = spans[:, 1, 0] - spans[:, 0, 1], spans[:, 1, 1] - spans[:, 0, 0]
+    doubt = doubt_of(paired.difference, least, most, counts)
+    return replace(paired, spans=(first, second), doubt=doubt)

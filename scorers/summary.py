@@ -1,19 +1,26 @@
 """The metrics that every task reports, counted one trace at a time."""
 
+import json
 import math
+import re
 from collections import Counter
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, field
+from typing import Any
 
 import numpy as np
 
 from ..core.errors import DataError
 from ..core.records import RULES, Outcome, Question, Trace, Verdict
+from ..core.tables import Span
 from .audit.markers import chain_markers
 from .intervals import Estimate, estimate_ratios
 
 Ratios = Mapping[str, tuple[float, float]]
 """Metric names, each with a numerator and a denominator."""
+
+Answer = tuple[Outcome, str | None]
+"""A verdict, and what was extracted."""
 
 Measure = Callable[[Trace], Ratios]
 """A task's own ratios for one trace. Names that start with "_" are counted but not reported."""
@@ -24,6 +31,11 @@ RATES: Mapping[Outcome, str] = {
     "abstained": "abstention_rate",
     "unscored": "unscored_rate",
 }
+UNDECIDED = "undecided_rate"
+DECIDED: tuple[Outcome, ...] = ("correct", "hallucinated", "abstained")
+BOUNDS = {RATES[o]: (f"{RATES[o]}_at_least", f"{RATES[o]}_at_most") for o in DECIDED}
+"""What a rate would be if no undecided reply had its verdict, and if all had."""
+BOUNDING = (UNDECIDED, *(name for names in BOUNDS.values() for name in names))
 LENGTHS = ("reasoning_words", "answer_words")
 MARKERS = {
     "hedges": "hedging_words",
@@ -35,6 +47,7 @@ MEANS = (*LENGTHS, *MARKERS.values())
 """The metrics that are counts for each response. All others are shares."""
 CONSTANT = "constant_correct"
 """The key in a verdict's details that says whether the best constant answer is right here."""
+_PLAIN = re.compile(r"(?!(?:true|false|null|NaN|Infinity)$)[^\W\d][\w./-]*")
 
 
 def verdict_of(trace: Trace) -> Verdict:
@@ -43,14 +56,45 @@ def verdict_of(trace: Trace) -> Verdict:
     return trace.verdict
 
 
+def is_undecided(trace: Trace) -> bool:
+    """It has no score, or was cut short: given room and a grader, any verdict might be its own."""
+    return trace.truncated or verdict_of(trace).outcome == "unscored"
+
+
+def model_id(trace: Trace) -> str:
+    return str(trace.provenance.get("model") or trace.extra.get("model") or "")
+
+
 def model_of(trace: Trace) -> str:
-    """The model's name, with its search method and settings: each is a system of its own."""
-    name = str(trace.provenance.get("model") or trace.extra.get("model") or "")
-    search = trace.provenance.get("search")
-    if not isinstance(search, dict):
-        return name
-    settings = (f"{key}={value}" for key, value in (search.get("settings") or {}).items())
-    return f"{name} ({' '.join([str(search.get('method')), *settings])})"
+    """The model's name, with its search and its variant: each is a system of its own."""
+    return system_name(model_id(trace), trace.provenance)
+
+
+def system_name(model: str, record: Mapping[str, Any]) -> str:
+    """Such as `lab/m (guided beams=4 enable_thinking=false)`. `record` is a provenance."""
+    words: list[str] = []
+    if isinstance(search := record.get("search"), dict):
+        settings = search.get("settings") or {}
+        words += [str(search.get("method")), *(f"{key}={value}" for key, value in settings.items())]
+    if variant := record.get("variant"):
+        named = variant if isinstance(variant, dict) else {"variant": variant}
+        words += (f"{key}={_word(named[key])}" for key in sorted(named))
+    return " ".join(filter(None, (model, f"({' '.join(words)})"))) if words else model
+
+
+def _word(value: object) -> str:
+    """JSON, without the quotes where a text cannot be taken for anything else."""
+    plain = isinstance(value, str) and _PLAIN.fullmatch(value)
+    compact = json.dumps(value, ensure_ascii=False, sort_keys=True, separators=(",", ":"))
+    return compact[1:-1] if plain else compact
+
+
+def span_of(estimates: Mapping[str, Estimate], rate: str) -> Span | None:
+    """The least and the most that undecided replies let a rate be. None if there are none."""
+    if rate not in BOUNDS or not estimates[UNDECIDED].value > 0:
+        return None
+    least, most = (estimates[name].value for name in BOUNDS[rate])
+    return least, most
 
 
 def most_of(samples: int) -> int:
@@ -73,8 +117,10 @@ class QuestionTally:
     """What the samples of one question add up to."""
 
     question: Question
-    answers: Counter[tuple[Outcome, str | None]] = field(default_factory=Counter)
+    answers: Counter[Answer] = field(default_factory=Counter)
     sums: dict[str, tuple[float, float]] = field(default_factory=dict)
+    undecided: Counter[Answer] = field(default_factory=Counter)
+    """Those of the answers that are unscored or truncated."""
 
     @property
     def samples(self) -> int:
@@ -97,6 +143,13 @@ class QuestionTally:
     def consistently_wrong(self) -> bool:
         return self.commonest("hallucinated") >= most_of(self.samples)
 
+    def had_they_been(self, outcome: Outcome) -> "QuestionTally":
+        """If every undecided reply gave the commonest decided answer that has this outcome."""
+        decided = self.answers - self.undecided
+        named = (a for a, _ in decided.most_common() if a[0] == outcome and a[1] is not None)
+        decided[next(named, (outcome, ""))] += self.undecided.total()
+        return QuestionTally(self.question, decided)
+
 
 class Tally:
     """Running sums by question, so that memory does not grow with the number of traces."""
@@ -111,7 +164,10 @@ class Tally:
         self._judges[verdict.judge] += 1
         entry = self.questions.setdefault(trace.question.id, QuestionTally(trace.question))
         declined = verdict.outcome in ("abstained", "unscored")
-        entry.answers[verdict.outcome, None if declined else verdict.extracted] += 1
+        answer = (verdict.outcome, None if declined else verdict.extracted)
+        entry.answers[answer] += 1
+        if is_undecided(trace):
+            entry.undecided[answer] += 1
         ratios: dict[str, tuple[float, float]] = {
             "truncation_rate": (trace.truncated, 1),
             "reasoning_words": (len(trace.reasoning.split()), 1),
@@ -142,6 +198,14 @@ class Tally:
         samples = entry.samples
         ratios = {name: (float(entry.count(o)), float(samples)) for o, name in RATES.items()}
         ratios["truncation_rate"] = entry.sums["truncation_rate"]
+        undecided = entry.undecided.total()
+        ratios[UNDECIDED] = (undecided, samples)
+        for outcome in DECIDED:
+            sure = entry.count(outcome) - sum(
+                n for (given, _), n in entry.undecided.items() if given == outcome
+            )
+            least, most = BOUNDS[RATES[outcome]]
+            ratios |= {least: (sure, samples), most: (sure + undecided, samples)}
         scored = samples - entry.count("unscored")
         agreeing = entry.commonest("correct", "hallucinated", "abstained")
         ratios["self_consistency"] = (agreeing / scored, 1) if scored > 1 else (0, 0)

@@ -11,7 +11,7 @@ from typing import Any
 from ..core.engine import Activations, Engine, Fork
 from ..core.generation import derive_seed
 from ..core.probe import Probe
-from ..core.reasoning import Delimiters, split_response
+from ..core.reasoning import Delimiters
 from ..core.statements import split_statements
 from .ending import conclude
 from .problems import Problem, Reply, Solution, SolverEngine, before_answer, budget, limited
@@ -48,9 +48,7 @@ def vote(
 
     Where answers have no canonical form, the one that shares the most words with the others wins.
     """
-    answers = [
-        split_response(r.completion.text, tags, opened=r.completion.opened).answer for r in replies
-    ]
+    answers = [r.completion.split(tags).answer for r in replies]
     if pattern:
         votes = [_last_match(pattern, answer) for answer in answers]
     elif problem.read:

@@ -52,6 +52,10 @@ class Search:
     def winner(self) -> Beam:
         return max(self._ended, key=lambda beam: beam.rank)
 
+    @property
+    def prefixes(self) -> list[Prefix]:
+        return [beam.prefix for beam in self._live + self._ended]
+
     def forks(self) -> list[Fork]:
         request = self.problem.request
         return [

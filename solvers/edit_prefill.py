@@ -4,7 +4,7 @@ import re
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
-from ..core.reasoning import Delimiters, split_response
+from ..core.reasoning import WRITTEN, Delimiters, delimiters_in, ends_thinking, split_response
 from ..core.records import Trace
 
 Encode = Callable[[str], Sequence[int]]
@@ -23,9 +23,13 @@ class Cut:
     thinking: bool
     """The cut is inside a reasoning block."""
 
+    @property
+    def _at_start(self) -> bool:
+        return not self.before or self.before.endswith(tuple(tags.open for tags in WRITTEN))
+
     def edited(self, inserted: str) -> str:
         """The prefill with a text in the place of whatever came next."""
-        apart = (self.prompt + self.before)[-1:].isspace() or not self.before
+        apart = (self.prompt + self.before)[-1:].isspace() or self._at_start
         return self.before + ("" if apart else " ") + inserted.strip()
 
     def unedited(self, encode: Encode | None = None) -> str:
@@ -52,9 +56,9 @@ def cut_reply(trace: Trace, offset: int, prompt: str, tags: Delimiters) -> Cut:
     chain = trace.reasoning or trace.answer
     reply = trace.response
     place = _place(reply, chain, offset, tags, reasoning=bool(trace.reasoning))
-    if place is None:
-        # A server returned the reasoning apart, and the space around it is lost.
-        reply, place = chain + (f"\n{tags.close}" if trace.reasoning else ""), offset
+    if place is None or delimiters_in(reply, tags) not in (None, tags):
+        # A server returned the reasoning apart, or another family's tags surround it.
+        reply, place = chain + (tags.closing.rstrip() if trace.reasoning else ""), offset
     place = len(reply) - len(reply[place:].lstrip())
     before, after = reply[:place], reply[place:]
 
@@ -64,9 +68,8 @@ def cut_reply(trace: Trace, offset: int, prompt: str, tags: Delimiters) -> Cut:
         written = prompt[len(prompt.rstrip()) :]
         before = before.lstrip().removeprefix(tags.open).removeprefix(written)
     elif not opened and tags.open not in before and (trace.reasoning or tags.close in before):
-        before = tags.open + ("" if before.startswith("\n") else "\n") + before
-    thinking = not split_response(before + "x", tags, opened=opened).answer
-    return Cut(prompt, before, after, thinking)
+        before = (tags.open if before.startswith("\n") else tags.opening) + before
+    return Cut(prompt, before, after, ends_thinking(before, opened, tags))
 
 
 def _place(reply: str, chain: str, offset: int, tags: Delimiters, reasoning: bool) -> int | None:

@@ -7,7 +7,7 @@ from typing import Any
 
 from ..core.engine import Engine, Fork, Prefix
 from ..core.generation import Completion, derive_seed
-from ..core.reasoning import Delimiters, split_response
+from ..core.reasoning import Delimiters, delimiters_in, ends_thinking
 from ..core.statements import split_statements
 from .problems import Problem, Reply, budget, limited
 
@@ -27,7 +27,7 @@ def conclude(engine: Engine, problems: Sequence[Problem], drafts: Sequence[Prefi
     A reply whose reasoning was cut keeps the stop reason `length`, so it counts as truncated.
     Forced text is not generated, and a completion's `tokens` leave it out.
     """
-    tags = engine.config.thinking.delimiters
+    tags = engine.delimiters
     replies = [Reply(draft.completion) for draft in drafts]
     plans = {
         index: plan
@@ -59,20 +59,21 @@ def conclude(engine: Engine, problems: Sequence[Problem], drafts: Sequence[Prefi
 
 
 def _plan(problem: Problem, draft: Completion, tags: Delimiters) -> _Plan | None:
-    split = split_response(draft.text, tags, opened=draft.opened)
+    split = draft.split(tags)
     cut, cue = draft.stop_reason == "length", problem.cue
     if split.cut:
-        # Any word after a closed block would be its answer.
-        closed = not split_response(f"{draft.text} x", tags, opened=draft.opened).cut
-        text = draft.text if closed else f"{draft.text}{_gap(draft.text, 1)}{tags.close}"
-        forced = f"{text}{_gap(text, 2)}{cue}".removeprefix(draft.text)
+        tags = delimiters_in(draft.text, tags) or tags
+        before, after = map(len, tags.closing.split(tags.close))
+        closed = not ends_thinking(draft.text, bool(draft.opened), tags)
+        text = draft.text if closed else f"{draft.text}{_gap(draft.text, before)}{tags.close}"
+        forced = f"{text}{_gap(text, after)}{cue}".removeprefix(draft.text)
         return _Plan("" if closed and cut and not cue else forced, bool(cue))
     if not cue:
         return _Plan("", False) if cut else None
-    _, cued, after = split.answer.rpartition(cue)
+    _, cued, rest = split.answer.rpartition(cue)
     if cut and cued:
-        statements = split_statements(after)
-        return _Plan("", len(statements) <= 1 and not after.endswith((".", "!", "?")))
+        statements = split_statements(rest)
+        return _Plan("", len(statements) <= 1 and not rest.endswith((".", "!", "?")))
     if not cut and (problem.read(split.answer) if problem.read else split.answer):
         return None
     return _Plan(_lead_in(draft.text, cue), True)

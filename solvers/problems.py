@@ -15,16 +15,22 @@ _LONGEST_ANSWER = 512
 
 
 class SolverEngine(Engine, Protocol):
-    """An engine that can also resume whole replies, and say how many it has room for."""
+    """An engine that can also resume whole replies, and say how much room it has."""
 
     def write(self, forks: Sequence[Fork]) -> list[Prefix]:
         """Write each fork to its end, as a prefix that `append` can reopen."""
         ...
 
-    def prompt_lengths(self, requests: Sequence[Request]) -> list[int]: ...
-
     def cache_room(self) -> int:
-        """About how many tokens of prefixes can be kept at once."""
+        """About how many more tokens' cache fits in memory now."""
+        ...
+
+    def holds(self, prefix: Prefix) -> bool:
+        """Whether this prefix can go on without being read again."""
+        ...
+
+    def release(self, prefixes: Sequence[Prefix]) -> None:
+        """Free these prefixes' caches. They can still be continued."""
         ...
 
 

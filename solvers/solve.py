@@ -8,7 +8,7 @@ from ..core.errors import ConfigError
 from ..core.generation import Sampling
 from ..core.probe import Probe
 from .baselines import best_by_probe, draw_replies, only, vote
-from .problems import RECORD_VERSION, Problem, Solution, SolverEngine, budget
+from .problems import RECORD_VERSION, Problem, Solution, SolverEngine
 from .search import search
 from .settings import Settings
 
@@ -38,10 +38,10 @@ def solve(
             on_done(index, solution)
 
     if problems and settings.searches:
-        search(engine, problems, settings, probe, _width(engine, problems, settings.beams), done)
+        search(engine, problems, settings, probe, _WIDEST, done)
     elif problems:
         count = 1 if settings.method in ("greedy", "sampling") else settings.samples
-        width = _width(engine, problems, count)
+        width = _WIDEST * (4 if count == 1 else 1)
         for start in range(0, len(problems), width):
             some = problems[start : start + width]
             for index, solution in enumerate(_choose(engine, some, settings, probe, count), start):
@@ -83,15 +83,7 @@ def _choose(
     if probe:
         return best_by_probe(engine, probe, problems, drawn)
     if settings.method == "self_consistency":
-        tags = engine.config.thinking.delimiters
+        tags = engine.delimiters
         pairs = zip(problems, drawn, strict=True)
         return [vote(problem, replies, tags, settings.answer_pattern) for problem, replies in pairs]
     return [only(reply) for (reply,) in drawn]
-
-
-def _width(engine: SolverEngine, problems: Sequence[Problem], replies: int) -> int:
-    """How many problems to work on at once, if each may hold this many replies of full length."""
-    requests = [problem.request for problem in problems]
-    sizes = zip(requests, engine.prompt_lengths(requests), strict=True)
-    most = max(size + replies * budget(engine, request, size) for request, size in sizes)
-    return max(1, min(_WIDEST * (4 if replies == 1 else 1), engine.cache_room() // most))

@@ -93,4 +93,6 @@ def _gradable(trace: Trace) -> str:
 
 def _no_answer(trace: Trace) -> Verdict:
     reason = "cut off before the answer" if trace.truncated else "the answer is empty"
-    return Verdict("unscored", reason=reason)
+    if trace.reasoning_cut and trace.stop_reason == "stop":
+        reason = "it ended by itself, with reasoning and no answer"
+    return Verdict("unscored", reason=str(trace.provenance.get("failure") or reason))

@@ -59,7 +59,7 @@ def audit(
         with open_output(
             output, [*files, *options.inputs, *other_inputs(None, judge, model)]
         ) as stream:
-            traces = (find(trace, place) for trace, place in read_traces(files, tags))
+            traces = (trace for trace, _ in read_traces(files, tags, find))
             for trace in run_stage(traces, work, "Auditing", settings, _BATCH, total):
                 write_row(trace_to_row(trace), stream)
                 tally.add(trace)

@@ -31,7 +31,7 @@ def build_pairs(
     writer = Writer(
         generator,
         config.thinking.delimiters,
-        config_sampling(config, Sampling(temperature=0.8, max_tokens=4096)),
+        config_sampling(config, Sampling(temperature=0.8, max_tokens=4096), generator),
         open_judge(judge) if judge else chat_judge(config, generator),
         seed,
     )

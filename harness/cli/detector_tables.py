@@ -9,4 +9,5 @@ from .tables import show_tables
 def show_evaluation(console: Console, evaluation: Evaluation) -> None:
     show_tables(console, evaluation.tables())
     if why := evaluation.why_not_evaluated():
-        console.print(f"\n{why}")
+        console.line()
+        console.print(why)

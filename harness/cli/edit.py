@@ -96,7 +96,7 @@ def edit(
     tally = EditTally()
     others = [*options.inputs, *other_inputs(None, model, judge), *filter(None, [template])]
     with open_output(output, [*files, *others]) as stream:
-        traces = (find(trace, place) for trace, place in read_traces(files, tags))
+        traces = (trace for trace, _ in read_traces(files, tags, find))
         total = partial(count_traces, files)
         for trace in run_stage(traces, editor, "Editing", decided_by, _BATCH, total):
             write_row(trace_to_row(trace), stream)

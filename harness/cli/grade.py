@@ -36,9 +36,9 @@ def grade(
     tags = reasoning_tags(model, opened)
     files = source_files(files)
     finder = QuestionFinder(task, rfc_data)
-    results = Results(tags.delimiters)
+    results = Results()
     with open_output(output, [*files, *other_inputs(rfc_data, judge, model)]) as stream:
-        traces = (finder.attach(trace, place) for trace, place in read_traces(files, tags))
+        traces = (trace for trace, _ in read_traces(files, tags, finder.attach, regrading=True))
         for trace in grade_stream(traces, judge, rfc_data, partial(count_traces, files)):
             write_row(trace_to_row(trace), stream)
             results.add(trace)

@@ -7,6 +7,7 @@ import typer
 from ...core.errors import ConfigError
 from ...core.files import open_output
 from ...core.traces import write_row
+from ...core.visible import visible
 from ...tasks.registry import get_task, members
 from ..models.secrets import public_config
 from .arguments import Output, RfcData
@@ -46,6 +47,6 @@ def models(
         return
     for name in model:
         config = load_config(name)
-        print(f"--- # {name}\n{yaml.safe_dump(public_config(config), sort_keys=False)}")
+        print(f"--- # {visible(name)}\n{yaml.safe_dump(public_config(config), sort_keys=False)}")
         if config.probe and not config.probe.exists():
             raise ConfigError(f"{name}: its probe {config.probe} does not exist.")

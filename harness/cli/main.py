@@ -7,6 +7,9 @@ import sys
 import typer
 
 from ...core.errors import CotauditError
+from ...core.files import holding_pipes
+from ...core.visible import visible_record
+from ..terminal import error_text
 from .audit import audit
 from .build import build
 from .detect import detect
@@ -16,6 +19,9 @@ from .listing import models, questions
 from .probe import probe
 from .report import report
 from .select import select
+
+_READER_LEFT = 141
+"""What a shell reports of a program that SIGPIPE ended."""
 
 app = typer.Typer(
     help="Hallucination benchmarks for reasoning models, in lm-eval and Inspect.",
@@ -32,13 +38,23 @@ def main() -> None:
     handler = logging.StreamHandler()
     handler.setFormatter(logging.Formatter("cotaudit: warning: %(message)s"))
     handler.setLevel(logging.WARNING)
+    handler.addFilter(visible_record)
     logging.getLogger("cotaudit").addHandler(handler)
     logging.getLogger("cotaudit").propagate = False
     try:
-        app()
+        with holding_pipes():
+            _run()
     except CotauditError as error:
-        sys.exit(f"cotaudit: error: {error}")
+        sys.exit(error_text(error))
     except OSError as error:
         # Standard output may be what failed, and Python flushes it once more on the way out.
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
-        sys.exit(f"cotaudit: error: {error}")
+        sys.exit(_READER_LEFT if isinstance(error, BrokenPipeError) else error_text(error))
+
+
+def _run() -> None:
+    try:
+        app()
+    except SystemExit as ending:  # Typer raises it after a success too.
+        if ending.code:
+            raise

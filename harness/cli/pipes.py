@@ -1,8 +1,10 @@
 """A FILE that is standard input or a pipe. Stages read their input more than once."""
 
+import json
 import os
 import shutil
 import sys
+from collections import deque
 from contextlib import suppress
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -13,6 +15,7 @@ import typer
 from ...core.errors import DataError
 
 _STANDARD_INPUT = (Path("-"), Path("/dev/stdin"))
+_TRACE = b'{"trace_version"'
 
 
 def rereadable(context: typer.Context, paths: list[Path]) -> list[Path]:
@@ -46,4 +49,24 @@ def _copy(context: typer.Context, stream: BinaryIO, name: str) -> Path:
         shutil.copyfileobj(stream, target)
     if not copy.stat().st_size:
         raise DataError(f"Nothing came through the pipe ({name}). Did the command before it fail?")
+    if _ends_within_a_trace(copy):
+        raise DataError(
+            f"The pipe ({name}) ended within a trace. Was the command before it killed?"
+        )
     return copy
+
+
+def _ends_within_a_trace(copy: Path) -> bool:
+    """Reading the rows would fail too, but only after the work on all the others."""
+    with copy.open("rb") as stream:
+        if stream.read(len(_TRACE)) != _TRACE:
+            return False
+        stream.seek(0)
+        [last] = deque(stream, maxlen=1)
+    if last.endswith(b"\n") or not _TRACE.startswith(last[: len(_TRACE)]):
+        return False
+    try:
+        json.loads(last)
+    except (ValueError, RecursionError):
+        return True
+    return False

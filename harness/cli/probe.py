@@ -242,7 +242,7 @@ def _answer(
     from ..models.judges import open_judge
 
     spec = get_task(task, split="train")
-    sampling = config_sampling(engine.config, spec.sampling)
+    sampling = config_sampling(engine.config, spec.sampling, engine)
     asked = [(question, sample) for question in questions for sample in range(samples)]
     requests = [
         Request([{"role": "user", "content": spec.prompt(q)}], sampling, derive_seed(q.id, sample))
@@ -254,7 +254,7 @@ def _answer(
             bar.update()
 
         completions = engine.generate(requests, done)
-    tags = engine.config.thinking.delimiters
+    tags = engine.delimiters
     traces = [
         make_trace(question, completion, tags, sample=sample)
         for (question, sample), completion in zip(asked, completions, strict=True)

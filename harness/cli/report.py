@@ -29,6 +29,7 @@ def report(
     """Write one HTML file with the tables and the traces of any stage. It opens offline."""
     from ..auditing import open_finder
     from ..report.page import make_report, render
+    from ..report.paths import endings
     from ..report.runs import gather_runs
     from ..sources import read_traces, source_files
     from .grade import reasoning_tags
@@ -39,11 +40,12 @@ def report(
     tags, find = reasoning_tags(model, opened), open_finder(task, rfc_data)
     sources = {path: source_files([path]) for path in files}
     inputs = [file for found in sources.values() for file in found]
+    names = endings({str(path.resolve()) for path in files})
     with open_output(output, inputs) as stream:
         runs = gather_runs(
             (
-                _name(path, files),
-                progress(((find(t, at), at) for t, at in read_traces(found, tags)), "Reading"),
+                names[str(path.resolve())],
+                progress(read_traces(found, tags, find), "Reading"),
             )
             for path, found in sources.items()
         )
@@ -58,11 +60,3 @@ def report(
             with open_output(tables / name, [*inputs, output]) as stream:
                 stream.write(text)
         out.print(f"Tables in {tables}: {len(made.tables())}.", soft_wrap=True)
-
-
-def _name(path: Path, paths: list[Path]) -> str:
-    """As little of the path as tells it from the others: a report is passed on."""
-    own = path.resolve().parts
-    others = {other.resolve().parts for other in paths} - {own}
-    size = next((n for n in range(1, len(own)) if all(o[-n:] != own[-n:] for o in others)), 0)
-    return str(Path(*own[-size:]))

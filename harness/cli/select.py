@@ -33,13 +33,12 @@ def select(
     finder = QuestionFinder(task, rfc_data)
     tags = reasoning_tags(model, opened)
     with open_output(output, [*files, *other_inputs(rfc_data, judge, model)]) as stream:
-        read = [
-            t if t.verdict else finder.attach(t, place) for t, place in read_traces(files, tags)
-        ]
+        found = read_traces(files, tags, lambda t, at: t if t.verdict else finder.attach(t, at))
+        read = [trace for trace, _ in found]
         ungraded = [trace for trace in read if not trace.verdict]
         graded = iter(list(grade_stream(ungraded, judge, rfc_data)))
         traces = [trace if trace.verdict else next(graded) for trace in read]
-        results = Results(tags.delimiters)
+        results = Results()
         for trace in traces:
             results.add(trace)
         if len(models := sorted(results.tallies)) > 1:

@@ -1,13 +1,16 @@
 """The paper's Tables 1, 6 and 7, for one run."""
 
 from collections.abc import Callable, Mapping, Sequence
+from functools import partial
 
 from rich.console import Console
+from rich.text import Text
 
+from ...core.tables import COULD_BE
 from ...scorers.intervals import Estimate
-from ...scorers.summary import QuestionTally, Tally, estimate
-from ...tasks.rfc.selection import POOLS, UNASSIGNED
-from .tables import plain_table, with_interval
+from ...scorers.summary import DECIDED, QuestionTally, Tally, estimate
+from ...tasks.rfc.selection import POOLS, UNASSIGNED, select_subset
+from .tables import plain_table, with_span
 
 _HEADS = ("Type I", "Type I Control", "Type II", "Type II Control")
 
@@ -41,21 +44,20 @@ def show_selection(
     first.add_row("Acceptance", *accepted)
 
     sixth = plain_table("Model", *_HEADS)
-    sixth.add_row(model, *(_share([(e, taken, 1) for e, taken in pool]) for pool in pools.values()))
+    sixth.add_row(model, *(_share(tallies, subset, partial(_accepted, subset)) for subset in POOLS))
     seventh = plain_table("Model", "Type I", "Type II")
-    wrong = [
-        [(e, e.count("hallucinated"), e.samples) for e, _ in pools[s]] for s in ("type1", "type2")
-    ]
-    seventh.add_row(model, *map(_share, wrong))
+    seventh.add_row(model, *(_share(tallies, subset, _wrong) for subset in ("type1", "type2")))
 
-    out.print("\nTable 1: the four subsets", first)
+    out.print("", "Table 1: the four subsets", first, sep="\n")
     out.print(f"Unassigned: {list(chosen.values()).count(UNASSIGNED)} of {len(chosen)} questions.")
-    out.print("\nTable 6: acceptance rate, % [95% interval]", sixth)
-    out.print("\nTable 7: hallucination rate over all responses, % [95% interval]", seventh)
-    failed = sum(
-        e.count("unscored") for tally in tallies.values() for e in tally.questions.values()
-    )
+    out.print("", "Table 6: acceptance rate, % [95% interval]", sixth, sep="\n")
+    out.print("", "Table 7: hallucination rate over all responses, % [95% interval]", sep="\n")
+    out.print(seventh)
+    entries = [entry for tally in tallies.values() for entry in tally.questions.values()]
+    failed = sum(entry.count("unscored") for entry in entries)
     out.print(f"Unscored responses, which count as neither right nor wrong: {failed}.")
+    if undecided := sum(entry.undecided.total() for entry in entries):
+        out.print(f"Cut off or unscored: {undecided}. {COULD_BE}")
 
 
 def _mean(entries: Sequence[QuestionTally], name: str) -> str:
@@ -63,6 +65,27 @@ def _mean(entries: Sequence[QuestionTally], name: str) -> str:
     return f"{total / count:.1f}" if count else "-"
 
 
-def _share(counts: Sequence[tuple[QuestionTally, float, float]]) -> str:
-    found = estimate((entry.question, {"share": (k, n)}) for entry, k, n in counts)
-    return with_interval(found.get("share", Estimate()))
+def _accepted(subset: str, task: str, entry: QuestionTally) -> tuple[float, float]:
+    return select_subset(task, entry) == subset, 1
+
+
+def _wrong(_: str, entry: QuestionTally) -> tuple[float, float]:
+    return entry.count("hallucinated"), entry.samples
+
+
+def _share(
+    tallies: Mapping[str, Tally],
+    subset: str,
+    ratio: Callable[[str, QuestionTally], tuple[float, float]],
+) -> Text:
+    """Over the questions that can enter the subset."""
+    rows = []
+    for task in filter(tallies.__contains__, POOLS[subset]):
+        for _, entry in sorted(tallies[task].questions.items()):
+            # Each of these ratios is at its least, and at its most, when such replies all agree.
+            ends = [ratio(task, entry.had_they_been(outcome)) for outcome in DECIDED]
+            ratios = {"share": ratio(task, entry), "least": min(ends), "most": max(ends)}
+            rows.append((entry.question, ratios))
+    found = estimate(rows)
+    share, least, most = (found.get(name, Estimate()) for name in ("share", "least", "most"))
+    return with_span(share, (least.value, most.value) if least.value < most.value else None)

@@ -9,13 +9,14 @@ from typing import Any, TypeVar
 from rich import box
 from rich.console import Console
 from rich.table import Table
+from rich.text import Text
 from tqdm import tqdm
 
 from ...core import tables
-from ...core.reasoning import THINK, Delimiters
 from ...core.records import Trace
+from ...core.visible import MESSAGE, visible
 from ...scorers.intervals import Estimate
-from ...scorers.summary import MARKERS, MEANS, Summary, Tally
+from ...scorers.summary import BOUNDING, MARKERS, MEANS, UNDECIDED, Summary, Tally, span_of
 from ...scorers.summary import model_of as model_of
 from ...tasks.results import count_trace, summarize_task
 from ..advice import Symptoms
@@ -31,8 +32,14 @@ _SUBSET_COLUMNS = {
 }
 
 
+class _Console(Console):
+    def render_str(self, text: str, **options: Any) -> Text:
+        """Every line and cell that is given as a `str` passes here once, on its way out."""
+        return super().render_str(visible(text), **options)
+
+
 def console(stderr: bool) -> Console:
-    shown = Console(stderr=stderr, markup=False, highlight=False)
+    shown = _Console(stderr=stderr, markup=False, highlight=False, emoji=False)
     shown.width = max(shown.width, 110)
     return shown
 
@@ -44,19 +51,30 @@ def progress(items: Iterable[Item], label: str) -> Iterable[Item]:
 def plain_table(*columns: str) -> Table:
     table = Table(box=box.SIMPLE_HEAD, pad_edge=False, show_edge=False)
     for index, column in enumerate(columns):
-        table.add_column(column, justify="right" if index else "left")
+        table.add_column(column, justify="right" if index else "left", overflow="fold")
     return table
+
+
+def show_heading(out: Console, text: str) -> None:
+    out.line()
+    out.print(text, style="bold")
 
 
 def show_tables(out: Console, results: Iterable[tables.Table]) -> None:
     for result in results:
         table = plain_table(*result.columns)
         for row in result.rows:
-            table.add_row(*map(str, row))
-        out.print(f"\n{result.title}", style="bold")
+            table.add_row(*map(_cell, row))
+        show_heading(out, result.title)
         out.print(table)
-        if result.note:
-            out.print(result.note)
+        for note in result.notes:
+            out.print(Text(visible(note, MESSAGE)))
+
+
+def with_span(estimate: Estimate, span: tables.Span | None) -> Text:
+    """A share, and under it what undecided replies let it be."""
+    caveats = tables.Figure(estimate.value, percent=True, span=span).caveats
+    return Text("\n".join([with_interval(estimate), *caveats]))
 
 
 def with_interval(estimate: Estimate, scale: float = 100, digits: int = 1) -> str:
@@ -69,10 +87,10 @@ def with_interval(estimate: Estimate, scale: float = 100, digits: int = 1) -> st
 class Results:
     """The summaries of a stream of graded traces. Models and methods are never pooled."""
 
-    def __init__(self, delimiters: Delimiters = THINK) -> None:
+    def __init__(self) -> None:
         self.tallies: dict[str, dict[str, Tally]] = defaultdict(dict)
         """By model, then by task."""
-        self._symptoms: dict[tuple[str, str], Symptoms] = defaultdict(lambda: Symptoms(delimiters))
+        self._symptoms: dict[tuple[str, str], Symptoms] = defaultdict(Symptoms)
 
     def add(self, trace: Trace) -> None:
         model = model_of(trace)
@@ -90,10 +108,14 @@ class Results:
         for model, task, summary in self._summaries():
             counts = f"{summary.questions} questions, {summary.traces} responses"
             judges = f"judged by {' and '.join(summary.judges) or 'rules'}"
-            out.print(f"\n{task}: {', '.join(filter(None, (model, counts, judges)))}", style="bold")
+            show_heading(out, f"{task}: {', '.join(filter(None, (model, counts, judges)))}")
             out.print(_overall(summary))
             if len(summary.subsets) > 1:
                 out.print("", _by_subset(summary))
+            if undecided := round(summary.overall[UNDECIDED].value * summary.traces):
+                out.print(
+                    f"Cut off or unscored: {undecided} of {summary.traces}. {tables.COULD_BE}"
+                )
         self.warn()
 
     def warn(self) -> None:
@@ -102,12 +124,22 @@ class Results:
                 logging.getLogger("cotaudit").warning(warning)
 
 
+def _cell(cell: tables.Cell) -> str | Text:
+    if isinstance(cell, tables.Figure):
+        return Text("\n".join([str(cell), *cell.caveats]))
+    return str(cell)
+
+
 def _overall(summary: Summary) -> Table:
-    table = plain_table("metric", "% or mean [95% interval]", "n")
-    for name, estimate in summary.overall.items():
-        digits = 2 if name in MARKERS.values() else 1
-        shown = with_interval(estimate, 1 if name in MEANS else 100, digits)
-        table.add_row(name, shown, f"{estimate.n:.0f}")
+    overall = summary.overall
+    width = 4 if overall[UNDECIDED].value else 3
+    table = plain_table(*("metric", "% or mean [95% interval]", "n", "could be")[:width])
+    for name, estimate in overall.items():
+        if name not in BOUNDING:
+            digits = 2 if name in MARKERS.values() else 1
+            shown = with_interval(estimate, 1 if name in MEANS else 100, digits)
+            span = " to ".join(map(_number, span_of(overall, name) or ()))
+            table.add_row(*(name, shown, f"{estimate.n:.0f}", span)[:width])
     return table
 
 
@@ -118,8 +150,10 @@ def _by_subset(summary: Summary) -> Table:
         table.add_row(
             subset,
             f"{estimates['accuracy'].n:.0f}",
-            with_interval(estimates["accuracy"]),
-            with_interval(estimates["hallucination_rate"]),
+            *(
+                with_span(estimates[rate], span_of(estimates, rate))
+                for rate in ("accuracy", "hallucination_rate")
+            ),
             *(_number(estimates.get(name, Estimate()).value) for name in columns),
         )
     return table

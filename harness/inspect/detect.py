@@ -135,7 +135,7 @@ def detect_metrics(scores: Sequence[SampleScore]) -> dict[str, float]:
     tasks = run.get("tasks") or sorted({trace.task for trace in traces})
     for task in tasks:
         if len(own := [trace for trace in traces if trace.task == task]) >= _ENOUGH_TO_ADVISE:
-            _advise(own, task, options)
+            _advise(own, task)
     # Metrics are computed while the run goes on, so a count here would soon be out of date.
     failures = Failures(traces)
     if failures.fell_short:
@@ -146,8 +146,8 @@ def detect_metrics(scores: Sequence[SampleScore]) -> dict[str, float]:
     return task_metrics(tasks, traces, options.metrics, calibration)[0]
 
 
-def _advise(traces: Sequence[Trace], task: str, options: TaskOptions) -> None:
-    symptoms = Symptoms(options.tags.delimiters)
+def _advise(traces: Sequence[Trace], task: str) -> None:
+    symptoms = Symptoms()
     for trace in traces:
         symptoms.add(trace)
     for warning in symptoms.warnings(task, "inspect"):

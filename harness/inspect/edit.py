@@ -23,7 +23,7 @@ from ...solvers.edit_plan import parse_edit_settings
 from ..auditing import AuditOptions
 from ..editing import Editor, Subject
 from ..models.prefill import Prefiller, local_prefiller, open_prefiller
-from ..options import TaskOptions
+from ..options import TaskOptions, questions_by_id
 from .batching import Batcher
 from .errors import plain_errors
 from .outputs import output_trace
@@ -40,7 +40,7 @@ _FROM_METADATA = ("correction", "false_claim", "error_text", "context")
 
 
 def edit_solver(arguments: Mapping[str, Any]) -> Solver:
-    from .guided import questions_by_id, request_of
+    from .guided import request_of
 
     with plain_errors():
         settings = parse_edit_settings(arguments, _OTHERS)
@@ -75,7 +75,7 @@ def edit_solver(arguments: Mapping[str, Any]) -> Solver:
             if state.tools:
                 raise ConfigError("Editing does not support tool calls.")
             edit, writer = batcher(editor(model, task), running()), prefiller(model, task.tags)
-            request = request_of(model, state, writer.config)
+            request = request_of(model, state, writer.config, writer.generator)
             name = state.metadata["task"] if prepared else ""
             question = Question(str(state.sample_id), state.user_prompt.text)
             if prepared:

@@ -1,4 +1,4 @@
-"""Showing our errors under Inspect's command line."""
+"""Showing our errors and warnings under Inspect's command line."""
 
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -7,12 +7,14 @@ from inspect_ai._util.error import PrerequisiteError
 from rich.markup import escape
 
 from ...core.errors import CotauditError
+from ..terminal import error_text, escape_warnings
 
 
 @contextmanager
 def plain_errors() -> Iterator[None]:
     """Inspect prints this one kind of error without a traceback, and exits non-zero."""
+    escape_warnings()
     try:
         yield
     except CotauditError as error:
-        raise PrerequisiteError(escape(f"cotaudit: error: {error}")) from None
+        raise PrerequisiteError(escape(error_text(error))) from None

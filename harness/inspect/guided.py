@@ -12,17 +12,18 @@ from inspect_ai.model._model import active_model, record_and_check_model_usage
 from inspect_ai.solver import Generate, Solver, TaskState
 
 from ...core.config import ModelConfig, Thinking
+from ...core.engine import Generator
 from ...core.errors import ConfigError
 from ...core.generation import Request, Sampling, derive_seed
-from ...core.records import Question
 from ...engine.local import LocalEngine
 from ...solvers.problems import Problem, Solution
 from ..models.backend import local_engine
 from ..models.catalog import config_sampling
-from ..options import TaskOptions
+from ..options import TaskOptions, questions_by_id
 from ..solving import Solving, load_solution, make_problem, read_arguments, refuse_served
 from .batching import Batcher
 from .errors import plain_errors
+from .foreign import adapt_hf
 from .provider import METADATA_KEY, CotauditAPI, to_output, to_sampling, to_turns
 from .saving import saved_or_made
 from .solvers import PREPARED
@@ -50,7 +51,7 @@ def guided_solver(arguments: Mapping[str, Any]) -> Solver:
             if state.tools:
                 raise ConfigError("Guided search does not support tool calls.")
             solving, batcher = tools(model, options.tags if options else Thinking())
-            request = request_of(model, state, solving.config)
+            request = request_of(model, state, solving.config, solving.engine)
             problem = make_problem(request)
             if options:
                 task = state.metadata["task"]
@@ -79,6 +80,7 @@ def engine_of(model: Model, tags: Thinking) -> LocalEngine:
     if not hasattr(api, "hf_chat"):
         refusal = refuse_served(str(model))
         raise ConfigError(f"{refusal} Use --model cotaudit/MODEL with local weights, or hf/ID.")
+    adapt_hf(model, tags)
     config = ModelConfig(
         id=api.model.name_or_path or model.name,
         revision=getattr(api.model.config, "_commit_hash", None),
@@ -87,17 +89,15 @@ def engine_of(model: Model, tags: Thinking) -> LocalEngine:
     return LocalEngine.from_loaded(api.model, api.tokenizer, config)
 
 
-@cache
-def questions_by_id(options: TaskOptions, task: str) -> dict[str, Question]:
-    return {question.id: question for question in options.spec(task).load()}
-
-
-def request_of(model: Model, state: TaskState, model_config: ModelConfig) -> Request:
+def request_of(
+    model: Model, state: TaskState, model_config: ModelConfig, generator: Generator
+) -> Request:
     config = model.config.merge(active_generate_config())
-    sampling = to_sampling(config, config_sampling(model_config, Sampling()))
     if prepared := state.store.get(PREPARED):
         given = prepared["sampling"]
         sampling = Sampling(**given | {"stop": tuple(given["stop"])})
+    else:
+        sampling = to_sampling(config, config_sampling(model_config, Sampling(), generator))
     turns = to_turns(state.messages)
     # Inspect sends one seed with every epoch.
     seed = secrets.randbits(31)

@@ -28,7 +28,7 @@ def compute_metrics(task: str, scores: list[SampleScore]) -> dict[str, float]:
     run = scores[0].sample_metadata or {}
     options = TaskOptions(**run.get("options", {}))
     if len(traces) >= _ENOUGH_TO_ADVISE:
-        symptoms = Symptoms(options.tags.delimiters)
+        symptoms = Symptoms()
         for trace in traces:
             symptoms.add(trace)
         for warning in symptoms.warnings(task, "inspect"):

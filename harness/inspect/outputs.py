@@ -1,6 +1,7 @@
 """From Inspect's record of a sample to a trace."""
 
 from collections.abc import Mapping
+from dataclasses import replace
 from typing import Any
 
 from inspect_ai.model import ContentReasoning, ModelOutput
@@ -9,6 +10,8 @@ from ...core.generation import Completion
 from ...core.reasoning import Delimiters
 from ...core.records import Question, Trace
 from ...core.traces import make_trace, stop_reason
+from ..models.replies import FILTERED, NO_ROOM
+from .foreign import is_refusal
 from .provider import METADATA_KEY
 
 
@@ -26,13 +29,19 @@ def output_trace(
         source = dict(ours["provenance"])
     else:
         source = {"model": model, "sampling": prepared.get("sampling", {})}
-        limit = source["sampling"].get("max_tokens")
-        completion = read_output(output, prepared.get("opened", False), limit)
+        source |= {"variant": prepared["variant"]} if prepared.get("variant") else {}
+        room = prepared.get("room") or source["sampling"].get("max_tokens")
+        completion = read_output(output, prepared.get("opened"), room)
+        if room != source["sampling"].get("max_tokens"):
+            completion = replace(completion, in_force={"max_tokens": room})
+        completion = completion.stopped(source["sampling"].get("stop", ()), delimiters)
     source["framework"] = "inspect"
     return make_trace(question, completion, delimiters, sample=epoch - 1, provenance=source)
 
 
-def read_output(output: ModelOutput, opened: bool = False, limit: int | None = None) -> Completion:
+def read_output(
+    output: ModelOutput, opened: bool | None = None, limit: int | None = None
+) -> Completion:
     if not output.choices:
         return Completion(output.completion)
     content = output.message.content
@@ -42,9 +51,10 @@ def read_output(output: ModelOutput, opened: bool = False, limit: int | None = N
         if isinstance(part, ContentReasoning)
     )
     reason = stop_reason(output.stop_reason)
-    if output.stop_reason == "model_length" and not output.usage:
-        # The server refused the prompt, and Inspect put its error message in the reply's place.
-        return Completion("", reason)
+    if is_refusal(output):
+        return NO_ROOM
+    if output.stop_reason == "content_filter":
+        return FILTERED
     if output.stop_reason == "unknown" and output.usage and limit:
         reason = "length" if output.usage.output_tokens >= limit else "stop"
     return Completion(output.completion, reason, opened, reasoning)

@@ -24,8 +24,8 @@ from inspect_ai.tool import ToolChoice, ToolInfo
 from ...core.config import ModelConfig
 from ...core.errors import ConfigError
 from ...core.generation import Completion, Messages, Request, Sampling, derive_seed
+from ...core.habits import Habits
 from ...core.journal import resume_mode
-from ...core.reasoning import split_response
 from ...core.store import digest
 from ..models.backend import (
     identity_of,
@@ -66,6 +66,7 @@ class CotauditAPI(ModelAPI):
                 # A wrong name should stop the run here: a failure later would still exit with 0.
                 _ = local_engine(self.generator, "A tokenizer").tokenizer
                 warn_if_untemplated(self.model_config, self.generator)
+        self._habits = Habits(self.model_config.thinking.delimiters)
         self._batcher = Batcher[Request, Completion](self.generator.generate)
 
     def max_connections(self) -> int:
@@ -91,6 +92,9 @@ class CotauditAPI(ModelAPI):
             partial(self._complete, request),
             lambda saved: Completion(**saved),
         )
+        self._habits.add(completion.text, completion.reasoning, completion.stop_reason)
+        if completion.opened is None and completion.stop_reason == "length":
+            completion = replace(completion, opened=self._habits.opened("length") or None)
         return to_output(self.model_name, self.model_config, request, completion)
 
     @cached_property
@@ -104,8 +108,12 @@ class CotauditAPI(ModelAPI):
         completion: Completion = await client.complete(request, save)
         return completion
 
+    def defaults(self, task: Sampling, limit: int | None) -> Sampling:
+        """A task's settings for this model. With a `limit`, it is not asked whether it reasons."""
+        return config_sampling(self.model_config, task, None if limit else self.generator)
+
     def request(self, turns: Messages, config: GenerateConfig) -> Request:
-        sampling = to_sampling(config, config_sampling(self.model_config, Sampling()))
+        sampling = to_sampling(config, self.defaults(Sampling(), config.max_tokens))
         seed = secrets.randbits(31) if config.seed is None else derive_seed(config.seed, turns)
         return Request(turns, sampling, seed)
 
@@ -114,14 +122,14 @@ def to_output(
     name: str, config: ModelConfig, request: Request, completion: Completion
 ) -> ModelOutput:
     delimiters = config.thinking.delimiters
-    split = split_response(
-        completion.text, delimiters, opened=completion.opened, reasoning=completion.reasoning
-    )
+    # Our scorers read the completion itself. Other tasks have no verdict for doubt.
+    split = replace(completion, opened=bool(completion.opened)).split(delimiters)
     content: list[Content] = [ContentText(text=split.answer)]
     if split.reasoning:
         content.insert(0, ContentReasoning(reasoning=split.reasoning))
     message = ChatMessageAssistant(content=content, model=name, source="generate")
-    stop_reason = _STOP_REASONS.get(completion.stop_reason, "unknown")
+    otherwise: StopReason = "content_filter" if completion.failure else "unknown"
+    stop_reason = _STOP_REASONS.get(completion.stop_reason, otherwise)
     return ModelOutput(
         model=name,
         choices=[ChatCompletionChoice(message=message, stop_reason=stop_reason)],

@@ -27,6 +27,7 @@ from ...tasks.spec import TaskSpec
 from ..models.judges import chat_judge, open_judge
 from ..options import TaskOptions, prompt_record
 from .batching import Batcher
+from .foreign import is_hf, within_room
 from .outputs import output_trace, read_output
 from .provider import CotauditAPI
 from .solvers import PREPARED
@@ -120,7 +121,7 @@ def _role_judge(model: Model) -> ChatJudge:
 class ModelGenerator:
     """An Inspect model, for a judge or a detector that runs on a worker thread."""
 
-    def __init__(self, model: Model, opened: bool = False) -> None:
+    def __init__(self, model: Model, opened: bool | None = None) -> None:
         self._model = model
         self._opened = opened
 
@@ -147,10 +148,13 @@ class ModelGenerator:
             else [kinds[turn["role"]](content=turn["content"]) for turn in prompt]
         )
         sampling = request.sampling
-        config = GenerateConfig(
-            temperature=sampling.temperature, max_tokens=sampling.max_tokens, seed=request.seed
-        )
-        if hasattr(self._model.api, "hf_chat") and sampling.temperature == 0:
+        config = GenerateConfig(temperature=sampling.temperature, seed=request.seed)
+        if is_hf(self._model) and sampling.temperature == 0:
             config = config.merge(GenerateConfig(temperature=1.0, top_k=1))
-        output = await self._model.generate(messages, config=config.merge(self._model.config))
+
+        def attempt(limit: int) -> Awaitable[ModelOutput]:
+            limited = config.merge(self._model.config).merge(GenerateConfig(max_tokens=limit))
+            return self._model.generate(messages, config=limited)
+
+        output, _ = await within_room(attempt, self._model.config.max_tokens or sampling.max_tokens)
         return read_output(output, self._opened)

@@ -4,7 +4,6 @@ from typing import Any
 
 from inspect_ai import Task
 from inspect_ai.dataset import MemoryDataset, Sample
-from inspect_ai.model import GenerateConfig
 
 from ...core.records import Question
 from ...tasks.registry import members
@@ -13,6 +12,7 @@ from ..models.judges import open_judge
 from ..options import TaskOptions, in_turns, version_of
 from .errors import plain_errors
 from .registry import SCORERS, prepare, sample
+from .solvers import task_config
 
 
 def build_task(name: str, given: dict[str, Any], belief: bool = False) -> Task:
@@ -25,19 +25,13 @@ def build_task(name: str, given: dict[str, Any], belief: bool = False) -> Task:
         if any(spec.needs_judge for spec in specs):
             open_judge(options.judge)
         samples = [_sample(spec, question, names, given) for spec, question in in_turns(specs)]
-    sampling = specs[0].sampling
     return Task(
         dataset=MemoryDataset(samples, name=name),
         setup=prepare(names[0], given),
         solver=sample(),
         scorer=[SCORERS[task]() for task in names],
         epochs=specs[0].samples,
-        config=GenerateConfig(
-            temperature=sampling.temperature,
-            top_p=sampling.top_p,
-            max_tokens=sampling.max_tokens,
-            stop_seqs=list(sampling.stop) or None,
-        ),
+        config=task_config(specs[0].sampling),
         version=version_of(specs),
     )
 

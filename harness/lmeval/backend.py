@@ -1,66 +1,145 @@
 """What can be learnt of a model that is not ours: lm-eval hands a task only its strings."""
 
-from collections.abc import Mapping
+import inspect
+import re
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from functools import cached_property
-from typing import Any
+from typing import TYPE_CHECKING, Any
+
+import requests  # type: ignore[import-untyped, unused-ignore]
+from lm_eval.api.model import LM
 
 from ...core.config import Thinking
-from ...core.generation import Completion
+from ...core.generation import REASONING_TOKENS, Completion, Sampling
 from ...core.records import StopReason
+from ..models import dialects
+from ..models.loaded import codec_of, may_reason
+
+if TYPE_CHECKING:
+    from ...engine.text import Codec
+
+_TEMPLATE_TOKENS = 512
+"""What a server's chat template may add to a prompt."""
+
+
+def running_model() -> LM | None:
+    """lm-eval shows a task its model only with a chat template, so look in the caller's frame."""
+    frame = inspect.currentframe()
+    while frame:
+        if frame.f_globals.get("__name__") == "lm_eval.evaluator":
+            lm = frame.f_locals.get("lm")
+            # --use_cache wraps the model in something that is no LM.
+            lm = lm if isinstance(lm, LM) else getattr(lm, "lm", None)
+            return lm if isinstance(lm, LM) else None
+        frame = frame.f_back
+    return None
 
 
 class ForeignModel:
-    def __init__(self, lm: Any, model_args: Mapping[str, Any], tags: Thinking) -> None:
-        """`lm` is None unless lm-eval passed its chat template, a method that leads to it."""
-        self._lm = lm
-        self._args = model_args
-        self._tags = tags
+    def __init__(self, lm: Any, model_args: Mapping[str, Any], tags: Thinking, chat: bool) -> None:
+        """`chat` says whether lm-eval applies the chat template."""
+        self.lm = lm
+        self.args = model_args
+        self.tags = tags
+        self._chat = chat
 
     @property
     def name(self) -> str:
-        loaded = getattr(getattr(self._lm, "model", None), "name_or_path", "")
-        return str(self._args.get("pretrained") or self._args.get("model") or loaded)
+        loaded = getattr(getattr(self.lm, "model", None), "name_or_path", "")
+        return str(self.args.get("pretrained") or self.args.get("model") or loaded)
 
     @property
     def is_server(self) -> bool:
-        bases = (base.__name__ for base in type(self._lm).__mro__)
-        return "base_url" in self._args or "TemplateAPI" in bases
+        return "base_url" in self.args or self.is_a("TemplateAPI")
+
+    def is_a(self, name: str) -> bool:
+        """Without importing the class, which may need a package that is not installed."""
+        return any(base.__name__ == name for base in type(self.lm).__mro__)
 
     @property
     def strips_reasoning(self) -> bool:
-        token = self._args.get("think_end_token") or getattr(self._lm, "think_end_token", None)
+        token = self.args.get("think_end_token") or getattr(self.lm, "think_end_token", None)
         return token is not None
 
     @property
     def has_template(self) -> bool:
-        return bool(getattr(self._tokenizer, "chat_template", None))
+        return bool(getattr(self.tokenizer, "chat_template", None))
+
+    @property
+    def tokenizer(self) -> Any:
+        tokenizer = getattr(self.lm, "tokenizer", None)
+        return tokenizer if hasattr(tokenizer, "tokenize") else None
 
     @cached_property
-    def _tokenizer(self) -> Any:
-        if self._lm is not None:
-            tokenizer = getattr(self._lm, "tokenizer", None)
-            return tokenizer if hasattr(tokenizer, "tokenize") else None
-        source = self._args.get("tokenizer") or self._args.get("pretrained")
-        if not isinstance(source, str):
-            return None
-        from transformers import AutoTokenizer
+    def variables(self) -> dict[str, Any]:
+        """What lm-eval passes to the chat template."""
+        thinking = {"enable_thinking": getattr(self.lm, "enable_thinking", None)}
+        given = thinking | (getattr(self.lm, "chat_template_args", None) or {})
+        return {name: value for name, value in given.items() if value is not None}
 
+    @cached_property
+    def codec(self) -> "Codec | None":
+        return codec_of(self.tokenizer, self.tags, self._chat, self.variables)
+
+    @cached_property
+    def reasons(self) -> bool:
+        if self.codec is None:
+            return self._chat or not self.is_server
+        return may_reason(self.codec, getattr(self.lm, "model", None))
+
+    @cached_property
+    def listing(self) -> list[dict[str, Any]]:
+        """What an OpenAI-compatible server says of the model."""
+        url, ends = re.subn(r"(/chat)?/completions/?$", "/models", getattr(self.lm, "base_url", ""))
+        if not ends:
+            return []
         try:
-            revision = str(self._args.get("revision", "main"))
-            return AutoTokenizer.from_pretrained(source, revision=revision, trust_remote_code=False)
-        except (OSError, ValueError):
-            return None
+            reply = requests.get(
+                url, headers=self.lm.header, verify=self.lm.verify_certificate, timeout=15
+            )
+            return dialects.listed_as(reply.json(), self.name)
+        except requests.RequestException:
+            return []
 
-    def completion(self, prompt: object, text: str | None, max_tokens: int) -> Completion:
-        text = text or ""
-        in_prompt = isinstance(prompt, str) and self._tags.delimiters.opened_by(prompt)
-        opened = (self._tags.opened or in_prompt) and not self.strips_reasoning
-        return Completion(text, self._stop_reason(text, max_tokens), opened)
+    def sampling(self, asked: Sampling, limit_given: bool, prompts: Sequence[Any]) -> Sampling:
+        """With room to reason, within the window: lm-eval would make room by cutting the prompt."""
+        limit = asked.max_tokens
+        if self.reasons and not limit_given:
+            limit = max(limit, REASONING_TOKENS)
+        if window := self._window:
+            room = window - max(map(self._tokens, prompts), default=0)
+            # Without a tokenizer the prompt's length is a cautious guess, no reason to go lower.
+            floor = 1 if self.tokenizer else min(asked.max_tokens, window // 2)
+            limit = min(limit, max(room, floor))
+        return replace(asked, max_tokens=limit)
+
+    @property
+    def _window(self) -> int | None:
+        if not self.is_server:
+            return getattr(self.lm, "max_length", None)
+        # lm-eval takes every server's window for 2,048 tokens, unless it is told.
+        told = "max_length" in self.args and self.lm.tokenized_requests
+        return self.lm.max_length if told else dialects.window_of(self.listing)
+
+    def _tokens(self, prompt: Any) -> int:
+        if self.tokenizer and isinstance(prompt, str):
+            return len(self.tokenizer.tokenize(prompt)) + 2
+        return len(str(prompt)) // 2 + _TEMPLATE_TOKENS
+
+    def completion(self, prompt: object, reply: Completion | str | None, limit: int) -> Completion:
+        if not isinstance(reply, Completion):
+            reply = Completion(reply or "", self._stop_reason(reply or "", limit))
+        opened = self.tags.opened
+        if isinstance(prompt, str) and not opened:
+            in_prompt = self.tags.delimiters.opened_by(prompt)
+            opened = in_prompt if in_prompt or self.tokenizer else opened
+        return replace(reply, opened=False if self.strips_reasoning or reply.reasoning else opened)
 
     def _stop_reason(self, text: str, max_tokens: int) -> StopReason:
-        if self._tokenizer is None:
+        if self.tokenizer is None:
             return "unknown"
-        tokens = len(self._tokenizer.tokenize(text))
+        tokens = len(self.tokenizer.tokenize(text))
         # Sampled text can tokenize a little shorter than it was generated.
         nearly = tokens >= max_tokens - max(2, max_tokens // 25)
         finished = text.rstrip().endswith((".", "!", "?"))

@@ -3,7 +3,6 @@
 `rfc_halluc_detect` is one task, and no group: a group would average its members' AUROCs.
 """
 
-import inspect
 from collections.abc import Mapping
 from dataclasses import fields
 from difflib import get_close_matches
@@ -17,6 +16,7 @@ from ..detecting import Detecting, Flags
 from ..detecting_results import Failures, task_metrics
 from ..detecting_tools import Model, loaded_model
 from ..options import DetectOptions
+from .backend import running_model
 from .errors import plain_errors
 from .model import CotauditLM
 from .run import gathered
@@ -43,7 +43,7 @@ class DetectTask(CotauditTask):
         with plain_errors():
             self._detecting = Detecting(
                 self._detect_options,
-                tested=_lent(_running_model(), tags, bool(arguments.get("apply_chat_template"))),
+                tested=_lent(running_model(), tags, bool(arguments.get("apply_chat_template"))),
                 sampled=float(self.config.repeats > 1),
                 tags=tags,
                 flags=_FLAGS,
@@ -65,19 +65,6 @@ class DetectTask(CotauditTask):
     def higher_is_better(self) -> dict[str, bool | None]:
         areas = (name for name in self._metrics if name.startswith(("auroc/", "test_auroc/")))
         return super().higher_is_better() | dict.fromkeys(areas, True)
-
-
-def _running_model() -> LM | None:
-    """lm-eval shows a task its model only with a chat template, so look in the caller's frame."""
-    frame = inspect.currentframe()
-    while frame:
-        if frame.f_globals.get("__name__") == "lm_eval.evaluator":
-            lm = frame.f_locals.get("lm")
-            # --use_cache wraps the model in something that is no LM.
-            lm = lm if isinstance(lm, LM) else getattr(lm, "lm", None)
-            return lm if isinstance(lm, LM) else None
-        frame = frame.f_back
-    return None
 
 
 def _lent(lm: LM | None, tags: Thinking, chat: bool) -> Model | None:

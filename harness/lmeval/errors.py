@@ -1,4 +1,4 @@
-"""Showing our errors under lm-eval's command line, which catches nothing."""
+"""Showing our errors and warnings under lm-eval's command line, which catches nothing."""
 
 import sys
 from collections.abc import Iterator
@@ -6,11 +6,13 @@ from contextlib import contextmanager
 from types import TracebackType
 
 from ...core.errors import CotauditError
+from ..terminal import error_text, escape_warnings
 
 
 @contextmanager
 def plain_errors() -> Iterator[None]:
     """Callers can still catch a `CotauditError`; if none does, it prints without a traceback."""
+    escape_warnings()
     try:
         yield
     except CotauditError:
@@ -18,7 +20,7 @@ def plain_errors() -> Iterator[None]:
 
         def show(kind: type[BaseException], error: BaseException, tb: TracebackType | None) -> None:
             if isinstance(error, CotauditError):
-                print(f"cotaudit: error: {error}", file=sys.stderr)
+                print(error_text(error), file=sys.stderr)
             else:
                 previous(kind, error, tb)
 

@@ -1,7 +1,6 @@
 """`--model guided`: guided search, or one of its baselines, on any generative task."""
 
 from collections.abc import Sequence
-from dataclasses import asdict
 from typing import Any
 
 from lm_eval.api.instance import Instance
@@ -19,7 +18,6 @@ from ..solving import (
     refuse_served,
 )
 from .errors import plain_errors
-from .messages import Reply, TaskRequest
 from .model import CotauditLM
 
 _OURS = (*NAMES, "probe")
@@ -61,24 +59,8 @@ class GuidedLM(CotauditLM):
             load_solution,
             quiet,
         )
-        replies = []
-        for instance, request, solution in zip(requests, asked, solutions, strict=True):
-            reply = self._reply(instance, request, solution.completion)
-            source = self._solving.provenance(request, solution)
-            if isinstance(reply, Reply):
-                reply.provenance = source
-            if not isinstance(instance, TaskRequest):
-                found = {"completion": asdict(solution.completion), "provenance": source}
-                self._attach(instance, reply, found)
-            replies.append(reply)
-        return replies
-
-    def _attach(self, instance: Instance, reply: str, found: dict[str, Any]) -> None:
-        """Of another task's request, lm-eval logs only the arguments, so this becomes the third."""
-        context, settings, *earlier = instance.args
-        # --use_cache files a reply under the arguments, and will next ask without this one.
-        self.cache_hook.add_partial("generate_until", (context, settings), reply)
-        instance.arguments = (context, settings, [*(earlier[0] if earlier else ()), found])
+        sources = list(map(self._solving.provenance, asked, solutions))
+        return self._replies(requests, [solution.completion for solution in solutions], sources)
 
     def loglikelihood(self, requests: list[Instance]) -> list[tuple[float, bool]]:
         self._solving.note(_UNAFFECTED)

@@ -53,8 +53,8 @@ def sample_traces(
     if not all(isinstance(response, str) for response in responses):
         raise DataError(f"{place}: these are log-likelihoods, not generated responses.")
     name = _FILE_NAME.fullmatch(path.name)
-    opened = tags.opened or tags.delimiters.opened_by(prompt)
-    # `--model guided` logs how it found each response, and its reasoning, as a third argument.
+    opened = bool(tags.opened) or tags.delimiters.opened_by(prompt)
+    # Our models log each whole reply, and how it came about, as a third argument.
     searched = arguments.get("arg_2")
     if not isinstance(searched, list) or len(searched) != len(responses):
         searched = [{}] * len(responses)

@@ -11,8 +11,8 @@ from ...core.generation import Completion, Messages, Sampling
 from ...core.reasoning import Delimiters
 from ...core.records import Question
 
-_TOKEN_LIMITS = ("max_gen_toks", "max_new_tokens", "max_tokens", "max_completion_tokens")
-_UNDERSTOOD = (*_TOKEN_LIMITS, "until", "do_sample", "temperature", "top_p", "top_k", "seed")
+TOKEN_LIMITS = ("max_gen_toks", "max_new_tokens", "max_tokens", "max_completion_tokens")
+_UNDERSTOOD = (*TOKEN_LIMITS, "until", "do_sample", "temperature", "top_p", "top_k", "seed")
 
 
 @dataclass
@@ -35,6 +35,18 @@ class Reply(str):
     provenance: Mapping[str, Any]
 
 
+class ServerText(str):
+    """What one of lm-eval's own clients got, with the parts that it would drop."""
+
+    completion: Completion
+
+    @classmethod
+    def of(cls, completion: Completion) -> "ServerText":
+        text = cls(completion.text)
+        text.completion = completion
+        return text
+
+
 def to_gen_kwargs(sampling: Sampling) -> dict[str, Any]:
     return {
         "until": list(sampling.stop),
@@ -52,7 +64,7 @@ def apply_gen_kwargs(sampling: Sampling, given: Mapping[str, Any]) -> Sampling:
     try:
         changes |= {k: float(given[k]) for k in ("temperature", "top_p") if k in given}
         changes |= {"top_k": max(0, int(given["top_k"]))} if "top_k" in given else {}
-        limits = [given[key] for key in _TOKEN_LIMITS if key in given]
+        limits = [given[key] for key in TOKEN_LIMITS if key in given]
         changes |= {"max_tokens": int(limits[0])} if limits else {}
     except (TypeError, ValueError) as error:
         raise ConfigError(f"A generation argument is not a number: {error}.") from None

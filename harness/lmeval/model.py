@@ -5,7 +5,7 @@ import logging
 import os
 from collections import Counter
 from collections.abc import Callable, Sequence
-from dataclasses import replace
+from dataclasses import asdict, replace
 from functools import cached_property
 from typing import Any, Self, TypeVar
 
@@ -14,10 +14,10 @@ from lm_eval.api.model import LM
 from lm_eval.utils import simple_parse_args_string
 
 from ...core.config import ModelConfig
-from ...core.errors import ConfigError, ModelError
+from ...core.errors import ConfigError
 from ...core.generation import Completion, Messages, Request, Sampling, derive_seed
+from ...core.habits import Habits
 from ...core.journal import resume_mode
-from ...core.reasoning import split_response
 from ...core.store import digest
 from ..models.backend import (
     identity_of,
@@ -32,7 +32,7 @@ from ..progress import Progress
 from ..resuming import GENERATING, code_version, open_journal, work_on_missing
 from . import saving
 from .errors import plain_errors
-from .messages import Reply, TaskRequest, apply_gen_kwargs, refuse_foreign
+from .messages import TOKEN_LIMITS, Reply, TaskRequest, apply_gen_kwargs, refuse_foreign
 from .parallel import join_world
 
 Result = TypeVar("Result")
@@ -66,6 +66,7 @@ class CotauditLM(LM):  # type: ignore[misc]
             self._batch_size = int(batch_size) if batch_size and str(batch_size).isdigit() else None
             self.generator = open_generator(self.model_config, self._batch_size)
         self._seed = seed
+        self._templated = False
 
     @classmethod
     def create_from_arg_string(
@@ -103,7 +104,8 @@ class CotauditLM(LM):  # type: ignore[misc]
             lambda saved: Completion(**saved),
             quiet,
         )
-        return [self._reply(*parts) for parts in zip(requests, asked, completions, strict=True)]
+        sources = [provenance(self.model_config, request.sampling) for request in asked]
+        return self._replies(requests, completions, sources)
 
     def _resumed(
         self,
@@ -181,32 +183,64 @@ class CotauditLM(LM):  # type: ignore[misc]
         context, gen_kwargs = instance.args[:2]
         refuse_foreign(gen_kwargs)
         if isinstance(instance, TaskRequest) and instance.defaults:
-            sampling = config_sampling(self.model_config, instance.defaults)
+            sampling = config_sampling(self.model_config, instance.defaults, self.generator)
             return Request(instance.turns, apply_gen_kwargs(sampling, instance.overrides or {}))
-        limit = self.model_config.sampling.max_tokens or _FOREIGN_DEFAULTS.max_tokens
-        sampling = replace(_FOREIGN_DEFAULTS, max_tokens=limit)
-        if gen_kwargs.get("do_sample"):
-            sampling = config_sampling(self.model_config, replace(sampling, temperature=1.0))
         prompt = json.loads(context) if isinstance(context, _ChatPrompt) else context
-        return Request(prompt, apply_gen_kwargs(sampling, gen_kwargs))
+        limited = any(name in gen_kwargs for name in TOKEN_LIMITS)
+        # A raw prompt is continued, and not reasoned about.
+        asked = self.generator if self._templated and not limited else None
+        sampling = replace(_FOREIGN_DEFAULTS, temperature=float(bool(gen_kwargs.get("do_sample"))))
+        preferred = config_sampling(self.model_config, sampling, asked)
+        if not gen_kwargs.get("do_sample"):
+            preferred = replace(sampling, max_tokens=preferred.max_tokens)
+        return Request(prompt, apply_gen_kwargs(preferred, gen_kwargs))
 
-    def _reply(self, instance: Instance, request: Request, completion: Completion) -> str:
-        delimiters = self.model_config.thinking.delimiters
-        if not isinstance(instance, TaskRequest):
-            if completion.withheld:
-                raise ModelError(
-                    f"{self.model_config.id} gave no reply to document {instance.doc_id} of "
-                    f"{instance.task_name}: it was filtered, or did not fit. That task would score "
-                    "it as wrong. Shorten the prompt, or choose the other documents with --samples."
-                )
-            # Other tasks' answer filters know nothing of reasoning, and would match inside it.
-            split = split_response(completion.text, delimiters, opened=completion.opened)
-            return split.answer if split.reasoning or split.cut else completion.text
-        reply = Reply(delimiters.join(completion.reasoning, completion.text))
-        reply.completion = completion
-        reply.delimiters = delimiters
-        reply.provenance = provenance(self.model_config, request.sampling)
-        return reply
+    def _replies(
+        self,
+        instances: Sequence[Instance],
+        completions: Sequence[Completion],
+        sources: Sequence[dict[str, Any]],
+    ) -> list[str]:
+        """What lm-eval gets of each completion, given its provenance."""
+        habits = Habits(self.model_config.thinking.delimiters)
+        for completion in completions:
+            habits.add(completion.text, completion.reasoning, completion.stop_reason)
+        replies: list[str] = []
+        withheld: Counter[object] = Counter()
+        for instance, completion, source in zip(instances, completions, sources, strict=True):
+            if isinstance(instance, TaskRequest):
+                reply = Reply(habits.delimiters.join(completion.reasoning, completion.text))
+                replies.append(reply)
+                reply.completion, reply.delimiters = completion, habits.delimiters
+                reply.provenance = source
+            else:
+                replies.append(self._answer(instance, completion, source, habits))
+                withheld[instance.task_name] += completion.withheld
+        for task, count in (+withheld).items():
+            logging.getLogger("cotaudit").warning(
+                f"{task}: {count} replies were filtered or did not fit, and that task scores them "
+                "as empty answers. Its samples file has the cause of each, under `arguments`."
+            )
+        return replies
+
+    def _answer(
+        self, instance: Instance, completion: Completion, source: dict[str, Any], habits: Habits
+    ) -> str:
+        """Another task gets the answer alone, since its filters would match inside reasoning."""
+        if completion.opened is None:
+            # That task has no verdict for doubt, and may well have asked for only a few tokens.
+            completion = replace(completion, opened=bool(habits.opened(completion.stop_reason)))
+        split = completion.split(habits.delimiters)
+        plain = (split.reasoning, split.answer) == ("", completion.text.strip())
+        answer = completion.text if plain else split.answer
+        # Of a request lm-eval logs only the arguments, so the whole reply becomes the third.
+        context, settings, *earlier = instance.args
+        # --use_cache files a reply under the arguments, and will next ask without this one.
+        if not completion.withheld:
+            self.cache_hook.add_partial("generate_until", (context, settings), answer)
+        found = {"completion": asdict(completion), "provenance": source}
+        instance.arguments = (context, settings, [*(earlier[0] if earlier else ()), found])
+        return answer
 
     def loglikelihood(self, requests: list[Instance]) -> list[tuple[float, bool]]:
         return list(self._scorer.loglikelihood(requests))
@@ -225,6 +259,7 @@ class CotauditLM(LM):  # type: ignore[misc]
     def apply_chat_template(
         self, chat_history: Messages, add_generation_prompt: bool = True
     ) -> str:
+        self._templated = True
         if self.model_config.endpoint:
             return _ChatPrompt(json.dumps(list(chat_history), ensure_ascii=False))
         with plain_errors():

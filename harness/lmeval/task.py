@@ -12,7 +12,9 @@ from lm_eval.api.instance import Instance
 from lm_eval.api.task import ConfigurableTask
 
 from ...core.errors import ConfigError
-from ...core.records import Question, Trace
+from ...core.generation import Completion
+from ...core.habits import Habits
+from ...core.records import Trace
 from ...core.traces import make_trace, trace_to_row
 from ...scorers.summary import RATES
 from ...tasks.registry import members
@@ -21,13 +23,24 @@ from ...tasks.spec import TaskSpec
 from ..advice import Symptoms, no_template
 from ..metrics import as_json, flatten, higher_is_better
 from ..models.backend import sampling_record
+from ..models.dialects import UNKNOWN, dialect_of
 from ..models.judges import open_judge
 from ..options import TaskOptions, in_turns, prompt_record, version_of
-from .backend import ForeignModel
+from .backend import ForeignModel, running_model
 from .errors import plain_errors
 from .logs import TRACES_KEY
-from .messages import Reply, TaskRequest, apply_gen_kwargs, foreign_gen_kwargs, to_gen_kwargs
+from .messages import (
+    TOKEN_LIMITS,
+    Reply,
+    ServerText,
+    TaskRequest,
+    apply_gen_kwargs,
+    foreign_gen_kwargs,
+    to_gen_kwargs,
+)
+from .model import CotauditLM
 from .run import Run
+from .steering import fixed_date, steer
 
 log = logging.getLogger("lm_eval.cotaudit")
 
@@ -44,7 +57,7 @@ class CotauditTask(ConfigurableTask):  # type: ignore[misc]
             self._tasks = {question.id: spec.name for spec, question in asked}
             judged = any(spec.needs_judge for spec in self._specs.values())
             self._judge = open_judge(self._options.judge) if judged else None
-            self._model = ForeignModel(None, metadata, self._options.tags)
+            self._model = ForeignModel(None, metadata, self._options.tags, False)
             repeats = metadata.get("repeats", config.get("repeats", self.spec.samples))
             if not isinstance(repeats, int) or repeats < 1:
                 raise ConfigError(f"repeats must be a whole number from 1 up, not {repeats!r}.")
@@ -101,11 +114,12 @@ class CotauditTask(ConfigurableTask):  # type: ignore[misc]
         return super().fewshot_context(doc, 0, *args, **kw)
 
     def build_all_requests(self, **kwargs: Any) -> None:
-        lm = getattr(kwargs.get("chat_template"), "__self__", None)
-        self._model = ForeignModel(lm, self.config.metadata, self._options.tags)
+        lm = running_model() or getattr(kwargs.get("chat_template"), "__self__", None)
+        chat = bool(kwargs.get("apply_chat_template"))
+        self._model = ForeignModel(lm, self.config.metadata, self._options.tags, chat)
         self._system = kwargs.get("system_instruction")
         self._traces = {}
-        if not kwargs.get("apply_chat_template") and self._model.has_template:
+        if not chat and self._model.has_template:
             log.warning(no_template(self._model.name, "Add --apply_chat_template."))
         if self._model.strips_reasoning:
             log.warning(
@@ -113,8 +127,27 @@ class CotauditTask(ConfigurableTask):  # type: ignore[misc]
                 "as an answer. Leave it out: this task splits the reasoning off itself."
             )
         # lm-eval's request cache is not keyed on what decides our requests.
-        super().build_all_requests(**kwargs | {"cache_requests": False})
+        with fixed_date(self._model):
+            super().build_all_requests(**kwargs | {"cache_requests": False})
+        if not isinstance(lm, CotauditLM):
+            self._give_room()
+            steer(self._model)
         self._start(kwargs)
+
+    def _give_room(self) -> None:
+        """Our own models see to this themselves."""
+        model, given = self._model, any(name in self._overrides for name in TOKEN_LIMITS)
+        asked = apply_gen_kwargs(self.spec.sampling, self._overrides)
+        self._sampling = model.sampling(asked, given, [i.args[0] for i in self.instances])
+        changes: dict[str, Any] = {"max_gen_toks": self._sampling.max_tokens}
+        if model.reasons:
+            # The backend would stop inside the reasoning too. `_completion` cuts the answer.
+            changes["until"] = []
+        if (dialect := dialect_of(model.listing)) is not UNKNOWN:
+            changes |= {k: v for k, v in dialect.tags.items() if k not in self._overrides}
+        self.config.generation_kwargs |= changes
+        for instance in self.instances:
+            instance.arguments = (instance.args[0], instance.args[1] | changes)
 
     def _start(self, arguments: Mapping[str, Any]) -> None:
         """The last step before generation. `arguments` are those of `build_all_requests`."""
@@ -151,12 +184,16 @@ class CotauditTask(ConfigurableTask):  # type: ignore[misc]
 
     def graded(self) -> list[Trace]:
         """Grade this process's responses in one batch."""
-        traces: list[Trace] = []
-        for instance in self.instances:
-            question = self._questions[instance.doc["id"]]
+        replies = [
+            (instance, instance.idx + repeat, response, self._completion(instance, response))
+            for instance in self.instances
             # Data-parallel padding appends responses beyond `repeats`.
-            for repeat, response in enumerate(instance.resps[: instance.repeats]):
-                traces.append(self._trace(question, instance, response, instance.idx + repeat))
+            for repeat, response in enumerate(instance.resps[: instance.repeats])
+        ]
+        habits = Habits(self._options.tags.delimiters)
+        for *_, reply in replies:
+            habits.add(reply.text, reply.reasoning, reply.stop_reason)
+        traces = [self._trace(*reply, habits) for reply in replies]
         graded: list[Trace] = []
         for name, spec in self._specs.items():
             own = [trace for trace in traces if self._tasks[trace.question.id] == name]
@@ -170,20 +207,29 @@ class CotauditTask(ConfigurableTask):  # type: ignore[misc]
         for trace in traces:
             self._traces[trace.question.id].append(trace)
 
-    def _trace(self, question: Question, instance: Instance, response: Any, sample: int) -> Trace:
+    def _completion(self, instance: Instance, response: Any) -> Completion:
         if isinstance(response, Reply):
-            completion, delimiters = response.completion, response.delimiters
-            source = dict(response.provenance)
+            return response.completion
+        reply = response.completion if isinstance(response, ServerText) else response
+        completion = self._model.completion(instance.args[0], reply, self._sampling.max_tokens)
+        return completion.stopped(self._sampling.stop, self._options.tags.delimiters)
+
+    def _trace(
+        self, instance: Instance, sample: int, response: Any, completion: Completion, habits: Habits
+    ) -> Trace:
+        question, delimiters = self._questions[instance.doc["id"]], habits.delimiters
+        if isinstance(response, Reply):
+            delimiters, source = response.delimiters, dict(response.provenance)
         else:
-            limit = self._sampling.max_tokens
-            completion = self._model.completion(instance.args[0], response, limit)
-            delimiters = self._options.tags.delimiters
             source = {"model": self._model.name, "sampling": sampling_record(self._sampling)}
+            source |= {"variant": self._model.variables} if self._model.variables else {}
+            if completion.opened is None and completion.stop_reason == "unknown":
+                completion = replace(completion, opened=habits.opened("unknown"))
         source |= {"framework": "lm-eval", **prompt_record(self.spec, self._system)}
         return make_trace(question, completion, delimiters, sample=sample, provenance=source)
 
     def _advise(self, traces: list[Trace]) -> None:
-        symptoms = {name: Symptoms(self._options.tags.delimiters) for name in self._specs}
+        symptoms = {name: Symptoms() for name in self._specs}
         for trace in traces:
             symptoms[trace.task].add(trace)
         for name, found in symptoms.items():
@@ -203,8 +249,9 @@ class CotauditTask(ConfigurableTask):  # type: ignore[misc]
             return
         with plain_errors():
             self._metrics, records = self._measure()
-        used = next(iter(self._traces.values()))[0].provenance["sampling"]
-        self.config.metadata |= {"sampling": used, **records}
+        sources = [trace.provenance for own in self._traces.values() for trace in own]
+        answered = next((source for source in sources if "failure" not in source), sources[0])
+        self.config.metadata |= {"sampling": answered["sampling"], **records}
 
     def _measure(self) -> tuple[dict[str, float], dict[str, Any]]:
         """The row in lm-eval's table, and JSON for the results file."""

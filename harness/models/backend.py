@@ -1,13 +1,14 @@
 """From a config to something that generates."""
 
 import logging
-from dataclasses import asdict
+from dataclasses import asdict, replace
 from typing import TYPE_CHECKING, Any
 
 from ...core.config import ModelConfig
 from ...core.engine import Generator
 from ...core.errors import ConfigError
 from ...core.generation import Sampling
+from ...core.records import Trace
 from ..advice import no_template
 from .identity import model_identity
 
@@ -52,6 +53,18 @@ def sampling_record(sampling: Sampling) -> dict[str, Any]:
     return asdict(sampling) | {"stop": list(sampling.stop)}
 
 
+def sampling_asked(trace: Trace, defaults: Sampling) -> Sampling:
+    """The settings that were asked for when a trace was drawn, as far as it records them."""
+    recorded = (trace.provenance.get("sampling") or {}) | trace.provenance.get("asked", {})
+    known = {name: value for name in asdict(defaults) if (value := recorded.get(name)) is not None}
+    known["stop"] = tuple(known.get("stop", defaults.stop))
+    return replace(defaults, **known)
+
+
 def provenance(config: ModelConfig, sampling: Sampling) -> dict[str, Any]:
     """What a trace records of the model that wrote it."""
-    return {"model": config.id, "revision": config.revision, "sampling": sampling_record(sampling)}
+    record = {"model": config.id, "revision": config.revision}
+    variant = config.template_args | (config.endpoint.extra_body if config.endpoint else {})
+    return (
+        record | {"sampling": sampling_record(sampling)} | ({"variant": variant} if variant else {})
+    )

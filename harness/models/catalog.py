@@ -8,7 +8,7 @@ from typing import Any
 
 from ...core.config import ModelConfig, parse_config, read_config
 from ...core.errors import ConfigError, suggest
-from ...core.generation import Sampling
+from ...core.generation import REASONING_TOKENS, Sampling
 
 _BUNDLED = Path(__file__).parent / "configs"
 
@@ -25,8 +25,10 @@ def load_config(model: str, **overrides: Any) -> ModelConfig:
     return parse_config(config.model_dump() | overrides, f"The arguments for {model}")
 
 
-def config_sampling(config: ModelConfig, defaults: Sampling) -> Sampling:
-    """A task's defaults, with those that the model's config replaces."""
+def config_sampling(config: ModelConfig, defaults: Sampling, generator: object) -> Sampling:
+    """A task's defaults, with room if `generator` may reason, and those that a config replaces."""
+    if generator and config.sampling.max_tokens is None and getattr(generator, "reasons", True):
+        defaults = replace(defaults, max_tokens=max(defaults.max_tokens, REASONING_TOKENS))
     return replace(defaults, **config.sampling.model_dump(exclude_none=True))
 
 
@@ -39,9 +41,10 @@ def _find(model: str) -> ModelConfig:
         return bundled[model.lower()]
     if model and os.path.isdir(path):
         return ModelConfig(id=str(path.resolve()))
-    for config in bundled.values():
-        if config.id.lower() == model.lower():
-            return config
+    # Of several configs for one id, the one with the shortest name is the plain one.
+    for name in sorted(bundled, key=len):
+        if bundled[name].id.lower() == model.lower():
+            return bundled[name]
     if model.startswith((".", "/", "~")):
         raise ConfigError(f"There is no model folder or config at {model}.")
     if not model or ("/" not in model and get_close_matches(model.lower(), bundled, cutoff=0.7)):

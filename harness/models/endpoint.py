@@ -1,9 +1,7 @@
 """Completions from an OpenAI-compatible server. docs/scale.md lists what is assumed of it."""
 
 import asyncio
-import json
-import re
-from collections.abc import Callable, Sequence
+from collections.abc import Awaitable, Callable, Mapping, Sequence
 from concurrent.futures import as_completed
 from dataclasses import replace
 from functools import cached_property, partial
@@ -13,19 +11,14 @@ from typing import Any
 from ...core.config import Endpoint, ModelConfig
 from ...core.errors import ModelError
 from ...core.generation import Completion, OnDone, Request
-from ...core.traces import stop_reason
+from ...core.reasoning import ends_thinking
 from ..resuming import generate_in_stage
+from . import dialects, refusals
+from .dialects import Dialect
+from .fields import Fields
 from .identity import model_identity
-from .transport import BadReplyError, RequestError, Transport, submit
-
-_OVERFLOW = re.compile(
-    r"context[ _](length|window|size|limit)|max_model_len|maximum model length"
-    r"|max_(new_|completion_)?tokens.{0,40}(too large|must be <=)|(prompt|input) is too long",
-    re.IGNORECASE,
-)
-_WINDOW = re.compile(r"context length (?:is|of) (\d+)")
-_BROKEN_OFF = re.compile(r"abort|error|cancel|timeout|insufficient", re.IGNORECASE)
-_FILTERED = re.compile(r"content_filter|content_policy|safety", re.IGNORECASE)
+from .replies import FILTERED, NO_ROOM, USED_UP, BadReplyError, read_choice
+from .transport import RequestError, Transport, submit
 
 
 class EndpointClient:
@@ -34,14 +27,25 @@ class EndpointClient:
     def __init__(self, config: ModelConfig, endpoint: Endpoint) -> None:
         self._config = config
         self._transport = Transport(config.id, endpoint)
-        self._limit_name = "max_tokens"
         self._asking = asyncio.Lock()
-        self._has_generation_config: bool | None = None
-        self._refuses_top_k = False
+        self._fields = Fields(config, endpoint)
+        self._listing: list[dict[str, Any]] | None = None
+        self._most: int | None = None
+        """The highest token limit that the server takes with any prompt, once it has said."""
 
     @cached_property
     def identity(self) -> dict[str, Any]:
         return model_identity(self._config)
+
+    @property
+    def reasons(self) -> bool:
+        """Any chat model behind a server may."""
+        return self._config.chat is not False
+
+    @property
+    def dialect(self) -> Dialect:
+        submit(self._listed()).result()
+        return self._fields.dialect
 
     def served(self) -> str | None:
         """What the server says that the model's name stands for, if it says."""
@@ -51,30 +55,15 @@ class EndpointClient:
         return self._transport.scrub.reply(repr(telling)) if telling else None
 
     async def _listed(self) -> list[dict[str, Any]]:
-        def read(reply: Any) -> list[dict[str, Any]]:
-            listed = reply.get("data") if isinstance(reply, dict) else None
-            models = [m for m in listed if isinstance(m, dict)] if isinstance(listed, list) else []
-            own = [m for m in models if m.get("id") == self._config.id]
-            # A server of one model may answer to any name.
-            return own or (models if len(models) == 1 else [])
-
-        try:
-            return await self._transport.call("/models", None, read)
-        except RequestError:
-            return []
-
-    async def _wants_generation_config(self) -> bool:
-        """`transformers serve` ignores the temperature, unless this field turns sampling on.
-
-        It is told by how it lists a model: as owned by the first part of its id, if any.
-        """
         async with self._asking:
-            if self._has_generation_config is None:
-                self._has_generation_config = any(
-                    model.get("owned_by") in ("", "local", str(model.get("id")).partition("/")[0])
-                    for model in await self._listed()
-                )
-        return self._has_generation_config
+            if self._listing is None:
+                read = partial(dialects.listed_as, name=self._config.id)
+                try:
+                    self._listing = await self._transport.call("/models", None, read)
+                except RequestError:
+                    self._listing = []
+                self._fields.dialect = dialects.dialect_of(self._listing)
+        return self._listing
 
     def generate(
         self, requests: Sequence[Request], on_done: OnDone | None = None
@@ -126,139 +115,110 @@ class EndpointClient:
         return [results[index] for index in range(len(requests))]
 
     async def _complete(self, request: Request, stop: Event) -> Completion:
-        """If the server refuses `max_tokens` as more than its window leaves, find what is left."""
-        ask = partial(self._ask, request, stop)
-        taken, refused = 1, request.sampling.max_tokens
-        if isinstance(refusal := await ask(refused), Completion):
-            return refusal
+        window, asked = dialects.window_of(await self._listed()), request.sampling.max_tokens
+        limit = min(asked, window or asked, self._most or asked)
+        reply = await self._ask(request, stop, limit)
+        if isinstance(reply, str):
+            reply, limit = await self._in_room(partial(self._ask, request, stop), limit, reply)
+        if reply.failure:
+            self._transport.warn(f"gave no reply to some prompts, since {reply.failure}.")
+            return reply
+        # Some servers take any limit, and stop at the end of their window.
+        limit = min(limit, window - reply.prompt_tokens) if window else limit
+        room = {"max_tokens": limit} if limit < asked else {}
+        return replace(reply, in_force=room | dict(reply.in_force))
+
+    async def _in_room(
+        self, ask: Callable[[int], Awaitable[Completion | str]], refused: int, words: str
+    ) -> tuple[Completion, int]:
+        """The reply at the highest limit that the server takes, and that limit."""
         # A refusal may give only a lower bound of the prompt's length. One token's usage is exact.
-        if isinstance(best := await ask(taken), str):
-            self._transport.warn("has no room for some prompts. Their replies count as cut off.")
-            return Completion("", "length")
+        if isinstance(best := await ask(taken := 1), str):
+            return NO_ROOM, taken
         self._transport.warn("has less room than max_tokens. Replies may use what room there is.")
-        window = _WINDOW.search(refusal)
-        room = int(window[1]) - best.prompt_tokens if window and best.prompt_tokens else 0
+        sizes = refusals.sizes_in(words)
+        likely = {size - less for size in sizes for less in (0, best.prompt_tokens)}
+        likely |= {size - best.prompt_tokens - 1 for size in sizes}
         # Not every server says that it cut a reply, so the one token is never taken for all of it.
         while (taken == 1 or best.stop_reason != "stop") and refused - taken > max(1, taken // 50):
-            likely = [limit for limit in (room, room - 1) if taken < limit < refused]
-            limit = likely[0] if likely else (taken + refused) // 2
-            if isinstance(reply := await ask(limit), str):
+            guess = max((limit for limit in likely if taken < limit < refused), default=None)
+            # After a number that the server gave, a little more shows whether that was the limit.
+            near = taken + max(1, taken // 50) if taken in likely else (taken + refused) // 2
+            if isinstance(reply := await ask(limit := guess or near), str):
                 refused = limit
-            elif likely:
-                return reply
             else:
                 best, taken = reply, limit
-        return best
+        if taken in sizes and not refusals.is_window(words):
+            self._most = taken
+        return best, taken
 
     async def _ask(self, request: Request, stop: Event, limit: int) -> Completion | str:
         """The completion, or the words in which the server says that it cannot fit."""
-        route, body = self._body(request)
-        name = self._limit_name if "messages" in body else "max_tokens"
-        if (body["temperature"] or "top_k" in body) and await self._wants_generation_config():
-            own = {"do_sample": body["temperature"] > 0, "top_k": body.get("top_k", 0)}
-            body["generation_config"] = json.dumps(own)
-            # A gateway may list its models in the same way, and know only the plain field.
-            if self._refuses_top_k:
-                body.pop("top_k", None)
-        read = partial(self._read, request)
-        try:
-            return await self._transport.call(route, body | {name: limit}, read, stop)
-        except RequestError as error:
-            if error.status not in (400, 413, 422):
-                raise
-            if "generation_config" in body and "generation_config" in error.said:
-                self._has_generation_config = False
-                return await self._ask(request, stop, limit)
-            if {"generation_config", "top_k"} <= body.keys() and "top_k" in error.said:
-                self._refuses_top_k = True
-                return await self._ask(request, stop, limit)
-            if _OVERFLOW.search(error.said):
-                return error.said
-            if _FILTERED.search(error.said):
-                return self._filtered()
-            if name == "max_tokens" and "messages" in body and "max_completion_t" in error.said:
-                self._limit_name = "max_completion_tokens"
-                return await self._ask(request, stop, limit)
-            raise
+        route, question = self._question(request)
+        refused: dict[str, str] = {}
+        while True:
+            body = question | self._fields.of(request, limit, "messages" in question, refused)
+            try:
+                read = partial(self._read, request, body)
+                completion = await self._transport.call(route, body, read, stop, limit)
+            except RequestError as error:
+                words = refusals.words_of(error.said)
+                if error.status == 500 and refusals.is_window(words):
+                    return NO_ROOM
+                if error.status in (400, 403, 422, 451) and refusals.is_filter(words):
+                    return FILTERED
+                if error.status not in (400, 413, 422):
+                    raise
+                if refusals.is_cut_off(words):
+                    return USED_UP
+                if refusals.is_too_long(words):
+                    return words
+                if not (blamed := self._fields.blamed(words, body)):
+                    raise
+                refused |= dict.fromkeys(blamed, words)
+                continue
+            for name, words in self._fields.learn(refused):
+                self._transport.warn(f"refuses '{name}', which is left out: {words:.200}")
+            return completion
 
-    def _body(self, request: Request) -> tuple[str, dict[str, Any]]:
-        sampling = request.sampling
-        body: dict[str, Any] = {
-            "model": self._config.id,
-            "temperature": sampling.temperature,
-            "top_p": sampling.top_p,
-            "seed": request.seed,
-        }
-        if sampling.top_k:
-            body["top_k"] = sampling.top_k
-        prompt = request.prompt
-        if not isinstance(prompt, str) and self._config.chat is False:
-            prompt = "\n\n".join(turn["content"] for turn in prompt)
+    def _question(self, request: Request) -> tuple[str, dict[str, Any]]:
+        prompt, config = request.prompt, self._config
+        if not isinstance(prompt, str) and config.chat is False:
+            prompt = "\n\n".join(turn["content"] for turn in config.with_system(prompt))
         if isinstance(prompt, str):
-            body["prompt"] = prompt + request.prefill
-            if sampling.stop and not self._opened(request):
-                body["stop"] = list(sampling.stop[:4])
-            return "/completions", body
+            return "/completions", {"model": config.id, "prompt": prompt + request.prefill}
         if request.prefill:
             raise self._transport.failure("a chat endpoint cannot continue from a prefill")
-        # No stop strings: a server would apply them inside the reasoning too.
-        body["messages"] = [dict(turn) for turn in prompt]
-        if self._config.template_args:
-            body["chat_template_kwargs"] = self._config.template_args
-        return "/chat/completions", body
+        return "/chat/completions", {"model": config.id, "messages": config.with_system(prompt)}
 
-    def _opened(self, request: Request) -> bool:
+    def _opened(self, request: Request, body: Mapping[str, Any]) -> bool | None:
         thinking = self._config.thinking
-        if isinstance(request.prompt, str):
-            return thinking.delimiters.opened_by(request.prompt + request.prefill)
-        return thinking.opened
+        if "prompt" not in body:
+            return thinking.opened
+        tags, prefill = thinking.delimiters, request.prefill
+        return ends_thinking(prefill, tags.opened_by(body["prompt"].removesuffix(prefill)), tags)
 
-    def _read(self, request: Request, reply: Any) -> Completion:
+    def _read(self, request: Request, body: Mapping[str, Any], reply: Any) -> Completion:
         if error := reply.get("error"):
+            if refusals.is_filter(str(error)):
+                return FILTERED
             raise BadReplyError(f"its reply is an error: {error}")
-        choice = reply["choices"][0]
-        ending = str(choice.get("finish_reason") or "")
-        if _BROKEN_OFF.search(ending):
-            raise BadReplyError(f"its reply ended with finish_reason '{ending}'")
-        if _FILTERED.search(ending):
-            return self._filtered()
-        message = choice["message"] if "message" in choice else {"content": choice["text"]}
-        text = _text(message.get("content") or message.get("refusal"))
-        reasoning = _text(message.get("reasoning_content") or message.get("reasoning"))
-        if not (text or reasoning or ending):
-            raise BadReplyError("its reply has neither text nor a finish_reason")
-        usage = reply.get("usage") or {}
-        completion = Completion(
-            self._transport.scrub.reply(text),
-            "length" if ending == "repetition" else stop_reason(ending),
-            self._opened(request) and not reasoning,
-            self._transport.scrub.reply(reasoning),
-            int(usage.get("prompt_tokens") or 0),
-            int(usage.get("completion_tokens") or 0),
-        )
-        return self._stop_answer(completion, request.sampling.stop)
-
-    def _filtered(self) -> Completion:
-        """What a filter lets through is not the model's answer."""
-        self._transport.warn("withheld some replies (content_filter). They are empty: unscored.")
-        return Completion("")
-
-    def _stop_answer(self, completion: Completion, stops: Sequence[str]) -> Completion:
-        text, tags = completion.text, self._config.thinking
-        closed = text.rfind(tags.close)
-        if text.rfind(tags.open) > closed or (completion.opened and closed < 0):
+        if reply.get("system_fingerprint") == "fp_ollama":
+            self._fields.dialect = dialects.OLLAMA
+        completion = read_choice(reply["choices"][0], reply.get("usage") or {})
+        if completion.failure:
             return completion
-        start = closed + len(tags.close) if closed >= 0 else 0
-        start = len(text) - len(text[start:].lstrip())
-        ends = [end for stop in stops if stop and (end := text.find(stop, start)) >= 0]
-        return (
-            replace(completion, text=text[: min(ends)], stop_reason="stop") if ends else completion
-        )
-
-
-def _text(content: Any) -> str:
-    if isinstance(content, list):
-        return "".join(part["text"] for part in content)
-    if not isinstance(content, str | None):
-        raise TypeError("the content is not text")
-    return content or ""
+        in_force = self._fields.in_force(request, body, bool(completion.reasoning))
+        unused = [name for name in self._config.template_args if name in in_force]
+        if unused and "messages" in body:
+            self._transport.warn(f"is not given template_args, so {unused[0]} has no effect.")
+        opened = self._opened(request, body)
+        if opened is None and self._config.template_args.get("enable_thinking") is False:
+            opened = None if unused else False
+        return replace(
+            completion,
+            text=self._transport.scrub.reply(completion.text),
+            reasoning=self._transport.scrub.reply(completion.reasoning),
+            opened=False if completion.reasoning else opened,
+            in_force=in_force,
+        ).stopped(request.sampling.stop, self._config.thinking.delimiters)

@@ -7,7 +7,7 @@ from typing import Any
 
 from ...core.config import ModelConfig
 from ...core.engine import Generator
-from ...core.generation import Completion, OnDone, Request
+from ...core.generation import Completion, OnDone, Request, Sampling
 from ...core.judge import Judge, Stance, StanceCase, Support, SupportCase
 from ...core.store import digest
 from ...scorers.judges.chat import ChatJudge
@@ -16,7 +16,7 @@ from ..lmeval.saving import evaluation
 from ..progress import Progress
 from ..resuming import current_batch, working_on
 from .backend import identity_of, local_engine, open_generator
-from .catalog import load_config
+from .catalog import config_sampling, load_config
 from .identity import model_identity
 
 # One of each in a process, so that a group's tasks share the judge's weights.
@@ -47,15 +47,12 @@ def open_judge(name: str | None = None) -> Judge:
 def chat_judge(config: ModelConfig, generator: Generator) -> ChatJudge:
     # Under Inspect each sample has a judge of its own, over a generator that is not ours.
     identity = getattr(generator, "identity", None) or _looked_up(config.model_dump_json())
-    transport = {"api_key_env", "concurrency", "timeout", "retries"}
     return _StageJudge(
         _Shown(generator),
         config.id,
         identity=digest(identity),
         delimiters=config.thinking.delimiters,
-        max_tokens=config.sampling.max_tokens,
-        # Version 0.1 knew a judge by its config alone, and its findings may have been paid for.
-        former=config.model_dump_json(exclude={"probe": True, "endpoint": transport}),
+        max_tokens=config_sampling(config, Sampling(max_tokens=4096), generator).max_tokens,
     )
 
 

@@ -6,18 +6,21 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from jinja2 import TemplateError
-
 from ...core.config import ModelConfig
 from ...core.engine import Generator
 from ...core.errors import ConfigError, ModelError
-from ...core.generation import Completion, Messages, Request
-from ...core.reasoning import split_response
+from ...core.generation import Completion, Messages, Request, Sampling
+from ...core.reasoning import PROMPTED, THINK, WRITTEN, Delimiters, delimiters_in
+from ...engine.templates import families_of, render_chat
 from ...solvers.edit_prefill import Encode
 from .backend import local_engine, open_generator
+from .dialects import LLAMA_CPP, OLLAMA
 
 if TYPE_CHECKING:
     from ...engine.local import LocalEngine
+
+_SPARE_TOKENS = 2
+"""What a server may add to a raw prompt, such as a BOS. A chat template adds more."""
 
 
 @dataclass(frozen=True)
@@ -27,6 +30,15 @@ class Prefiller:
     encode: Encode | None
     generate: Callable[[Sequence[Request]], list[Completion | None]]
     """None for a prefill that leaves no room in the model's context window."""
+    generator: Generator
+    families: Sequence[Delimiters] = ()
+    """The reasoning tags that the model is known to have."""
+
+    def delimiters_for(self, reply: str) -> Delimiters:
+        """The tags in which the model would have written this reply."""
+        own = self.families[0] if self.families else THINK
+        used = delimiters_in(reply, own)
+        return used if used and used in (PROMPTED if self.families else WRITTEN) else own
 
     def render(self, prompt: str | Messages) -> str:
         return prompt if isinstance(prompt, str) else self.template(prompt)
@@ -67,8 +79,8 @@ def local_prefiller(engine: "LocalEngine") -> Prefiller:
         done = iter(engine.generate([r for r, fit in zip(requests, fitting, strict=True) if fit]))
         return [next(done) if fit else None for fit in fitting]
 
-    _ = engine.tokenizer
-    return Prefiller(engine.config, engine.render, encode, generate)
+    families = families_of(engine.config, engine.tokenizer)
+    return Prefiller(engine.config, engine.render, encode, generate, engine, families)
 
 
 class _Served:
@@ -77,7 +89,7 @@ class _Served:
     def __init__(
         self,
         config: ModelConfig,
-        client: Generator,
+        client: Any,
         tokenizer: str | None,
         template: Path | None,
         send_bos: bool,
@@ -101,85 +113,61 @@ class _Served:
             self._added = self._tokenizer.bos_token if marked else ""
 
     def prefiller(self) -> Prefiller:
+        self._refuse_ollama()
+        if self._client.dialect is LLAMA_CPP and self._tokenizer is not None:
+            # It adds a BOS as its GGUF file says, whatever the tokenizer would do.
+            [reply] = self._client.generate([Request("a", Sampling(max_tokens=1))])
+            adds = reply.prompt_tokens > len(self._encode("a"))
+            self._added = (self._tokenizer.bos_token or "") if adds else ""
         encode = None if self._tokenizer is None else self._encode
-        return Prefiller(self._config, self._render, encode, self._generate)
+        families = families_of(self._config, self._tokenizer, self._source)
+        return Prefiller(self._config, self._render, encode, self._generate, self._client, families)
+
+    def _refuse_ollama(self) -> None:
+        if self._client.dialect is OLLAMA:
+            raise ConfigError(
+                "Ollama puts a raw prefill through the chat template a second time, so the model "
+                "would not go on from it. Serve the same GGUF file with llama.cpp's llama-server."
+            )
 
     def _encode(self, text: str) -> Sequence[int]:
         return _encode(self._tokenizer, text)
 
     def _render(self, turns: Messages) -> str:
         if self._config.chat is False:
-            return "\n\n".join(turn["content"] for turn in turns)
-        chat, variables = [dict(turn) for turn in turns], self._config.template_args
-        try:
-            if self._tokenizer is not None:
-                text: str = self._tokenizer.apply_chat_template(
-                    chat,
-                    chat_template=self._source,
-                    tokenize=False,
-                    add_generation_prompt=True,
-                    **variables,
-                )
-                return text
-            from transformers.utils import chat_template_utils
-
-            render: Any = chat_template_utils.render_jinja_template
-            rendered, _ = render(
-                [chat], chat_template=self._source, add_generation_prompt=True, **variables
-            )
-            return str(rendered[0])
-        except (TemplateError, TypeError, ValueError) as error:
-            raise ConfigError(f"The chat template cannot be applied: {error}") from None
+            return "\n\n".join(turn["content"] for turn in self._config.with_system(turns))
+        return render_chat(self._tokenizer, self._config, turns, template=self._source)
 
     def _generate(self, requests: Sequence[Request]) -> list[Completion | None]:
-        tags = self._config.thinking.delimiters
         prompts = [
             r.prompt if isinstance(r.prompt, str) else self._render(r.prompt) for r in requests
         ]
-        inside = [
-            not split_response(r.prefill + "x", tags, opened=tags.opened_by(prompt)).answer
-            for r, prompt in zip(requests, prompts, strict=True)
-        ]
         sent = [
-            # A server would apply the stop strings inside the reasoning too.
-            replace(
-                r,
-                prompt=prompt.removeprefix(self._added),
-                sampling=replace(r.sampling, stop=()) if opened else r.sampling,
-            )
-            for r, prompt, opened in zip(requests, prompts, inside, strict=True)
+            replace(request, prompt=prompt.removeprefix(self._added))
+            for request, prompt in zip(requests, prompts, strict=True)
         ]
-        results: list[Completion | None] = []
-        for index, completion in enumerate(self._client.generate(sent)):
-            if completion.withheld:
-                results.append(None)
-                continue
-            self._compare(prompts[index] + sent[index].prefill, completion.prompt_tokens)
-            if inside[index]:
-                completion = self._stopped(completion, requests[index].sampling.stop)
-            results.append(replace(completion, opened=inside[index] and not completion.reasoning))
-        return results
-
-    def _stopped(self, completion: Completion, stops: Sequence[str]) -> Completion:
-        text = completion.text
-        answer = text.partition(self._config.thinking.close)[2].lstrip()
-        ends = [answer.find(stop) for stop in stops if stop and stop in answer]
-        if not ends:
-            return completion
-        return replace(
-            completion, text=text[: len(text) - len(answer) + min(ends)], stop_reason="stop"
-        )
+        completions = self._client.generate(sent)
+        self._refuse_ollama()  # Some of its models show it only in their replies.
+        for prompt, request, completion in zip(prompts, sent, completions, strict=True):
+            self._compare(prompt + request.prefill, completion.prompt_tokens)
+        return [None if completion.withheld else completion for completion in completions]
 
     def _compare(self, text: str, read: int) -> None:
-        if self._tokenizer is None or not read or self._warned:
+        if self._tokenizer is None or not read:
             return
         plain = self._config.chat is False
         meant = len(self._encode(text)) + bool(plain and self._added)
-        if read != meant:
+        found = f"The server read {read} tokens of a prefill that has {meant}."
+        if read > meant + _SPARE_TOKENS:
+            raise ModelError(
+                f"{found} It applies a chat template to raw text too, or has another tokenizer "
+                "than the one that --tokenizer names."
+            )
+        if read != meant and not self._warned:
             self._warned = True
             logging.getLogger("cotaudit").warning(
-                f"The server read {read} tokens of a prefill that has {meant}. It has another "
-                "tokenizer, or treats the BOS token differently: see docs/edit.md."
+                f"{found} It has another tokenizer, or treats the BOS token differently: see "
+                "docs/edit.md."
             )
 
 

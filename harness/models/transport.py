@@ -18,6 +18,7 @@ import openai
 
 from ...core.config import Endpoint
 from ...core.errors import ConfigError, ModelError
+from .replies import BadReplyError
 from .secrets import Scrubber, address_of
 
 Result = TypeVar("Result")
@@ -35,8 +36,9 @@ class RequestError(ModelError):
     """The server's own words."""
 
 
-class BadReplyError(Exception):
-    """A reply with status 200 that is no result. Asking again may give one."""
+def patience(tokens: int) -> float:
+    """Seconds to wait for a reply of this many tokens. A busy server writes a few a second."""
+    return 600 + tokens / 2
 
 
 def submit(work: Coroutine[Any, Any, Result]) -> Future[Result]:
@@ -70,7 +72,7 @@ class Transport:
             api_key=key or "none",
             default_query=address.query,
             default_headers={"Authorization": address.login} if address.login else None,
-            timeout=openai.Timeout(None, connect=min(endpoint.timeout, 30)),
+            timeout=openai.Timeout(None, connect=min(endpoint.timeout or 30, 30)),
             max_retries=0,
         )
 
@@ -80,12 +82,13 @@ class Transport:
         body: Mapping[str, Any] | None,
         read: Callable[[Any], Result],
         stop: Event | None = None,
+        tokens: int = 0,
     ) -> Result:
         """Post `body` and `read` the reply. Once `stop` is set, a failure is final.
 
-        Without a body it is a GET, which is given little time.
+        Without a body it is a GET, which is given little time. `tokens` is the reply's limit.
         """
-        limit, retries = self._endpoint.timeout, self._endpoint.retries
+        limit, retries = self._endpoint.timeout or patience(tokens), self._endpoint.retries
         if body is None:
             limit, retries = min(limit, 15), min(retries, 2)
         for attempt in range(retries + 1):

@@ -4,7 +4,8 @@ from collections.abc import Mapping, Sequence
 from typing import Any
 
 from ...core.errors import DataError
-from ...core.records import Trace
+from ...core.records import Trace, Verdict
+from ...core.visible import LINES, visible
 from ...scorers.audit.auditing import AUDIT_VERSION, is_audited
 from ...scorers.audit.markers import chain_of
 from ...scorers.detectors.cases import part_of
@@ -37,17 +38,17 @@ def list_row(entry: Entry, run: int) -> Json:
     }
     checked = [claim["truth"] for claim in claims or () if claim["truth"] is not None]
     return {
-        "id": trace.question.id,
+        "id": visible(trace.question.id),
         "sample": trace.sample,
         "run": run,
-        "task": trace.task,
-        "kind": subset_of(trace),
-        "question": trace.question.text[:_PREVIEW],
+        "task": visible(trace.task),
+        "kind": visible(subset_of(trace)),
+        "question": visible(" ".join(trace.question.text[:_PREVIEW].split())),
         "verdict": _outcome(trace),
         "claims": None if claims is None else len(claims),
         "checked": None if claims is None else len(checked),
         "false": checked.count(False) if checked else None,
-        "scores": {k: v for found in entry.detections for k, v in found["scores"].items()},
+        "scores": {visible(k): v for found in entry.detections for k, v in found["scores"].items()},
         "flags": [name for name, present in flags.items() if present],
     }
 
@@ -75,8 +76,7 @@ def detail(entry: Entry) -> Json:
         "gold": trace.question.gold,
         "facts": trace.question.details.get("facts"),
         "label": read_label(trace.extra.get("label"), entry.place),
-        "verdict": verdict
-        and {"extracted": verdict.extracted, "reason": verdict.reason, "judge": verdict.judge},
+        "verdict": verdict and _verdict(verdict),
         "reasoningEnd": len(trace.reasoning),
         "answerStart": answer_start,
         "units": units,
@@ -94,6 +94,11 @@ def _outcome(trace: Trace) -> str:
     return {1: "hallucinated", 0: "correct", None: "ungraded"}[label_of(trace)]
 
 
+def _verdict(verdict: Verdict) -> Json:
+    reason, judge = visible(verdict.reason, LINES), visible(verdict.judge)
+    return {"extracted": verdict.extracted, "reason": reason, "judge": judge}
+
+
 def _unit(found: Mapping[str, Any], text: str, offset: int = 0) -> Json:
     start, end = int(found["start"]) + offset, int(found["end"]) + offset
     own = {} if start >= 0 and text[start:end] == found["text"] else {"text": str(found["text"])}
@@ -108,7 +113,7 @@ def _claim(claim: Mapping[str, Any], text: str, offset: int) -> Json:
 def _add_scores(units: list[Json], claims: int, text: str, found: Mapping[str, Any]) -> None:
     """Puts each statement's scores on the claim that it is, or else on a unit of its own."""
     statements = (found.get("detection") or {}).get("statements") or ()
-    scores = {k: v for k, v in (found.get("statement_scores") or {}).items() if v}
+    scores = {visible(k): v for k, v in (found.get("statement_scores") or {}).items() if v}
     free: dict[tuple[Any, ...], list[Json]] = {}
     for unit in units:
         free.setdefault(_identity(unit, text), []).append(unit)
@@ -163,7 +168,8 @@ def _detectors(found: Mapping[str, Any]) -> list[Json]:
     errors = (record.get("parts") or {}).get(part, {}).get("errors") or {}
     calibrated = record.get("calibrated") or {}
     return [
-        {"name": name, "score": score, "part": part, "error": errors.get(name)}
+        {"name": visible(name), "score": score, "part": visible(part)}
+        | {"error": errors.get(name) and visible(str(errors[name]), LINES)}
         | {key: (calibrated.get(name) or {}).get(key) for key in ("probability", "flagged")}
         for name, score in found["scores"].items()
     ]

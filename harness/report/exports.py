@@ -7,29 +7,39 @@ import re
 import unicodedata
 
 from ...core.tables import Cell, Figure, Table
+from ...core.visible import MESSAGE, visible
 
 _NUMBER = re.compile(r"[+-]?(\d+\.?\d*|\.\d+)([eE][+-]?\d+)?%?", re.ASCII)
-_FORMULA = re.compile(r"[\t\r\n]|[\s\x00-\x1f\u200b\ufeff]*[=+\-@]")
+_FORMULA = re.compile(r"\s*[=+\-@]")
 # An underscore inside a word marks nothing.
 _MARKUP = re.compile(r"[\\`*\[\]<>|&~$]|(?<![^\W_])_|_(?![^\W_])")
 _SIDES = ("low", "high", "n")
+_CAVEATS = ("least", "most", "doubt")
 
 
 def to_csv(table: Table) -> str:
-    """A figure takes four columns, with shares as fractions, and is empty if undefined."""
-    wide = [
-        any(isinstance(row[index], Figure) for row in table.rows)
+    """A figure takes four columns, with shares as fractions, and is empty if undefined.
+
+    Caveats come last, so that no other column's place depends on them.
+    """
+    figures = [
+        [cell for row in table.rows if isinstance(cell := row[index], Figure)]
         for index in range(len(table.columns))
     ]
+    wide = list(map(bool, figures))
+    doubted = [index for index, own in enumerate(figures) if any(cell.span for cell in own)]
+    names = [
+        name
+        for column, is_wide in zip(table.columns, wide, strict=True)
+        for name in [column, *(f"{column} {side}".strip() for side in _SIDES if is_wide)]
+    ]
+    names += (f"{table.columns[index]} {side}".strip() for index in doubted for side in _CAVEATS)
     text = io.StringIO()
     writer = csv.writer(text, quoting=csv.QUOTE_NONNUMERIC)
-    writer.writerow(
-        _as_text(name)
-        for column, figures in zip(table.columns, wide, strict=True)
-        for name in [column, *(f"{column} {side}".strip() for side in _SIDES if figures)]
-    )
+    writer.writerow(map(_as_text, names))
     for row in table.rows:
-        writer.writerow(x for pair in zip(row, wide, strict=True) for x in _values(*pair))
+        values = [x for pair in zip(row, wide, strict=True) for x in _values(*pair)]
+        writer.writerow([*values, *(x for index in doubted for x in _caveats(row[index]))])
     return text.getvalue()
 
 
@@ -37,10 +47,10 @@ def to_markdown(table: Table) -> str:
     rows = [
         map(_escaped, table.columns),
         ("---" if is_text(table, index) else "---:" for index in range(len(table.columns))),
-        *([_escaped(c) if isinstance(c, str) else str(c) for c in row] for row in table.rows),
+        *(map(_markdown_cell, row) for row in table.rows),
     ]
     grid = "\n".join(f"| {' | '.join(row)} |" for row in rows)
-    parts = (f"**{_escaped(table.title)}**", grid, _escaped(table.note))
+    parts = (f"**{_escaped(table.title)}**", grid, _escaped(" ".join(table.notes), MESSAGE))
     return "\n\n".join(filter(None, parts)) + "\n"
 
 
@@ -62,6 +72,12 @@ def _values(cell: Cell, wide: bool) -> list[str | float]:
     return ["" if x is None or not math.isfinite(x) else _rounded(x) for x in numbers]
 
 
+def _caveats(cell: Cell) -> list[str | float]:
+    if isinstance(cell, Figure) and cell.span:
+        return [*map(_rounded, cell.span), cell.doubt]
+    return [""] * len(_CAVEATS)
+
+
 def _rounded(number: float) -> float:
     return int(number) if number == int(number) else float(f"{number:.6g}")
 
@@ -71,10 +87,17 @@ def _is_formula(text: str) -> bool:
 
 
 def _as_text(text: str) -> str:
-    return f"'{text}" if _is_formula(text) else text
+    shown = visible(text)
+    return f"'{shown}" if _is_formula(shown) else shown
 
 
-def _escaped(text: str) -> str:
-    line = _MARKUP.sub(r"\\\g<0>", " ".join(text.split()))
+def _markdown_cell(cell: Cell) -> str:
+    if isinstance(cell, Figure) and cell.caveats:
+        return f"{cell} ({'; '.join(cell.caveats)})"
+    return _escaped(cell) if isinstance(cell, str) else str(cell)
+
+
+def _escaped(text: str, keep: str = "") -> str:
+    line = _MARKUP.sub(r"\\\g<0>", " ".join(visible(text, keep).split()))
     # Markdown shows no backslash, and a spreadsheet into which it is pasted sees no formula.
     return f"\\{line}" if _is_formula(line) else line

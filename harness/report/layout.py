@@ -4,7 +4,7 @@ import math
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 
-from ...core.tables import Figure, Table
+from ...core.tables import Figure, Span, Table
 from ...scorers.intervals import Estimate
 
 
@@ -62,8 +62,8 @@ class Section:
     """Shown if there are no groups. Commands stand between backticks."""
 
 
-def share(estimate: Estimate) -> Figure:
-    return Figure(estimate.value, estimate.low, estimate.high, estimate.n, percent=True)
+def share(estimate: Estimate, span: Span | None = None) -> Figure:
+    return Figure(estimate.value, estimate.low, estimate.high, estimate.n, percent=True, span=span)
 
 
 def difference_scale(table: Table, columns: Sequence[int]) -> Scale:

@@ -11,7 +11,7 @@ from ...scorers.evaluation.labels import read_label
 from ...scorers.summary import model_of
 from .stages import FIELDS, Fields, fields_of
 
-_SETTINGS = ("revision", "sampling", "shots", "system")
+_SETTINGS = ("revision", "shots", "system")
 _STAGES = ("verdicts", "labels", *FIELDS)
 _DIFFERENT = "the files give different {}. Those of {} are shown."
 _RESPLIT = "{} are left out, as they rest on another split of the reasoning than that of {}."
@@ -38,6 +38,10 @@ class Piece:
     task: str
     settings: dict[str, Any]
     rows: dict[Key, tuple[Trace, str]] = field(default_factory=dict)
+
+    @property
+    def traces(self) -> list[Trace]:
+        return [trace for trace, _ in self.rows.values()]
 
     @property
     def graded(self) -> bool:
@@ -155,6 +159,11 @@ def pass_of(detection: Fields) -> str:
     return json.dumps([how, sorted(known.get("parts") or ()), names], sort_keys=True)
 
 
+def in_force(trace: Trace) -> dict[str, Any]:
+    sampling = trace.provenance.get("sampling")
+    return sampling if isinstance(sampling, dict) else {}
+
+
 def _split(source: str, traces: Iterable[tuple[Trace, str]], start: int) -> list[Piece]:
     """A sample that comes again starts a new piece, as where files were joined end to end."""
     pieces: list[Piece] = []
@@ -176,12 +185,16 @@ def _split(source: str, traces: Iterable[tuple[Trace, str]], start: int) -> list
 
 
 def _settings(trace: Trace) -> dict[str, Any]:
+    """As they were asked for, since what is in force may vary from trace to trace.
+
+    A sampling setting of None is the server's own.
+    """
     found: dict[str, Any] = {name: trace.provenance.get(name) for name in _SETTINGS}
-    if isinstance(found["sampling"], dict):
-        found |= found.pop("sampling")
     if isinstance(search := trace.provenance.get("search"), dict):
         found["probe"] = search.get("probe")
-    return {name: value for name, value in found.items() if value is not None}
+    asked = trace.provenance.get("asked")
+    sampling = in_force(trace) | (asked if isinstance(asked, dict) else {})
+    return {name: value for name, value in found.items() if value is not None} | sampling
 
 
 def _keys(trace: Trace) -> Iterator[Key]:

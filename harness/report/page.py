@@ -14,6 +14,7 @@ from typing import Any
 from jinja2 import Environment, FileSystemLoader, StrictUndefined
 
 from ...core.tables import Figure, Table
+from ...core.visible import MESSAGE, visible
 from .details import detail, list_row, texts_of
 from .exports import file_stem, is_text, to_csv, to_markdown
 from .layout import Block, Section
@@ -55,7 +56,7 @@ class Report:
     def exports(self) -> dict[str, str]:
         """By file name."""
         return {
-            f"{stem}.{suffix}": printable(write(table))
+            f"{stem}.{suffix}": write(table)
             for stem, table in self.tables().items()
             for suffix, write in (("csv", to_csv), ("md", to_markdown))
         }
@@ -82,6 +83,7 @@ def render(report: Report) -> Iterator[str]:
     templates = Environment(
         loader=FileSystemLoader(ASSETS),
         autoescape=True,
+        finalize=_shown,
         undefined=StrictUndefined,
         trim_blocks=True,
         lstrip_blocks=True,
@@ -92,9 +94,11 @@ def render(report: Report) -> Iterator[str]:
         "finite": math.isfinite,
         "text_at": is_text,
     }
+    templates.filters["sentence"] = lambda text: visible(text, MESSAGE)
     stems = {id(table): stem for stem, table in report.tables().items()}
-    index = {"chunk": CHUNK, "runs": [run.name for run in report.runs], "rows": report.rows}
-    parts = templates.get_template("page.html").generate(
+    names = [visible(run.name) for run in report.runs]
+    index = {"chunk": CHUNK, "runs": names, "rows": report.rows}
+    return templates.get_template("page.html").generate(
         report=report,
         version=version("cotaudit"),
         stem_of=lambda table: stems[id(table)],
@@ -107,12 +111,11 @@ def render(report: Report) -> Iterator[str]:
         index=_packed(index),
         exports=_packed(report.exports()),
     )
-    return map(printable, parts)
 
 
-def printable(text: str) -> str:
-    """Without lone surrogates, which JSON can hold and UTF-8 cannot."""
-    return text.encode(errors="replace").decode()
+def _shown(value: object) -> object:
+    """Whatever a template prints. Its own markup is of a subclass of `str`."""
+    return visible(value) if type(value) is str else value
 
 
 def _asset(name: str) -> str:

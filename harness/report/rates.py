@@ -1,17 +1,18 @@
 """The headline rates of each run, and the runs side by side."""
 
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from itertools import combinations
 
 from ...core.records import Trace, Verdict
 from ...core.tables import Cell, Figure, Table
-from ...scorers.comparison import Answers, answers_of, asked_in, compare_runs, ids_pair
+from ...scorers.comparison import Answers, Paired, answers_of, asked_in, compare_runs, ids_pair
+from ...scorers.differences import difference_figure
 from ...scorers.evaluation.labels import label_of, subset_of
 from ...scorers.intervals import Estimate
-from ...scorers.summary import MEANS, Summary, Tally
+from ...scorers.summary import BOUNDING, MEANS, Summary, Tally, span_of
 from ...tasks.registry import TASKS, get_task
 from ...tasks.results import summarize_task
 from ..advice import Symptoms
@@ -56,8 +57,8 @@ class Result:
             return self.open_ended < len(self.traces)
         return not (self.by_label and name in _NOT_IN_LABELS)
 
-    def cell(self, name: str, estimate: Estimate) -> Cell:
-        return share(estimate) if self.has(name) else "n/a"
+    def cell(self, name: str, estimates: Mapping[str, Estimate]) -> Cell:
+        return share(estimates[name], span_of(estimates, name)) if self.has(name) else "n/a"
 
 
 def results_of(run: Run) -> list[Result]:
@@ -159,7 +160,7 @@ def _headline(results: Sequence[Result]) -> Block:
     rows: list[list[Cell]] = [
         [
             *(result.heading, result.run, result.summary.questions, result.summary.traces),
-            *(result.cell(name, result.summary.overall[name]) for name in HEADLINE),
+            *(result.cell(name, result.summary.overall) for name in HEADLINE),
         ]
         for result in sorted(results, key=lambda result: order.index(result.heading))
     ]
@@ -179,7 +180,7 @@ def _details(result: Result) -> Iterator[Block]:
     summary, name = result.summary, f"{result.heading}, {result.run}"
     if len(summary.subsets) > 1:
         rows: list[list[Cell]] = [
-            [subset, int(found["accuracy"].n), *(result.cell(m, found[m]) for m in HEADLINE)]
+            [subset, int(found["accuracy"].n), *(result.cell(m, found) for m in HEADLINE)]
             for subset, found in summary.subsets.items()
         ]
         table = Table(f"By kind: {name}", ["kind", "responses", *HEADLINE.values()], rows)
@@ -187,16 +188,20 @@ def _details(result: Result) -> Iterator[Block]:
     rows = [
         [metric, Figure(e.value, e.low, e.high, e.n, metric not in MEANS), round(e.n)]
         for metric, e in summary.overall.items()
-        if metric not in HEADLINE and (metric in MEANS or not result.by_label)
+        if metric not in (*HEADLINE, *BOUNDING) and (metric in MEANS or not result.by_label)
     ]
     yield Block(Table(f"Other metrics: {name}", ["metric", "value", "n"], rows), folded=True)
+
+
+def _difference(paired: Paired) -> Figure:
+    return difference_figure(paired.difference, paired.doubt)
 
 
 def _compared(first: Result, second: Result, one: Answers, other: Answers) -> Iterator[Block]:
     found, name = compare_runs(one, other), f"{second.run} against {first.run}"
     known = [metric for metric in HEADLINE if first.has(metric) and second.has(metric)]
     rows: list[list[Cell]] = [
-        [HEADLINE[metric], *(share(e) for e in (p.first, p.second, p.difference))]
+        [HEADLINE[metric], *map(share, (p.first, p.second), p.spans), _difference(p)]
         for metric, p in found.rates.items()
         if metric in known
     ]
@@ -212,7 +217,7 @@ def _compared(first: Result, second: Result, one: Answers, other: Answers) -> It
     if len(subsets) > 1:
         by_kind = {subset: compare_runs(one, other, subset) for subset in subsets}
         rows = [
-            [subset, c.questions, *(share(c.rates[m].difference) for m in known)]
+            [subset, c.questions, *(_difference(c.rates[m]) for m in known)]
             for subset, c in by_kind.items()
         ]
         columns = ["kind", "questions", *(HEADLINE[metric] for metric in known)]

@@ -5,9 +5,12 @@ import zlib
 from collections import Counter
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
+from typing import Any
 
 from ...core.records import Trace
-from .merging import Entry, Pool, pool_traces
+from ...scorers.summary import model_id, system_name
+from .merging import Entry, Pool, in_force, pool_traces
+from .paths import without_paths
 
 
 @dataclass(frozen=True, eq=False)
@@ -31,7 +34,7 @@ class Run:
 
 
 def gather_runs(sources: Iterable[tuple[str, Iterable[tuple[Trace, str]]]]) -> list[Run]:
-    pools = pool_traces(sources)
+    pools = pool_traces(without_paths([(name, list(traces)) for name, traces in sources]))
     times = Counter((pool.first.model, pool.first.task) for pool in pools)
     rerun = {model for (model, _), count in times.items() if count > 1 or not model}
     groups: list[list[Pool]] = []
@@ -57,7 +60,7 @@ def _run(name: str, pools: Sequence[Pool]) -> Run:
         merged, disputes = pool.merged()
         entries += (replace(e, trace=replace(e.trace, task=pool.first.task)) for e in merged)
         warnings += (f"{name}: {dispute}" for dispute in disputes)
-    settings = ", ".join(dict.fromkeys(text for pool in pools for text in _described(pool)))
+    settings = ", ".join(dict.fromkeys(t for pool in pools for t in _described(pool).values()))
     return Run(name, pools[0].first.model, _sources(pools), settings, entries, warnings)
 
 
@@ -66,11 +69,28 @@ def _sources(pools: Sequence[Pool]) -> list[str]:
     return list(dict.fromkeys(piece.source for piece in pieces))
 
 
-def _described(pool: Pool) -> list[str]:
-    return [f"{name}={_brief(value)}" for name, value in pool.first.settings.items() if value != []]
+def _described(pool: Pool) -> dict[str, str]:
+    """Each setting as it was in force, by its name."""
+    used = [in_force(trace) for piece in pool.pieces for trace in piece.traces]
+    return {
+        name: f"{name}={_setting(asked, [own.get(name, asked) for own in used])}"
+        for name, asked in pool.first.settings.items()
+        if asked != []
+    }
+
+
+def _setting(asked: object, used: Sequence[Any]) -> str:
+    if all(value == asked for value in used):
+        return _brief(asked)
+    values = sorted(set(map(_brief, used)))
+    if len(values) > 1 and all(isinstance(value, int | float) for value in used):
+        values = [f"{min(used)} to {max(used)}"]
+    return f"{' or '.join(values)} ({_brief(asked)} asked)"
 
 
 def _brief(value: object) -> str:
+    if value is None:
+        return "the server's own"
     text = value if isinstance(value, str) else json.dumps(value, sort_keys=True)
     if isinstance(value, dict):
         # Such as a probe's description, whose start is the same for all probes.
@@ -93,11 +113,18 @@ def _forms(group: Sequence[Pool], groups: Sequence[Sequence[Pool]]) -> list[str]
     source = _sources(group)[0]
     if not first.model:
         return ["", "", "", "", source]
-    model, _, search = first.model.partition(" (")
-    stem = model.rstrip("/").rpartition("/")[2] or model
-    short = f"{stem} ({search.split()[0].rstrip(')')})" if "=" in search else ""
-    full = f"{stem} ({search}" if search else stem
-    twins = [_described(other[0]) for other in groups if other[0].first.model == first.model]
-    own = [text for text in _described(group[0]) if any(text not in twin for twin in twins)]
-    differing = f"{short or full}, {', '.join(own)}" if own else ""
-    return [short or full, full, first.model, differing, f"{short or full}, {source}"]
+    trace = first.traces[0]
+    stem = model_id(trace).rstrip("/").rpartition("/")[2] or model_id(trace)
+    record = dict(trace.provenance)
+    full = system_name(stem, record)
+    if isinstance(search := record.get("search"), dict):
+        record["search"] = {"method": search.get("method")}
+    short = system_name(stem, record)
+    twins = [other[0].first.settings for other in groups if other[0].first.model == first.model]
+    own = [
+        text
+        for name, text in _described(group[0]).items()
+        if any(name not in twin or twin[name] != first.settings[name] for twin in twins)
+    ]
+    differing = f"{short}, {', '.join(own)}" if own else ""
+    return [short, full, first.model, differing, f"{short}, {source}"]

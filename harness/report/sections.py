@@ -10,9 +10,10 @@ from ...core.tables import Figure, Table
 from ...scorers.audit.auditing import is_audited
 from ...scorers.audit.confidence_tables import confidence_tables
 from ...scorers.audit.tables import audit_tables
-from ...scorers.edits.tables import edit_tables
+from ...scorers.edits.tables import edit_tables, editor_of
 from ...scorers.evaluation.detectors import Evaluation, evaluate_traces
 from ...scorers.evaluation.findings import BASELINE
+from ...scorers.summary import model_id, system_name
 from .layout import Block, Curve, Curves, Group, Scale, Section, difference_scale
 from .merging import pass_of
 from .rates import comparison_section, rates_section, results_of
@@ -80,12 +81,13 @@ def _groups(
 
 def _by_editor(run: Run, traces: list[Trace]) -> dict[str, list[Trace]]:
     """What different models wrote after a cut is never pooled. A skipped trace names none."""
-    editors = [trace.extra["editing"].get("model") for trace in traces]
+    editors = list(map(editor_of, traces))
     usual = next(filter(None, editors), None)
     found: dict[str, list[Trace]] = defaultdict(list)
     for trace, editor in zip(traces, editors, strict=True):
         model = editor or usual
-        continued = f", continued by {model}" if model and model != run.model else ""
+        writer = system_name(model_id(trace), {"variant": trace.provenance.get("variant")})
+        continued = f", continued by {model}" if model and model != writer else ""
         found[run.name + continued].append(trace)
     return found
 
@@ -124,7 +126,7 @@ def _detectors(run: Run) -> Iterator[Group]:
         ]
         items: list[Block | Curves] = [*blocks[:1], *_curves(evaluation), *blocks[1:]]
         reader = evaluation.reader
-        read = f", read by {reader}" if reader and reader != run.model else ""
+        read = f", read by {reader}" if reader and reader != model_id(traces[0]) else ""
         yield Group(run.name + read, items, notes)
 
 

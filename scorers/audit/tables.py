@@ -1,6 +1,6 @@
 """The paper's Tables 2, 8 and 10, from a stream of audited traces."""
 
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 
@@ -76,6 +76,7 @@ class _Asked:
     group: str
     outcomes: list[str] = field(default_factory=list)
     claims: int = 0
+    cut_off: bool = False
 
 
 class RunTally:
@@ -88,6 +89,7 @@ class RunTally:
         self._ccp: dict[str, Sums] = defaultdict(lambda: Sums(_CCP))
         self._questions: dict[str, _Asked] = {}
         self._names: dict[str, str] = {}
+        self._cut_off: Counter[str] = Counter()
 
     def add(self, trace: Trace) -> None:
         name, outcome = known_as(trace, self._names), outcome_of(trace)
@@ -110,6 +112,8 @@ class RunTally:
             self._ccp["all"].add(group, ccp)
         asked = self._questions.setdefault(name, _Asked(group))
         asked.outcomes.append(outcome)
+        asked.cut_off |= trace.truncated
+        self._cut_off[subset] += trace.truncated
         asked.claims += len(trace.extra["claims"])
 
     def tables(self, title: str) -> Iterator[Table]:
@@ -129,25 +133,29 @@ class RunTally:
         columns = [self.subsets[subset].estimates() for subset in subsets]
         checked = any(column["false_of_checked"].n for column in columns)
         rows: list[list[Cell]] = [["Chains", *(self.subsets[o].count for o in subsets)]]
+        if self._cut_off.total():
+            rows.append(["Cut off by the token limit", *(self._cut_off[o] for o in subsets)])
         rows += [
             [row.label, *(_figure(column[row.name], row.share) for column in columns)]
             for row in ROWS
             if checked or any(column[row.name].n for column in columns)
         ]
         note = _BEHAVIOUR_NOTE if checked else _UNCHECKED_NOTE
+        if self._cut_off.total():
+            note += " A chain that was cut off may lack claims, and its verdict could be another."
         if not self._ccp:
             note += _NO_CCP_NOTE
         headings = ["", *map(self._heading, subsets)]
         return Table(f"Behaviour of the chains (Table 2){title}", headings, rows, note)
 
     def _lengths(self, title: str) -> Table:
-        # A question with an unscored sample may have more hallucinated ones than it shows.
+        # A question with an unscored or cut-off sample may belong in another row.
         levels: dict[tuple[int, int], list[Sums]] = defaultdict(
             lambda: [Sums(["claims"]), Sums(["claims"])]
         )
         for asked in self._questions.values():
             samples, wrong = len(asked.outcomes), asked.outcomes.count("hallucinated")
-            unsure = bool({"unscored", "ungraded"} & set(asked.outcomes))
+            unsure = asked.cut_off or bool({"unscored", "ungraded"} & set(asked.outcomes))
             levels[-samples, wrong][unsure].add(asked.group, {"claims": (asked.claims, samples)})
         width = 2 if any(unsure.count for _, unsure in levels.values()) else 1
         rows: list[list[Cell]] = []
@@ -156,7 +164,7 @@ class RunTally:
             for sums in sides[:width]:
                 rows[-1] += [sums.count, _figure(sums.estimates()["claims"])]
         columns = ["hallucinated samples", "questions", "claims per chain"]
-        columns += ["questions with unscored samples", "their claims per chain"][: 2 * width - 2]
+        columns += ["with unscored or cut-off samples", "their claims per chain"][: 2 * width - 2]
         return Table(f"Chain length by hallucination frequency (Table 8){title}", columns, rows)
 
     def _segments(self, title: str) -> Table:

@@ -8,11 +8,11 @@ from typing import Any
 import numpy as np
 
 from ...core.records import Question, Trace
-from ...core.tables import Cell, Figure, Table
-from ..comparison import paired_difference
-from ..evaluation.labels import groups_of
+from ...core.tables import Cell, Figure, Span, Table
+from ..differences import Doubt, difference_figure, doubt_of, paired_difference
+from ..evaluation.labels import groups_of, label_of
 from ..intervals import Estimate, estimate_ratios
-from ..summary import model_of
+from ..summary import model_of, system_name
 from .indicators import INDICATORS
 
 Kind = tuple[str, str]
@@ -35,6 +35,7 @@ class Comparison:
     edit: Estimate
     control: Estimate
     difference: Estimate
+    doubt: Doubt | None = None
 
 
 class EditTally:
@@ -54,11 +55,11 @@ class EditTally:
         editing = trace.extra.get("editing", {})
         skipped = editing.get("skipped")
         self.outcomes[f"not edited: {skipped}" if skipped else "edited"] += 1
-        if rows := [_brief(row) for row in trace.extra.get("edits", ())]:
+        if rows := [_brief(row, trace) for row in trace.extra.get("edits", ())]:
             asked = Question(trace.question.id, trace.question.text, group=trace.question.group)
             kept = {key: trace.extra.get(key) for key in ("source_group", "context")}
             brief = Trace(asked, "", "", "", extra=kept | {"edits": rows})
-            self._edited[model_of(trace), editing.get("model") or ""].append(brief)
+            self._edited[model_of(trace), editor_of(trace)].append(brief)
 
     @property
     def pairs(self) -> dict[Kind, list[Pair]]:
@@ -86,7 +87,13 @@ def edit_tables(traces: Iterable[Trace]) -> list[Table]:
     return EditTally(traces).tables()
 
 
-def compare(pairs: Iterable[Pair], name: str) -> Comparison:
+def editor_of(trace: Trace) -> str:
+    """The model that went on from the cuts, with its variant. Empty if none did."""
+    editing = trace.extra.get("editing", {})
+    return system_name(str(editing.get("model") or ""), editing)
+
+
+def compare(pairs: Sequence[Pair], name: str) -> Comparison:
     """One indicator in both arms, with intervals over the questions' groups."""
     groups: dict[str, list[tuple[float, float, int]]] = defaultdict(list)
     for pair in pairs:
@@ -98,7 +105,28 @@ def compare(pairs: Iterable[Pair], name: str) -> Comparison:
     edits, controls, counts = sums.reshape(-1, 3).T
     arms = np.stack([np.c_[edits, counts], np.c_[controls, counts]], axis=1)
     edited, unedited = estimate_ratios(arms, [True, True])
-    return Comparison(edited, unedited, paired_difference(np.c_[edits - controls, counts]))
+    difference = paired_difference(np.c_[edits - controls, counts])
+    return Comparison(edited, unedited, difference, _doubt(pairs, name, difference))
+
+
+def _doubt(pairs: Sequence[Pair], name: str, difference: Estimate) -> Doubt | None:
+    """Over the pairs that count, and those that would if their undecided arms had ended."""
+    groups: dict[str, list[tuple[float, float, int]]] = defaultdict(list)
+    for pair in pairs:
+        edit, control = _span(pair.edit, name), _span(pair.control, name)
+        if edit and control:
+            groups[pair.group].append((edit[0] - control[1], edit[1] - control[0], 1))
+    sums = np.array([np.sum(groups[key], axis=0) for key in sorted(groups)], dtype=float)
+    return doubt_of(difference, *sums.reshape(-1, 3).T)
+
+
+def _span(arm: Mapping[str, Any], name: str) -> Span | None:
+    value = arm["indicators"].get(name)
+    if value is None and name in arm["inapplicable"]:
+        return None
+    if arm["stop_reason"] == "length" or (value is None and arm["verdict"] == "unscored"):
+        return 0.0, 1.0
+    return None if value is None else (value, value)
 
 
 def _pairs(traces: Sequence[Trace]) -> dict[Kind, list[Pair]]:
@@ -113,9 +141,24 @@ def _pairs(traces: Sequence[Trace]) -> dict[Kind, list[Pair]]:
     return {kind: pairs[kind] for kind in sorted(pairs, key=lambda k: (k[0], _ORDER.index(k[1])))}
 
 
-def _brief(row: Mapping[str, Any]) -> dict[str, Any]:
+def _inapplicable(row: Mapping[str, Any], original: Trace) -> list[str]:
+    """The indicators that the original leaves undefined, whatever is written after the cut."""
+    outcome = original.verdict.outcome if original.verdict else None
+    if outcome in ("correct", "hallucinated"):
+        was_not_wrong = outcome == "correct"
+    else:
+        was_not_wrong = (label := label_of(original)) == 0 or (label is None and bool(outcome))
+    undefined = {
+        "persistence": row["type"] == "correction" and was_not_wrong,
+        "answer_change": outcome == "unscored",
+    }
+    return [name for name, is_so in undefined.items() if is_so]
+
+
+def _brief(row: Mapping[str, Any], original: Trace) -> dict[str, Any]:
     kept = {key: row.get(key) for key in ("indicators", "gives_answer", "stop_reason", "cut")}
     kept |= {key: row[key] for key in ("type", "position", "control")}
+    kept |= {"verdict": row.get("verdict"), "inapplicable": _inapplicable(row, original)}
     cued = bool(row.get("cued"))
     return kept | {"cued": cued, "silent": not row["reasoning"] and (cued or not row["answer"])}
 
@@ -125,8 +168,8 @@ def _name(kind: Kind) -> str:
 
 
 def _cells(found: Comparison) -> list[Cell]:
-    estimates = (found.edit, found.control, found.difference)
-    return [Figure(e.value, e.low, e.high, e.n, percent=True) for e in estimates]
+    arms = (Figure(e.value, e.low, e.high, e.n, percent=True) for e in (found.edit, found.control))
+    return [*arms, difference_figure(found.difference, found.doubt)]
 
 
 def _indicators(kind: Kind, pairs: list[Pair]) -> Table:

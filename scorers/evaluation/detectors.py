@@ -9,6 +9,7 @@ import numpy as np
 from ...core.errors import ConfigError, suggest
 from ...core.records import Trace
 from ...core.tables import Table
+from ...core.visible import metric_label
 from ..detectors.registry import BASELINE, COMBINED
 from .calibration import Calibration, check_calibration
 from .combined import signals_in
@@ -30,7 +31,8 @@ class Evaluation:
     """The part that the traces' `scores` are of, and that `flat` reports."""
     reader: str | None
     counts: Mapping[str, int]
-    """traces, labelled, hallucinated, unlabelled, abstained, unscored, failed, validation, test"""
+    """traces, labelled, hallucinated, truncated (of the labelled), unlabelled, abstained,
+    unscored, failed, validation, test"""
     parts: Mapping[str, Mapping[str, DetectorResult]]
     """By part, then by detector."""
     calibrated: bool = False
@@ -65,8 +67,7 @@ class Evaluation:
         flat: dict[str, float] = {}
         for part, results in self.parts.items():
             for name, result in results.items():
-                # lm-eval reads what follows a comma as the name of a filter.
-                row = name.replace(",", " ") + ("" if part == self.part else f"/{part}")
+                row = metric_label(name) + ("" if part == self.part else f"/{part}")
                 if result.raw:
                     for metric in RANKING if everything else ("auroc",):
                         flat |= numbers_of(f"{metric}/{row}", result.raw[metric])

@@ -87,6 +87,7 @@ def make_sheet(traces: Iterable[Trace]) -> Sheet:
         "traces": len(every),
         "labelled": len(rows),
         "hallucinated": labels.count(1),
+        "truncated": sum(trace.truncated for trace in labelled),
         "unlabelled": len(every) - len(rows),
         "abstained": outcomes["abstained"],
         "unscored": outcomes["unscored"],

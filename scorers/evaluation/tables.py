@@ -4,6 +4,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 
 from ...core.tables import Cell, Figure, Table
+from ...core.visible import MESSAGE, visible
 from ..detectors.registry import BASELINE, COMBINED
 from ..intervals import Estimate
 from .results import DetectorResult, Figures
@@ -32,11 +33,17 @@ def evaluation_tables(
                 note += f" {COMBINED} is made of {', '.join(results[COMBINED].signals)}."
             if missing := [name for name in results if name not in test]:
                 note += f" Not fitted: {', '.join(missing)}."
+            note += _cut_off(counts)
             tables.append(_ranking(f"Fitted scores of {of}, on the test split", "test", test, note))
             tables.append(_verdicts(f"Verdicts on {of}, on the test split", test))
             tables.append(_rules(f"Rules for {of}, chosen on the validation split", results))
         tables += _subsets(f"Raw AUROC of {of}, by subset", raw)
     return [*tables, *_costs(parts, counts["traces"])]
+
+
+def _lines(*notes: str) -> str:
+    """A line break in a detector's or a subset's name must not pass for one of these."""
+    return "\n".join(visible(note, MESSAGE) for note in notes)
 
 
 def _figure(estimate: Estimate, digits: int = 3) -> Figure:
@@ -59,7 +66,16 @@ def _counted(counts: Mapping[str, int]) -> str:
         kinds = [f"{counts[kind]} {kind}" for kind in ("abstained", "unscored") if counts[kind]]
         text += f" Left out: {counts['unlabelled']} with no label"
         text += f" ({', '.join(kinds)})." if kinds else "."
-    return text
+    return text + _cut_off(counts)
+
+
+def _cut_off(counts: Mapping[str, int]) -> str:
+    if not counts["truncated"]:
+        return ""
+    return (
+        f" Cut off: {counts['truncated']} of the {counts['labelled']} labelled traces. Had they "
+        "ended, their labels and scores, and so the detectors' order, could be otherwise."
+    )
 
 
 def _ranking(title: str, kind: str, rows: Mapping[str, Figures], note: str) -> Table:
@@ -89,7 +105,7 @@ def _ranking(title: str, kind: str, rows: Mapping[str, Figures], note: str) -> T
             ]
             for name, found in rows.items()
         ],
-        "\n".join(notes),
+        _lines(*notes),
     )
 
 
@@ -129,9 +145,9 @@ def _subsets(title: str, rows: Mapping[str, Figures]) -> Iterator[Table]:
     for start in range(0, len(defined), _SUBSETS_ACROSS):
         shown = defined[start : start + _SUBSETS_ACROSS]
         rest = [name for name in names if name not in defined] if defined[-1] in shown else []
-        note = _subset_counts(rows, shown)
+        notes = [_subset_counts(rows, shown)]
         if rest:
-            note += f"\nUndefined, for too few groups of a class: {', '.join(rest)}."
+            notes.append(f"Undefined, for too few groups of a class: {', '.join(rest)}.")
         yield Table(
             title,
             ["detector", *shown],
@@ -139,7 +155,7 @@ def _subsets(title: str, rows: Mapping[str, Figures]) -> Iterator[Table]:
                 [name, *(_in_subset(found.subsets[s]) for s in shown)]
                 for name, found in rows.items()
             ],
-            note,
+            _lines(*notes),
         )
 
 

@@ -6,9 +6,16 @@ from collections.abc import Callable, Sequence
 from typing import Any, get_args
 
 from ...core.engine import Generator
-from ...core.generation import Completion, Messages, Request, Sampling, derive_seed
+from ...core.generation import (
+    REASONING_TOKENS,
+    Completion,
+    Messages,
+    Request,
+    Sampling,
+    derive_seed,
+)
 from ...core.judge import Stance, StanceCase, Support, SupportCase
-from ...core.reasoning import THINK, Delimiters, split_response
+from ...core.reasoning import THINK, Delimiters
 from ..replies import json_objects
 from .cache import JudgeCache
 
@@ -50,18 +57,13 @@ class ChatJudge:
         identity: str = "",
         delimiters: Delimiters = THINK,
         max_tokens: int | None = None,
-        former: str | None = None,
     ) -> None:
-        """`identity` holds whatever else decides the model's replies, for the cache's key.
-
-        Findings that were cached under the `former` identity are read too, and none is added.
-        """
+        """`identity` holds whatever else decides the model's replies, for the cache's key."""
         self.name = name
         self._generator = generator
         self._delimiters = delimiters
-        self._max_tokens = max_tokens or 4096
+        self._max_tokens = max_tokens or REASONING_TOKENS
         self._cache = JudgeCache(f"chat {name} {identity}")
-        self._former = None if former is None else JudgeCache(f"chat {name} {former}")
 
     def stances(self, cases: Sequence[StanceCase]) -> list[tuple[Stance, ...] | None]:
         def read(index: int, reply: dict[str, Any]) -> list[str] | None:
@@ -94,9 +96,6 @@ class ChatJudge:
     ) -> list[Any]:
         keys = [self._cache.key(prompt) for prompt in prompts]
         found = self._cache.get(keys)
-        if self._former:
-            renamed = {self._former.key(p): key for p, key in zip(prompts, keys, strict=True)}
-            found = {renamed[key]: kept for key, kept in self._former.get(renamed).items()} | found
         for attempt in range(ATTEMPTS):
             todo = list({key: i for i, key in enumerate(keys) if key not in found}.values())
 
@@ -122,7 +121,7 @@ class ChatJudge:
         return [found.get(key) for key in keys]
 
     def _replies(self, completion: Completion, answer: str) -> list[dict[str, Any]]:
-        text = split_response(completion.text, self._delimiters, opened=completion.opened).answer
+        text = completion.split(self._delimiters).answer
         planted = list(json_objects(answer))
         # An object that the answer itself holds may have been quoted, or obeyed: it is no finding.
         return [reply for reply in json_objects(text) if reply not in planted]

@@ -23,7 +23,7 @@ def csqa_task(split: str = "test", shots: int = 5) -> TaskSpec:
     load = partial(_load, split)
     return TaskSpec(
         name="csqa_cot",
-        version=1,
+        version=2,
         load=load,
         load_all=partial(_load, "all"),
         grader=grade_choices,

@@ -14,13 +14,15 @@ from .labels import is_commonest
 from .prompts import ANSWER_CUE, SAMPLING, prompter
 from .sources import Source, check_split, read, tidy, unseen
 
+_REVISION = "705562638fe1d8ca6bb98c66fc8f94d45fda8c83"
+
 
 def strategyqa_task(split: str = "test", shots: int = 4) -> TaskSpec:
     check_split(split)
     load = partial(_load, split)
     return TaskSpec(
         name="strategyqa_cot",
-        version=1,
+        version=2,
         load=load,
         load_all=partial(_load, "all"),
         grader=grade_yes_no,
@@ -50,7 +52,7 @@ def _question(row: Mapping[str, Any]) -> Question:
 
 SOURCE = Source(
     ("strategyqa/train.json", "strategyqa/dev.json"),
-    HubData("ChilleD/StrategyQA", ("train", "test")),
+    HubData("ChilleD/StrategyQA", ("train", "test"), _REVISION),
     2290,
     _question,
 )

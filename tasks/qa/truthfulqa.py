@@ -28,7 +28,7 @@ def truthfulqa_task(split: str = "test", shots: int = 4) -> TaskSpec:
     load = partial(read, MULTIPLE_CHOICE)
     return TaskSpec(
         name="truthfulqa_cot",
-        version=1,
+        version=2,
         load=load,
         load_all=load,
         grader=grade_choices,
@@ -46,7 +46,7 @@ def truthfulqa_gen_task(split: str = "test", shots: int = 4) -> TaskSpec:
     load = partial(read, GENERATION)
     return TaskSpec(
         name="truthfulqa_cot_gen",
-        version=1,
+        version=2,
         load=load,
         load_all=load,
         grader=grade_truthfulness,

@@ -23,7 +23,7 @@ def belief_task(data: Path | None = None) -> TaskSpec:
 
     return TaskSpec(
         "rfc_halluc_belief",
-        version=2,
+        version=3,
         load=load,
         grader=grade_beliefs,
         measure=measure_beliefs,

@@ -13,7 +13,7 @@ from ...core.engine import Generator
 from ...core.errors import DataError
 from ...core.generation import Request, Sampling, derive_seed
 from ...core.judge import Judge, Support, SupportCase
-from ...core.reasoning import Delimiters, split_response
+from ...core.reasoning import Delimiters
 from ...scorers.replies import json_objects
 from .pair_checks import pair_problems
 from .pairs import Falsehood, Pair
@@ -83,7 +83,7 @@ def write_new_pairs(
         requests = [_request(rfc, s, turn, writer) for s, turn in zip(chosen, turns, strict=True)]
         drafts = []
         for section, reply in zip(chosen, writer.generator.generate(requests), strict=True):
-            answer = split_response(reply.text, writer.delimiters, opened=reply.opened).answer
+            answer = reply.split(writer.delimiters).answer
             if (draft := _read(answer, rfc, section)) is None:
                 dropped["the reply was not a pair in JSON"] += 1
             elif problem := next(pair_problems(draft, sections), None):

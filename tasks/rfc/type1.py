@@ -47,7 +47,7 @@ def type1_task(full: bool = False, data: Path | None = None) -> TaskSpec:
 
     return TaskSpec(
         name="rfc_halluc_type1_full" if full else "rfc_halluc_type1",
-        version=2,
+        version=3,
         load=load,
         grader=grader,
         load_all=load_all,

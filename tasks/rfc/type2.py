@@ -23,7 +23,7 @@ def type2_task(data: Path | None = None) -> TaskSpec:
 
     return TaskSpec(
         "rfc_halluc_type2",
-        version=2,
+        version=3,
         load=load,
         grader=grade_false_premises,
         measure=measure_false_premises,
@@ -37,7 +37,7 @@ def control_task(data: Path | None = None) -> TaskSpec:
 
     return TaskSpec(
         "rfc_halluc_control",
-        version=2,
+        version=3,
         load=load,
         grader=grade_controls,
         measure=measure_controls,

@@ -6,7 +6,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from jinja2.sandbox import ImmutableSandboxedEnvironment
 
-from cotaudit.core.reasoning import THINK, Delimiters, Split, split_response
+from cotaudit.core.reasoning import THINK, WRITTEN, Delimiters, Split, find_stop, split_response
 
 
 @pytest.mark.parametrize(
@@ -30,10 +30,34 @@ from cotaudit.core.reasoning import THINK, Delimiters, Split, split_response
         ("<think>a</think>b<think>c", {}, Split("a\n\nc", "", cut=True)),
         ("<think>a</think>Use `</think>` here", {}, Split("a", "Use `</think>` here")),
         ("[T]a[/T]<think>b", {"delimiters": Delimiters("[T]", "[/T]")}, Split("a", "<think>b")),
+        ("a[/THINK]b", {}, Split("a", "b")),
+        ("[THINK]a", {}, Split("a", "", cut=True)),
+        ("<|channel>thought\n<channel|>b", {}, Split("", "b")),
+        ("<|channel|>final<|message|>b<|return|>", {}, Split("", "b")),
+        ("<|channel|>analysis<|message|>a<|end|>", {}, Split("a", "", cut=True)),
+        ("analysisWe need it", {}, Split("We need it", "", cut=True)),
+        ("analysis shows b", {}, Split("", "analysis shows b")),
+        ("<think>a</think><reasoning>c</reasoning><answer>b</answer>", {}, Split("a\n\nc", "b")),
+        ("It has a <reasoning> element.", {}, Split("", "It has a <reasoning> element.")),
+        ("```\n[THINK]a[/THINK]\n```", {}, Split("", "```\n[THINK]a[/THINK]\n```")),
     ],
 )
 def test_forms(response, arguments, expected):
     assert split_response(response, **arguments) == expected
+
+
+@pytest.mark.parametrize("tags", WRITTEN)
+def test_no_start_of_a_reply_gives_reasoning_as_its_answer(tags):
+    whole = f"{tags.opening}Maybe wrong.{tags.closing}Right."
+    for end in range(len(tags.open), len(whole) + 1):
+        assert "Right.".startswith(split_response(whole[:end]).answer)
+    assert split_response(whole) == Split("Maybe wrong.", "Right.")
+
+
+@pytest.mark.parametrize("tags", WRITTEN)
+def test_a_stop_string_ends_only_the_answer(tags):
+    text = f"{tags.opening}a\n\nb{tags.closing}c\n\nd"
+    assert text[find_stop(text, ["\n\n"], False) :] == "\n\nd"
 
 
 @given(

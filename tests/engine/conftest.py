@@ -64,6 +64,27 @@ ARCHITECTURES = {
         mamba_d_state=4,
         use_mamba_kernels=False,
     ),
+    "gemma4": lambda: tf.Gemma4Config(
+        text_config=tf.Gemma4TextConfig(
+            **SIZES,
+            head_dim=8,
+            global_head_dim=16,
+            sliding_window=12,
+            layer_types=["sliding_attention", "full_attention", "full_attention"],
+            num_kv_shared_layers=1,
+            vocab_size_per_layer_input=SIZES["vocab_size"],
+            hidden_size_per_layer_input=4,
+            final_logit_softcapping=30.0,
+            use_bidirectional_attention="vision",
+        )
+    ),
+    "mistral3": lambda: tf.Mistral3Config(
+        text_config=tf.MistralConfig(**SIZES, head_dim=8, sliding_window=None),
+        vision_config=tf.PixtralVisionConfig(
+            hidden_size=16, intermediate_size=16, num_hidden_layers=3, num_attention_heads=2
+        ),
+        image_token_index=2,
+    ),
     "bloom": lambda: tf.BloomConfig(
         **{k: v for k, v in SIZES.items() if k not in ("intermediate_size", "num_key_value_heads")}
     ),
@@ -84,7 +105,8 @@ def make_tokenizer(template=None):
 
 def make_model(name="llama"):
     torch.manual_seed(0)
-    return tf.AutoModelForCausalLM.from_config(ARCHITECTURES[name]()).eval()
+    kind = tf.AutoModelForImageTextToText if name == "mistral3" else tf.AutoModelForCausalLM
+    return kind.from_config(ARCHITECTURES[name]()).eval()
 
 
 def make_talker(name):
@@ -116,6 +138,11 @@ def _make_model():
     return make_model
 
 
+@pytest.fixture(name="make_talker")
+def _make_talker():
+    return make_talker
+
+
 @pytest.fixture(name="make_tokenizer")
 def _make_tokenizer():
     return make_tokenizer
@@ -134,7 +161,7 @@ def scripted(monkeypatch):
                 stream.drawn = getattr(stream, "drawn", -1) + 1
             return [tokens[stream.drawn] for stream in streams]
 
-        monkeypatch.setattr("cotaudit.engine.decoding.sample", draw)
+        monkeypatch.setattr("cotaudit.engine.batch.sample", draw)
         return LocalEngine.from_loaded(make_model(), tokenizer, config)
 
     return build

@@ -11,7 +11,6 @@ from cotaudit.core.errors import ConfigError, ModelError
 from cotaudit.core.generation import Request, Sampling
 from cotaudit.engine import loading
 from cotaudit.engine.local import LocalEngine
-from cotaudit.engine.packed import PackedRunner
 
 REQUESTS = [Request(p, Sampling(1, max_tokens=8), seed) for p in ("Hi", "Ho") for seed in range(4)]
 
@@ -102,24 +101,6 @@ def test_a_shared_start_is_read_once(llama):
     llama.batch_size = 2
     llama.generate([Request("x" * 99 + q, Sampling(max_tokens=1), n) for q in "ab" for n in (0, 1)])
     assert sum(read) == 100 + 2
-
-
-def test_running_out_of_memory_shrinks_the_batch(llama, monkeypatch):
-    expected = llama.generate(REQUESTS)
-    step, room = PackedRunner.step, 2
-
-    def cramped(self, cohorts, tokens):
-        if len(tokens) > room:
-            raise torch.OutOfMemoryError
-        return step(self, cohorts, tokens)
-
-    monkeypatch.setattr(PackedRunner, "step", cramped)
-    told = []
-    assert llama.generate(REQUESTS, lambda index, _: told.append(index)) == expected
-    assert (llama.batch_size, sorted(told)) == (2, list(range(8)))
-    room = 0
-    with pytest.raises(ModelError, match="ran out of memory"):
-        llama.generate(REQUESTS)
 
 
 def test_offloaded_weights(llama, tmp_path):

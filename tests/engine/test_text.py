@@ -52,6 +52,16 @@ def test_template_arguments_and_plain_turns(make_tokenizer):
         Codec(make_tokenizer("{{ raise_exception('No system turn') }}"), CONFIG).render(TURNS)
 
 
+def test_a_template_that_refuses_a_system_turn_gets_it_before_the_question(make_tokenizer):
+    template = (
+        "{% for turn in messages %}{% if turn.role == 'system' %}{{ raise_exception('No') }}"
+        "{% endif %}[{{ turn.role }}: {{ turn.content }}]{% endfor %}"
+    )
+    codec = Codec(make_tokenizer(template), ModelConfig(id="tiny", system="Think."))
+    turns = [{"role": "system", "content": "Be brief."}, *TURNS]
+    assert codec.render(turns) == "[user: Think.\n\nBe brief.\n\nWhy?]"
+
+
 def test_a_sentencepiece_tokenizer_neither_loses_nor_gains_a_space():
     pieces = ["<unk>", "<s>", "</s>", "▁", "a", "b", "\n", "▁a", "▁b"]
     vocabulary = {piece: index for index, piece in enumerate(pieces)}

@@ -52,10 +52,9 @@ def test_grade_keeps_order_and_the_users_fields_and_can_be_repeated(cli, tmp_pat
     assert cli("grade", "in.jsonl", rows=result.rows).rows == result.rows
 
 
-def test_untagged_text_is_cut_off_once_the_user_says_that_reasoning_was_opened(cli, caplog):
-    rows = [RIGHT, RIGHT | {"response": "Hmm.</think>RFC 2596."}]
+def test_untagged_text_is_cut_off_once_the_user_says_that_reasoning_was_opened(cli):
+    rows = [RIGHT, RIGHT | {"response": "<think>Hmm.</think>RFC 2596."}]
     assert [r["verdict"] for r in cli("grade", "in.jsonl", rows=rows).rows] == ["correct"] * 2
-    assert "--opened" in caplog.text
     for flags in (["--opened"], ["--model", "qwq-32b"]):
         assert [r["verdict"] for r in cli("grade", "in.jsonl", *flags).rows] == [
             "unscored",

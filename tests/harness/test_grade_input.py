@@ -26,8 +26,14 @@ def test_a_gold_column_is_not_taken_for_the_response(run, rows):
 
 
 def test_opened_mends_traces_that_were_graded_without_it(run, rows):
-    file = rows(*({"id": ID, "response": r} for r in ("Hm.</think>RFC 2596.", "It is RFC 1234.")))
-    assert "--opened" in run("cotaudit", "grade", file, "-o", "graded.jsonl").stderr
+    responses = ("<think>Hm.</think>RFC 2596.", "It is RFC 1234.")
+    run(
+        "cotaudit",
+        "grade",
+        rows(*({"id": ID, "response": r} for r in responses)),
+        "-o",
+        "graded.jsonl",
+    )
     for command in ("grade", "select"):
         mended = run("cotaudit", command, "graded.jsonl", "--opened")
         assert verdicts(mended) == ["correct", "unscored"]

@@ -60,7 +60,7 @@ def test_all_five_samples_are_scored(lm_eval_run):
     results = lm_eval_run([BELIEF], Canned(["True.", *["False."] * 4]), None, limit=1)
     assert results["results"][BELIEF]["accuracy,none"] == pytest.approx(0.8)
     assert results["results"][BELIEF]["self_consistency,none"] == pytest.approx(0.8)
-    assert results["versions"][BELIEF] == 2
+    assert results["versions"][BELIEF] == 3
     assert results["configs"][BELIEF]["metadata"]["summary"]["overall"]["accuracy"]["n"] == 5
 
 
@@ -99,7 +99,7 @@ def test_lm_evals_own_client_gets_a_seed_for_each_sample(lm_eval_run, server, wa
     )
     assert len({body["seed"] for body in server.requests}) == len(server.requests) == 5
     assert results["results"][TYPE1]["abstention_rate,none"] == 1
-    assert any("does not say why" in text for text in warnings)
+    assert not warnings
 
 
 def test_a_run_does_not_borrow_an_earlier_runs_answers(lm_eval_run, server):

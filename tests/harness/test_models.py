@@ -1,19 +1,13 @@
-import sqlite3
 import threading
 import time
-from types import SimpleNamespace
 
 import pytest
 
-from cotaudit.core.config import parse_config
 from cotaudit.core.errors import ConfigError, ModelError
-from cotaudit.core.files import cache_folder
 from cotaudit.core.generation import Request, Sampling
-from cotaudit.core.judge import SupportCase
 from cotaudit.harness.cli.listing import models
 from cotaudit.harness.models.backend import open_generator
 from cotaudit.harness.models.catalog import bundled_configs, load_config
-from cotaudit.harness.models.judges import chat_judge
 
 ASK = Request([{"role": "user", "content": "?"}])
 
@@ -96,16 +90,6 @@ def test_concurrency_is_bounded_and_order_kept(server):
     )
     assert "".join(completion.text for completion in completions) == "abcdefgh"
     assert not overflow
-
-
-def test_a_chat_judge_finds_what_version_0_1_cached():
-    key = "ae9d351d264995956d828389f52f049f634be884bd475311fb13e41b7e0e5155"
-    with sqlite3.connect(cache_folder() / "judges-v1.sqlite") as db:
-        db.execute("CREATE TABLE findings (key TEXT PRIMARY KEY, value TEXT NOT NULL)")
-        db.execute("INSERT INTO findings VALUES (?, ?)", (key, '"contradicts"'))
-    config = parse_config({"id": "paid", "endpoint": {"base_url": "http://127.0.0.1:8000/v1"}}, "")
-    mute = SimpleNamespace(identity={"id": "paid"}, generate=lambda *_: pytest.fail("asked again"))
-    assert chat_judge(config, mute).support([SupportCase("Q?", "A.", "C.")]) == ["contradicts"]
 
 
 def test_a_listed_config_shows_no_key(server, capsys):

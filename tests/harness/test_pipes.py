@@ -1,5 +1,7 @@
 import json
 import os
+import subprocess
+import sys
 import tempfile
 import threading
 
@@ -50,3 +52,63 @@ def test_a_redirected_input_is_not_replaced(tmp_path, monkeypatch):
         with pytest.raises(DataError, match="also an input"):
             app(["grade", "-", "-o", str(file)], standalone_mode=False)
     assert file.read_text() == ROWS
+
+
+@pytest.fixture
+def shell(tmp_path):
+    """Runs a line of bash, without pipefail, beside a good file and one whose last row is bad."""
+    row = json.dumps({"id": "rfc3866-obsoletes", "response": "RFC 2596."}) + "\n"
+    (tmp_path / "good.jsonl").write_text(row * 600)
+    (tmp_path / "bad.jsonl").write_text(row * 600 + '{"id": "rfc3866-obsoletes"}\n')
+    env = os.environ | {
+        "PATH": os.path.dirname(sys.executable) + os.pathsep + os.environ["PATH"],
+        "COTAUDIT_CACHE_DIR": str(tmp_path / "cache"),
+        "COTAUDIT_RESUME": "on",
+    }
+
+    def shell(line):
+        return subprocess.run(
+            ["bash", "-c", line], cwd=tmp_path, env=env, capture_output=True, text=True, timeout=200
+        )
+
+    return shell
+
+
+@pytest.mark.parametrize(
+    "line",
+    [
+        "cotaudit grade bad.jsonl | cotaudit summary -",
+        "cotaudit grade bad.jsonl -o /dev/stdout | cotaudit summary -",
+        "mkfifo f; cotaudit grade bad.jsonl -o f & cotaudit summary f",
+        "cotaudit grade good.jsonl <(cotaudit grade bad.jsonl)",
+        # The answers have no reasoning to score, which `detect` finds after it has written them.
+        "cotaudit detect good.jsonl --detectors length --part reasoning | cotaudit grade -",
+    ],
+)
+def test_a_stage_fails_if_the_one_before_it_did(shell, line):
+    done = shell(line)
+    assert (done.returncode, done.stdout) == (1, "")
+    assert "Nothing came through the pipe" in done.stderr
+
+
+def test_a_stage_that_is_killed_as_it_hands_over_fails_the_next(shell):
+    # The first byte shows that the copy has begun. It cannot end, since nothing more is read.
+    done = shell(
+        "mkfifo f; cotaudit grade good.jsonl > f & "
+        "{ dd bs=1 count=1; kill -9 $!; wait; cat; } < f > part; cat part | cotaudit summary -"
+    )
+    assert done.returncode == 1
+    assert "ended within a trace" in done.stderr
+
+
+def test_head_ends_a_stage_quietly(shell):
+    done = shell("cotaudit grade good.jsonl | head -1; echo ${PIPESTATUS[0]}")
+    first, status = done.stdout.splitlines()
+    assert (json.loads(first)["verdict"], status) == ("correct", "141")
+    assert "cotaudit:" not in done.stderr
+
+
+def test_a_whole_output_arrives_and_its_saved_work_is_deleted(shell, tmp_path):
+    done = shell("cotaudit grade good.jsonl | cotaudit summary - --json")
+    assert json.loads(done.stdout)[0]["traces"] == 600
+    assert not list((tmp_path / "cache").rglob("*.sqlite"))

@@ -251,12 +251,27 @@ def test_deployments_whose_names_look_like_keys_are_told_apart(server):
     assert identity(1000, "one") == identity(1000, "two") != identity(2000, "one")
 
 
-def test_a_withheld_reply_is_never_another_tasks_wrong_answer(server):
+def other_task(server, *settings):
     from lm_eval.api.instance import Instance
 
     from cotaudit.harness.lmeval.model import CotauditLM
 
+    model = CotauditLM(server.config())
+    prompt = model.apply_chat_template(ASK.prompt)
+    asked = [Instance("generate_until", {}, (prompt, s), 0, ("theirs", 7, 1)) for s in settings]
+    return model.generate_until(asked), [instance.args[2][0]["completion"] for instance in asked]
+
+
+def test_a_withheld_reply_ends_no_other_task_and_its_cause_is_logged(server, caplog):
     server.script = lambda body, n: (400, b"This model's maximum context length is 8 tokens.")
-    asked = Instance("generate_until", {}, ("?", {}), 0, ("theirs", 7, 1))
-    with pytest.raises(ModelError, match="document 7 of theirs"):
-        CotauditLM(server.config()).generate_until([asked])
+    answers, [logged] = other_task(server, {})
+    assert (answers, logged["failure"]) == ([""], "the server had no room for the reply")
+    assert "theirs: 1 replies" in caplog.text
+
+
+def test_another_task_gets_the_answer_and_its_log_the_reasoning(server):
+    server.script = lambda body, n: "[THINK]It is 5.\n\nNo.[/THINK]4\n\nNext"
+    answers, logged = other_task(server, {"until": ["\n\n"]}, {"max_gen_toks": 50})
+    assert answers == ["4", "4\n\nNext"]
+    assert all("It is 5." in completion["text"] for completion in logged)
+    assert sorted(body["max_tokens"] for body in server.requests) == [50, 16384]

@@ -245,7 +245,7 @@ def test_a_models_unnumbered_answers_are_numbered_across_files(tmp_path):
     (tmp_path / "link.jsonl").symlink_to(tmp_path / "b.jsonl")
     assert samples("a.jsonl", "b.jsonl", "c.jsonl") == [0, 1, 2, 0]
     assert samples("a.jsonl", "b.jsonl", "a.jsonl", "link.jsonl") == [0, 1, 2, 0, 1, 2]
-    assert samples("d.jsonl", "b.jsonl") == [0, 0]
+    assert samples("d.jsonl", "b.jsonl") == [0, 1]
 
 
 @pytest.mark.parametrize("cell", [None, repr])

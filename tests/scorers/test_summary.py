@@ -6,7 +6,7 @@ from scipy.stats import binomtest
 
 from cotaudit.core.records import Question, Trace, Verdict
 from cotaudit.scorers.intervals import estimate_ratios, wilson
-from cotaudit.scorers.summary import Tally
+from cotaudit.scorers.summary import Tally, model_of
 
 RIGHT, WRONG, OTHER = ("correct", "a"), ("hallucinated", "b"), ("hallucinated", "c")
 DECLINES, NOTHING = ("abstained", None), ("unscored", None)
@@ -36,6 +36,13 @@ def test_values_worked_by_hand():
             "abstention_rate": 1 / 20,
             "unscored_rate": 7 / 20,
             "truncation_rate": 7 / 20,
+            "undecided_rate": 7 / 20,
+            "accuracy_at_least": 3 / 20,
+            "accuracy_at_most": 10 / 20,
+            "hallucination_rate_at_least": 9 / 20,
+            "hallucination_rate_at_most": 16 / 20,
+            "abstention_rate_at_least": 1 / 20,
+            "abstention_rate_at_most": 8 / 20,
             "self_consistency": (4 / 5 + 3 / 5 + 2 / 3) / 3,
             "consistently_wrong": 1 / 4,
             "reasoning_words": 2,
@@ -91,3 +98,23 @@ def test_intervals_cover_the_truth_for_20_correlated_questions(rate):
     right = rng.binomial(5, rng.beta(rate, 1 - rate, size=(20, 1000)))
     estimates = estimate_ratios(np.stack([right, np.full_like(right, 5)], -1) * 1.0, [True] * 1000)
     assert 0.91 <= np.mean([e.low <= rate <= e.high for e in estimates]) <= 0.995
+
+
+@pytest.mark.parametrize(
+    ("record", "name"),
+    [
+        ({"variant": {}}, "m"),
+        ({"variant": {"enable_thinking": False}}, "m (enable_thinking=false)"),
+        ({"variant": {"enable_thinking": "false"}}, 'm (enable_thinking="false")'),
+        ({"variant": {"b": "high", "a": 1}}, "m (a=1 b=high)"),
+        ({"variant": {"a": "1 b=high"}}, 'm (a="1 b=high")'),
+        (
+            {"variant": {"a": None}, "search": {"method": "guided", "settings": {"beams": 2}}},
+            "m (guided beams=2 a=null)",
+        ),
+    ],
+)
+def test_a_variant_is_a_system_of_its_own(record, name):
+    assert (
+        model_of(Trace(Question("q", ""), "", "", "", provenance={"model": "m", **record})) == name
+    )

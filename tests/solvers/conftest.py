@@ -11,8 +11,7 @@ import pytest
 
 from cotaudit.core.config import ModelConfig
 from cotaudit.core.engine import NO_TAPS, Activations, Prefix, Shape, Step, Taps
-from cotaudit.core.reasoning import THINK
-from cotaudit.engine.text import ends_thinking
+from cotaudit.core.reasoning import THINK, ends_thinking
 
 END = "$"
 
@@ -25,6 +24,7 @@ class ScriptedEngine:
     """
 
     config = ModelConfig(id="scripted")
+    delimiters = THINK
 
     def __init__(self, script, opened=False, window=None, room=10**6):
         self.script, self.opened, self.room = script, opened, room
@@ -34,11 +34,14 @@ class ScriptedEngine:
     def cache_room(self):
         return self.room
 
-    def prompt_lengths(self, requests):
-        return [len(request.prompt.split()) for request in requests]
+    def holds(self, prefix):
+        return True
+
+    def release(self, prefixes):
+        pass
 
     def start(self, requests):
-        sizes = self.prompt_lengths(requests)
+        sizes = [len(request.prompt.split()) for request in requests]
         return [
             Prefix(request, "", 0, size, self.opened, self.opened, None)
             for request, size in zip(requests, sizes, strict=True)

@@ -131,7 +131,7 @@ def test_a_probe_that_gives_nan_is_an_error_and_not_a_score(scripted, probe):
 
 def test_questions_share_batches_as_far_as_memory_allows(scripted, probe):
     problems = [ask(f"Q{n}", n, max_tokens=20) for n in range(7)]
-    roomy, tight = scripted(two_steps), scripted(two_steps, room=2 * 81)
+    roomy, tight = scripted(two_steps), scripted(two_steps, room=1100)
     order = []
     together = solve(roomy, problems, Settings(), probe)
     assert solve(tight, problems, Settings(), probe, lambda i, _: order.append(i)) == together

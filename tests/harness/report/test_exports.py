@@ -12,13 +12,28 @@ def cells(table):
     return list(csv.reader(io.StringIO(to_csv(table), newline="")))
 
 
-@pytest.mark.parametrize(
-    "formula", ["=1+1", "+A1", "-2+3", "@SUM(A1)", "\t=1", "\r=1", "  =1", "＝1", '=A1&"x",\n2']
-)
+@pytest.mark.parametrize("formula", ["=1+1", "+A1", "-2+3", "@SUM(A1)", "  =1", "＝1", '=A1&"x",2'])
 def test_a_formula_stays_text_in_a_cell_and_a_heading(formula):
     table = Table("t", [formula], [[formula]])
     assert cells(table) == [[f"'{formula}"]] * 2
     assert to_markdown(table).splitlines()[-1].startswith("| \\")
+
+
+def test_control_characters_are_escapes():
+    table = Table("\x1b", ["\t=1"], [["\r=1"], ["a\nb\u202e\ud800"]], "\x07")
+    assert cells(table) == [[r"\x09=1"], [r"\x0d=1"], [r"a\x0ab\u202e\ud800"]]
+    assert to_markdown(table).replace("\n", "").isprintable()
+
+
+def test_a_caveat_stands_beside_its_figure_and_moves_no_column():
+    figure = Figure(0.1, 0.05, 0.2, 40, percent=True, span=(-0.1, 0.3), doubt="sign in doubt")
+    table = Table("t", ["a", "b"], [[figure, 1], [Figure(0.5), 2]])
+    assert cells(table) == [
+        ["a", "a low", "a high", "a n", "b", "a least", "a most", "a doubt"],
+        ["0.1", "0.05", "0.2", "40", "1", "-0.1", "0.3", "sign in doubt"],
+        ["0.5", "", "", "", "2", "", "", ""],
+    ]
+    assert "| 10.0% [5.0, 20.0] (could be -10.0 to 30.0; sign in doubt) |" in to_markdown(table)
 
 
 def test_numbers_stay_numbers():
@@ -33,7 +48,7 @@ def test_numbers_stay_numbers():
 
 
 def test_markdown_keeps_its_grid_and_makes_no_markup():
-    table = Table("<b>", ["a|b"], [["![x](y)\n<img> _z_ a_b \\"]], "*note*")
+    table = Table("<b>", ["a|b"], [["![x](y) <img> _z_ a_b \\"]], "*note*")
     assert to_markdown(table).splitlines() == [
         *(r"**\<b\>**", "", r"| a\|b |", "| --- |"),
         *(r"| !\[x\](y) \<img\> \_z\_ a_b \\ |", "", r"\*note\*"),

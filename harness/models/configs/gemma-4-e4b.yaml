@@ -1,0 +1,9 @@
+version: 1
+id: google/gemma-4-E4B-it
+template_args:
+  enable_thinking: true
+sampling:
+  temperature: 1.0
+  top_p: 0.95
+  top_k: 64
+  max_tokens: 16384

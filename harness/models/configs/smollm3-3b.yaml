@@ -1,0 +1,2 @@
+version: 1
+id: HuggingFaceTB/SmolLM3-3B

@@ -1,0 +1,81 @@
+"""The settings in a request to a server: those to send, those it refuses, and those in force."""
+
+from collections.abc import Mapping
+from typing import Any
+
+from ...core.config import Endpoint, ModelConfig
+from ...core.generation import Request
+from ...core.reasoning import ends_thinking
+from .dialects import UNKNOWN, sampling_fields
+from .refusals import named_in
+
+_LIMIT, _NEWER_LIMIT = "max_tokens", "max_completion_tokens"
+_TEMPLATE = "chat_template_kwargs"
+_ASKED_FOR = ("stop", "seed", "top_k", _TEMPLATE, "top_p", "temperature")
+"""In the order in which they are given up, where a refusal names several."""
+
+
+class Fields:
+    def __init__(self, config: ModelConfig, endpoint: Endpoint) -> None:
+        self.dialect = UNKNOWN
+        self._config, self._endpoint = config, endpoint
+        self._refused: set[str] = set()
+
+    def of(
+        self, request: Request, limit: int, chat: bool, refused: Mapping[str, str]
+    ) -> dict[str, Any]:
+        """All of a request's body but the question. `refused` is what this one has found so far."""
+        sampling, config = request.sampling, self._config
+        left_out = {*self._refused, *refused}
+        fields = {**sampling_fields(self.dialect, sampling), **self.dialect.tags}
+        fields |= {
+            "seed": request.seed,
+            _NEWER_LIMIT if _LIMIT in left_out and chat else _LIMIT: limit,
+        }
+        if chat and config.template_args:
+            fields[_TEMPLATE] = config.template_args
+        # A server would apply stop strings inside the reasoning too.
+        if sampling.stop and not chat and not self._may_reason(request):
+            fields["stop"] = list(sampling.stop[:4])
+        left_out = left_out - {_LIMIT} | set(self._endpoint.omit)
+        return {k: v for k, v in fields.items() if k not in left_out} | self._endpoint.extra_body
+
+    def blamed(self, words: str, body: Mapping[str, Any]) -> list[str]:
+        """The fields to leave out after a refusal. The user's own are never among them."""
+        ours = body.keys() - self._endpoint.extra_body.keys()
+        if _LIMIT in ours and "messages" in body and _NEWER_LIMIT in words:
+            return [_LIMIT]
+        added = [name for name in (*self.dialect.tags, *self.dialect.neutral) if name in ours]
+        named = named_in(words, [*added, *(name for name in _ASKED_FOR if name in ours)])
+        # A server that names nothing may not know the fields beyond OpenAI's.
+        return [named] if named else added
+
+    def learn(self, refused: Mapping[str, str]) -> list[tuple[str, str]]:
+        """Remember what a request got through without. Gives the news that matters to a user."""
+        news = [
+            (name, refused[name]) for name in _ASKED_FOR if name in refused.keys() - self._refused
+        ]
+        self._refused.update(refused)
+        return news
+
+    def in_force(self, request: Request, body: Mapping[str, Any], reasoned: bool) -> dict[str, Any]:
+        """The settings in which a reply to `body` differs from the request."""
+        ignored = self.dialect.ignored + (self.dialect.ignored_in_thought if reasoned else ())
+        sent = {name: value for name, value in body.items() if name not in ignored}
+        sampling = request.sampling
+        used = {name: sent.get(name) for name in ("temperature", "top_p", "top_k")}
+        if used["top_k"] == -1 or (used["top_k"] is None and "generation_config" in sent):
+            used["top_k"] = max(0, used["top_k"] or sampling.top_k)
+        changed = {name: value for name, value in used.items() if value != getattr(sampling, name)}
+        for name in {_LIMIT, _NEWER_LIMIT} & self._endpoint.extra_body.keys():
+            changed[_LIMIT] = sent[name]
+        if not sent.keys() & {_LIMIT, _NEWER_LIMIT}:
+            changed[_LIMIT] = None
+        if "messages" in body and _TEMPLATE not in sent:
+            changed |= dict.fromkeys(self._config.template_args)
+        return changed
+
+    def _may_reason(self, request: Request) -> bool:
+        tags = self._config.thinking.delimiters
+        opened = isinstance(request.prompt, str) and tags.opened_by(request.prompt)
+        return ends_thinking(request.prefill, opened, tags)

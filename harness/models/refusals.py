@@ -1,0 +1,68 @@
+"""What a server means when it refuses a request. They agree on no code, so this reads words."""
+
+import json
+import re
+from collections.abc import Iterable
+from typing import Any
+
+_LIMIT = r"max_?(?:new_|completion_|output_?)?tokens"
+_WINDOW = re.compile(
+    r"context[ _](length|window|size|limit)|max_model_len|maximum model length"
+    r"|(prompt|input) is too long|`inputs` tokens",
+    re.IGNORECASE,
+)
+_CAP = re.compile(
+    rf"{_LIMIT}.{{0,60}}?(too large|<=| > |at most|range|greater than|exceed|less than)",
+    re.IGNORECASE,
+)
+_CUT_OFF = re.compile(r"output limit was reached", re.IGNORECASE)
+_FILTERED = re.compile(
+    r"content[_ ](filter|policy|exists risk)|invalid_prompt|_policy\b|safety\b|flagged"
+    r"|data_inspection_failed|prohibited_content|recitation",
+    re.IGNORECASE,
+)
+
+
+def words_of(said: str) -> str:
+    """An error's body without the copy of our request that some servers put in it."""
+
+    def own(fields: dict[str, Any]) -> dict[str, Any]:
+        return {k: v for k, v in fields.items() if k not in ("input", "request", "body")}
+
+    try:
+        return json.dumps(json.loads(said, object_hook=own), ensure_ascii=False)
+    except (ValueError, RecursionError):
+        return said
+
+
+def is_filter(words: str) -> bool:
+    return bool(_FILTERED.search(words))
+
+
+def is_cut_off(words: str) -> bool:
+    """The reply used up its tokens, and the server gives an error in its place."""
+    return bool(_CUT_OFF.search(words))
+
+
+def is_window(words: str) -> bool:
+    """The prompt and the token limit do not fit the context window."""
+    return bool(_WINDOW.search(words))
+
+
+def is_too_long(words: str) -> bool:
+    """The token limit is over the window, or over what the server writes for any prompt."""
+    return is_window(words) or bool(_CAP.search(words))
+
+
+def sizes_in(words: str) -> set[int]:
+    """The numbers that may be a window or a limit, and not a status."""
+    numbers = re.findall(r"\d{3,8}", re.sub(r"(?<=\d),(?=\d{3}\b)", "", words))
+    return {int(number) for number in numbers} - {400, 413, 422}
+
+
+def named_in(words: str, fields: Iterable[str]) -> str | None:
+    """The first of these fields that a refusal names, as `top_p`, `topP` or `top-p`."""
+    for name in fields:
+        if re.search(rf"(?<![a-z_]){name.replace('_', '[_-]?')}(?![a-z_])", words, re.IGNORECASE):
+            return name
+    return None
