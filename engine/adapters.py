@@ -24,11 +24,19 @@ def model_file(model: str, revision: str | None, name: str, fetch: bool = True) 
     folder = Path(model).expanduser()
     if folder.is_dir():
         return folder / name if (folder / name).is_file() else None
-    from huggingface_hub import hf_hub_download
+    from huggingface_hub import get_hf_file_metadata, hf_hub_download, hf_hub_url
 
     try:
+        if fetch:
+            # Where the hub is out of reach, a download would try again for half a minute.
+            get_hf_file_metadata(hf_hub_url(model, name, revision=revision))
+    except Exception:  # The hub and its transports share no error class.
+        fetch = False
+    try:
         return Path(hf_hub_download(model, name, revision=revision, local_files_only=not fetch))
-    except Exception:  # If the whole repository is out of reach, loading it will say why.
+    except Exception:
+        if fetch:
+            raise
         return None
 
 

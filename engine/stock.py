@@ -69,9 +69,10 @@ class StockRunner:
             new = torch.tensor([tokens], device=self._model.device)
             # A pass that stops early leaves a cache that only some layers have filled.
             cached = self.cached and head
-            if parent is not None and parent.cache.stepwise and len(tokens) > _LONGEST_STEPWISE:
-                parent, new = None, torch.cat([parent.cache.tokens, new], dim=1)
-            if parent is None:
+            again = parent and parent.cache.stepwise and len(tokens) > _LONGEST_STEPWISE
+            if parent and again:
+                new = torch.cat([parent.cache.tokens, new], dim=1)
+            if parent is None or again:
                 rows = _Rows(
                     new[:, :0], DynamicCache(config=self._model.config) if cached else None
                 )

@@ -27,7 +27,12 @@ ARCHITECTURES = {
     "llama": lambda: tf.LlamaConfig(**SIZES),
     "qwen3": lambda: tf.Qwen3Config(**SIZES, head_dim=16),
     "gemma2": lambda: tf.Gemma2Config(
-        **SIZES, head_dim=8, sliding_window=7, attn_logit_softcapping=0.5, query_pre_attn_scalar=4
+        **SIZES,
+        head_dim=8,
+        sliding_window=7,
+        attn_logit_softcapping=0.5,
+        query_pre_attn_scalar=4,
+        attn_implementation="eager",  # Some versions' `sdpa` leaves the cap out.
     ),
     "gemma3": lambda: tf.Gemma3TextConfig(
         **SIZES,

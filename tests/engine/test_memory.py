@@ -63,6 +63,20 @@ class Machine:
         return self.tokens * self._token_bytes - used
 
 
+def fail_once(monkeypatch, owner, name, after):
+    """Memory runs out at the end of one call. This gives the count of calls."""
+    work, calls = getattr(owner, name), itertools.count()
+
+    def failing(*arguments):
+        result = work(*arguments)
+        if next(calls) == after:
+            raise torch.OutOfMemoryError
+        return result
+
+    monkeypatch.setattr(owner, name, failing)
+    return calls
+
+
 @pytest.mark.parametrize("name", ["llama", "gemma3", "bloom"])
 def test_rows_that_outgrow_memory_wait_and_then_write_the_same(make_talker, monkeypatch, name):
     engine = make_talker(name)
@@ -81,6 +95,16 @@ def test_rows_that_outgrow_memory_wait_and_then_write_the_same(make_talker, monk
     assert machine.paused
     assert machine.peak <= limit
     assert sorted(told) == list(range(6))
+
+
+@pytest.mark.parametrize("name", ["jamba", "qwen3_5"])
+def test_a_recurrent_model_reads_a_row_again_after_running_out(make_talker, monkeypatch, name):
+    engine = make_talker(name)
+    requests = [Request("Hi", Sampling(1, max_tokens=44), seed) for seed in range(2)]
+    expected = engine.generate(requests)
+    fail_once(monkeypatch, stock.StockRunner, "step", 38)
+    assert engine.generate(requests) == expected
+    assert engine._backend.room.width < 2
 
 
 def test_a_large_token_limit_does_not_narrow_the_batch(make_talker, monkeypatch):
@@ -177,15 +201,7 @@ def test_memory_may_run_out_anywhere_in_a_step(llama, monkeypatch, owner, name):
         prefixes = llama.start([Request(r.prompt, Sampling(1)) for r in FEW])
         return llama.extend([Fork(p, n) for n, p in enumerate(prefixes)], Taps((2,)), 12)
 
-    expected, work, calls = steps(), getattr(owner, name), itertools.count()
-
-    def failing(*arguments):
-        result = work(*arguments)
-        if next(calls) == 1:
-            raise torch.OutOfMemoryError
-        return result
-
-    monkeypatch.setattr(owner, name, failing)
+    expected, calls = steps(), fail_once(monkeypatch, owner, name, 1)
     for ours, theirs in zip(steps(), expected, strict=True):
         assert (ours.text, ours.logprob) == (theirs.text, pytest.approx(theirs.logprob, abs=1e-3))
         if theirs.activations:

@@ -46,6 +46,14 @@ def test_greedy_text_is_that_of_stock_generate(engine, batch_size, monkeypatch):
     assert [(c.tokens, c.stop_reason) for c in found] == [(n, "length") for _, n in jobs]
 
 
+def test_a_soft_cap_is_applied_whatever_attention_the_model_was_loaded_with(make_talker):
+    engine = make_talker("gemma2")
+    expected = stock_greedy(engine, SHOTS, 12)
+    engine.model.set_attn_implementation("sdpa")
+    assert engine.generate([Request(SHOTS, Sampling(0, max_tokens=12))])[0].text == expected
+    assert engine.fallback is None
+
+
 def test_a_sample_does_not_depend_on_its_batch_mates(engine):
     requests = [
         Request(prompt, Sampling(0.7 + seed / 4, 0.9, 4 * seed, 14, ("X",)), seed)

@@ -14,6 +14,7 @@ from cotaudit.core.generation import Request, Sampling
 from cotaudit.core.reading import Script, Wanted
 from cotaudit.engine.loading import load_model
 from cotaudit.engine.local import LocalEngine
+from cotaudit.engine.quantised import prepare
 
 GREEDY = Request("Is ice cold?", Sampling(0, max_tokens=8))
 
@@ -31,13 +32,17 @@ def load(request, tmp_path):
 
 
 @pytest.mark.filterwarnings("ignore:MatMul8bitLt")
-@pytest.mark.parametrize("used_before", [False, True])
-def test_a_quantised_model_is_left_as_it_was(load, make_tokenizer, used_before):
+@pytest.mark.parametrize("first_use", ["decoding", "stock", "manner"])
+def test_a_quantised_model_is_left_as_it_was(load, make_tokenizer, first_use):
     tokenizer, untouched, model = make_tokenizer("{{ messages[0].content }}"), load(), load()
     prompt = tokenizer(GREEDY.prompt, return_tensors="pt").input_ids
     written = untouched.generate(prompt, do_sample=False, max_new_tokens=8)[0, prompt.shape[1] :]
-    if used_before:
+    if first_use == "stock":
         model.generate(prompt, max_new_tokens=1)
+    elif first_use == "manner":
+        engine = LocalEngine.from_loaded(model, tokenizer)
+        engine._codec.families = []  # So that the weights are asked.
+        assert not engine.reasons
     for _ in range(2):
         engine = LocalEngine.from_loaded(model, tokenizer)
         assert engine.generate([GREEDY])[0].text == engine._codec.decode(written.tolist())
@@ -98,5 +103,6 @@ def test_mxfp4_is_unpacked_unless_a_kernel_may_be_fetched(tmp_path, monkeypatch,
     engine = LocalEngine.from_loaded(model, make_tokenizer())
     assert engine.generate([GREEDY])[0].tokens
     assert engine.fallback is None
-    with pytest.raises(ModelError, match="fetching kernels-community"):
-        load_model(config.model_copy(update={"trust_remote_code": True}))
+    stored = tf.AutoConfig.from_pretrained(tmp_path)
+    prepare(stored, config.model_copy(update={"trust_remote_code": True}))
+    assert stored.quantization_config == {"quant_method": "mxfp4"}
