@@ -49,7 +49,7 @@ def test_greedy_text_is_that_of_stock_generate(engine, batch_size, monkeypatch):
 def test_a_soft_cap_is_applied_whatever_attention_the_model_was_loaded_with(make_talker):
     engine = make_talker("gemma2")
     expected = stock_greedy(engine, SHOTS, 12)
-    engine.model.set_attn_implementation("sdpa")
+    engine.model.config._attn_implementation = "sdpa"  # The default of transformers 5.19
     assert engine.generate([Request(SHOTS, Sampling(0, max_tokens=12))])[0].text == expected
     assert engine.fallback is None
 
