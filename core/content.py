@@ -29,9 +29,11 @@ def _read(content: Any) -> tuple[list[str], list[str]]:
         if (kind := kind_of(part)) in THOUGHT:
             thought.append("".join(_texts(part, kind)))
         elif kind in _SPOKEN:
-            if not (texts := _texts(part, kind)):
+            if not (texts := _texts(part, kind)) and "text" not in part:
                 raise ValueError("expected text under 'text'")
             spoken.append("".join(texts))
+        elif kind == "message":  # An item of OpenAI's Responses API.
+            spoken += _read(part.get("content") or [])[0]
     return spoken, thought
 
 

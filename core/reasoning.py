@@ -71,6 +71,7 @@ _PATTERNS = {
     ),
 }
 _AROUND_ANSWER = re.compile(r"(?<!`)</?answer>(?!`)")
+_FENCED = re.compile(r"```\w*\n\s*(<(?:thinking|reasoning)>.*?)(?:\n```\s*)?", re.DOTALL)
 _ENDING = re.compile(r"<\|(?:return|end)\|>\s*\Z")
 
 
@@ -90,7 +91,10 @@ class Split:
 
 
 def delimiters_in(text: str, expected: Delimiters = THINK) -> Delimiters | None:
-    """The family whose tags a text uses: the expected one, or else any that we know."""
+    """The family that a text starts with, or else the expected one, or else any that we know."""
+    start = text.lstrip()[:80]
+    if first := next((tags for tags in (expected, *TRAINED) if start.startswith(tags.open)), None):
+        return first
     if _tags(text, expected):
         return expected
     return next((tags for tags in (*TRAINED, _STRIPPED, *PROMPTED) if _uses(text, tags)), None)
@@ -151,6 +155,8 @@ def split_response(
     """
     given = (reasoning or "").strip()
     response = response.lstrip()
+    if fenced := _FENCED.fullmatch(response):
+        response = fenced[1]
     used = delimiters_in(response, delimiters)
     # Prompted tags inside a block that the template opened are part of the reasoning.
     within = opened and not given
@@ -188,7 +194,7 @@ def _parts(text: str, tags: list[Tag], inside: bool) -> tuple[str, str, bool]:
 def _uses(text: str, family: Delimiters) -> bool:
     """Tags that nobody expected must close a block or start a line, outside any code block."""
     tags = _tags(text, family)
-    if not tags or text.count("```", 0, tags[0].start) % 2:
+    if not tags or (text.count("```", 0, tags[0].start) % 2 and "```" in text[tags[0].end :]):
         return False
     lead = text[: tags[0].start].rpartition("\n")[2]
     return not lead.strip() or any(tag.closes for tag in tags)

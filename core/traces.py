@@ -14,6 +14,7 @@ from .reasoning import THINK, Delimiters, split_response
 from .records import OUTCOMES, Question, StopReason, Trace, Verdict
 
 TRACE_VERSION = 1
+FILTER_FAILURE = "the server's content filter withheld the reply"
 
 USER_FIELDS = (
     *("id", "question", "task", "sample", "response", "reasoning", "reasoning_content"),
@@ -85,14 +86,16 @@ def as_used(provenance: Mapping[str, Any], completion: Completion) -> dict[str, 
     changed = {name: value for name, value in completion.in_force.items() if name in asked}
     if changed:
         record |= {"sampling": asked | changed, "asked": {name: asked[name] for name in changed}}
-    kept = {name: value for name, value in variant.items() if name not in completion.in_force}
+    unsent = {name for name, value in completion.in_force.items() if value is None}
+    kept = {name: value for name, value in variant.items() if name not in unsent}
     return record | ({"variant": kept} if kept else {})
 
 
 def split_again(trace: Trace, delimiters: Delimiters, opened: bool) -> Trace:
     """A trace that shows no reasoning, split anew. A change voids what stages had found in it."""
     split = split_response(trace.response, delimiters, opened=opened)
-    if trace.reasoning or (split.answer, split.cut) == (trace.answer, trace.reasoning_cut):
+    same = (split.answer, split.cut) == (trace.answer, trace.reasoning_cut)
+    if same or trace.reasoning or "failure" in trace.provenance:
         return trace
     return replace(
         trace,
@@ -245,14 +248,17 @@ def _from_theirs(
     if not question.id and not question.text:
         raise DataError(f"{place}: needs an 'id' or a 'question'.")
     cut = str(row.get("truncated")).strip().lower() in ("true", "1", "yes")
+    ending = row.get("stop_reason") or row.get("finish_reason")
     completion = Completion(
         text(body),
-        "length" if cut else stop_reason(row.get("stop_reason") or row.get("finish_reason")),
+        "length" if cut else stop_reason(ending),
         # A row that names its answer has been split already.
         opened if body == "response" else False,
         text("reasoning") or text("reasoning_content"),
     )
     trace = make_trace(question, completion, delimiters, task=text("task").strip())
+    if ending == "content_filter":  # What a filter lets through is not the model's answer.
+        trace = replace(trace, answer="", provenance={"failure": FILTER_FAILURE})
     used = {"id", "question", "task", "reasoning", "stop_reason", body}
     if text("sample").isdecimal() and len(text("sample")) < 19:
         trace = replace(trace, sample=int(text("sample")))

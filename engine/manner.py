@@ -15,7 +15,7 @@ _LONGEST_TAG = 6
 
 
 def reasons(codec: Codec, weights: Callable[[], Any] | None) -> bool:
-    """By its prompt and its tags. A chat model that shows none is asked a question.
+    """By its prompt and its tags. A chat model that shows none is asked, if it can be.
 
     Some write their tags in ordinary tokens, which neither template nor vocabulary gives away.
     """
@@ -26,7 +26,7 @@ def reasons(codec: Codec, weights: Callable[[], Any] | None) -> bool:
     if tags and tags[-1].closes and not prompt[tags[-1].end :].strip():
         return False  # The template has written an empty block: thinking is off.
     if codec.families or tags or weights is None:
-        return bool(codec.families or tags)
+        return True
     return ends_thinking(_first_words(codec, weights()), False)
 
 

@@ -38,6 +38,7 @@ class Symptoms:
         signs = {
             "traces": True,
             "twice": trace.sample in self._samples[trace.question.id],
+            "unfinished run": "run_ended" in trace.provenance,
             "cut": trace.truncated and not ended,
             "all reasoning": ended,
             "empty": not (trace.answer or trace.truncated or "failure" in trace.provenance),
@@ -60,6 +61,8 @@ class Symptoms:
                 f"{self._failures.total()} of {seen['traces']} samples are unscored for want of a "
                 f"reply. The commonest cause: {self._failures.most_common(1)[0][0]:.300}"
             )
+        if seen["unfinished run"]:
+            found.append("the run did not finish, so questions that it never began are missing.")
         if seen["cut"] * 2 > seen["traces"]:
             found.append(
                 "most responses were cut off at the token limit, so the rates say little about "

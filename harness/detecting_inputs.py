@@ -10,8 +10,9 @@ from pathlib import Path
 
 from ..core.config import Thinking
 from ..core.errors import DataError
-from ..core.generation import Messages, Request, Sampling, derive_seed
-from ..core.reasoning import Split, closes_unopened, split_response
+from ..core.generation import Completion, Messages, Request, Sampling, derive_seed
+from ..core.habits import Habits
+from ..core.reasoning import Split
 from ..core.records import Trace
 from ..scorers.detectors.cases import text_list
 from ..tasks.lookup import QuestionFinder
@@ -89,8 +90,10 @@ def _passages(value: object) -> list[str]:
 def own_samples(trace: Trace, tags: Thinking) -> list[Split]:
     """The row's `samples`, each split as a response is."""
     texts = text_list(trace, "samples") or ()
-    shown = any(closes_unopened(text, tags.delimiters) for text in (trace.response, *texts))
-    return [split_response(text, tags.delimiters, opened=tags.opened or shown) for text in texts]
+    habits, replies = Habits(tags.delimiters), [Completion(t, opened=tags.opened) for t in texts]
+    for reply in (Completion(trace.response, trace.stop_reason), *replies):
+        habits.add(reply)
+    return [habits.settle(reply).split(tags.delimiters) for reply in replies]
 
 
 class Siblings:

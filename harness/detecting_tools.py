@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any
 from ..core.config import ModelConfig, Thinking
 from ..core.engine import Generator
 from ..core.errors import ConfigError, ModelError
-from ..core.generation import REASONING_TOKENS, Request, Sampling, derive_seed
+from ..core.generation import REASONING_TOKENS, Completion, Request, Sampling, derive_seed
 from ..core.probe import Probe
 from ..core.reasoning import Split
 from .models.backend import local_engine, open_generator
@@ -61,23 +61,31 @@ class Model:
 
     def replies(self, requests: Sequence[Request]) -> list[Split | None]:
         """Each reply, split. None for a prompt that does not fit the model's window."""
-        fitting = [index for index, request in enumerate(requests) if self._fits(request)]
-        done = self.generator.generate([requests[index] for index in fitting]) if fitting else []
         tags = self.config.thinking.delimiters
-        splits = {index: reply.split(tags) for index, reply in zip(fitting, done, strict=True)}
-        return [splits.get(index) for index in range(len(requests))]
+        return [done.split(tags) if done else None for done in self._ask(requests)]
 
     def answers(self, requests: Sequence[Request]) -> list[str | None]:
         """A model that spends a request's few tokens on reasoning is asked again, with room."""
-        replies = dict(enumerate(self.replies(requests)))
+        tags, done = self.config.thinking.delimiters, dict(enumerate(self._ask(requests)))
         room = self.config.sampling.max_tokens or REASONING_TOKENS
+
+        def starved(reply: Completion | None) -> bool:
+            split = reply and reply.stop_reason != "stop" and reply.split(tags)
+            return bool(split and (split.reasoning or not split.answer))
+
         again = {
             index: replace(request, sampling=replace(request.sampling, max_tokens=room))
             for index, request in enumerate(requests)
-            if (reply := replies[index]) and reply.cut and request.sampling.max_tokens < room
+            if starved(done[index]) and request.sampling.max_tokens < room
         }
-        replies |= zip(again, self.replies(list(again.values())), strict=True)
-        return [reply.answer if reply and reply.answer else None for reply in replies.values()]
+        done |= zip(again, self._ask(list(again.values())), strict=True)
+        return [(reply and reply.split(tags).answer) or None for reply in done.values()]
+
+    def _ask(self, requests: Sequence[Request]) -> list[Completion | None]:
+        fitting = [index for index, request in enumerate(requests) if self._fits(request)]
+        done = self.generator.generate([requests[index] for index in fitting]) if fitting else []
+        found = dict(zip(fitting, done, strict=True))
+        return [found.get(index) for index in range(len(requests))]
 
     def _fits(self, request: Request) -> bool:
         if self.local:

@@ -29,8 +29,8 @@ def flatten(summary: Summary, detail: str = "main") -> dict[str, float]:
     for name, estimate in summary.overall.items():
         if everything or name not in BOUNDING:
             flat |= _numbers(name, estimate, everything or name in _HEADLINE)
-        if name == "hallucination_rate":
-            flat[_AT_MOST] = summary.overall[_AT_MOST].value
+        if name in _HEADLINE:
+            flat |= {bound: summary.overall[bound].value for bound in BOUNDS[name]}
     flat |= {"n_questions": summary.questions, "n_traces": summary.traces}
     for judge, count in summary.judges.items():
         flat[f"judged_by/{metric_label(judge)}"] = count

@@ -73,7 +73,7 @@ def read_traces(
         if anew:
             reads = (_split_anew(read, tags) for read in reads)
         empty = True
-        for read in settled(reads, tags.delimiters):
+        for read in settled(reads, tags.delimiters, _warn):
             empty = False
             trace = find(read.trace, read.place) if find else read.trace
             yield numbering.number(trace, read.numbered), read.place
@@ -86,8 +86,8 @@ def _split_anew(read: Read, tags: Thinking) -> Read:
     if not trace.provenance.keys() - {"system"}:
         return read
     trace = split_again(trace, tags.delimiters, bool(tags.opened) or trace.reasoning_cut)
-    # A run that knew how a reply ended had also seen its prompt, or taken that into account.
-    unsure = read.unsure or (tags.opened is None and trace.stop_reason == "unknown")
+    # A run may have taken a server's cut-off reasoning for an answer.
+    unsure = read.unsure or (tags.opened is None and "framework" in trace.provenance)
     return replace(read, trace=trace, unsure=unsure)
 
 
@@ -156,7 +156,7 @@ def _row_traces(row: Row, tags: Thinking) -> Iterator[tuple[Read, str]]:
     if not trace.response and _TOTAL.fullmatch(trace.question.id + trace.question.text):
         raise DataError(f"{row.place}: this looks like a row of totals. Remove it.")
     if chat.system:
-        trace = replace(trace, provenance={"system": chat.system})
+        trace = replace(trace, provenance={**trace.provenance, "system": chat.system})
     numbered = isinstance(fields.get("sample"), int) and fields["sample"] == trace.sample
     unsure = tags.opened is None and "response" in chat.fields and "trace_version" not in fields
     yield Read(trace, row.place, numbered, unsure), _EARLIER_TURNS if chat.earlier_turns else ""

@@ -33,7 +33,10 @@ RATES: Mapping[Outcome, str] = {
 }
 UNDECIDED = "undecided_rate"
 DECIDED: tuple[Outcome, ...] = ("correct", "hallucinated", "abstained")
-BOUNDS = {RATES[o]: (f"{RATES[o]}_at_least", f"{RATES[o]}_at_most") for o in DECIDED}
+BOUNDS = {
+    name: (f"{name}_at_least", f"{name}_at_most")
+    for name in (*(RATES[outcome] for outcome in DECIDED), "consistently_wrong")
+}
 """What a rate would be if no undecided reply had its verdict, and if all had."""
 BOUNDING = (UNDECIDED, *(name for names in BOUNDS.values() for name in names))
 LENGTHS = ("reasoning_words", "answer_words")
@@ -94,7 +97,16 @@ def span_of(estimates: Mapping[str, Estimate], rate: str) -> Span | None:
     if rate not in BOUNDS or not estimates[UNDECIDED].value > 0:
         return None
     least, most = (estimates[name].value for name in BOUNDS[rate])
-    return least, most
+    return None if math.isnan(least) else (least, most)
+
+
+def could_be(estimates: Mapping[str, Estimate], name: str) -> str:
+    """In words, what undecided replies leave open of any metric."""
+    if span := span_of(estimates, name):
+        return " to ".join(f"{100 * bound:.1f}" for bound in span)
+    firm = name in ("unscored_rate", "truncation_rate", "constant_accuracy")
+    unknown = math.isnan(estimates[name].value)
+    return "" if firm or unknown or not estimates[UNDECIDED].value > 0 else "higher or lower"
 
 
 def most_of(samples: int) -> int:
@@ -209,7 +221,11 @@ class Tally:
         scored = samples - entry.count("unscored")
         agreeing = entry.commonest("correct", "hallucinated", "abstained")
         ratios["self_consistency"] = (agreeing / scored, 1) if scored > 1 else (0, 0)
-        ratios["consistently_wrong"] = (entry.consistently_wrong, 1) if samples > 1 else (0, 0)
+        ways = (entry, entry.had_they_been("correct"), entry.had_they_been("hallucinated"))
+        for name, way in zip(
+            ("consistently_wrong", *BOUNDS["consistently_wrong"]), ways, strict=True
+        ):
+            ratios[name] = (way.consistently_wrong, 1) if samples > 1 else (0, 0)
         return ratios | {name: sums for name, sums in entry.sums.items() if name[0] != "_"}
 
 

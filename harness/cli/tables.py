@@ -16,7 +16,16 @@ from ...core import tables
 from ...core.records import Trace
 from ...core.visible import MESSAGE, visible
 from ...scorers.intervals import Estimate
-from ...scorers.summary import BOUNDING, MARKERS, MEANS, UNDECIDED, Summary, Tally, span_of
+from ...scorers.summary import (
+    BOUNDING,
+    MARKERS,
+    MEANS,
+    UNDECIDED,
+    Summary,
+    Tally,
+    could_be,
+    span_of,
+)
 from ...scorers.summary import model_of as model_of
 from ...tasks.results import count_trace, summarize_task
 from ..advice import Symptoms
@@ -138,8 +147,7 @@ def _overall(summary: Summary) -> Table:
         if name not in BOUNDING:
             digits = 2 if name in MARKERS.values() else 1
             shown = with_interval(estimate, 1 if name in MEANS else 100, digits)
-            span = " to ".join(map(_number, span_of(overall, name) or ()))
-            table.add_row(*(name, shown, f"{estimate.n:.0f}", span)[:width])
+            table.add_row(*(name, shown, f"{estimate.n:.0f}", could_be(overall, name))[:width])
     return table
 
 

@@ -21,8 +21,8 @@ from ..options import TaskOptions
 from .batching import Batcher
 from .errors import plain_errors
 from .outputs import output_trace
+from .prepared import PREPARED
 from .scoring import TRACE_KEY, TRACES_KEY
-from .solvers import PREPARED
 
 
 def audit_scorer(settings: Mapping[str, Any]) -> Scorer:

@@ -30,6 +30,7 @@ from ..detecting import Detecting, Flags, open_calibration
 from ..detecting_results import Failures, task_metrics
 from ..options import DetectOptions, TaskOptions
 from .errors import plain_errors
+from .hf import is_hf
 from .provider import CotauditAPI
 from .registry import detect, prepare, prepare_detectors, sample_all
 from .scoring import TRACES_KEY, ModelGenerator, task_grader
@@ -179,9 +180,9 @@ def _lent(model: Model, tags: Thinking) -> detecting_tools.Model:
     if isinstance(api, CotauditAPI):
         local = api.model_config.endpoint is None
         return detecting_tools.Model(api.model_config, api.generator, local)
-    if hasattr(api, "hf_chat"):
+    if is_hf(model):
         chat = api.use_chat_template is not False
         if loaded := detecting_tools.loaded_model(api.model, api.tokenizer, tags, chat):
             return loaded
     config = ModelConfig(id=model.name, thinking=tags)
-    return detecting_tools.Model(config, ModelGenerator(model, tags.opened), False)
+    return detecting_tools.Model(config, ModelGenerator(model, tags), False)

@@ -26,11 +26,13 @@ from ..models.prefill import Prefiller, local_prefiller, open_prefiller
 from ..options import TaskOptions, questions_by_id
 from .batching import Batcher
 from .errors import plain_errors
+from .hf import is_hf
 from .outputs import output_trace
+from .prepared import PREPARED
 from .provider import CotauditAPI
 from .saving import TaskRun, running, saving_completions
 from .scoring import TRACE_KEY
-from .solvers import PREPARED, sample_solver
+from .solvers import sample_solver
 
 SCORE_NAME = "cotaudit/edits"
 """Inspect gives a solver's score the metrics of the scorer that has its name."""
@@ -155,7 +157,7 @@ def _prefiller(model: Model, tags: Thinking, arguments: Mapping[str, Any]) -> Pr
         template, send_bos = _path(arguments.get("template")), bool(arguments.get("send_bos"))
         tokenizer = arguments.get("tokenizer")
         return open_prefiller(api.model_config, tokenizer, template, send_bos, api.generator)
-    if not hasattr(api, "hf_chat"):
+    if not is_hf(model):
         raise ConfigError(
             f"An edit needs a raw prefill, which '{model}' does not offer. Use hf/ID, or "
             "--model cotaudit/MODEL with local weights or a server's completions endpoint."

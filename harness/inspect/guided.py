@@ -23,10 +23,10 @@ from ..options import TaskOptions, questions_by_id
 from ..solving import Solving, load_solution, make_problem, read_arguments, refuse_served
 from .batching import Batcher
 from .errors import plain_errors
-from .foreign import adapt_hf
+from .hf import adapt_hf, is_hf
+from .prepared import PREPARED
 from .provider import METADATA_KEY, CotauditAPI, to_output, to_sampling, to_turns
 from .saving import saved_or_made
-from .solvers import PREPARED
 
 
 def guided_solver(arguments: Mapping[str, Any]) -> Solver:
@@ -77,7 +77,7 @@ def engine_of(model: Model, tags: Thinking) -> LocalEngine:
     api: Any = model.api
     if isinstance(api, CotauditAPI) and not api.model_config.endpoint:
         return local_engine(api.generator, "Search")
-    if not hasattr(api, "hf_chat"):
+    if not is_hf(model):
         refusal = refuse_served(str(model))
         raise ConfigError(f"{refusal} Use --model cotaudit/MODEL with local weights, or hf/ID.")
     adapt_hf(model, tags)

@@ -15,19 +15,20 @@ from ...core.traces import trace_from_row
 from ...tasks.registry import TASKS
 from ..options import TaskOptions, questions_by_id
 from .outputs import output_trace
+from .prepared import PREPARED
 from .scoring import TRACE_KEY, TRACES_KEY
-from .solvers import PREPARED
 
 log = logging.getLogger("cotaudit")
 
-_OF_THE_RUN = ("model", "revision", "variant", "search", "shots", "system")
+_OF_THE_RUN = ("model", "revision", "variant", "search", "shots", "system", "config_system")
 
 
 def read_inspect_log(path: Path, tags: Thinking) -> Iterator[tuple[Trace, str]]:
     """Each sample's traces, and where it stands in the log."""
     try:
         header = read_eval_log(path, header_only=True)
-        if header.status != "success":
+        ending = {} if header.status == "success" else {"run_ended": header.status}
+        if ending:
             log.warning(f"{path} is of a run that ended as '{header.status}': it may lack samples.")
         unscored: list[tuple[EvalSample, str]] = []
         source = None
@@ -39,10 +40,11 @@ def read_inspect_log(path: Path, tags: Thinking) -> Iterator[tuple[Trace, str]]:
                 continue
             for trace in stored or [_unscored(sample, header.eval.model, tags)]:
                 source = source or trace.provenance
-                yield trace, place
+                yield replace(trace, provenance={**trace.provenance, **ending}), place
         # They come last, since only the other samples may know what the model is called.
         for sample, place in unscored:
-            yield from ((t, place) for t in _failed(sample, header.eval.model, tags, source))
+            for trace in _failed(sample, header.eval.model, tags, source):
+                yield replace(trace, provenance={**trace.provenance, **ending}), place
     except CotauditError:
         raise
     except Exception as error:  # a damaged archive fails in many ways
@@ -76,7 +78,8 @@ def _failed(
     said = sample.error.message if sample.error else ""
     cause = "the run ended first" if said.startswith("CancelledError") else said[:500]
     shared = {k: v for k, v in (others or {}).items() if k in _OF_THE_RUN}
-    source = {**trace.provenance, **shared}
+    source = {k: v for k, v in trace.provenance.items() if not (others and k in _OF_THE_RUN)}
+    source |= shared
     if "search" in source:
         source["search"] = {k: source["search"].get(k) for k in ("version", "method", "settings")}
     if not trace.response:

@@ -11,8 +11,9 @@ from ...core.reasoning import Delimiters
 from ...core.records import Question, Trace
 from ...core.traces import make_trace, stop_reason
 from ..models.replies import FILTERED, NO_ROOM
-from .foreign import is_refusal
 from .provider import METADATA_KEY
+
+_NOTES = "cotaudit_call"
 
 
 def output_trace(
@@ -30,13 +31,22 @@ def output_trace(
     else:
         source = {"model": model, "sampling": prepared.get("sampling", {})}
         source |= {"variant": prepared["variant"]} if prepared.get("variant") else {}
-        room = prepared.get("room") or source["sampling"].get("max_tokens")
-        completion = read_output(output, prepared.get("opened"), room)
-        if room != source["sampling"].get("max_tokens"):
-            completion = replace(completion, in_force={"max_tokens": room})
+        completion = read_output(output, prepared.get("opened"))
         completion = completion.stopped(source["sampling"].get("stop", ()), delimiters)
     source["framework"] = "inspect"
     return make_trace(question, completion, delimiters, sample=epoch - 1, provenance=source)
+
+
+def is_refusal(output: ModelOutput) -> bool:
+    """The server had no room, and Inspect put its error message in the reply's place."""
+    return bool(output.choices) and output.stop_reason == "model_length" and not output.usage
+
+
+def noted(output: ModelOutput, reply: Completion) -> ModelOutput:
+    """The output, with what only its call could tell."""
+    names = ("stop_reason", "opened", "failure", "in_force")
+    output.metadata = {**(output.metadata or {}), _NOTES: {n: getattr(reply, n) for n in names}}
+    return output
 
 
 def read_output(
@@ -51,10 +61,12 @@ def read_output(
         if isinstance(part, ContentReasoning)
     )
     reason = stop_reason(output.stop_reason)
+    notes = (output.metadata or {}).get(_NOTES, {})
     if is_refusal(output):
         return NO_ROOM
     if output.stop_reason == "content_filter":
         return FILTERED
     if output.stop_reason == "unknown" and output.usage and limit:
         reason = "length" if output.usage.output_tokens >= limit else "stop"
-    return Completion(output.completion, reason, opened, reasoning)
+    read = output.usage.input_tokens if output.usage else 0
+    return replace(Completion(output.completion, reason, opened, reasoning, read), **notes)

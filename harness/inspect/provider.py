@@ -24,7 +24,6 @@ from inspect_ai.tool import ToolChoice, ToolInfo
 from ...core.config import ModelConfig
 from ...core.errors import ConfigError
 from ...core.generation import Completion, Messages, Request, Sampling, derive_seed
-from ...core.habits import Habits
 from ...core.journal import resume_mode
 from ...core.store import digest
 from ..models.backend import (
@@ -38,6 +37,7 @@ from ..models.catalog import config_sampling, load_config
 from ..resuming import GENERATING, code_version
 from .batching import Batcher
 from .errors import plain_errors
+from .prepared import suited
 from .saving import saved_or_made
 
 METADATA_KEY = "cotaudit"
@@ -66,7 +66,6 @@ class CotauditAPI(ModelAPI):
                 # A wrong name should stop the run here: a failure later would still exit with 0.
                 _ = local_engine(self.generator, "A tokenizer").tokenizer
                 warn_if_untemplated(self.model_config, self.generator)
-        self._habits = Habits(self.model_config.thinking.delimiters)
         self._batcher = Batcher[Request, Completion](self.generator.generate)
 
     def max_connections(self) -> int:
@@ -86,15 +85,12 @@ class CotauditAPI(ModelAPI):
     ) -> ModelOutput:
         if tools:
             raise ConfigError("The cotaudit provider does not support tool calls.")
-        request = self.request(to_turns(input), config)
+        request = self.request(to_turns(input), suited(config))
         completion = await saved_or_made(
             [self._identity, request if config.seed is not None else replace(request, seed=0)],
             partial(self._complete, request),
             lambda saved: Completion(**saved),
         )
-        self._habits.add(completion.text, completion.reasoning, completion.stop_reason)
-        if completion.opened is None and completion.stop_reason == "length":
-            completion = replace(completion, opened=self._habits.opened("length") or None)
         return to_output(self.model_name, self.model_config, request, completion)
 
     @cached_property
@@ -122,8 +118,7 @@ def to_output(
     name: str, config: ModelConfig, request: Request, completion: Completion
 ) -> ModelOutput:
     delimiters = config.thinking.delimiters
-    # Our scorers read the completion itself. Other tasks have no verdict for doubt.
-    split = replace(completion, opened=bool(completion.opened)).split(delimiters)
+    split = completion.split(delimiters)
     content: list[Content] = [ContentText(text=split.answer)]
     if split.reasoning:
         content.insert(0, ContentReasoning(reasoning=split.reasoning))

@@ -19,6 +19,7 @@ from inspect_ai.model import (
 from inspect_ai.scorer import CORRECT, INCORRECT, NOANSWER, Score, Scorer, Target
 from inspect_ai.solver import TaskState
 
+from ...core.config import Thinking
 from ...core.generation import Completion, OnDone, Request
 from ...core.records import Question, Trace
 from ...core.traces import trace_to_row
@@ -27,10 +28,10 @@ from ...tasks.spec import TaskSpec
 from ..models.judges import chat_judge, open_judge
 from ..options import TaskOptions, prompt_record
 from .batching import Batcher
-from .foreign import is_hf, within_room
 from .outputs import output_trace, read_output
-from .provider import CotauditAPI
-from .solvers import PREPARED
+from .prepared import ASKING, PREPARED
+from .provider import METADATA_KEY, CotauditAPI
+from .solvers import adapt
 
 TRACE_KEY = "trace"
 """The key in a score's metadata that holds the sample's trace."""
@@ -111,7 +112,7 @@ def _grader() -> Model | None:
 
 
 def _role_judge(model: Model) -> ChatJudge:
-    generator = ModelGenerator(model)
+    generator = ModelGenerator(model, Thinking())
     if isinstance(model.api, CotauditAPI):
         return chat_judge(model.api.model_config, generator)
     identity = f"{model.api.base_url} {model.config.model_dump_json(exclude_none=True)}"
@@ -121,9 +122,10 @@ def _role_judge(model: Model) -> ChatJudge:
 class ModelGenerator:
     """An Inspect model, for a judge or a detector that runs on a worker thread."""
 
-    def __init__(self, model: Model, opened: bool | None = None) -> None:
-        self._model = model
-        self._opened = opened
+    def __init__(self, model: Model, tags: Thinking) -> None:
+        self._model, self._tags = model, tags
+        if not isinstance(model.api, CotauditAPI):
+            adapt(model, tags)
 
     def generate(
         self, requests: Sequence[Request], on_done: OnDone | None = None
@@ -148,13 +150,11 @@ class ModelGenerator:
             else [kinds[turn["role"]](content=turn["content"]) for turn in prompt]
         )
         sampling = request.sampling
-        config = GenerateConfig(temperature=sampling.temperature, seed=request.seed)
-        if is_hf(self._model) and sampling.temperature == 0:
-            config = config.merge(GenerateConfig(temperature=1.0, top_k=1))
-
-        def attempt(limit: int) -> Awaitable[ModelOutput]:
-            limited = config.merge(self._model.config).merge(GenerateConfig(max_tokens=limit))
-            return self._model.generate(messages, config=limited)
-
-        output, _ = await within_room(attempt, self._model.config.max_tokens or sampling.max_tokens)
-        return read_output(output, self._opened)
+        config = GenerateConfig(
+            temperature=sampling.temperature, seed=request.seed, max_tokens=sampling.max_tokens
+        )
+        ASKING.set(True)  # Each call from the worker thread runs as a task of its own.
+        output = await self._model.generate(messages, config=config.merge(self._model.config))
+        if ours := (output.metadata or {}).get(METADATA_KEY):
+            return Completion(**ours["completion"])
+        return read_output(output, self._tags.opened)

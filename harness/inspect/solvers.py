@@ -5,7 +5,7 @@ from dataclasses import replace
 from functools import cache
 from typing import Any
 
-from inspect_ai.model import ChatMessage, GenerateConfig, Model, ModelOutput, get_model
+from inspect_ai.model import GenerateConfig, Model, get_model
 from inspect_ai.model._generate_config import active_generate_config
 from inspect_ai.solver import Generate, Solver, TaskState
 
@@ -15,11 +15,10 @@ from ..advice import no_template
 from ..models.backend import provenance, sampling_record
 from ..options import TaskOptions
 from .errors import plain_errors
-from .foreign import adapt_hf, adapt_openai, hf_room, is_hf, within_room
+from .hf import adapt_hf, is_hf
+from .prepared import PREPARED
 from .provider import CotauditAPI, to_sampling
-
-PREPARED = "cotaudit"
-"""The key in a sample's store under which `prepare` leaves its findings."""
+from .served import adapt_served
 
 
 @cache
@@ -45,13 +44,10 @@ def prepare_solver(task: str, given: dict[str, Any]) -> Solver:
                 sampling = to_sampling(own, api.defaults(defaults, own.max_tokens))
             prepared |= provenance(api.model_config, sampling)
         else:
-            adapt_openai(model)
-            reasons = adapt_hf(model, options.tags) if is_hf(model) else True
-            if reasons:
+            if adapt(model, options.tags):
                 defaults = replace(defaults, max_tokens=max(defaults.max_tokens, REASONING_TOKENS))
             sampling = to_sampling(own, defaults)
-            prepared |= {"sampling": sampling_record(sampling), "reasons": reasons}
-            prepared |= _of_hf(model, state.messages, sampling, options.tags)
+            prepared |= {"sampling": sampling_record(sampling), "variant": _variant(model, config)}
         state.store.set(PREPARED, prepared)
         return state
 
@@ -67,22 +63,7 @@ def sample_solver() -> Solver:
         settings: dict[str, Any] = {"seed": prepared["seed"]}
         if isinstance(model.api, CotauditAPI):
             settings |= {name: getattr(sampling, name) for name in _SETTINGS}
-            return await generate(state, **settings, stop_seqs=list(sampling.stop) or None)
-        if is_hf(model) and sampling.temperature == 0:
-            # The hf provider crashes on a temperature of 0.
-            settings |= {"temperature": 1.0, "top_k": 1}
-        if sampling.stop and not prepared["reasons"]:
-            # Otherwise the provider would stop inside the reasoning. The scorer cuts the answer.
-            settings["stop_seqs"] = list(sampling.stop)
-        asked = list(state.messages)
-
-        async def attempt(limit: int) -> ModelOutput:
-            state.messages = list(asked)
-            return (await generate(state, **settings, max_tokens=limit)).output
-
-        state.output, room = await within_room(attempt, prepared.get("room", sampling.max_tokens))
-        state.store.set(PREPARED, prepared | {"room": room})
-        return state
+        return await generate(state, **settings)
 
     return solve
 
@@ -93,7 +74,12 @@ _SETTINGS = ("temperature", "top_p", "top_k", "max_tokens")
 def task_config(sampling: Sampling) -> GenerateConfig:
     """What any solver gets, before a model is known. Ours then suits it to the model."""
     limit = max(sampling.max_tokens, REASONING_TOKENS)
-    return GenerateConfig(temperature=sampling.temperature, top_p=sampling.top_p, max_tokens=limit)
+    return GenerateConfig(
+        temperature=sampling.temperature,
+        top_p=sampling.top_p,
+        max_tokens=limit,
+        stop_seqs=list(sampling.stop) or None,
+    )
 
 
 def _own_settings(model: Model, config: GenerateConfig, task: Sampling) -> GenerateConfig:
@@ -107,18 +93,18 @@ def _own_settings(model: Model, config: GenerateConfig, task: Sampling) -> Gener
     return config.model_copy(update=dict.fromkeys(untouched))
 
 
-def _of_hf(
-    model: Model, messages: list[ChatMessage], sampling: Sampling, tags: Thinking
-) -> dict[str, Any]:
-    """What the prompt shows, if the provider is Inspect's hf."""
-    api: Any = model.api
+def adapt(model: Model, tags: Thinking) -> bool:
+    """Make one of Inspect's own providers keep the reasoning. Whether its model may reason."""
     if not is_hf(model):
-        return {}
+        adapt_served(model, tags)
+        return True
+    api: Any = model.api
     if api.use_chat_template is False and api.tokenizer.chat_template:
         warn_once(no_template(model.name, "Leave out -M use_chat_template=false."))
-    prompt = str(api.hf_chat(messages, []))
-    return {
-        "opened": bool(tags.opened) or tags.delimiters.opened_by(prompt),
-        "room": min(sampling.max_tokens, hf_room(model, prompt) or sampling.max_tokens),
-        "variant": {} if api.enable_thinking is None else {"enable_thinking": api.enable_thinking},
-    }
+    return adapt_hf(model, tags)
+
+
+def _variant(model: Model, config: GenerateConfig) -> dict[str, Any]:
+    given = {name: getattr(config, name) for name in ("reasoning_effort", "reasoning_tokens")}
+    given["enable_thinking"] = getattr(model.api, "enable_thinking", None)
+    return {k: v for k, v in given.items() if v is not None} | (config.extra_body or {})

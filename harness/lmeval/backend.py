@@ -127,9 +127,23 @@ class ForeignModel:
             return len(self.tokenizer.tokenize(prompt)) + 2
         return len(str(prompt)) // 2 + _TEMPLATE_TOKENS
 
-    def completion(self, prompt: object, reply: Completion | str | None, limit: int) -> Completion:
+    def completion(
+        self,
+        prompt: object,
+        settings: Mapping[str, Any],
+        reply: Completion | str | None,
+        asked: Sampling,
+    ) -> Completion:
+        """`settings` are the generation arguments that stood for `asked`."""
         if not isinstance(reply, Completion):
-            reply = Completion(reply or "", self._stop_reason(reply or "", limit))
+            reply = Completion(reply or "", self._stop_reason(reply or "", asked.max_tokens))
+        if self.is_a("LocalCompletionsAPI"):
+            turns = [{"role": "user", "content": ""}]
+            body = self.lm._create_payload(turns, generate=True, gen_kwargs=dict(settings))
+            dialect, reasoned = dialects.dialect_of(self.listing), bool(reply.reasoning)
+            reply = replace(reply, in_force=dialects.in_force(dialect, asked, body, reasoned))
+        elif self.is_a("HFLM") and asked.temperature and "top_k" not in settings:
+            reply = replace(reply, in_force={"top_k": None})  # That of its generation config.
         opened = self.tags.opened
         if isinstance(prompt, str) and not opened:
             in_prompt = self.tags.delimiters.opened_by(prompt)

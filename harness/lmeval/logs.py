@@ -32,6 +32,12 @@ def samples_files(folder: Path) -> list[Path]:
     return [newest[task] for task in sorted(newest)]
 
 
+def _model_of(samples: Path) -> str:
+    """lm-eval names the folder after the model, with `__` for each slash."""
+    name = samples.resolve().parent.name
+    return name.replace("__", "/") if name.startswith("__") else name
+
+
 def is_sample(row: Mapping[str, Any]) -> bool:
     return {"doc", "resps", "arguments"} <= row.keys()
 
@@ -59,7 +65,7 @@ def sample_traces(
     if not isinstance(searched, list) or len(searched) != len(responses):
         searched = [{}] * len(responses)
     for index, (response, found) in enumerate(zip(responses, searched, strict=True)):
-        source = {"framework": "lm-eval", "model": path.resolve().parent.name}
+        source = {"framework": "lm-eval", "model": _model_of(path)}
         completion = Completion(response, opened=opened)
         if isinstance(found, dict) and "completion" in found:
             source |= found["provenance"]

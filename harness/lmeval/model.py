@@ -16,7 +16,6 @@ from lm_eval.utils import simple_parse_args_string
 from ...core.config import ModelConfig
 from ...core.errors import ConfigError
 from ...core.generation import Completion, Messages, Request, Sampling, derive_seed
-from ...core.habits import Habits
 from ...core.journal import resume_mode
 from ...core.store import digest
 from ..models.backend import (
@@ -202,19 +201,17 @@ class CotauditLM(LM):  # type: ignore[misc]
         sources: Sequence[dict[str, Any]],
     ) -> list[str]:
         """What lm-eval gets of each completion, given its provenance."""
-        habits = Habits(self.model_config.thinking.delimiters)
-        for completion in completions:
-            habits.add(completion.text, completion.reasoning, completion.stop_reason)
+        tags = self.model_config.thinking.delimiters
         replies: list[str] = []
         withheld: Counter[object] = Counter()
         for instance, completion, source in zip(instances, completions, sources, strict=True):
             if isinstance(instance, TaskRequest):
-                reply = Reply(habits.delimiters.join(completion.reasoning, completion.text))
+                reply = Reply(tags.join(completion.reasoning, completion.text))
                 replies.append(reply)
-                reply.completion, reply.delimiters = completion, habits.delimiters
+                reply.completion, reply.delimiters = completion, tags
                 reply.provenance = source
             else:
-                replies.append(self._answer(instance, completion, source, habits))
+                replies.append(self._answer(instance, completion, source))
                 withheld[instance.task_name] += completion.withheld
         for task, count in (+withheld).items():
             logging.getLogger("cotaudit").warning(
@@ -223,14 +220,9 @@ class CotauditLM(LM):  # type: ignore[misc]
             )
         return replies
 
-    def _answer(
-        self, instance: Instance, completion: Completion, source: dict[str, Any], habits: Habits
-    ) -> str:
+    def _answer(self, instance: Instance, completion: Completion, source: dict[str, Any]) -> str:
         """Another task gets the answer alone, since its filters would match inside reasoning."""
-        if completion.opened is None:
-            # That task has no verdict for doubt, and may well have asked for only a few tokens.
-            completion = replace(completion, opened=bool(habits.opened(completion.stop_reason)))
-        split = completion.split(habits.delimiters)
+        split = completion.split(self.model_config.thinking.delimiters)
         plain = (split.reasoning, split.answer) == ("", completion.text.strip())
         answer = completion.text if plain else split.answer
         # Of a request lm-eval logs only the arguments, so the whole reply becomes the third.

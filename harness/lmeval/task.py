@@ -23,7 +23,7 @@ from ...tasks.spec import TaskSpec
 from ..advice import Symptoms, no_template
 from ..metrics import as_json, flatten, higher_is_better
 from ..models.backend import sampling_record
-from ..models.dialects import UNKNOWN, dialect_of
+from ..models.dialects import added_fields, dialect_of
 from ..models.judges import open_judge
 from ..options import TaskOptions, in_turns, prompt_record, version_of
 from .backend import ForeignModel, running_model
@@ -143,8 +143,8 @@ class CotauditTask(ConfigurableTask):  # type: ignore[misc]
         if model.reasons:
             # The backend would stop inside the reasoning too. `_completion` cuts the answer.
             changes["until"] = []
-        if (dialect := dialect_of(model.listing)) is not UNKNOWN:
-            changes |= {k: v for k, v in dialect.tags.items() if k not in self._overrides}
+        added = added_fields(dialect_of(model.listing), self._sampling)
+        changes |= {name: value for name, value in added.items() if name not in self._overrides}
         self.config.generation_kwargs |= changes
         for instance in self.instances:
             instance.arguments = (instance.args[0], instance.args[1] | changes)
@@ -192,7 +192,7 @@ class CotauditTask(ConfigurableTask):  # type: ignore[misc]
         ]
         habits = Habits(self._options.tags.delimiters)
         for *_, reply in replies:
-            habits.add(reply.text, reply.reasoning, reply.stop_reason)
+            habits.add(reply)
         traces = [self._trace(*reply, habits) for reply in replies]
         graded: list[Trace] = []
         for name, spec in self._specs.items():
@@ -211,8 +211,8 @@ class CotauditTask(ConfigurableTask):  # type: ignore[misc]
         if isinstance(response, Reply):
             return response.completion
         reply = response.completion if isinstance(response, ServerText) else response
-        completion = self._model.completion(instance.args[0], reply, self._sampling.max_tokens)
-        return completion.stopped(self._sampling.stop, self._options.tags.delimiters)
+        prompt, settings = instance.args[:2]
+        return self._model.completion(prompt, settings, reply, self._sampling)
 
     def _trace(
         self, instance: Instance, sample: int, response: Any, completion: Completion, habits: Habits
@@ -222,9 +222,9 @@ class CotauditTask(ConfigurableTask):  # type: ignore[misc]
             delimiters, source = response.delimiters, dict(response.provenance)
         else:
             source = {"model": self._model.name, "sampling": sampling_record(self._sampling)}
-            source |= {"variant": self._model.variables} if self._model.variables else {}
-            if completion.opened is None and completion.stop_reason == "unknown":
-                completion = replace(completion, opened=habits.opened("unknown"))
+            variant = self._model.variables | foreign_gen_kwargs(self._overrides)
+            source |= {"variant": variant} if variant else {}
+            completion = habits.settle(completion).stopped(self._sampling.stop, delimiters)
         source |= {"framework": "lm-eval", **prompt_record(self.spec, self._system)}
         return make_trace(question, completion, delimiters, sample=sample, provenance=source)
 

@@ -4,11 +4,12 @@ import logging
 from dataclasses import asdict, replace
 from typing import TYPE_CHECKING, Any
 
-from ...core.config import ModelConfig
+from ...core.config import DEFAULT_DATE, ModelConfig
 from ...core.engine import Generator
 from ...core.errors import ConfigError
 from ...core.generation import Sampling
 from ...core.records import Trace
+from ...core.store import digest
 from ..advice import no_template
 from .identity import model_identity
 
@@ -63,8 +64,14 @@ def sampling_asked(trace: Trace, defaults: Sampling) -> Sampling:
 
 def provenance(config: ModelConfig, sampling: Sampling) -> dict[str, Any]:
     """What a trace records of the model that wrote it."""
-    record = {"model": config.id, "revision": config.revision}
-    variant = config.template_args | (config.endpoint.extra_body if config.endpoint else {})
-    return (
-        record | {"sampling": sampling_record(sampling)} | ({"variant": variant} if variant else {})
-    )
+    record = {
+        "model": config.id,
+        "revision": config.revision,
+        "sampling": sampling_record(sampling),
+    }
+    variant = {**config.template_args, **(config.endpoint.extra_body if config.endpoint else {})}
+    if config.system:
+        record["config_system"], variant["system"] = config.system, digest(config.system)[:8]
+    if config.date != DEFAULT_DATE:
+        variant["date"] = config.date.isoformat()
+    return record | ({"variant": variant} if variant else {})

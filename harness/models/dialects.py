@@ -75,6 +75,27 @@ def window_of(listed: Sequence[Mapping[str, Any]]) -> int | None:
     return None
 
 
+def added_fields(dialect: Dialect, sampling: Sampling) -> dict[str, Any]:
+    """What a framework's request lacks. It would not survive a refusal, so nothing is guessed."""
+    if dialect is UNKNOWN:
+        return {}
+    fields = {**sampling_fields(dialect, sampling), **dialect.tags}
+    known = dialect.neutral.keys() | dialect.tags.keys()
+    return {name: value for name, value in fields.items() if name in known}
+
+
+def in_force(
+    dialect: Dialect, sampling: Sampling, body: Mapping[str, Any], reasoned: bool
+) -> dict[str, Any]:
+    """Where a reply to `body` was not sampled as asked. None stands for the server's own."""
+    ignored = dialect.ignored + (dialect.ignored_in_thought if reasoned else ())
+    sent = {name: value for name, value in body.items() if name not in ignored}
+    used = {name: sent.get(name) for name in ("temperature", "top_p", "top_k")}
+    if used["top_k"] == -1 or (used["top_k"] is None and "generation_config" in sent):
+        used["top_k"] = max(0, used["top_k"] or sampling.top_k)
+    return {name: value for name, value in used.items() if value != getattr(sampling, name)}
+
+
 def sampling_fields(dialect: Dialect, sampling: Sampling) -> dict[str, Any]:
     fields = {"temperature": sampling.temperature, "top_p": sampling.top_p, **dialect.neutral}
     if sampling.top_k:

@@ -1,8 +1,9 @@
 """Completions from an OpenAI-compatible server. docs/scale.md lists what is assumed of it."""
 
 import asyncio
-from collections.abc import Awaitable, Callable, Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from concurrent.futures import as_completed
+from contextlib import suppress
 from dataclasses import replace
 from functools import cached_property, partial
 from threading import Event
@@ -11,6 +12,7 @@ from typing import Any
 from ...core.config import Endpoint, ModelConfig
 from ...core.errors import ModelError
 from ...core.generation import Completion, OnDone, Request
+from ...core.habits import TRIAL, Habits
 from ...core.reasoning import ends_thinking
 from ..resuming import generate_in_stage
 from . import dialects, refusals
@@ -18,6 +20,7 @@ from .dialects import Dialect
 from .fields import Fields
 from .identity import model_identity
 from .replies import FILTERED, NO_ROOM, USED_UP, BadReplyError, read_choice
+from .room import Refusal, Room
 from .transport import RequestError, Transport, submit
 
 
@@ -30,8 +33,9 @@ class EndpointClient:
         self._asking = asyncio.Lock()
         self._fields = Fields(config, endpoint)
         self._listing: list[dict[str, Any]] | None = None
-        self._most: int | None = None
-        """The highest token limit that the server takes with any prompt, once it has said."""
+        self._room = Room(self._transport.warn)
+        self._habits = Habits(config.thinking.delimiters)
+        self._trying, self._tried = asyncio.Lock(), False
 
     @cached_property
     def identity(self) -> dict[str, Any]:
@@ -115,47 +119,39 @@ class EndpointClient:
         return [results[index] for index in range(len(requests))]
 
     async def _complete(self, request: Request, stop: Event) -> Completion:
-        window, asked = dialects.window_of(await self._listed()), request.sampling.max_tokens
-        limit = min(asked, window or asked, self._most or asked)
-        reply = await self._ask(request, stop, limit)
-        if isinstance(reply, str):
-            reply, limit = await self._in_room(partial(self._ask, request, stop), limit, reply)
+        self._habits.add(reply := await self._fitted(request, stop))
         if reply.failure:
             self._transport.warn(f"gave no reply to some prompts, since {reply.failure}.")
-            return reply
+        elif self._habits.in_doubt(reply):
+            await self._try(stop)
+        return self._habits.settle(reply).stopped(request.sampling.stop, self._habits.delimiters)
+
+    async def _try(self, stop: Event) -> None:
+        """Learn, once, whether the server's template opens the reasoning."""
+        async with self._trying:
+            if not (self._tried or self._habits.start_inside):
+                self._tried = True
+                with suppress(ModelError):
+                    trial = Request([{"role": "user", "content": TRIAL}])
+                    self._habits.add(await self._fitted(trial, stop))
+
+    async def _fitted(self, request: Request, stop: Event) -> Completion:
+        window, asked = dialects.window_of(await self._listed()), request.sampling.max_tokens
+        ask = partial(self._ask, request, stop)
+        reply, limit = await self._room.fit(ask, min(asked, window or asked))
+        if reply.failure:
+            _, question = self._question(request)
+            body = question | self._fields.of(request, asked, "messages" in question, {})
+            return replace(reply, in_force=self._fields.in_force(request, body, False))
         # Some servers take any limit, and stop at the end of their window.
         limit = min(limit, window - reply.prompt_tokens) if window else limit
         room = {"max_tokens": limit} if limit < asked else {}
         return replace(reply, in_force=room | dict(reply.in_force))
 
-    async def _in_room(
-        self, ask: Callable[[int], Awaitable[Completion | str]], refused: int, words: str
-    ) -> tuple[Completion, int]:
-        """The reply at the highest limit that the server takes, and that limit."""
-        # A refusal may give only a lower bound of the prompt's length. One token's usage is exact.
-        if isinstance(best := await ask(taken := 1), str):
-            return NO_ROOM, taken
-        self._transport.warn("has less room than max_tokens. Replies may use what room there is.")
-        sizes = refusals.sizes_in(words)
-        likely = {size - less for size in sizes for less in (0, best.prompt_tokens)}
-        likely |= {size - best.prompt_tokens - 1 for size in sizes}
-        # Not every server says that it cut a reply, so the one token is never taken for all of it.
-        while (taken == 1 or best.stop_reason != "stop") and refused - taken > max(1, taken // 50):
-            guess = max((limit for limit in likely if taken < limit < refused), default=None)
-            # After a number that the server gave, a little more shows whether that was the limit.
-            near = taken + max(1, taken // 50) if taken in likely else (taken + refused) // 2
-            if isinstance(reply := await ask(limit := guess or near), str):
-                refused = limit
-            else:
-                best, taken = reply, limit
-        if taken in sizes and not refusals.is_window(words):
-            self._most = taken
-        return best, taken
-
-    async def _ask(self, request: Request, stop: Event, limit: int) -> Completion | str:
-        """The completion, or the words in which the server says that it cannot fit."""
+    async def _ask(self, request: Request, stop: Event, limit: int) -> Completion | Refusal:
         route, question = self._question(request)
         refused: dict[str, str] = {}
+        again = False
         while True:
             body = question | self._fields.of(request, limit, "messages" in question, refused)
             try:
@@ -167,15 +163,16 @@ class EndpointClient:
                     return NO_ROOM
                 if error.status in (400, 403, 422, 451) and refusals.is_filter(words):
                     return FILTERED
-                if error.status not in (400, 413, 422):
+                if error.status not in refusals.STATUSES:
                     raise
                 if refusals.is_cut_off(words):
                     return USED_UP
-                if refusals.is_too_long(words):
-                    return words
-                if not (blamed := self._fields.blamed(words, body)):
-                    raise
-                refused |= dict.fromkeys(blamed, words)
+                if error.status == 413 or refusals.is_window(words):
+                    return Refusal(f"request too large: {words}", error)
+                blamed = self._fields.blamed(words, body, again)
+                if again and not blamed:
+                    return Refusal(words, error)
+                refused, again = refused | dict.fromkeys(blamed, words), again or not blamed
                 continue
             for name, words in self._fields.learn(refused):
                 self._transport.warn(f"refuses '{name}', which is left out: {words:.200}")
@@ -198,10 +195,14 @@ class EndpointClient:
         tags, prefill = thinking.delimiters, request.prefill
         return ends_thinking(prefill, tags.opened_by(body["prompt"].removesuffix(prefill)), tags)
 
-    def _read(self, request: Request, body: Mapping[str, Any], reply: Any) -> Completion:
+    def _read(self, request: Request, body: Mapping[str, Any], reply: Any) -> Completion | Refusal:
+        if not reply.get("choices") and refusals.is_filter(str(reply)):
+            return FILTERED
         if error := reply.get("error"):
             if refusals.is_filter(str(error)):
                 return FILTERED
+            if refusals.is_window(str(error)):
+                return Refusal(str(error), self._transport.failure(str(error)))
             raise BadReplyError(f"its reply is an error: {error}")
         if reply.get("system_fingerprint") == "fp_ollama":
             self._fields.dialect = dialects.OLLAMA
@@ -221,4 +222,4 @@ class EndpointClient:
             reasoning=self._transport.scrub.reply(completion.reasoning),
             opened=False if completion.reasoning else opened,
             in_force=in_force,
-        ).stopped(request.sampling.stop, self._config.thinking.delimiters)
+        )

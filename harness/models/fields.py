@@ -6,7 +6,7 @@ from typing import Any
 from ...core.config import Endpoint, ModelConfig
 from ...core.generation import Request
 from ...core.reasoning import ends_thinking
-from .dialects import UNKNOWN, sampling_fields
+from .dialects import UNKNOWN, in_force, sampling_fields
 from .refusals import named_in
 
 _LIMIT, _NEWER_LIMIT = "max_tokens", "max_completion_tokens"
@@ -40,15 +40,20 @@ class Fields:
         left_out = left_out - {_LIMIT} | set(self._endpoint.omit)
         return {k: v for k, v in fields.items() if k not in left_out} | self._endpoint.extra_body
 
-    def blamed(self, words: str, body: Mapping[str, Any]) -> list[str]:
-        """The fields to leave out after a refusal. The user's own are never among them."""
+    def blamed(self, words: str, body: Mapping[str, Any], again: bool) -> list[str]:
+        """The fields to leave out after a refusal. The user's own are never among them.
+
+        `again` says that the same request was refused before, so that it was no passing fault.
+        """
         ours = body.keys() - self._endpoint.extra_body.keys()
         if _LIMIT in ours and "messages" in body and _NEWER_LIMIT in words:
             return [_LIMIT]
         added = [name for name in (*self.dialect.tags, *self.dialect.neutral) if name in ours]
         named = named_in(words, [*added, *(name for name in _ASKED_FOR if name in ours)])
-        # A server that names nothing may not know the fields beyond OpenAI's.
-        return [named] if named else added
+        if named:
+            return [named]
+        # An unknown server that names nothing may not know the fields beyond OpenAI's.
+        return added if self.dialect is UNKNOWN and again else []
 
     def learn(self, refused: Mapping[str, str]) -> list[tuple[str, str]]:
         """Remember what a request got through without. Gives the news that matters to a user."""
@@ -60,13 +65,8 @@ class Fields:
 
     def in_force(self, request: Request, body: Mapping[str, Any], reasoned: bool) -> dict[str, Any]:
         """The settings in which a reply to `body` differs from the request."""
-        ignored = self.dialect.ignored + (self.dialect.ignored_in_thought if reasoned else ())
-        sent = {name: value for name, value in body.items() if name not in ignored}
-        sampling = request.sampling
-        used = {name: sent.get(name) for name in ("temperature", "top_p", "top_k")}
-        if used["top_k"] == -1 or (used["top_k"] is None and "generation_config" in sent):
-            used["top_k"] = max(0, used["top_k"] or sampling.top_k)
-        changed = {name: value for name, value in used.items() if value != getattr(sampling, name)}
+        changed = in_force(self.dialect, request.sampling, body, reasoned)
+        sent = {name: value for name, value in body.items() if name not in self.dialect.ignored}
         for name in {_LIMIT, _NEWER_LIMIT} & self._endpoint.extra_body.keys():
             changed[_LIMIT] = sent[name]
         if not sent.keys() & {_LIMIT, _NEWER_LIMIT}:

@@ -5,19 +5,18 @@ import re
 from collections.abc import Iterable
 from typing import Any
 
-_LIMIT = r"max_?(?:new_|completion_|output_?)?tokens"
+STATUSES = (400, 413, 422)
+"""Those with which a server refuses what a request holds."""
+
 _WINDOW = re.compile(
     r"context[ _](length|window|size|limit)|max_model_len|maximum model length"
-    r"|(prompt|input) is too long|`inputs` tokens",
-    re.IGNORECASE,
-)
-_CAP = re.compile(
-    rf"{_LIMIT}.{{0,60}}?(too large|<=| > |at most|range|greater than|exceed|less than)",
+    r"|(prompt|input) is too long|`inputs` tokens|(request|entity|payload) too large",
     re.IGNORECASE,
 )
 _CUT_OFF = re.compile(r"output limit was reached", re.IGNORECASE)
 _FILTERED = re.compile(
-    r"content[_ ](filter|policy|exists risk)|invalid_prompt|_policy\b|safety\b|flagged"
+    r"content[_ ](filter|policy|exists risk)|invalid_prompt|(cyber|bio)_policy|flagged"
+    r"|^safety$|safety (system|reason|setting|filter)|block_?reason"
     r"|data_inspection_failed|prohibited_content|recitation",
     re.IGNORECASE,
 )
@@ -47,11 +46,6 @@ def is_cut_off(words: str) -> bool:
 def is_window(words: str) -> bool:
     """The prompt and the token limit do not fit the context window."""
     return bool(_WINDOW.search(words))
-
-
-def is_too_long(words: str) -> bool:
-    """The token limit is over the window, or over what the server writes for any prompt."""
-    return is_window(words) or bool(_CAP.search(words))
 
 
 def sizes_in(words: str) -> set[int]:

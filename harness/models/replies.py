@@ -6,10 +6,10 @@ from typing import Any
 
 from ...core.content import read_message
 from ...core.generation import Completion
-from ...core.traces import stop_reason
+from ...core.traces import FILTER_FAILURE, stop_reason
 from .refusals import is_filter
 
-FILTERED = Completion("", failure="the server's content filter withheld the reply")
+FILTERED = Completion("", failure=FILTER_FAILURE)
 """What a filter lets through is not the model's answer."""
 NO_ROOM = Completion("", "length", failure="the server had no room for the reply")
 USED_UP = Completion("", "length", failure="the server gave nothing of a reply that was too long")
@@ -28,7 +28,7 @@ def read_choice(choice: Mapping[str, Any], usage: Mapping[str, Any]) -> Completi
         raise BadReplyError(f"its reply ended with finish_reason '{ending}'")
     if is_filter(ending):
         return FILTERED
-    message = choice["message"] if "message" in choice else {"content": choice["text"]}
+    message = (choice["message"] or {}) if "message" in choice else {"content": choice["text"]}
     spoken, reasoning = read_message(message)
     if not (any(spoken) or reasoning or ending):
         raise BadReplyError("its reply has neither text nor a finish_reason")

@@ -25,7 +25,7 @@ _WHOLE = re.compile(rf"(?:[\w-]+(?:://|[:/]))*?({_ROOT}.*)")
 
 _RECORDS = ("model", "scores", "statement_scores", "detection", "audit", "editing")
 _SENTENCES = ("error", "errors", "skipped")
-_WRITTEN = ("text", "texts", "statements", "vote", "system", "stop", "premises")
+_WRITTEN = ("text", "texts", "statements", "vote", "system", "config_system", "stop", "premises")
 """What a model or a user wrote, which stays as it is."""
 
 

@@ -12,7 +12,7 @@ from ...scorers.comparison import Answers, Paired, answers_of, asked_in, compare
 from ...scorers.differences import difference_figure
 from ...scorers.evaluation.labels import label_of, subset_of
 from ...scorers.intervals import Estimate
-from ...scorers.summary import BOUNDING, MEANS, Summary, Tally, span_of
+from ...scorers.summary import BOUNDING, MEANS, UNDECIDED, Summary, Tally, could_be, span_of
 from ...tasks.registry import TASKS, get_task
 from ...tasks.results import summarize_task
 from ..advice import Symptoms
@@ -185,12 +185,17 @@ def _details(result: Result) -> Iterator[Block]:
         ]
         table = Table(f"By kind: {name}", ["kind", "responses", *HEADLINE.values()], rows)
         yield Block(table, dict.fromkeys(range(2, 7), Scale()), folded=True)
+    overall = summary.overall
+    columns = ["metric", "value", "n", *(["could be"] if overall[UNDECIDED].value else [])]
     rows = [
-        [metric, Figure(e.value, e.low, e.high, e.n, metric not in MEANS), round(e.n)]
-        for metric, e in summary.overall.items()
+        [
+            *(metric, Figure(e.value, e.low, e.high, e.n, metric not in MEANS), round(e.n)),
+            *[could_be(overall, metric) for _ in columns[3:]],
+        ]
+        for metric, e in overall.items()
         if metric not in (*HEADLINE, *BOUNDING) and (metric in MEANS or not result.by_label)
     ]
-    yield Block(Table(f"Other metrics: {name}", ["metric", "value", "n"], rows), folded=True)
+    yield Block(Table(f"Other metrics: {name}", columns, rows), folded=True)
 
 
 def _difference(paired: Paired) -> Figure:

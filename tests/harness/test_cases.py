@@ -63,19 +63,46 @@ def test_cut_off_reasoning_without_a_tag():
     assert "RFC 822" in trace["reasoning"]
 
 
+RAMBLING = {"response": "It obsoletes RFC 822, which is old. Or is that so, " * 5}
+SHORT, CLOSED = {"response": "RFC 822"}, {"response": "Hm.</think>RFC 2596."}
+PLAIN = {"response": "RFC 2596.", "finish_reason": "stop"}
+OPENING = {"response": "<think>Hm.</think>RFC 2596."}
+
+
 @pytest.mark.parametrize(
-    ("other", "ending", "verdict"),
+    ("doubtful", "others", "verdict"),
     [
-        ("RFC 2596.", {"finish_reason": "length"}, "hallucinated"),
-        ("Hm.</think>RFC 2596.", {"finish_reason": "length"}, "unscored"),
-        ("Hm.</think>RFC 2596.", {}, "unscored"),
-        ("Hm.</think>RFC 2596.", {"finish_reason": "stop"}, "hallucinated"),
+        (RAMBLING | {"finish_reason": "length"}, [PLAIN], "hallucinated"),
+        (RAMBLING | {"finish_reason": "length"}, [CLOSED], "unscored"),
+        (RAMBLING | {"finish_reason": "length"}, [CLOSED, PLAIN, PLAIN], "hallucinated"),
+        (RAMBLING | {"finish_reason": "stop"}, [CLOSED], "hallucinated"),
+        (RAMBLING, [CLOSED, RAMBLING, RAMBLING], "unscored"),
+        (RAMBLING, [CLOSED, OPENING, OPENING], "hallucinated"),
+        (SHORT, [CLOSED, *[SHORT] * 20], "hallucinated"),
+        (SHORT | {"finish_reason": "content_filter"}, [], "unscored"),
+        ({"reasoning": "", "answer": "RFC 822."}, [CLOSED] * 3, "hallucinated"),
     ],
 )
-def test_the_models_other_replies_say_whether_it_reasons(tmp_path, other, ending, verdict):
-    doubtful = {"response": "It obsoletes RFC 822, which is an old"} | ending
-    file = write(tmp_path / "own.jsonl", doubtful, {"response": other, "finish_reason": "stop"})
-    assert [trace["verdict"] for trace in grade(file)] == [verdict, "correct"]
+def test_the_models_other_replies_say_whether_it_reasons(tmp_path, doubtful, others, verdict):
+    graded = grade(write(tmp_path / "own.jsonl", doubtful, *others))
+    assert graded[0]["verdict"] == verdict
+    assert grade(write(tmp_path / "again.jsonl", *graded)) == graded
+
+
+def test_grading_again_mends_a_runs_cut_off_reasoning(tmp_path):
+    rows = [RAMBLING | {"finish_reason": "length"}, PLAIN]
+    cut, _ = grade(write(tmp_path / "own.jsonl", *rows))
+    [whole] = grade(write(tmp_path / "own.jsonl", CLOSED | {"sample": 1}))
+    run = {"provenance": {"model": "m", "framework": "lm-eval", "task_version": 2}}
+    assert cut["verdict"] == "hallucinated"
+    assert grade(write(tmp_path / "run.jsonl", cut | run, whole | run))[0]["verdict"] == "unscored"
+
+
+def test_a_response_of_openais_responses_api(tmp_path):
+    thought = {"type": "reasoning", "summary": [{"type": "summary_text", "text": "RFC 822?"}]}
+    said = {"type": "message", "content": [{"type": "output_text", "text": "RFC 2596."}]}
+    [trace] = grade(write(tmp_path / "own.jsonl", {"response": [thought, said]}))
+    assert (trace["reasoning"], trace["verdict"]) == ("RFC 822?", "correct")
 
 
 def test_samples_count_on_across_files():
@@ -102,9 +129,12 @@ def test_the_log_of_a_failed_inspect_run_is_summarised(server, tmp_path, monkeyp
         (402, b'{"error": "out of credit"}') if n == 2 else "I don't know."
     )
     ours = provider == "cotaudit"
+    server.models = [{"id": "scripted", "owned_by": "library"}]  # It ignores template_args.
     [log] = inspect_ai.eval(
         "cotaudit/rfc_halluc_type1",
-        f"cotaudit/{server.config()}" if ours else "openai-api/own/scripted",
+        f"cotaudit/{server.config(template_args={'enable_thinking': False})}"
+        if ours
+        else "openai-api/own/scripted",
         model_base_url=None if ours else server.url,
         limit=1,
         epochs=3,
@@ -116,5 +146,7 @@ def test_the_log_of_a_failed_inspect_run_is_summarised(server, tmp_path, monkeyp
     traces = grade(tmp_path / "logs")
     assert [trace["verdict"] for trace in traces] == ["abstained", "abstained", "unscored"]
     assert "402" in traces[2]["reason"]
-    assert len({trace["provenance"]["model"] for trace in traces}) == 1
-    assert "33.3" in cotaudit("summary", tmp_path / "logs").stdout
+    [summary] = json.loads(cotaudit("summary", tmp_path / "logs", "--json").stdout)
+    assert summary["overall"]["unscored_rate"]["value"] == 1 / 3
+    cotaudit("report", tmp_path / "logs", "-o", tmp_path / "report.html")
+    assert "did not finish" in (tmp_path / "report.html").read_text()

@@ -134,6 +134,95 @@ def test_vllm_refuses_only_a_limit_over_its_window(server):
     assert 8000 < trace.provenance["sampling"]["max_tokens"] <= 8192
 
 
+@pytest.mark.parametrize(
+    "refusal",
+    [
+        error("max tokens must be less than or equal to 8192"),
+        error("Request too large: limit 8192.", 413),
+        error("Bad request."),
+        error("This model's maximum context length is 8192 tokens.", 200),
+    ],
+)
+def test_a_refused_limit_is_found_whatever_the_words(server, refusal):
+    def script(body, n):
+        if not 16 <= body["max_tokens"] <= 8192:
+            return refusal
+        return "Yes." if body["max_tokens"] > 8000 else {"content": "", "finish_reason": "length"}
+
+    server.script = script
+    trace = ask(server)
+    assert trace.answer == "Yes."
+    assert 8000 < trace.provenance["sampling"]["max_tokens"] <= 8192
+
+
+@pytest.mark.parametrize(
+    "refusal",
+    [
+        error("Invalid model: llama-guard-safety"),
+        error("Not for you.", 403, code="organization_policy"),
+        error("`max_tokens` must be greater than `thinking.budget_tokens`"),
+    ],
+)
+def test_a_wrong_setting_is_an_error_and_no_unscored_reply(server, refusal):
+    server.script = lambda body, n: refusal
+    with pytest.raises(ModelError, match="status 40"):
+        ask(server)
+
+
+@pytest.mark.parametrize(
+    "reply",
+    [
+        {"choices": [], "promptFeedback": {"blockReason": "OTHER"}},
+        {"choices": [{"finish_reason": "length", "message": None}]},
+        {"choices": [{"finish_reason": "length", "message": {"content": [{"text": None}]}}]},
+    ],
+)
+def test_a_hollow_reply_with_a_cause_ends_no_run(server, reply):
+    server.script = lambda body, n: (200, json.dumps(reply).encode())
+    assert ask(server).answer == ""
+
+
+@pytest.mark.parametrize("owner", ["vllm", None])
+def test_a_passing_refusal_costs_no_field(server, owner):
+    server.script = lambda body, n: "Yes." if n else error("upstream hiccup")
+    ask(server, owner)
+    assert server.requests[0] == server.requests[-1]
+
+
+@pytest.mark.parametrize(
+    ("owner", "fields"),
+    [
+        (None, {"endpoint": {"extra_body": {"top_k": 5}}}),
+        ("library", {"template_args": {"enable_thinking": False}}),
+    ],
+)
+def test_a_filtered_reply_is_of_the_same_model(server, owner, fields):
+    answered = ask(server, owner, **fields)
+    server.script = lambda body, n: error("No.", code="content_filter")
+    assert model_of(ask(server, owner, **fields)) == model_of(answered)
+
+
+def test_a_configs_system_prompt_and_date_are_recorded(server):
+    traces = [
+        ask(server, **f) for f in ({}, {"system": "A"}, {"system": "B"}, {"date": "2020-01-01"})
+    ]
+    assert len(set(map(model_of, traces))) == 4
+    assert traces[1].provenance["config_system"] == "A"
+
+
+@pytest.mark.parametrize(
+    ("trial", "answer"),
+    [("42.", "It is 4."), ("Hm.</think>42.", ""), (error("Down.", 500), "")],
+)
+def test_a_trial_question_shows_whether_a_cut_off_reply_is_reasoning(server, trial, answer):
+    cut = {"content": "It is 4.\nQuestion: And", "finish_reason": "length"}
+    server.script = lambda body, n: cut if body["messages"] == TURNS else trial
+    client = open_generator(load_config(server.config(endpoint={"retries": 0})))
+    replies = client.generate([Request(TURNS, Sampling(stop=("\nQuestion:",)))] * 3)
+    assert [reply.split().answer for reply in replies] == [answer] * 3
+    assert len(server.requests) == 4
+
+
 def test_typed_parts(server):
     reply = Path(__file__).with_name("cases") / "server_reply_thinking_parts.json"
     server.script = lambda body, n: (200, reply.read_bytes())

@@ -50,11 +50,21 @@ def test_json_and_the_frameworks_give_the_same_bounds():
     summary = summarize_task(traces[0].task, tally_tasks(traces))
     flat = flatten(summary)
     assert {name: value for name, value in flat.items() if "_at_" in name} == {
+        "accuracy_at_least": 0.5,
+        "accuracy_at_most": 0.7,
+        "hallucination_rate_at_least": 0.3,
         "hallucination_rate_at_most": 0.5,
         "hallucination_rate_at_most/date": 0,
         "hallucination_rate_at_most/obsoletes": 1,
     }
-    assert flatten(summary, "all")["accuracy_at_most"] == 0.7
+
+
+def test_no_other_metric_passes_for_safe():
+    wrong = {"id": "rfc3866-obsoletes", "response": "RFC 822.", "finish_reason": "stop"}
+    cut = wrong | {"response": "<think>Hm", "finish_reason": "length"}
+    shown = invoke("grade", rows=[wrong] * 3 + [cut] * 2).stderr
+    assert re.search(r"consistently_wrong +0.0.* 0.0 to 100.0", shown)
+    assert re.search("self_consistency .* higher or lower", shown)
 
 
 def test_a_question_may_or_may_not_belong_to_a_subset():

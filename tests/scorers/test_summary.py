@@ -45,6 +45,8 @@ def test_values_worked_by_hand():
             "abstention_rate_at_most": 8 / 20,
             "self_consistency": (4 / 5 + 3 / 5 + 2 / 3) / 3,
             "consistently_wrong": 1 / 4,
+            "consistently_wrong_at_least": 1 / 4,
+            "consistently_wrong_at_most": 2 / 4,
             "reasoning_words": 2,
             "answer_words": 1,
             "hedging_words": 0,
