@@ -264,3 +264,11 @@ def test_a_container_has_only_what_its_limit_leaves(tmp_path, monkeypatch):
     monkeypatch.setattr(memory, "_GROUPS", tmp_path)
     monkeypatch.setattr(memory, "_OWN_GROUPS", tmp_path / "own")
     assert memory.free_memory(torch.device("cpu")) == 400
+
+
+@pytest.mark.parametrize(("fraction", "free"), [(1.0, 450), (0.25, 100)])
+def test_a_gpu_has_its_unclaimed_memory_and_what_torch_holds_back(monkeypatch, fraction, free):
+    told = {"mem_get_info": (400, 1000), "memory_reserved": 200, "memory_allocated": 150}
+    for name, value in (told | {"get_per_process_memory_fraction": fraction}).items():
+        monkeypatch.setattr(torch.cuda, name, lambda _, value=value: value)
+    assert memory.free_memory(torch.device("cuda:0")) == free
