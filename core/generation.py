@@ -52,7 +52,7 @@ class Completion:
     tokens: int = 0
     failure: str = ""
     """Why there is no reply, if none came."""
-    in_force: Mapping[str, Any] = field(default_factory=dict)
+    in_force: Mapping[str, Any] = field(default_factory=dict, compare=False)
     """The settings that were not as requested. None stands for a server's own."""
 
     def split(self, delimiters: Delimiters = THINK) -> Split:

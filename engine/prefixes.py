@@ -68,10 +68,12 @@ def step_of(row: Row, before: Prefix, owner: object, tapper: Tapper) -> Step:
 
 
 def completion_of(row: Row, prompt_tokens: int) -> Completion:
+    room = len(row.earlier) + row.room
     return Completion(
         row.text(),
         row.stop_reason or "unknown",
         row.opened,
         prompt_tokens=prompt_tokens,
         tokens=len(row.earlier) + row.drawn,
+        in_force={"max_tokens": room} if room < row.sampling.max_tokens else {},
     )

@@ -3,7 +3,7 @@
 import hashlib
 import json
 import re
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
@@ -19,6 +19,8 @@ class Identity:
     model: str
     revision: str
     """The hub's commit, or else a hash of the weights. Equal revisions are the same model."""
+    adapter: str | None = field(default=None, compare=False)
+    """The revision of an adapter without its base, which is all that some stored probes record."""
 
 
 def is_commit(revision: str | None) -> bool:
@@ -37,7 +39,9 @@ def identify(engine: Engine) -> Identity:
         found.append(_stored(adapter.base, adapter.revision))
     if adapter and all(found):
         parts = json.dumps([*found, adapter.settings], sort_keys=True)
-        return Identity(name, f"adapter-{hashlib.sha256(parts.encode()).hexdigest()[:16]}")
+        return Identity(
+            name, f"adapter-{hashlib.sha256(parts.encode()).hexdigest()[:16]}", found[0]
+        )
     # A model that was given its adapter in memory still bears the name of its base.
     if found[0] and not adapter and not getattr(engine, "adapted", False):
         return Identity(name, found[0])

@@ -113,7 +113,7 @@ def check_fits(probe: TrainedProbe, engine: Engine, path: Path) -> None:
     theirs, ours = probe.identity, identify(engine)
     if probe.splitter not in _FITTING_SPLITTERS:
         problem = f"with the statement splitter '{probe.splitter}', and this is '{SPLITTER}'"
-    elif theirs.revision == ours.revision:
+    elif theirs.revision in (ours.revision, ours.adapter):
         return
     elif theirs.model != ours.model:
         problem = f"for the model '{theirs.model}', not '{ours.model}'"

@@ -8,7 +8,7 @@ from ..core.errors import ConfigError
 from ..core.generation import Sampling
 from ..core.probe import Probe
 from .baselines import best_by_probe, draw_replies, only, vote
-from .problems import RECORD_VERSION, Problem, Solution, SolverEngine
+from .problems import RECORD_VERSION, Problem, Solution, SolverEngine, budget
 from .search import search
 from .settings import Settings
 
@@ -33,6 +33,9 @@ def solve(
     solutions: dict[int, Solution] = {}
 
     def done(index: int, solution: Solution) -> None:
+        request, reply = problems[index].request, solution.completion
+        if (room := budget(engine, request, reply.prompt_tokens)) < request.sampling.max_tokens:
+            solution = replace(solution, completion=replace(reply, in_force={"max_tokens": room}))
         solutions[index] = solution
         if on_done:
             on_done(index, solution)

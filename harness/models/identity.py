@@ -23,9 +23,12 @@ def model_identity(config: ModelConfig) -> dict[str, Any]:
         served = EndpointClient(config, config.endpoint).served()
         fields = config.endpoint.model_dump(mode="json", include={"omit", "extra_body"})
         return record | fields | {"endpoint": route_of(config.endpoint), "served": served}
+    from ...engine.adapters import adapter_of
     from ...engine.loading import choose_device, choose_dtype
 
     dtype = choose_dtype(config.dtype, choose_device(config.device))
+    if (adapter := adapter_of(config.id, config.revision)) and adapter.base:
+        record["base"] = _files(adapter.base, adapter.revision)
     return record | {"dtype": dtype, "files": _files(config.id, config.revision)}
 
 

@@ -3,6 +3,7 @@
 import base64
 import json
 import shutil
+from types import SimpleNamespace
 
 import pytest
 import torch
@@ -11,12 +12,14 @@ from peft import LoraConfig, get_peft_model
 from safetensors.torch import load_file, save_file
 
 from cotaudit.core.config import ModelConfig
-from cotaudit.core.errors import ModelError
+from cotaudit.core.errors import ConfigError, ModelError
 from cotaudit.core.generation import Request, Sampling
 from cotaudit.core.reading import Script, Wanted
 from cotaudit.core.reasoning import MISTRAL
 from cotaudit.engine.local import LocalEngine
+from cotaudit.harness.models.identity import model_identity
 from cotaudit.probes.identity import identify
+from cotaudit.probes.store import check_fits
 
 REQUESTS = [Request("Is ice cold?", Sampling(1, max_tokens=12), seed) for seed in range(2)]
 TURNS = [{"role": "user", "content": "Why?"}]
@@ -140,6 +143,23 @@ def test_an_adapters_identity_is_its_weights_its_scale_and_its_base(tuned, tmp_p
     seen[-1] = seen[-1].revision
     seen.append(revision("base"))
     assert len(set(seen)) == len(seen)
+
+
+def test_a_run_is_not_resumed_over_other_base_weights(tuned, tmp_path):
+    config, path = ModelConfig(id=str(tmp_path / "lora")), tmp_path / "base/model.safetensors"
+    before = model_identity(config)
+    save_file({name: 2 * weight for name, weight in load_file(path).items()}, path)
+    assert model_identity(config) != before
+
+
+def test_a_stored_probe_that_knows_only_its_adapter_fits(tuned, tmp_path):
+    engine = open_folder(tmp_path / "lora")
+    alone = shutil.copytree(tmp_path / "lora", tmp_path / "alone")
+    (alone / "adapter_config.json").rename(alone / "config.json")
+    stored = SimpleNamespace(identity=identify(open_folder(alone)), splitter="sentences-2")
+    check_fits(stored, engine, tmp_path)
+    with pytest.raises(ConfigError, match="was trained for"):
+        check_fits(stored, open_folder(tmp_path / "base"), tmp_path)
 
 
 def test_an_adapter_that_cannot_be_applied_is_refused(tuned, tmp_path, monkeypatch):

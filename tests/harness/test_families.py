@@ -209,4 +209,4 @@ def test_weights_that_reason_get_room_with_no_setting(backend, window, weights, 
     settings = {"samples": {TASK: [PLACE]}, "apply_chat_template": True}
     results = lm_eval_run([TASK], backend, arguments, {"repeats": 1}, **settings)
     limit = results["samples"][TASK][0]["n_traces"][0]["provenance"]["sampling"]["max_tokens"]
-    assert min(REASONING_TOKENS, window - 100) <= limit <= REASONING_TOKENS
+    assert min(REASONING_TOKENS, window - 100) <= limit <= min(REASONING_TOKENS, window)
