@@ -26,18 +26,19 @@ from .provider import to_sampling
 def adapt_served(model: Model, tags: Thinking) -> None:
     api: Any = model.api
     if "generate" not in vars(api):
-        api.generate = _Served(api, tags).generate
+        api.generate = _Served(api, str(model).partition("/")[0], tags).generate
 
 
 class _Served:
-    def __init__(self, api: Any, tags: Thinking) -> None:
+    def __init__(self, api: Any, provider: str, tags: Thinking) -> None:
         self._api, self._theirs, self._tags = api, api.generate, tags
         self._room = Room(cache(self._warn))
         self._habits, self._tried = Habits(tags.delimiters), False
         self._turn = anyio.Lock()
         self._dialect: dialects.Dialect | None = dialects.UNKNOWN
         if choices := getattr(api, "chat_choices_from_completion", None):  # OpenAI's protocol
-            self._dialect = None
+            # These two start their server at the first request, so it cannot be asked before.
+            self._dialect = dialects.VLLM if provider in ("vllm", "sglang") else None
             api.chat_choices_from_completion = lambda reply, tools: choices(_flat(reply), tools)
 
     def _warn(self, message: str) -> None:

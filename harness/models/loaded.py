@@ -14,13 +14,18 @@ def codec_of(
     tokenizer: Any, tags: Thinking, chat: bool, variables: Mapping[str, Any]
 ) -> "Codec | None":
     """None if the tokenizer is not one of transformers' own."""
-    if not isinstance(getattr(tokenizer, "added_tokens_decoder", None), dict):
+    if tokenizer is None:
         return None
+    from ...engine.tekken import readable
     from ...engine.text import Codec
 
     plain = {name: v for name, v in variables.items() if isinstance(v, bool | int | str)}
-    config = ModelConfig(id="theirs", chat=None if chat else False, template_args=plain)
-    return Codec(tokenizer, config.model_copy(update={"thinking": tags}))
+    config = ModelConfig(
+        id="theirs", chat=None if chat else False, template_args=plain, thinking=tags
+    )
+    tokenizer = readable(tokenizer, config)
+    own = isinstance(getattr(tokenizer, "added_tokens_decoder", None), dict)
+    return Codec(tokenizer, config) if own else None
 
 
 def may_reason(codec: "Codec", weights: Any) -> bool:

@@ -11,13 +11,14 @@ import transformers as tf
 from peft import LoraConfig, get_peft_model
 from safetensors.torch import load_file, save_file
 
-from cotaudit.core.config import ModelConfig
+from cotaudit.core.config import ModelConfig, Thinking
 from cotaudit.core.errors import ConfigError, ModelError
 from cotaudit.core.generation import Request, Sampling
 from cotaudit.core.reading import Script, Wanted
 from cotaudit.core.reasoning import MISTRAL
 from cotaudit.engine.local import LocalEngine
 from cotaudit.harness.models.identity import model_identity
+from cotaudit.harness.models.loaded import codec_of
 from cotaudit.probes.identity import identify
 from cotaudit.probes.store import check_fits
 
@@ -100,6 +101,7 @@ def test_prompts_are_those_of_mistrals_library(tekken):
     for engine in (ours, LocalEngine.from_loaded(ours.model, theirs)):
         assert engine._codec.prompt(Request(turns)).tokens == expected
         assert engine.delimiters == MISTRAL
+    assert codec_of(theirs, Thinking(), True, {}).families == [MISTRAL]
 
 
 @pytest.fixture
