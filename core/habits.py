@@ -10,9 +10,6 @@ from .generation import Completion
 from .reasoning import THINK, Delimiters, closes_unopened, tags_in
 from .records import StopReason
 
-TRIAL = "What is 17 plus 25?"
-"""A question that any model finishes, and so shows how its replies start."""
-
 _SHORTEST_CUT = 200
 """In characters. Nobody gives a reasoning model so few tokens."""
 

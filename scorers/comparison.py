@@ -12,7 +12,7 @@ from ..core.tables import Span
 from .differences import Doubt, doubt_of, paired_difference
 from .evaluation.labels import groups_of, subset_of
 from .intervals import Estimate, estimate_ratios
-from .summary import BOUNDS, DECIDED, RATES, is_undecided, verdict_of
+from .summary import DECIDED, RATES, is_undecided, verdict_of
 
 COMPARED = (*RATES.values(), "truncation_rate")
 
@@ -25,7 +25,7 @@ class Answered:
     subset: str
     shares: tuple[float, ...]
     spans: Mapping[str, Span]
-    """The least and the most that undecided replies let each of `BOUNDS` be."""
+    """The least and the most that undecided replies let each verdict's rate be."""
 
 
 @dataclass(frozen=True)
@@ -100,7 +100,7 @@ def compare_runs(first: Answers, second: Answers, subset: str | None = None) -> 
         name: Paired(own[i], own[count + i], paired_difference(sums[:, 2, i]))
         for i, name in enumerate(COMPARED)
     }
-    for name in BOUNDS:
+    for name in (RATES[outcome] for outcome in DECIDED):
         spans = np.zeros((len(groups), 2, 2))
         for key in shared:
             spans[groups[first[key].group]] += (first[key].spans[name], second[key].spans[name])

@@ -8,16 +8,15 @@ from dataclasses import replace
 from functools import cache
 from typing import Any
 
-import anyio
 from inspect_ai.model import ChatMessageUser, GenerateConfig, Model, ModelOutput
 
 from ...core.config import Thinking
 from ...core.content import read_message
 from ...core.generation import Completion, Sampling
-from ...core.habits import TRIAL, Habits
 from ..models import dialects, refusals
 from ..models.replies import USED_UP
 from ..models.room import Refusal, Room
+from ..models.trial import Trial
 from .outputs import is_refusal, noted, read_output
 from .prepared import is_ours
 from .provider import to_sampling
@@ -33,8 +32,7 @@ class _Served:
     def __init__(self, api: Any, provider: str, tags: Thinking) -> None:
         self._api, self._theirs, self._tags = api, api.generate, tags
         self._room = Room(cache(self._warn))
-        self._habits, self._tried = Habits(tags.delimiters), False
-        self._turn = anyio.Lock()
+        self._trial = Trial(tags.delimiters)
         self._dialect: dialects.Dialect | None = dialects.UNKNOWN
         if choices := getattr(api, "chat_choices_from_completion", None):  # OpenAI's protocol
             # These two start their server at the first request, so it cannot be asked before.
@@ -47,22 +45,17 @@ class _Served:
     async def generate(self, config: GenerateConfig, **request: Any) -> Any:
         if not is_ours():
             return await self._theirs(config=config, **request)
-        output, call, reply = await self._fitted(config, request)
-        self._habits.add(reply)
-        if self._habits.in_doubt(reply):
-            await self._try(request)
-            reply = self._habits.settle(reply)
-        return (noted(output, reply), call) if call else noted(output, reply)
 
-    async def _try(self, request: Mapping[str, Any]) -> None:
-        async with self._turn:
-            if not (self._tried or self._habits.start_inside) and hasattr(self._api, "client"):
-                self._tried = True
-                question = [ChatMessageUser(content=TRIAL)]
-                config = GenerateConfig(max_tokens=Sampling().max_tokens)
-                with suppress(Exception):  # Each provider raises its own library's errors.
-                    *_, reply = await self._fitted(config, {**request, "input": question})
-                    self._habits.add(reply)
+        async def ask(question: str) -> Completion:
+            if not hasattr(self._api, "client"):  # It is no server.
+                return Completion("")
+            short = GenerateConfig(max_tokens=Sampling().max_tokens)
+            turns = [ChatMessageUser(content=question)]
+            return (await self._fitted(short, {**request, "input": turns}))[2]
+
+        output, call, reply = await self._fitted(config, request)
+        output = noted(output, await self._trial.settle(reply, ask))
+        return (output, call) if call else output
 
     async def _fitted(
         self, config: GenerateConfig, request: Mapping[str, Any]

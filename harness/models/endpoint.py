@@ -1,9 +1,8 @@
 """Completions from an OpenAI-compatible server. docs/scale.md lists what is assumed of it."""
 
 import asyncio
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Awaitable, Callable, Mapping, Sequence
 from concurrent.futures import as_completed
-from contextlib import suppress
 from dataclasses import replace
 from functools import cached_property, partial
 from threading import Event
@@ -12,7 +11,6 @@ from typing import Any
 from ...core.config import Endpoint, ModelConfig
 from ...core.errors import ModelError
 from ...core.generation import Completion, OnDone, Request
-from ...core.habits import TRIAL, Habits
 from ...core.reasoning import ends_thinking
 from ..resuming import generate_in_stage
 from . import dialects, refusals
@@ -22,6 +20,7 @@ from .identity import model_identity
 from .replies import FILTERED, NO_ROOM, USED_UP, BadReplyError, read_choice
 from .room import Refusal, Room
 from .transport import RequestError, Transport, submit
+from .trial import Trial
 
 
 class EndpointClient:
@@ -34,8 +33,7 @@ class EndpointClient:
         self._fields = Fields(config, endpoint)
         self._listing: list[dict[str, Any]] | None = None
         self._room = Room(self._transport.warn)
-        self._habits = Habits(config.thinking.delimiters)
-        self._trying, self._tried = asyncio.Lock(), False
+        self._trial = Trial(config.thinking.delimiters)
 
     @cached_property
     def identity(self) -> dict[str, Any]:
@@ -119,21 +117,13 @@ class EndpointClient:
         return [results[index] for index in range(len(requests))]
 
     async def _complete(self, request: Request, stop: Event) -> Completion:
-        self._habits.add(reply := await self._fitted(request, stop))
+        def ask(question: str) -> Awaitable[Completion]:
+            return self._fitted(Request([{"role": "user", "content": question}]), stop)
+
+        reply = await self._trial.settle(await self._fitted(request, stop), ask)
         if reply.failure:
             self._transport.warn(f"gave no reply to some prompts, since {reply.failure}.")
-        elif self._habits.in_doubt(reply):
-            await self._try(stop)
-        return self._habits.settle(reply).stopped(request.sampling.stop, self._habits.delimiters)
-
-    async def _try(self, stop: Event) -> None:
-        """Learn, once, whether the server's template opens the reasoning."""
-        async with self._trying:
-            if not (self._tried or self._habits.start_inside):
-                self._tried = True
-                with suppress(ModelError):
-                    trial = Request([{"role": "user", "content": TRIAL}])
-                    self._habits.add(await self._fitted(trial, stop))
+        return reply.stopped(request.sampling.stop, self._config.thinking.delimiters)
 
     async def _fitted(self, request: Request, stop: Event) -> Completion:
         window, asked = dialects.window_of(await self._listed()), request.sampling.max_tokens

@@ -13,7 +13,7 @@ from urllib.request import urlopen
 
 import pytest
 
-from cotaudit.core.config import Endpoint, ModelConfig, SamplingDefaults
+from cotaudit.core.config import Endpoint, ModelConfig, SamplingDefaults, Thinking
 from cotaudit.core.generation import REASONING_TOKENS, Request, Sampling
 from cotaudit.core.records import Trace
 from cotaudit.harness.models.backend import open_generator
@@ -85,7 +85,9 @@ def benchmark(lm_eval_run, tmp_path):
 
 
 def test_the_benchmark_samples_as_its_provenance_says(url, benchmark):
-    traces = benchmark(config_of(url, max_tokens=32), repeats=3)
+    # With this said, no trial question takes the server's slot after our last request.
+    config = config_of(url, max_tokens=32).model_copy(update={"thinking": Thinking(opened=False)})
+    traces = benchmark(config, repeats=3)
     assert len({trace["response"] for trace in traces}) > 1
     recorded, used = traces[0]["provenance"]["sampling"], get(f"{url}/slots")[0]["params"]
     for name in ("temperature", "top_p", "top_k", "max_tokens"):

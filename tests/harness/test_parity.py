@@ -4,6 +4,7 @@ import json
 
 import pytest
 
+from cotaudit.harness.models import trial
 from cotaudit.tasks.registry import GROUPS, get_task
 
 TASKS = [*GROUPS["rfc_halluc"], "rfc_halluc_belief"]
@@ -53,12 +54,15 @@ def judge_reply(material):
 
 def script(body, n):
     last = body["messages"][-1]["content"]
+    if last == trial.QUESTION:
+        return "42."
     return judge_reply(json.loads(last)) if body["model"] == "judge" else model_reply(last, n)
 
 
 def sent(server):
     keys = ("messages", "temperature", "top_p", "max_tokens")
     bodies = [body for body in server.requests if body["model"] != "judge"]
+    bodies = [body for body in bodies if body["messages"][-1]["content"] != trial.QUESTION]
     return sorted(json.dumps([body[key] for key in keys], sort_keys=True) for body in bodies)
 
 

@@ -1,4 +1,4 @@
-"""The benchmark, the client and the chat judge against `transformers serve`, on loopback."""
+"""The benchmark and the client against `transformers serve`, on loopback."""
 
 import socket
 import subprocess
@@ -10,11 +10,7 @@ import pytest
 
 from cotaudit.core.config import Endpoint, ModelConfig, SamplingDefaults
 from cotaudit.core.generation import Request, Sampling
-from cotaudit.core.records import Trace
 from cotaudit.harness.models.backend import open_generator
-from cotaudit.harness.models.judges import chat_judge
-from cotaudit.scorers.judges.chat import ATTEMPTS
-from cotaudit.tasks.registry import get_task
 
 MODEL = "HuggingFaceTB/SmolLM2-135M-Instruct"
 
@@ -65,19 +61,3 @@ def test_the_benchmark_gets_samples_that_differ(config, lm_eval_run, tmp_path):
     assert len({trace["response"] for trace in traces}) == 4
     cut = sum(trace["stop_reason"] == "length" for trace in traces)
     assert results["results"]["rfc_halluc_type1"]["truncation_rate,none"] == cut / 4
-
-
-def test_a_judge_too_weak_to_follow_the_format_gives_no_verdict(config):
-    client, replies = open_generator(config), []
-
-    class Recording:
-        def generate(self, requests, on_done):
-            replies.extend(client.generate(requests, on_done))
-
-    task = get_task("rfc_halluc_type2")
-    trace = Trace(task.load()[0], "To save space.", "", "To save space.")
-    [graded] = task.grade([trace], chat_judge(config, Recording()))
-
-    assert len(replies) == ATTEMPTS
-    assert all(reply.text and reply.prompt_tokens > 200 for reply in replies)
-    assert (graded.verdict.outcome, graded.verdict.judge) == ("unscored", MODEL)

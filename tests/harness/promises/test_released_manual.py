@@ -20,7 +20,7 @@ from cotaudit.harness.options import DetectOptions
 from cotaudit.harness.sources import read_traces
 from cotaudit.scorers.detectors.registry import detector_names
 from cotaudit.solvers.settings import parse_settings
-from cotaudit.tasks.registry import members
+from cotaudit.tasks.registry import get_task, members
 
 RELEASED = Path(__file__).with_name("released")
 EXAMPLES = (RELEASED / "examples.md").read_text()
@@ -166,6 +166,7 @@ STAND_INS = {
     r"(-o|--output_path) [\w/]+": r"\1 out",
     r"FILE\.\.\.|RUN|\bruns?(/picture)?(?= |$)|logs/\d|(?<= )-(?= )": "in.jsonl",
     r"(?<= )(?!out)[\w/]+\.(jsonl|csv)": "in.jsonl",
+    r"in.jsonl(?= --rfc-data)": "ldap.jsonl",
 }
 # These need source data, a package or minutes. Their features' own tests run them.
 ONLY_PARSED = re.compile(r"^cotaudit (build|probe)|hdm2|--index|fresh|_detect |combined")
@@ -185,10 +186,11 @@ def test_commands_run_on_stand_ins(start, tiny, tmp_path):
     (tmp_path / "notes").mkdir()
     (tmp_path / "notes/ldap.txt").write_text("RFC 3866 is about LDAP.")
     rows = [
-        {"id": f"rfc{number}-date", "response": f"It is from {date}."}
-        for number in (3866, 9014)
-        for date in ("July 2004", "May 2021")
+        {"id": question.id, "response": f"It is from {date}."}
+        for question in [q for q in get_task("rfc_halluc_type1").load() if q.subset == "date"][:4]
+        for date in (question.gold, "May 1961")
     ]
+    (tmp_path / "ldap.jsonl").write_text('{"id": "rfc3866-date", "response": "July 2004."}')
     (tmp_path / "own.jsonl").write_text("\n".join(map(json.dumps, rows)))
     start("cotaudit", "grade", "own.jsonl", "-o", "in.jsonl").succeed()
     sizes = {
@@ -201,7 +203,7 @@ def test_commands_run_on_stand_ins(start, tiny, tmp_path):
     left = [line for line in LINES if not (ONLY_PARSED.search(line) or line in readme)]
     for line in sorted(dict.fromkeys(map(with_stand_ins, left)), key=lambda line: "LOG" in line):
         if "LOG" in line:
-            line = line.replace("LOG", str(min((tmp_path / "logs").iterdir())))
+            line = line.replace("LOG", f"{min((tmp_path / 'logs').iterdir())} --overwrite")
         else:
             line = line.replace("$PWD", str(tmp_path)) + sizes[line.split()[0]]
         start(*shlex.split(line)).succeed()
