@@ -163,6 +163,10 @@ def test_inspects_own_hf(form, weights, inspect):
     check(inspect("hf/local", model_args=arguments, max_tokens=LIMIT, max_connections=1))
 
 
+def limits(server):
+    return [body["max_tokens"] for body in server.requests if QUESTION.text in str(body)]
+
+
 MESSAGES = {
     "reasoning_content": lambda thought, answer: {"content": answer, "reasoning_content": thought},
     "reasoning": lambda thought, answer: {"content": answer, "reasoning": thought},
@@ -185,7 +189,7 @@ def test_servers_under_lm_eval(shape, backend, server, lm_eval):
     theirs = {"model": "m", "base_url": f"{server.url}/chat/completions"}
     arguments = {"config": server.config()} if backend == "cotaudit" else theirs
     check(lm_eval(backend, arguments, apply_chat_template=True))
-    assert {body["max_tokens"] for body in server.requests} == {REASONING_TOKENS}
+    assert limits(server) == [REASONING_TOKENS] * 4
 
 
 @pytest.mark.filterwarnings("ignore:Pydantic serializer")
@@ -198,7 +202,7 @@ def test_servers_under_inspect(shape, provider, server, inspect, monkeypatch):
         check(inspect(f"cotaudit/{server.config()}"))
     else:
         check(inspect("openai-api/own/m", model_base_url=server.url))
-    assert {body["max_tokens"] for body in server.requests} == {REASONING_TOKENS}
+    assert limits(server) == [REASONING_TOKENS] * 4
 
 
 @pytest.mark.parametrize("backend", ["cotaudit", "hf"])
