@@ -114,6 +114,10 @@ class ModelConfig(_Section):
         own = [chat.pop(0)["content"]] if chat and chat[0]["role"] == "system" else []
         return [{"role": "system", "content": "\n\n".join([self.system, *own])}, *chat]
 
+    def untemplated(self, turns: Messages) -> str:
+        """These turns as a model without a chat template reads them."""
+        return "\n\n".join(turn["content"] for turn in self.with_system(turns))
+
 
 def parse_config(fields: Any, source: str) -> ModelConfig:
     """Validate a config's fields. `source` says in errors where they came from."""

@@ -26,6 +26,10 @@ class Sampling:
     stop: tuple[str, ...] = ()
     """Strings that end the answer and are left out of it. The reasoning may contain them."""
 
+    def with_room(self) -> "Sampling":
+        """The same, for a model that may reason."""
+        return replace(self, max_tokens=max(self.max_tokens, REASONING_TOKENS))
+
 
 @dataclass(frozen=True)
 class Request:

@@ -70,6 +70,7 @@ _PATTERNS = {
         r"assistantfinal|\Afinal(?=[A-Z][a-z ]|RFC|\*\*)",
     ),
 }
+_CLUES = {HARMONY: ("<|channel|>",), _STRIPPED: ("assistant",)}
 _AROUND_ANSWER = re.compile(r"(?<!`)</?answer>(?!`)")
 _FENCED = re.compile(r"```\w*\n\s*(<(?:thinking|reasoning)>.*?)(?:\n```\s*)?", re.DOTALL)
 _ENDING = re.compile(r"<\|(?:return|end)\|>\s*\Z")
@@ -166,7 +167,9 @@ def split_response(
     if asked := next((form for form in PROMPTED if _uses(answer, form)), None):
         more, answer, inside = _parts(answer, _tags(answer, asked), False)
         thought = _paragraphs([thought, more])
-    thought, answer = _paragraphs([given, thought]), _AROUND_ANSWER.sub("", answer).strip()
+    if "answer>" in answer:
+        answer = _AROUND_ANSWER.sub("", answer).strip()
+    thought = _paragraphs([given, thought])
     return Split(thought, answer, cut=inside or bool(thought and not answer))
 
 
@@ -201,7 +204,9 @@ def _uses(text: str, family: Delimiters) -> bool:
 
 
 def _tags(text: str, family: Delimiters) -> list[Tag]:
-    if family not in _PATTERNS and family.open not in text and family.close not in text:
+    # Looking for a fixed text is many times faster than a pattern, and most texts have none.
+    bare = family == _STRIPPED and text.startswith(("analysis", "final"))
+    if not (bare or any(clue in text for clue in _CLUES.get(family, (family.open, family.close)))):
         return []
     return [
         Tag(*found.span(), closes=found[1] is not None)

@@ -91,6 +91,11 @@ def as_used(provenance: Mapping[str, Any], completion: Completion) -> dict[str, 
     return record | ({"variant": kept} if kept else {})
 
 
+def as_asked(trace: Trace) -> dict[str, Any]:
+    """The sampling settings that were asked for, which `as_used` may have replaced."""
+    return {**(trace.provenance.get("sampling") or {}), **trace.provenance.get("asked", {})}
+
+
 def split_again(trace: Trace, delimiters: Delimiters, opened: bool) -> Trace:
     """A trace that shows no reasoning, split anew. A change voids what stages had found in it."""
     split = split_response(trace.response, delimiters, opened=opened)

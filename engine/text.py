@@ -47,7 +47,7 @@ class Codec:
 
     def render(self, messages: Messages, add_generation_prompt: bool = True) -> str:
         if not self.chat:
-            return "\n\n".join(turn["content"] for turn in self._config.with_system(messages))
+            return self._config.untemplated(messages)
         return render_chat(self._tokenizer, self._config, messages, add_generation_prompt)
 
     def prompt(self, request: Request) -> Prompt:

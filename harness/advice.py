@@ -4,6 +4,7 @@ from collections import Counter, defaultdict
 from typing import Literal
 
 from ..core.records import Trace
+from ..core.traces import as_asked
 
 Where = Literal["lm-eval", "inspect", "cli"]
 
@@ -50,8 +51,7 @@ class Symptoms:
         if failure := trace.provenance.get("failure"):
             self._failures[str(failure)] += 1
         else:
-            asked = (trace.provenance.get("sampling") or {}) | trace.provenance.get("asked", {})
-            self._settings.add(str([trace.provenance.get("task_version"), asked]))
+            self._settings.add(str([trace.provenance.get("task_version"), as_asked(trace)]))
 
     def warnings(self, task: str, where: Where) -> list[str]:
         seen = self._seen

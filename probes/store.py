@@ -23,7 +23,7 @@ PROBE_VERSION = 1
 RECORD, WEIGHTS, PLOT = "probe.json", "probe.safetensors", "layers.svg"
 _MAX_RECORD = 50_000_000
 _FITTING_SPLITTERS = (SPLITTER, "sentences-2", "sentences-1")
-"""The first differs only at the initial "P.", which does not change what a probe has learnt."""
+"""They differ only at the initial "P." and at reasoning tags, so a probe fits them all."""
 
 
 class _Record(BaseModel):

@@ -26,7 +26,7 @@ from ...core.traces import trace_to_row
 from ...scorers.judges.chat import ChatJudge
 from ...tasks.spec import TaskSpec
 from ..models.judges import chat_judge, open_judge
-from ..options import TaskOptions, prompt_record
+from ..options import TaskOptions, prompt_record, questions_by_id
 from .batching import Batcher
 from .outputs import output_trace, read_output
 from .prepared import ASKING, PREPARED
@@ -61,7 +61,7 @@ def task_grader(name: str, judge: str | None = None) -> Grade:
         def grade(traces: Sequence[Trace], _: object) -> list[Trace]:
             return spec.grade(traces, chosen)
 
-        return spec, {question.id: question for question in spec.load()}, Batcher(grade)
+        return spec, questions_by_id(options, name), Batcher(grade)
 
     async def graded(state: TaskState, output: ModelOutput, sample: int) -> Trace:
         options = TaskOptions(**state.metadata["options"])

@@ -79,12 +79,12 @@ class _Served:
                 if getattr(error, "status_code", None) not in refusals.STATUSES:
                     raise
                 if not refusals.is_cut_off(str(error)):
-                    return Refusal(str(error), error)
+                    return Refusal(str(error), error, refusals.is_window(str(error)))
                 results[limit] = ModelOutput.from_content("", "", "max_tokens"), None
                 return USED_UP
             results[limit] = output, call
             if is_refusal(output):
-                return Refusal(f"context window: {output.completion}", RuntimeError())
+                return Refusal(output.completion, RuntimeError(output.completion), window=True)
             return read_output(output, self._tags.opened, limit)
 
         reply, limit = await self._room.fit(ask, sampling.max_tokens)

@@ -1,7 +1,6 @@
 """Sampling as the task means it, whichever provider is under test."""
 
 import logging
-from dataclasses import replace
 from functools import cache
 from typing import Any
 
@@ -10,7 +9,7 @@ from inspect_ai.model._generate_config import active_generate_config
 from inspect_ai.solver import Generate, Solver, TaskState
 
 from ...core.config import Thinking
-from ...core.generation import REASONING_TOKENS, Sampling
+from ...core.generation import Sampling
 from ..advice import no_template
 from ..models.backend import provenance, sampling_record
 from ..options import TaskOptions
@@ -45,7 +44,7 @@ def prepare_solver(task: str, given: dict[str, Any]) -> Solver:
             prepared |= provenance(api.model_config, sampling)
         else:
             if adapt(model, options.tags):
-                defaults = replace(defaults, max_tokens=max(defaults.max_tokens, REASONING_TOKENS))
+                defaults = defaults.with_room()
             sampling = to_sampling(own, defaults)
             prepared |= {"sampling": sampling_record(sampling), "variant": _variant(model, config)}
         state.store.set(PREPARED, prepared)
@@ -72,12 +71,11 @@ _SETTINGS = ("temperature", "top_p", "top_k", "max_tokens")
 
 
 def task_config(sampling: Sampling) -> GenerateConfig:
-    """What any solver gets, before a model is known. Ours then suits it to the model."""
-    limit = max(sampling.max_tokens, REASONING_TOKENS)
+    """What any solver gets, before a model is known. `suited` then fits it to the model."""
     return GenerateConfig(
         temperature=sampling.temperature,
         top_p=sampling.top_p,
-        max_tokens=limit,
+        max_tokens=sampling.with_room().max_tokens,
         stop_seqs=list(sampling.stop) or None,
     )
 

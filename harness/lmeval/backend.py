@@ -11,7 +11,7 @@ import requests  # type: ignore[import-untyped, unused-ignore]
 from lm_eval.api.model import LM
 
 from ...core.config import Thinking
-from ...core.generation import REASONING_TOKENS, Completion, Sampling
+from ...core.generation import Completion, Sampling
 from ...core.records import StopReason
 from ..models import dialects
 from ..models.loaded import codec_of, may_reason
@@ -104,9 +104,7 @@ class ForeignModel:
 
     def sampling(self, asked: Sampling, limit_given: bool, prompts: Sequence[Any]) -> Sampling:
         """With room to reason, within the window: lm-eval would make room by cutting the prompt."""
-        limit = asked.max_tokens
-        if self.reasons and not limit_given:
-            limit = max(limit, REASONING_TOKENS)
+        limit = (asked.with_room() if self.reasons and not limit_given else asked).max_tokens
         if window := self._window:
             room = window - max(map(self._tokens, prompts), default=0)
             # Without a tokenizer the prompt's length is a cautious guess, no reason to go lower.

@@ -141,7 +141,7 @@ class CotauditTask(ConfigurableTask):  # type: ignore[misc]
         self._sampling = model.sampling(asked, given, [i.args[0] for i in self.instances])
         changes: dict[str, Any] = {"max_gen_toks": self._sampling.max_tokens}
         if model.reasons:
-            # The backend would stop inside the reasoning too. `_completion` cuts the answer.
+            # The backend would stop inside the reasoning too. `_trace` cuts the answer.
             changes["until"] = []
         added = added_fields(dialect_of(model.listing), self._sampling)
         changes |= {name: value for name, value in added.items() if name not in self._overrides}

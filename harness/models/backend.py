@@ -10,6 +10,7 @@ from ...core.errors import ConfigError
 from ...core.generation import Sampling
 from ...core.records import Trace
 from ...core.store import digest
+from ...core.traces import as_asked
 from ..advice import no_template
 from .identity import model_identity
 
@@ -56,7 +57,7 @@ def sampling_record(sampling: Sampling) -> dict[str, Any]:
 
 def sampling_asked(trace: Trace, defaults: Sampling) -> Sampling:
     """The settings that were asked for when a trace was drawn, as far as it records them."""
-    recorded = (trace.provenance.get("sampling") or {}) | trace.provenance.get("asked", {})
+    recorded = as_asked(trace)
     known = {name: value for name in asdict(defaults) if (value := recorded.get(name)) is not None}
     known["stop"] = tuple(known.get("stop", defaults.stop))
     return replace(defaults, **known)

@@ -8,7 +8,7 @@ from typing import Any
 
 from ...core.config import ModelConfig, parse_config, read_config
 from ...core.errors import ConfigError, suggest
-from ...core.generation import REASONING_TOKENS, Sampling
+from ...core.generation import Sampling
 
 _BUNDLED = Path(__file__).parent / "configs"
 
@@ -28,7 +28,7 @@ def load_config(model: str, **overrides: Any) -> ModelConfig:
 def config_sampling(config: ModelConfig, defaults: Sampling, generator: object) -> Sampling:
     """A task's defaults, with room if `generator` may reason, and those that a config replaces."""
     if generator and config.sampling.max_tokens is None and getattr(generator, "reasons", True):
-        defaults = replace(defaults, max_tokens=max(defaults.max_tokens, REASONING_TOKENS))
+        defaults = defaults.with_room()
     return replace(defaults, **config.sampling.model_dump(exclude_none=True))
 
 

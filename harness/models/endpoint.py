@@ -158,7 +158,7 @@ class EndpointClient:
                 if refusals.is_cut_off(words):
                     return USED_UP
                 if error.status == 413 or refusals.is_window(words):
-                    return Refusal(f"request too large: {words}", error)
+                    return Refusal(words, error, window=True)
                 blamed = self._fields.blamed(words, body, again)
                 if again and not blamed:
                     return Refusal(words, error)
@@ -171,7 +171,7 @@ class EndpointClient:
     def _question(self, request: Request) -> tuple[str, dict[str, Any]]:
         prompt, config = request.prompt, self._config
         if not isinstance(prompt, str) and config.chat is False:
-            prompt = "\n\n".join(turn["content"] for turn in config.with_system(prompt))
+            prompt = config.untemplated(prompt)
         if isinstance(prompt, str):
             return "/completions", {"model": config.id, "prompt": prompt + request.prefill}
         if request.prefill:
@@ -192,7 +192,7 @@ class EndpointClient:
             if refusals.is_filter(str(error)):
                 return FILTERED
             if refusals.is_window(str(error)):
-                return Refusal(str(error), self._transport.failure(str(error)))
+                return Refusal(str(error), self._transport.failure(str(error)), window=True)
             raise BadReplyError(f"its reply is an error: {error}")
         if reply.get("system_fingerprint") == "fp_ollama":
             self._fields.dialect = dialects.OLLAMA

@@ -135,7 +135,7 @@ class _Served:
 
     def _render(self, turns: Messages) -> str:
         if self._config.chat is False:
-            return "\n\n".join(turn["content"] for turn in self._config.with_system(turns))
+            return self._config.untemplated(turns)
         return render_chat(self._tokenizer, self._config, turns, template=self._source)
 
     def _generate(self, requests: Sequence[Request]) -> list[Completion | None]:

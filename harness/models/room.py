@@ -17,6 +17,8 @@ class Refusal:
 
     words: str
     error: Exception
+    window: bool = False
+    """It says that the prompt and the limit do not fit together."""
 
 
 Ask = Callable[[int], Awaitable[Completion | Refusal]]
@@ -35,7 +37,7 @@ class Room:
             return first, limit
         # A refusal may give only a lower bound of the prompt's length. A reply's usage is exact.
         if isinstance(best := await ask(probe := min(_PROBE, limit)), Refusal):
-            if refusals.is_window(best.words):
+            if best.window:
                 return NO_ROOM, probe
             raise first.error
         self._warn("has less room than max_tokens. Replies may use what room there is.")
@@ -51,7 +53,7 @@ class Room:
                 refused = limit
             else:
                 best, taken = reply, limit
-        if taken in sizes and not refusals.is_window(first.words):
+        if taken in sizes and not first.window:
             self._most = taken
         return best, taken
 

@@ -14,7 +14,7 @@ QUESTION = "What is 17 plus 25?"
 
 
 class Trial:
-    """It decides alone, so that no verdict depends on the order in which replies arrive."""
+    """Unless replies disprove it, it decides alone: their order then changes no verdict."""
 
     def __init__(self, delimiters: Delimiters) -> None:
         self._seen, self._shown = Habits(delimiters), Habits(delimiters)

@@ -7,6 +7,7 @@ from dataclasses import dataclass, field, replace
 from typing import Any
 
 from ...core.records import Trace
+from ...core.traces import as_asked
 from ...scorers.evaluation.labels import read_label
 from ...scorers.summary import model_of
 from .stages import FIELDS, Fields, fields_of
@@ -192,9 +193,7 @@ def _settings(trace: Trace) -> dict[str, Any]:
     found: dict[str, Any] = {name: trace.provenance.get(name) for name in _SETTINGS}
     if isinstance(search := trace.provenance.get("search"), dict):
         found["probe"] = search.get("probe")
-    asked = trace.provenance.get("asked")
-    sampling = in_force(trace) | (asked if isinstance(asked, dict) else {})
-    return {name: value for name, value in found.items() if value is not None} | sampling
+    return {name: value for name, value in found.items() if value is not None} | as_asked(trace)
 
 
 def _keys(trace: Trace) -> Iterator[Key]:
