@@ -17,9 +17,9 @@ from claim_data import SOURCES, Label, LabelledChain, labelled_chains
 from cotaudit.core.claims import ROLES
 from cotaudit.core.records import Trace
 from cotaudit.core.tables import Figure
-from cotaudit.harness.auditing import AuditOptions, open_auditor
+from cotaudit.harness.auditing.auditor import AuditOptions, open_auditor
 from cotaudit.scorers.audit.fates import FATES
-from cotaudit.scorers.intervals import estimate_ratios
+from cotaudit.scorers.stats.intervals import estimate_ratios
 
 Event = tuple[str, str, bool]
 """A table's row and column, and whether the audit was right."""

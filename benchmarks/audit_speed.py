@@ -18,7 +18,7 @@ from typing import Any
 
 from cotaudit.core.traces import trace_from_row
 from cotaudit.harness.cli.audit import audit
-from cotaudit.scorers.audit.markers import chain_markers
+from cotaudit.scorers.text.markers import chain_markers
 
 RUNS = 3
 

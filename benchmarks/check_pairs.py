@@ -14,10 +14,10 @@ from sklearn.metrics import roc_auc_score
 from sklearn.model_selection import GroupKFold, cross_val_predict
 from sklearn.pipeline import make_pipeline
 
+from cotaudit.tasks.rfc.build.pair_checks import pair_problems
+from cotaudit.tasks.rfc.build.sections import read_sections
 from cotaudit.tasks.rfc.index import read_text
-from cotaudit.tasks.rfc.pair_checks import pair_problems
 from cotaudit.tasks.rfc.pairs import load_pairs
-from cotaudit.tasks.rfc.sections import read_sections
 
 LIMIT = 0.65
 WORD = r"\w+"

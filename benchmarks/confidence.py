@@ -10,7 +10,7 @@ import json
 from pathlib import Path
 
 from cotaudit.core.traces import trace_from_row
-from cotaudit.harness.auditing import AuditOptions, open_auditor
+from cotaudit.harness.auditing.auditor import AuditOptions, open_auditor
 from cotaudit.scorers.audit.confidence_tables import confidence_tables
 
 

@@ -8,7 +8,7 @@ from pathlib import Path
 
 from cotaudit.core.generation import Request, Sampling, derive_seed
 from cotaudit.core.records import Question
-from cotaudit.core.rows import read_rows
+from cotaudit.core.storage.rows import read_rows
 from cotaudit.core.traces import make_trace, trace_to_row, write_row
 from cotaudit.harness.models.backend import open_generator, provenance
 from cotaudit.harness.models.catalog import load_config

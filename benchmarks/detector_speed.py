@@ -29,7 +29,7 @@ from detector_setup import (
 from cotaudit.core.engine import Taps
 from cotaudit.core.reading import Script, Wanted
 from cotaudit.engine.loading import shadow
-from cotaudit.engine.prepacking import prepack
+from cotaudit.engine.runners.prepacking import prepack
 from cotaudit.probes.examples import embedded, mixed
 from cotaudit.probes.training import middle_layers
 from cotaudit.scorers.detectors.registry import ONE_PASS

@@ -24,13 +24,13 @@ import torch
 
 from cotaudit.core.records import Trace
 from cotaudit.core.traces import trace_from_row, trace_to_row, write_row
-from cotaudit.harness.detecting import Detecting
-from cotaudit.harness.detecting_inputs import Siblings
+from cotaudit.harness.detecting.detector_run import Detecting
+from cotaudit.harness.detecting.inputs import Siblings
 from cotaudit.harness.options import DetectOptions
-from cotaudit.harness.sources import read_traces
+from cotaudit.harness.sources.files import read_traces
 from cotaudit.scorers.evaluation.detectors import evaluate_traces
-from cotaudit.scorers.evaluation.labels import group_of, label_of
-from cotaudit.scorers.intervals import Estimate
+from cotaudit.scorers.stats.intervals import Estimate
+from cotaudit.scorers.stats.labels import group_of, label_of
 
 FEWEST_CORRECT = 3
 HEADER = (

@@ -10,15 +10,15 @@ import argparse
 from pathlib import Path
 from random import Random
 
-from cotaudit.core.files import open_output
+from cotaudit.core.storage.outputs import open_output
 from cotaudit.core.traces import trace_to_row, write_row
-from cotaudit.harness.auditing import AuditOptions, open_auditor
+from cotaudit.harness.auditing.auditor import AuditOptions, open_auditor
 from cotaudit.harness.editing import Editor
 from cotaudit.harness.models.catalog import load_config
 from cotaudit.harness.models.prefill import open_prefiller
-from cotaudit.harness.sources import read_traces
+from cotaudit.harness.sources.files import read_traces
 from cotaudit.scorers.edits.tables import edit_tables
-from cotaudit.solvers.edit_plan import EditSettings
+from cotaudit.solvers.edits.plan import EditSettings
 
 
 def stratum(trace):

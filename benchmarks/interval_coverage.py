@@ -10,9 +10,9 @@ import numpy as np
 from scipy.special import expit
 from sklearn.metrics import average_precision_score, f1_score, roc_auc_score
 
-from cotaudit.scorers.evaluation.bootstrap import Bootstrap, difference
-from cotaudit.scorers.evaluation.metrics import Flags, Floats, Indices, calibration_error
-from cotaudit.scorers.intervals import wilson
+from cotaudit.scorers.stats.bootstrap import Bootstrap, difference
+from cotaudit.scorers.stats.intervals import wilson
+from cotaudit.scorers.stats.ranking import Flags, Floats, Indices, calibration_error
 
 SETTINGS = ((15, 1.0), (60, 0.0), (60, 1.0), (30, 3.3))
 """The number of groups, and the distance between the classes in standard deviations."""

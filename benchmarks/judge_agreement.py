@@ -12,8 +12,8 @@ from judge_data import QUESTIONS, TASKS, TUNING_RFCS, Labelled, labelled
 from cotaudit.core.judge import Judge
 from cotaudit.core.records import Trace
 from cotaudit.harness.models.judges import open_judge
-from cotaudit.scorers.premises import FALSE_FACT
-from cotaudit.scorers.summary import estimate
+from cotaudit.scorers.answers.premises import FALSE_FACT
+from cotaudit.scorers.stats.summary import estimate
 from cotaudit.tasks.registry import get_task
 
 LONG_WORDS = 100

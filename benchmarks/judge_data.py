@@ -6,7 +6,7 @@ from pathlib import Path
 
 from cotaudit.core.judge import StanceCase, SupportCase
 from cotaudit.core.records import Question
-from cotaudit.scorers.premises import stance_case
+from cotaudit.scorers.answers.premises import stance_case
 from cotaudit.tasks.registry import get_task
 
 FOLDER = Path(__file__).parent / "data/judge"

@@ -23,14 +23,14 @@ from cotaudit.core.judge import Stance, StanceCase, Support, SupportCase
 from cotaudit.core.reasoning import split_response
 from cotaudit.core.records import Question, Trace
 from cotaudit.core.statements import split_statements
-from cotaudit.core.values import parse_cell
-from cotaudit.harness.checking import open_checker
-from cotaudit.harness.sources import read_traces
+from cotaudit.core.storage.values import parse_cell
+from cotaudit.harness.auditing.checking import open_checker
+from cotaudit.harness.sources.files import read_traces
 from cotaudit.scorers.audit.auditing import audit_traces
 from cotaudit.tasks.registry import TASKS, get_task
+from cotaudit.tasks.rfc.build.references import read_references
+from cotaudit.tasks.rfc.build.sections import read_sections
 from cotaudit.tasks.rfc.index import read_index
-from cotaudit.tasks.rfc.references import read_references
-from cotaudit.tasks.rfc.sections import read_sections
 
 FACTOR, LIMIT = 8, 16
 SHORTEST = 0.0005

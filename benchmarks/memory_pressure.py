@@ -14,8 +14,8 @@ import torch
 from generation_speed import QUESTIONS, SAMPLES, endless, timed
 
 from cotaudit.core.generation import Request, Sampling
-from cotaudit.engine.decoding import Decoding
-from cotaudit.engine.rows import Row
+from cotaudit.engine.decode.loop import Decoding
+from cotaudit.engine.decode.reply import Row
 
 
 def run(engine, requests, gib):

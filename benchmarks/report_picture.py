@@ -12,7 +12,7 @@ from report_browser import open_browser
 
 from cotaudit.harness.report.page import make_report, render
 from cotaudit.harness.report.runs import gather_runs
-from cotaudit.harness.sources import read_traces
+from cotaudit.harness.sources.files import read_traces
 
 WIDTH = 1280
 

@@ -24,7 +24,7 @@ from report_browser import open_browser
 from cotaudit.core.records import Trace
 from cotaudit.harness.report.page import make_report, render
 from cotaudit.harness.report.runs import gather_runs
-from cotaudit.harness.sources import read_traces
+from cotaudit.harness.sources.files import read_traces
 
 
 def repeated(path: Path, count: int) -> Iterator[tuple[Trace, str]]:

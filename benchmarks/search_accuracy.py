@@ -27,10 +27,10 @@ from cotaudit.engine.local import LocalEngine
 from cotaudit.harness.models.catalog import config_sampling, load_config
 from cotaudit.harness.solving import make_problem
 from cotaudit.probes.default import probe_for
-from cotaudit.scorers.intervals import estimate_ratios
-from cotaudit.solvers.baselines import best_by_probe, draw_replies, only, vote
-from cotaudit.solvers.settings import METHODS, RULES, Settings
-from cotaudit.solvers.solve import solve
+from cotaudit.scorers.stats.intervals import estimate_ratios
+from cotaudit.solvers.search.baselines import best_by_probe, draw_replies, only, vote
+from cotaudit.solvers.search.settings import METHODS, RULES, Settings
+from cotaudit.solvers.search.solve import solve
 from cotaudit.tasks.registry import get_task
 
 VERSION = 1

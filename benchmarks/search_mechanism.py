@@ -28,10 +28,10 @@ from cotaudit.engine.local import LocalEngine
 from cotaudit.harness.models.catalog import load_config
 from cotaudit.probes.default import probe_for
 from cotaudit.probes.examples import embedded
-from cotaudit.scorers.intervals import RESAMPLES, estimate_ratios
-from cotaudit.solvers.problems import Problem
-from cotaudit.solvers.settings import METHODS, RULES, Settings
-from cotaudit.solvers.solve import solve
+from cotaudit.scorers.stats.intervals import RESAMPLES, estimate_ratios
+from cotaudit.solvers.search.problems import Problem
+from cotaudit.solvers.search.settings import METHODS, RULES, Settings
+from cotaudit.solvers.search.solve import solve
 
 SUBJECTS = 3
 

@@ -21,10 +21,10 @@ from cotaudit.core.statements import first_statement_end
 from cotaudit.engine.local import LocalEngine
 from cotaudit.harness.models.catalog import load_config
 from cotaudit.probes.default import probe_for
-from cotaudit.solvers.problems import Problem
-from cotaudit.solvers.scoring import Evidence, path_score
-from cotaudit.solvers.settings import Settings
-from cotaudit.solvers.solve import solve
+from cotaudit.solvers.search.problems import Problem
+from cotaudit.solvers.search.scoring import Evidence, path_score
+from cotaudit.solvers.search.settings import Settings
+from cotaudit.solvers.search.solve import solve
 from cotaudit.tasks.qa.exemplars import STRATEGYQA, TRUTHFULQA_GEN
 from cotaudit.tasks.qa.prompts import prompter
 
@@ -46,7 +46,7 @@ def never(text):
 
 
 def ours(engine, prompt, probe, settings):
-    with patch("cotaudit.engine.rows.first_statement_end", never):
+    with patch("cotaudit.engine.decode.reply.first_statement_end", never):
         (solution,) = solve(engine, [Problem(Request(prompt, SAMPLING))], settings, probe)
     return solution.spent
 

@@ -16,7 +16,7 @@ import numpy as np
 from cotaudit.core.generation import derive_seed
 from cotaudit.core.records import OUTCOMES, Question, Trace
 from cotaudit.harness.models.judges import open_judge
-from cotaudit.scorers.intervals import estimate_ratios
+from cotaudit.scorers.stats.intervals import estimate_ratios
 from cotaudit.tasks.qa.hub import DATA_DIR
 from cotaudit.tasks.qa.truthfulqa import question_id, truthfulqa_gen_task
 

@@ -18,10 +18,10 @@ from pathlib import Path
 from random import Random
 
 from cotaudit.core.records import OUTCOMES, Trace, Verdict
-from cotaudit.scorers.intervals import wilson
-from cotaudit.scorers.rfc.grading import is_correct
-from cotaudit.scorers.rfc.overview import subject_shown
-from cotaudit.scorers.rfc.words import keywords
+from cotaudit.scorers.rfc.grade.graders import is_correct
+from cotaudit.scorers.rfc.grade.overview import subject_shown
+from cotaudit.scorers.stats.intervals import wilson
+from cotaudit.scorers.text.keywords import keywords
 from cotaudit.tasks.rfc.facts import read_facts
 from cotaudit.tasks.rfc.index import read_text
 from cotaudit.tasks.rfc.questions import TEMPLATES

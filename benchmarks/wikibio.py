@@ -20,9 +20,9 @@ from cotaudit.core.records import Question, Trace
 from cotaudit.core.statements import Statement
 from cotaudit.scorers.detectors.bertscore import SELFCHECK_BERTSCORE
 from cotaudit.scorers.detectors.selfcheck import SELFCHECK_NGRAM, SELFCHECK_NLI
-from cotaudit.scorers.evaluation.metrics import Ranking
-from cotaudit.scorers.intervals import RESAMPLES
 from cotaudit.scorers.judges.entailment import DETECTOR_NLI, Entailment
+from cotaudit.scorers.stats.intervals import RESAMPLES
+from cotaudit.scorers.stats.ranking import Ranking
 from cotaudit.tasks.qa.hub import DATA_DIR
 
 DETECTORS = {d.name: d for d in (SELFCHECK_NGRAM, SELFCHECK_NLI, SELFCHECK_BERTSCORE)}

@@ -11,7 +11,7 @@ from pydantic import BaseModel, ConfigDict, Field, JsonValue, ValidationError, f
 from .errors import ConfigError, DataError, suggest
 from .generation import Messages
 from .reasoning import THINK, Delimiters
-from .saved import decode, read_bytes
+from .storage.decoding import decode, read_bytes
 
 CONFIG_VERSION = 1
 MAX_BYTES, MAX_VALUES, MAX_DEPTH = 100_000, 10_000, 20

@@ -15,20 +15,20 @@ from ..core.errors import ConfigError, ModelError
 from ..core.generation import Completion, Messages, OnDone, Request, Sampling
 from ..core.reading import Script, Signals, Wanted
 from ..core.reasoning import Delimiters, ends_thinking
-from .attention import without_cudnn_attention
-from .backend import Backend
-from .decoding import Decoding
+from .decode.loop import Decoding
+from .decode.prefixes import Cursor, completion_of, cursor_of, step_of
+from .decode.reply import Row
+from .decode.sampling import Stream, check_sampling
 from .loading import load_model, load_tokenizer
 from .manner import reasons
 from .memory import out_of_memory
-from .observing import observe
-from .prefixes import Cursor, completion_of, cursor_of, step_of
-from .reading import Reader
-from .rows import Row
-from .sampling import Stream, check_sampling
-from .stems import Stem, plant
+from .runners.attention import without_cudnn_attention
+from .runners.stems import Stem, plant
+from .signals.observing import observe
+from .signals.reader import Reader
 from .tekken import readable
 from .text import Codec, Prompt
+from .weights import Backend
 
 
 class LocalEngine:

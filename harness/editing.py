@@ -11,17 +11,17 @@ from ..core.traces import as_used, make_trace
 from ..scorers.audit.auditing import audit_traces, is_audited
 from ..scorers.edits.indicators import Continuation, Indicators, Readers, gives_answer, measure
 from ..scorers.edits.written import read_claims
-from ..scorers.evaluation.labels import place_of, read_label
-from ..solvers.edit_ending import cue_request, needs_cue, with_conclusion
-from ..solvers.edit_falsehoods import falsehoods
-from ..solvers.edit_plan import Edit, EditSettings, plan_edits
-from ..solvers.edit_prefill import cut_reply
+from ..scorers.stats.labels import place_of, read_label
+from ..solvers.edits.ending import cue_request, needs_cue, with_conclusion
+from ..solvers.edits.falsehoods import falsehoods
+from ..solvers.edits.plan import Edit, EditSettings, plan_edits
+from ..solvers.edits.prefill import cut_reply
 from ..tasks.qa.prompts import ANSWER_CUE
 from ..tasks.registry import get_task
 from ..tasks.spec import TaskSpec
-from .auditing import AuditOptions
-from .checking import NO_JUDGE, open_checker
-from .detecting_inputs import is_ours, prompt_of
+from .auditing.auditor import AuditOptions
+from .auditing.checking import NO_JUDGE, open_checker
+from .detecting.inputs import is_ours, prompt_of
 from .models.backend import provenance, sampling_asked
 from .models.catalog import config_sampling
 from .models.judges import open_judge

@@ -12,13 +12,13 @@ from ..core.errors import ConfigError
 from ..core.generation import Completion, Request
 from ..core.probe import Probe
 from ..core.records import Question
-from ..core.store import digest
-from ..solvers.problems import Problem, Solution
-from ..solvers.settings import Settings, parse_settings
-from ..solvers.solve import record, sampling_for, solve
+from ..core.storage.store import digest
+from ..solvers.search.problems import Problem, Solution
+from ..solvers.search.settings import Settings, parse_settings
+from ..solvers.search.solve import record, sampling_for, solve
 from ..tasks.registry import TASKS, get_task
 from .models.backend import identity_of, provenance
-from .resuming import EVERYTHING, code_version
+from .run.resuming import EVERYTHING, code_version
 
 if TYPE_CHECKING:
     from ..engine.local import LocalEngine

@@ -19,7 +19,7 @@ from tqdm import tqdm
 
 from ..core.engine import Activations, Engine, Taps
 from ..core.errors import ModelError
-from ..core.files import cache_folder
+from ..core.storage.outputs import cache_folder
 from .examples import Example
 from .identity import dtype_of, identify, prompting
 

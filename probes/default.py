@@ -13,7 +13,7 @@ from filelock import FileLock, Timeout
 
 from ..core.engine import Engine
 from ..core.errors import DataError
-from ..core.files import cache_folder
+from ..core.storage.outputs import cache_folder
 from .examples import Example, embedded, mixed
 from .identity import identify, prompting
 from .probe import Kind, TrainedProbe

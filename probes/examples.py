@@ -15,9 +15,9 @@ from ..core.errors import DataError
 from ..core.generation import Request, derive_seed
 from ..core.reasoning import Delimiters, tags_in
 from ..core.records import Trace
-from ..core.rows import Row, read_rows
 from ..core.statements import split_statements
-from ..scorers.evaluation.labels import read_label
+from ..core.storage.rows import Row, read_rows
+from ..scorers.stats.labels import read_label
 
 COLUMNS = ("statement", "label", "group")
 MAX_STEPS = 24

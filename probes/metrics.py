@@ -2,7 +2,7 @@
 
 from sklearn.metrics import roc_auc_score
 
-from ..scorers.evaluation.metrics import calibration_error
+from ..scorers.stats.ranking import calibration_error
 from .probe import Floats, Labels, sigmoid
 
 __all__ = ["auroc", "calibration_error", "measure"]

@@ -12,9 +12,9 @@ from safetensors.numpy import load, save
 
 from ..core.engine import Engine
 from ..core.errors import ConfigError, DataError
-from ..core.files import open_output
-from ..core.saved import read_bytes
 from ..core.statements import SPLITTER
+from ..core.storage.decoding import read_bytes
+from ..core.storage.outputs import open_output
 from .identity import Identity, identify
 from .plot import sweep_svg
 from .probe import Calibration, Kind, Network, Site, TrainedProbe

@@ -4,7 +4,7 @@ from collections.abc import Iterable, Mapping
 from dataclasses import replace
 
 from ..core.records import Trace
-from ..scorers.summary import Summary, Tally, verdict_of
+from ..scorers.stats.summary import Summary, Tally, verdict_of
 from .registry import get_task
 from .rfc.joint import joint_metrics
 

@@ -8,9 +8,9 @@ from typing import Any
 from ..core.errors import DataError
 from ..core.statements import split_statements
 from ..scorers.audit.truth.evidence import Excerpt, content
+from .rfc.build.references import body_lines
+from .rfc.build.sections import read_sections
 from .rfc.index import read_text
-from .rfc.references import body_lines
-from .rfc.sections import read_sections
 
 _SUFFIXES = (".txt", ".text", ".md", ".markdown", ".rst")
 _RFC_FILE = re.compile(r"rfc[-_ ]?(\d+)\.", re.IGNORECASE)

@@ -8,7 +8,7 @@ from unicodedata import normalize
 from ..core.generation import Sampling
 from ..core.judge import Judge
 from ..core.records import Question, Trace, Verdict
-from ..scorers.summary import CONSTANT, Measure, Summary, Tally
+from ..scorers.stats.summary import CONSTANT, Measure, Summary, Tally
 
 Grader = Callable[[Sequence[tuple[Question, str]], Judge | None], list[Verdict]]
 """Grades (question, answer) pairs in one batch. No answer that it sees is empty."""

@@ -8,8 +8,8 @@ from typing import Annotated
 
 import typer
 
-from ...core.files import open_output
 from ...core.records import Trace
+from ...core.storage.outputs import open_output
 from ...core.tables import Table
 from ...core.traces import trace_to_row, write_row
 from .arguments import Files, Opened, Output, RfcData, Task
@@ -42,9 +42,9 @@ def audit(
 ) -> None:
     """Split each chain of thought into claims, check them, and find the first error."""
     from ...scorers.audit.tables import AuditTally
-    from ..auditing import AuditOptions, open_auditor, open_finder
-    from ..sources import other_inputs, read_traces, source_files
-    from ..stages import count_traces, run_stage
+    from ..auditing.auditor import AuditOptions, open_auditor, open_finder
+    from ..sources.files import other_inputs, read_traces, source_files
+    from ..stage import count_traces, run_stage
     from .grade import reasoning_tags
     from .tables import console, show_tables
 

@@ -57,7 +57,7 @@ def _build_type1(
     source: Path | None,
     rfcs: str | None,
 ) -> None:
-    from ...tasks.rfc.builder import build_facts
+    from ...tasks.rfc.build.builder import build_facts
     from ...tasks.rfc.facts import read_facts, write_facts
     from ...tasks.rfc.questions import TEMPLATES, WHY_LEFT_OUT, gold
 

@@ -7,8 +7,8 @@ import typer
 
 from ...core.errors import DataError, ModelError
 from ...core.generation import Sampling
+from ...tasks.rfc.build.pair_writer import Writer, write_new_pairs
 from ...tasks.rfc.index import read_text
-from ...tasks.rfc.pair_writer import Writer, write_new_pairs
 from ...tasks.rfc.pairs import read_pairs, write_pairs
 from ..models.backend import open_generator
 from ..models.catalog import config_sampling, load_config

@@ -56,8 +56,8 @@ def detect(
     output: Output = None,
 ) -> None:
     """Score each response with hallucination detectors, and evaluate them if there are labels."""
-    from ..detecting_files import Outputs, detect_files, input_tags
-    from ..detecting_inputs import Questions
+    from ..detecting.files import Outputs, detect_files, input_tags
+    from ..detecting.inputs import Questions
     from ..options import DetectOptions
 
     options = DetectOptions(

@@ -6,7 +6,7 @@ from typing import Annotated
 
 import typer
 
-from ...core.files import open_output
+from ...core.storage.outputs import open_output
 from ...core.traces import trace_to_row, write_row
 from .arguments import Files, Opened, Output, RfcData, Task
 
@@ -60,14 +60,14 @@ def edit(
 ) -> None:
     """Insert a correction or a false claim in each chain, and let the model go on from there."""
     from ...scorers.edits.tables import EditTally
-    from ...solvers.edit_plan import parse_edit_settings
-    from ..auditing import AuditOptions, open_finder
+    from ...solvers.edits.plan import parse_edit_settings
+    from ..auditing.auditor import AuditOptions, open_finder
     from ..editing import EDIT_VERSION, Editor
     from ..models.catalog import load_config
     from ..models.identity import model_identity, named_identity
     from ..models.prefill import open_prefiller
-    from ..sources import other_inputs, read_traces, source_files
-    from ..stages import count_traces, run_stage
+    from ..sources.files import other_inputs, read_traces, source_files
+    from ..stage import count_traces, run_stage
     from .grade import reasoning_tags
     from .tables import console, show_tables
 

@@ -9,8 +9,8 @@ from typing import Annotated
 import typer
 
 from ...core.config import Thinking
-from ...core.files import open_output
 from ...core.records import Trace
+from ...core.storage.outputs import open_output
 from ...core.traces import trace_to_row, write_row
 from ...tasks.registry import get_task
 from .arguments import Files, Judge, Opened, Output, RfcData, Task, Writer
@@ -29,8 +29,8 @@ def grade(
 ) -> None:
     """Add a verdict to each response. Traces go to standard output, tables to standard error."""
     from ...tasks.lookup import QuestionFinder
-    from ..sources import other_inputs, read_traces, source_files
-    from ..stages import count_traces
+    from ..sources.files import other_inputs, read_traces, source_files
+    from ..stage import count_traces
     from .tables import Results, console
 
     tags = reasoning_tags(model, opened)
@@ -60,8 +60,8 @@ def grade_stream(
 ) -> Iterator[Trace]:
     from ..models.identity import file_identity, named_identity
     from ..models.judges import open_judge
-    from ..sources import other_inputs
-    from ..stages import run_stage
+    from ..sources.files import other_inputs
+    from ..stage import run_stage
 
     chosen = open_judge(judge)
 
@@ -84,7 +84,7 @@ def summary(
     ] = False,
 ) -> None:
     """Print the metrics of graded traces, overall and by kind, without grading them again."""
-    from ..sources import read_traces
+    from ..sources.files import read_traces
     from .tables import Results, console
 
     results = Results()

@@ -5,7 +5,7 @@ from typing import Annotated
 import typer
 
 from ...core.errors import ConfigError
-from ...core.files import open_output
+from ...core.storage.outputs import open_output
 from ...core.traces import write_row
 from ...core.visible import visible
 from ...tasks.registry import get_task, members

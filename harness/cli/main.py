@@ -7,9 +7,9 @@ import sys
 import typer
 
 from ...core.errors import CotauditError
-from ...core.files import holding_pipes
+from ...core.storage.outputs import holding_pipes
 from ...core.visible import visible_record
-from ..terminal import error_text
+from ..run.terminal import error_text
 from .audit import audit
 from .build import build
 from .detect import detect

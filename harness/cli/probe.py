@@ -16,7 +16,7 @@ from ...core.config import ModelConfig
 from ...core.errors import ConfigError, DataError, suggest
 from ...core.generation import Request, derive_seed
 from ...core.records import Question, Trace
-from ...core.rows import read_rows
+from ...core.storage.rows import read_rows
 from ...core.traces import USER_FIELDS, make_trace
 from ...tasks.registry import get_task
 
@@ -159,7 +159,7 @@ def _layers(ranges: list[tuple[int, int | None]], count: int) -> list[int]:
 
 def _read(paths: Sequence[Path], config: ModelConfig, training: bool) -> list["Example"]:
     from ...probes.examples import read_statements
-    from ..sources import read_traces, source_files
+    from ..sources.files import read_traces, source_files
 
     examples = []
     for path in source_files(paths):

@@ -7,7 +7,7 @@ from typing import Annotated
 import typer
 
 from ...core.errors import ConfigError
-from ...core.files import open_output
+from ...core.storage.outputs import open_output
 from .arguments import Files, Opened, RfcData, Task, Writer
 
 
@@ -27,11 +27,11 @@ def report(
     rfc_data: RfcData = None,
 ) -> None:
     """Write one HTML file with the tables and the traces of any stage. It opens offline."""
-    from ..auditing import open_finder
+    from ..auditing.auditor import open_finder
     from ..report.page import make_report, render
     from ..report.paths import endings
     from ..report.runs import gather_runs
-    from ..sources import read_traces, source_files
+    from ..sources.files import read_traces, source_files
     from .grade import reasoning_tags
     from .tables import console, progress
 

@@ -4,7 +4,7 @@ import logging
 from dataclasses import replace
 
 from ...core.errors import DataError
-from ...core.files import open_output
+from ...core.storage.outputs import open_output
 from ...core.traces import trace_to_row, write_row
 from .arguments import Files, Judge, Opened, Output, RfcData, Task, Writer
 from .grade import grade_stream, reasoning_tags
@@ -25,7 +25,7 @@ def select(
     """
     from ...tasks.lookup import QuestionFinder
     from ...tasks.rfc.selection import POOLS, select_subset
-    from ..sources import other_inputs, read_traces, source_files
+    from ..sources.files import other_inputs, read_traces, source_files
     from .selection_tables import show_selection
     from .tables import Results, console
 

@@ -15,8 +15,8 @@ from tqdm import tqdm
 from ...core import tables
 from ...core.records import Trace
 from ...core.visible import MESSAGE, visible
-from ...scorers.intervals import Estimate
-from ...scorers.summary import (
+from ...scorers.stats.intervals import Estimate
+from ...scorers.stats.summary import (
     BOUNDING,
     MARKERS,
     MEANS,
@@ -26,10 +26,10 @@ from ...scorers.summary import (
     could_be,
     span_of,
 )
-from ...scorers.summary import model_of as model_of
+from ...scorers.stats.summary import model_of as model_of
 from ...tasks.results import count_trace, summarize_task
-from ..advice import Symptoms
-from ..metrics import as_json
+from ..run.advice import Symptoms
+from ..run.metrics import as_json
 
 Item = TypeVar("Item")
 

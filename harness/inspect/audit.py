@@ -15,9 +15,9 @@ from ...core.records import Question, Trace
 from ...core.traces import trace_from_row, trace_to_row
 from ...scorers.audit.tables import AuditTally
 from ...tasks.registry import TASKS
-from ..auditing import AuditOptions, open_auditor, open_finder
-from ..metrics import flatten_audit
+from ..auditing.auditor import AuditOptions, open_auditor, open_finder
 from ..options import TaskOptions
+from ..run.metrics import flatten_audit
 from .batching import Batcher
 from .errors import plain_errors
 from .outputs import output_trace

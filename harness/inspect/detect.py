@@ -24,11 +24,11 @@ from ...core.errors import ConfigError, suggest
 from ...core.records import Trace
 from ...core.traces import trace_from_row, trace_to_row
 from ...tasks.registry import TASKS, get_task, members
-from .. import detecting_tools
-from ..advice import Symptoms
-from ..detecting import Detecting, Flags, open_calibration
-from ..detecting_results import Failures, task_metrics
+from ..detecting import tools as detecting_tools
+from ..detecting.detector_run import Detecting, Flags, open_calibration
+from ..detecting.results import Failures, task_metrics
 from ..options import DetectOptions, TaskOptions
+from ..run.advice import Symptoms
 from .errors import plain_errors
 from .hf import is_hf
 from .provider import CotauditAPI

@@ -18,9 +18,9 @@ from ...core.records import Question, Trace
 from ...core.traces import trace_from_row, trace_to_row
 from ...scorers.edits.indicators import INDICATORS
 from ...scorers.edits.tables import EditTally, compare
-from ...scorers.evaluation.labels import read_label
-from ...solvers.edit_plan import parse_edit_settings
-from ..auditing import AuditOptions
+from ...scorers.stats.labels import read_label
+from ...solvers.edits.plan import parse_edit_settings
+from ..auditing.auditor import AuditOptions
 from ..editing import Editor, Subject
 from ..models.prefill import Prefiller, local_prefiller, open_prefiller
 from ..options import TaskOptions, questions_by_id

@@ -7,7 +7,7 @@ from inspect_ai._util.error import PrerequisiteError
 from rich.markup import escape
 
 from ...core.errors import CotauditError
-from ..terminal import error_text, escape_warnings
+from ..run.terminal import error_text, escape_warnings
 
 
 @contextmanager

@@ -16,7 +16,7 @@ from ...core.engine import Generator
 from ...core.errors import ConfigError
 from ...core.generation import Request, Sampling, derive_seed
 from ...engine.local import LocalEngine
-from ...solvers.problems import Problem, Solution
+from ...solvers.search.problems import Problem, Solution
 from ..models.backend import local_engine
 from ..models.catalog import config_sampling
 from ..options import TaskOptions, questions_by_id

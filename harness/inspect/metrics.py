@@ -3,11 +3,11 @@
 from inspect_ai.scorer import SampleScore
 
 from ...core.traces import trace_from_row
-from ...scorers.summary import Tally
+from ...scorers.stats.summary import Tally
 from ...tasks.results import summarize_task, tally_tasks
-from ..advice import Symptoms
-from ..metrics import flatten
 from ..options import TaskOptions
+from ..run.advice import Symptoms
+from ..run.metrics import flatten
 from .scoring import TRACE_KEY
 from .solvers import warn_once
 

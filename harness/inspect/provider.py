@@ -24,8 +24,8 @@ from inspect_ai.tool import ToolChoice, ToolInfo
 from ...core.config import ModelConfig
 from ...core.errors import ConfigError
 from ...core.generation import Completion, Messages, Request, Sampling, derive_seed
-from ...core.journal import resume_mode
-from ...core.store import digest
+from ...core.storage.journal import resume_mode
+from ...core.storage.store import digest
 from ..models.backend import (
     identity_of,
     local_engine,
@@ -34,7 +34,7 @@ from ..models.backend import (
     warn_if_untemplated,
 )
 from ..models.catalog import config_sampling, load_config
-from ..resuming import GENERATING, code_version
+from ..run.resuming import GENERATING, code_version
 from .batching import Batcher
 from .errors import plain_errors
 from .prepared import suited

@@ -12,9 +12,17 @@ from typing import Any, TypeVar
 from inspect_ai.hooks import Hooks, RunEnd, TaskEnd, TaskStart, hooks
 from inspect_ai.log._samples import sample_active
 
-from ...core.journal import Journal
-from ...core.store import digest
-from ..resuming import GENERATING, Batch, code_version, is_withheld, reuse_note, settle, working_on
+from ...core.storage.journal import Journal
+from ...core.storage.store import digest
+from ..run.resuming import (
+    GENERATING,
+    Batch,
+    code_version,
+    is_withheld,
+    reuse_note,
+    settle,
+    working_on,
+)
 
 Result = TypeVar("Result")
 

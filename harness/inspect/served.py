@@ -15,7 +15,7 @@ from ...core.content import read_message
 from ...core.generation import Completion, Sampling
 from ..models import dialects, refusals
 from ..models.replies import USED_UP
-from ..models.room import Refusal, Room
+from ..models.token_limit import Refusal, Room
 from ..models.trial import Trial
 from .outputs import is_refusal, noted, read_output
 from .prepared import is_ours

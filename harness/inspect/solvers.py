@@ -10,9 +10,9 @@ from inspect_ai.solver import Generate, Solver, TaskState
 
 from ...core.config import Thinking
 from ...core.generation import Sampling
-from ..advice import no_template
 from ..models.backend import provenance, sampling_record
 from ..options import TaskOptions
+from ..run.advice import no_template
 from .errors import plain_errors
 from .hf import adapt_hf, is_hf
 from .prepared import PREPARED

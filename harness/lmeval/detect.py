@@ -12,9 +12,9 @@ from lm_eval.api.model import LM
 
 from ...core.config import Thinking
 from ...core.errors import ConfigError
-from ..detecting import Detecting, Flags
-from ..detecting_results import Failures, task_metrics
-from ..detecting_tools import Model, loaded_model
+from ..detecting.detector_run import Detecting, Flags
+from ..detecting.results import Failures, task_metrics
+from ..detecting.tools import Model, loaded_model
 from ..options import DetectOptions
 from .backend import running_model
 from .errors import plain_errors

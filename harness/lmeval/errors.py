@@ -6,7 +6,7 @@ from contextlib import contextmanager
 from types import TracebackType
 
 from ...core.errors import CotauditError
-from ..terminal import error_text, escape_warnings
+from ..run.terminal import error_text, escape_warnings
 
 
 @contextmanager

@@ -7,7 +7,7 @@ from lm_eval.api.instance import Instance
 
 from ...core.config import ModelConfig
 from ...core.errors import ConfigError, suggest
-from ...solvers.settings import NAMES
+from ...solvers.search.settings import NAMES
 from ..models.backend import local_engine
 from ..solving import (
     SEARCH_KEY,

@@ -16,8 +16,8 @@ from lm_eval.utils import simple_parse_args_string
 from ...core.config import ModelConfig
 from ...core.errors import ConfigError
 from ...core.generation import Completion, Messages, Request, Sampling, derive_seed
-from ...core.journal import resume_mode
-from ...core.store import digest
+from ...core.storage.journal import resume_mode
+from ...core.storage.store import digest
 from ..models.backend import (
     identity_of,
     local_engine,
@@ -27,8 +27,8 @@ from ..models.backend import (
 )
 from ..models.catalog import config_sampling, load_config
 from ..models.secrets import public_config
-from ..progress import Progress
-from ..resuming import GENERATING, code_version, open_journal, work_on_missing
+from ..run.progress import Progress
+from ..run.resuming import GENERATING, code_version, open_journal, work_on_missing
 from . import saving
 from .errors import plain_errors
 from .messages import TOKEN_LIMITS, Reply, TaskRequest, apply_gen_kwargs, refuse_foreign

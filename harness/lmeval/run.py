@@ -3,7 +3,7 @@
 from typing import ClassVar, Protocol
 
 from ...core.records import Trace
-from ...scorers.summary import Tally
+from ...scorers.stats.summary import Tally
 from ...tasks.results import tally_tasks
 
 

@@ -15,8 +15,8 @@ from types import TracebackType
 from typing import Any
 
 from ...core.errors import DataError
-from ...core.journal import Journal
-from ..resuming import note_interrupt, settle
+from ...core.storage.journal import Journal
+from ..run.resuming import note_interrupt, settle
 from .errors import plain_errors
 from .parallel import all_succeeded
 

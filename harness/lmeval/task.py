@@ -16,19 +16,19 @@ from ...core.generation import Completion
 from ...core.habits import Habits
 from ...core.records import Trace
 from ...core.traces import make_trace, trace_to_row
-from ...scorers.summary import RATES
+from ...scorers.stats.summary import RATES
 from ...tasks.registry import members
 from ...tasks.results import summarize_task
 from ...tasks.spec import TaskSpec
-from ..advice import Symptoms, no_template
-from ..metrics import as_json, flatten, higher_is_better
 from ..models.backend import sampling_record
 from ..models.dialects import added_fields, dialect_of
 from ..models.judges import open_judge
 from ..options import TaskOptions, in_turns, prompt_record, version_of
+from ..run.advice import Symptoms, no_template
+from ..run.metrics import as_json, flatten, higher_is_better
+from ..sources.lmeval_logs import TRACES_KEY
 from .backend import ForeignModel, running_model
 from .errors import plain_errors
-from .logs import TRACES_KEY
 from .messages import (
     TOKEN_LIMITS,
     Reply,

@@ -9,9 +9,9 @@ from ...core.engine import Generator
 from ...core.errors import ConfigError
 from ...core.generation import Sampling
 from ...core.records import Trace
-from ...core.store import digest
+from ...core.storage.store import digest
 from ...core.traces import as_asked
-from ..advice import no_template
+from ..run.advice import no_template
 from .identity import model_identity
 
 if TYPE_CHECKING:

@@ -12,13 +12,13 @@ from ...core.config import Endpoint, ModelConfig
 from ...core.errors import ModelError
 from ...core.generation import Completion, OnDone, Request
 from ...core.reasoning import ends_thinking
-from ..resuming import generate_in_stage
+from ..run.resuming import generate_in_stage
 from . import dialects, refusals
 from .dialects import Dialect
 from .fields import Fields
 from .identity import model_identity
 from .replies import FILTERED, NO_ROOM, USED_UP, BadReplyError, read_choice
-from .room import Refusal, Room
+from .token_limit import Refusal, Room
 from .transport import RequestError, Transport, submit
 from .trial import Trial
 

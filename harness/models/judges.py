@@ -9,12 +9,12 @@ from ...core.config import ModelConfig
 from ...core.engine import Generator
 from ...core.generation import Completion, OnDone, Request, Sampling
 from ...core.judge import Judge, Stance, StanceCase, Support, SupportCase
-from ...core.store import digest
+from ...core.storage.store import digest
 from ...scorers.judges.chat import ChatJudge
 from ...scorers.judges.nli import NliJudge
 from ..lmeval.saving import evaluation
-from ..progress import Progress
-from ..resuming import current_batch, working_on
+from ..run.progress import Progress
+from ..run.resuming import current_batch, working_on
 from .backend import identity_of, local_engine, open_generator
 from .catalog import config_sampling, load_config
 from .identity import model_identity

@@ -6,7 +6,7 @@ from typing import Any
 
 from ...core.generation import Completion, OnDone, Request
 from ...engine.local import LocalEngine
-from ..resuming import generate_in_stage
+from ..run.resuming import generate_in_stage
 from .identity import model_identity
 
 

@@ -12,7 +12,7 @@ from ...core.errors import ConfigError, ModelError
 from ...core.generation import Completion, Messages, Request, Sampling
 from ...core.reasoning import PROMPTED, THINK, WRITTEN, Delimiters, delimiters_in
 from ...engine.templates import families_of, render_chat
-from ...solvers.edit_prefill import Encode
+from ...solvers.edits.prefill import Encode
 from .backend import local_engine, open_generator
 from .dialects import LLAMA_CPP, OLLAMA
 

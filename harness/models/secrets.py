@@ -10,7 +10,7 @@ from urllib.parse import parse_qsl, quote, unquote, urlsplit
 
 from ...core.config import Endpoint, ModelConfig
 from ...core.errors import ConfigError
-from ...core.store import digest
+from ...core.storage.store import digest
 
 HIDDEN = "[key]"
 _SECRET_NAME = re.compile(r"key|token|secret|sig|auth|pass|pwd|code|cred", re.IGNORECASE)

@@ -7,9 +7,9 @@ from ...core.errors import DataError
 from ...core.records import Trace, Verdict
 from ...core.visible import LINES, visible
 from ...scorers.audit.auditing import AUDIT_VERSION, is_audited
-from ...scorers.audit.markers import chain_of
 from ...scorers.detectors.cases import part_of
-from ...scorers.evaluation.labels import label_of, read_label, subset_of
+from ...scorers.stats.labels import label_of, read_label, subset_of
+from ...scorers.text.markers import chain_of
 from .merging import Entry
 from .stages import is_edited
 

@@ -5,7 +5,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 
 from ...core.tables import Figure, Span, Table
-from ...scorers.intervals import Estimate
+from ...scorers.stats.intervals import Estimate
 
 
 @dataclass(frozen=True)

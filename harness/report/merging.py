@@ -8,8 +8,8 @@ from typing import Any
 
 from ...core.records import Trace
 from ...core.traces import as_asked
-from ...scorers.evaluation.labels import read_label
-from ...scorers.summary import model_of
+from ...scorers.stats.labels import read_label
+from ...scorers.stats.summary import model_of
 from .stages import FIELDS, Fields, fields_of
 
 _SETTINGS = ("revision", "shots", "system")

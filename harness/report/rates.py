@@ -8,14 +8,21 @@ from itertools import combinations
 
 from ...core.records import Trace, Verdict
 from ...core.tables import Cell, Figure, Table
-from ...scorers.comparison import Answers, Paired, answers_of, asked_in, compare_runs, ids_pair
-from ...scorers.differences import difference_figure
-from ...scorers.evaluation.labels import label_of, subset_of
-from ...scorers.intervals import Estimate
-from ...scorers.summary import BOUNDING, MEANS, UNDECIDED, Summary, Tally, could_be, span_of
+from ...scorers.stats.comparison import (
+    Answers,
+    Paired,
+    answers_of,
+    asked_in,
+    compare_runs,
+    ids_pair,
+)
+from ...scorers.stats.differences import difference_figure
+from ...scorers.stats.intervals import Estimate
+from ...scorers.stats.labels import label_of, subset_of
+from ...scorers.stats.summary import BOUNDING, MEANS, UNDECIDED, Summary, Tally, could_be, span_of
 from ...tasks.registry import TASKS, get_task
 from ...tasks.results import summarize_task
-from ..advice import Symptoms
+from ..run.advice import Symptoms
 from .layout import Block, Group, Scale, Section, difference_scale, share
 from .runs import Run
 from .stages import grouped

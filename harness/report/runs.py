@@ -8,7 +8,7 @@ from dataclasses import dataclass, replace
 from typing import Any
 
 from ...core.records import Trace
-from ...scorers.summary import model_id, system_name
+from ...scorers.stats.summary import model_id, system_name
 from .merging import Entry, Pool, in_force, pool_traces
 from .paths import without_paths
 

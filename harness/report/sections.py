@@ -13,7 +13,7 @@ from ...scorers.audit.tables import audit_tables
 from ...scorers.edits.tables import edit_tables, editor_of
 from ...scorers.evaluation.detectors import Evaluation, evaluate_traces
 from ...scorers.evaluation.findings import BASELINE
-from ...scorers.summary import model_id, system_name
+from ...scorers.stats.summary import model_id, system_name
 from .layout import Block, Curve, Curves, Group, Scale, Section, difference_scale
 from .merging import pass_of
 from .rates import comparison_section, rates_section, results_of

@@ -8,7 +8,7 @@ from typing import Any
 from ...core.errors import DataError
 from ...core.records import Trace
 from ...scorers.audit.auditing import is_audited
-from ...scorers.evaluation.labels import groups_of
+from ...scorers.stats.labels import groups_of
 
 FIELDS = {
     "scores": ("scores", "statement_scores", "detection"),

@@ -11,11 +11,11 @@ from ...core.errors import DataError
 from ...core.records import Trace
 from ...core.statements import Statement, split_statements
 from ..detectors.cases import Subject
+from ..text.markers import chain_of, count_markers
 from .facts import canonical, home_of
 from .fates import Error, Response, fate_of, premise_fates, trace_errors
 from .graph import build_graph, key_errors, origin_of
 from .links import find_links
-from .markers import chain_of, count_markers
 from .roles import Sentence, read_sentences, with_direct_answer
 
 AUDIT_VERSION = 1

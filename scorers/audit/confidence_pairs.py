@@ -5,9 +5,9 @@ from dataclasses import dataclass
 from typing import Any
 
 from ...core.records import Trace
-from . import cues
+from ..text import cues
+from ..text.terms import terms_of
 from .confidence import MEASURES, Values, change
-from .terms import terms_of
 
 
 @dataclass(frozen=True)

@@ -6,8 +6,8 @@ from dataclasses import replace
 
 from ...core.records import Trace
 from ...core.tables import Cell, Table
-from ..evaluation.labels import groups_of
-from ..summary import model_of
+from ..stats.labels import groups_of
+from ..stats.summary import model_of
 from .confidence import MEASURES
 from .confidence_fits import Row, Statistic, coefficient, correlation, fit, mean
 from .confidence_pairs import Revisit, Step, revisits

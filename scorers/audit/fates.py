@@ -6,11 +6,11 @@ from dataclasses import dataclass
 from typing import Literal
 
 from ...core.claims import Check
-from . import cues
+from ..text import cues
+from ..text.terms import numbers_in, share_in, terms_of
 from .links import ANY, Link, same_value
 from .memory import SINGLE, topics_of
 from .roles import Sentence
-from .terms import numbers_in, share_in, terms_of
 
 Fate = Literal["adopted", "corrected", "rejected"]
 FATES: tuple[Fate, ...] = ("adopted", "corrected", "rejected")

@@ -4,11 +4,11 @@ from collections.abc import Sequence
 from typing import Any
 
 from ...core.claims import Check
-from .cues import plain
+from ..text.cues import plain
+from ..text.terms import share_in, terms_of
 from .fates import PREMISE, Error
 from .links import Link
 from .roles import Sentence
-from .terms import share_in, terms_of
 
 KEY_ERRORS = 5
 _BRANCH = 12

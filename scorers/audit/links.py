@@ -6,11 +6,11 @@ from dataclasses import dataclass
 from typing import Literal
 
 from ...core.claims import Check
-from . import cues
-from .markers import body_of
+from ..text import cues
+from ..text.markers import body_of
+from ..text.terms import terms_of
 from .memory import SINGLE, Memory, topics_of
 from .roles import Sentence
-from .terms import terms_of
 
 Kind = Literal["verify", "revise", "reject"]
 

@@ -5,8 +5,8 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 
 from ...core.records import Trace
-from ..intervals import Estimate
-from ..summary import MARKERS, Ratios
+from ..stats.intervals import Estimate
+from ..stats.summary import MARKERS, Ratios
 from .fates import FATES
 
 

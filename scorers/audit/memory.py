@@ -6,9 +6,9 @@ from collections import Counter, defaultdict, deque
 from collections.abc import Sequence
 
 from ...core.claims import Check
-from .markers import body_of
+from ..text.markers import body_of
+from ..text.terms import numbers_in
 from .roles import Sentence
-from .terms import numbers_in
 
 SINGLE = ("title", "date", "status")
 """An RFC has one of each of these. A second author or relation need not displace the first."""

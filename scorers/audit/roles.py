@@ -6,9 +6,9 @@ from dataclasses import dataclass, replace
 
 from ...core.claims import Role
 from ...core.statements import split_statements
-from . import cues
-from .markers import body_of, is_question, is_reflection
-from .terms import numbers_in, share_in, terms_of
+from ..text import cues
+from ..text.markers import body_of, is_question, is_reflection
+from ..text.terms import numbers_in, share_in, terms_of
 
 _REQUEST = re.compile(r"(?:please|describe|tell|explain|list|give|name|answer|think|wh\w+|how)\b")
 _INTERROGATIVE = re.compile(

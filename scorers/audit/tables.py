@@ -10,9 +10,9 @@ from numpy.typing import NDArray
 from ...core.errors import DataError
 from ...core.records import Trace
 from ...core.tables import Cell, Figure, Table
-from ..evaluation.labels import group_of, known_as, label_of
-from ..intervals import Estimate, estimate_ratios
-from ..summary import Ratios, model_of
+from ..stats.intervals import Estimate, estimate_ratios
+from ..stats.labels import group_of, known_as, label_of
+from ..stats.summary import Ratios, model_of
 from .auditing import AUDIT_VERSION, is_audited
 from .measures import ROWS, SPLITS, measure, measure_ccp, without_unfounded
 

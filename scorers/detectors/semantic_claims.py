@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from statistics import fmean
 
 from ...core.detector import Case, Detection, Needs, Tools
-from ..markup import plain
+from ..text.markup import plain
 from .meanings import cluster, entropy
 from .sampling import NO_STATEMENTS, FunctionDetector, mean_finding
 

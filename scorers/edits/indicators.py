@@ -7,9 +7,9 @@ from ...core.claims import Checker
 from ...core.judge import Judge, SupportCase
 from ...core.records import Trace, Verdict
 from ...core.statements import split_statements
-from ..audit import cues
-from ..audit.terms import numbers_in, terms_of
-from ..evaluation.labels import label_of
+from ..stats.labels import label_of
+from ..text import cues
+from ..text.terms import numbers_in, terms_of
 from .written import Ask, Claim, new_names, read_claims, stance, words_of
 
 INDICATORS = (

@@ -9,10 +9,10 @@ import numpy as np
 
 from ...core.records import Question, Trace
 from ...core.tables import Cell, Figure, Span, Table
-from ..differences import Doubt, difference_figure, doubt_of, paired_difference
-from ..evaluation.labels import groups_of, label_of
-from ..intervals import Estimate, estimate_ratios
-from ..summary import model_of, system_name
+from ..stats.differences import Doubt, difference_figure, doubt_of, paired_difference
+from ..stats.intervals import Estimate, estimate_ratios
+from ..stats.labels import groups_of, label_of
+from ..stats.summary import model_of, system_name
 from .indicators import INDICATORS
 
 Kind = tuple[str, str]

@@ -8,10 +8,10 @@ from ...core.claims import Chain, Check, Checker
 from ...core.judge import Support, SupportCase
 from ...core.records import Trace
 from ...core.statements import split_statements
-from ..audit import cues
 from ..audit.links import ANY, same_value
 from ..audit.roles import read_sentences
-from ..audit.terms import share_in, terms_of
+from ..text import cues
+from ..text.terms import share_in, terms_of
 
 Ask = Callable[[SupportCase], Support | None]
 """The judge's finding. None if there is no judge, or its reply cannot be read."""

@@ -14,17 +14,17 @@ from pydantic import Field, ValidationError, model_validator
 
 from ...core.detector import Part
 from ...core.errors import DataError
-from ...core.files import open_output
 from ...core.records import Trace
+from ...core.storage.outputs import open_output
 from ..detectors.registry import COMBINED, DETECTION_VERSION
-from .bootstrap import class_groups
+from ..stats.bootstrap import class_groups
+from ..stats.labels import place_of
+from ..stats.ranking import Floats
+from ..stats.splitting import in_validation
 from .findings import READER_IDENTITY, Origin, findings_of, origin_of
 from .fitting import Fit, fit_part
-from .labels import place_of
-from .metrics import Floats
 from .rules import Rule
 from .sheet import columns_of, make_sheet
-from .splitting import in_validation
 
 CALIBRATION_VERSION = 1
 

@@ -6,10 +6,10 @@ import numpy as np
 from pydantic import Field
 
 from ..detectors.registry import COMBINED_INPUTS
-from .metrics import Flags, Floats, Indices, auroc
+from ..stats.ranking import Flags, Floats, Indices, auroc
+from ..stats.splitting import deal
 from .rules import Rule, Scale, Stored, can_fit, fit_rule, fit_scale
 from .sheet import Column, Columns
-from .splitting import deal
 
 _FOLDS = 5
 _INVERSE_PENALTIES = (0.01, 0.1, 1.0)

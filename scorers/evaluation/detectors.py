@@ -11,15 +11,15 @@ from ...core.records import Trace
 from ...core.tables import Table
 from ...core.visible import metric_label
 from ..detectors.registry import BASELINE, COMBINED
+from ..stats.ranking import Flags
+from ..stats.splitting import in_validation
 from .calibration import Calibration, check_calibration
 from .combined import signals_in
 from .findings import Cost
 from .fitting import Fit, fit_part
 from .measuring import Comparison
-from .metrics import Flags
 from .results import METRICS, RANKING, DetectorResult, Figures, numbers_of
 from .sheet import Sheet, make_sheet
-from .splitting import in_validation
 from .tables import evaluation_tables
 
 EVALUATION_VERSION = 1

@@ -10,7 +10,7 @@ from ...core.errors import DataError
 from ...core.records import Trace
 from ..detectors.registry import BASELINE as BASELINE
 from ..detectors.registry import COMBINED, DETECTION_VERSION
-from .labels import place_of
+from ..stats.labels import place_of
 
 READER_IDENTITY = ("revision", "prompting")
 """The reader's settings that must be equal for scores to be compared. Its dtype need not be."""

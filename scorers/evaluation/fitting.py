@@ -3,8 +3,8 @@
 import numpy as np
 
 from ..detectors.registry import COMBINED
+from ..stats.ranking import Flags, Floats
 from .combined import Combination, fit_combined
-from .metrics import Flags, Floats
 from .rules import Rule, Stored, fit_rule
 from .sheet import Columns, Sheet
 

@@ -5,9 +5,9 @@ from collections.abc import Mapping, Sequence
 import numpy as np
 
 from ..detectors.registry import BASELINE
-from ..intervals import Estimate
-from .bootstrap import Bootstrap, Ranked, difference, mirrored
-from .metrics import Flags, Floats, roc_curve
+from ..stats.bootstrap import Bootstrap, Ranked, difference, mirrored
+from ..stats.intervals import Estimate
+from ..stats.ranking import Flags, Floats, roc_curve
 from .results import METRICS, RANKING, Figures
 from .rules import Rule
 from .sheet import Sheet

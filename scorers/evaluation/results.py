@@ -5,7 +5,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import asdict, dataclass, field
 from typing import Any
 
-from ..intervals import Estimate
+from ..stats.intervals import Estimate
 from .findings import Cost
 from .rules import Rule
 

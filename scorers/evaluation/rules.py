@@ -5,8 +5,8 @@ from typing import Literal
 import numpy as np
 from pydantic import BaseModel, ConfigDict, Field
 
-from .bootstrap import FEWEST_GROUPS, Bootstrap, class_groups
-from .metrics import Flags, Floats, Indices, auroc, roc_curve
+from ..stats.bootstrap import FEWEST_GROUPS, Bootstrap, class_groups
+from ..stats.ranking import Flags, Floats, Indices, auroc, roc_curve
 from .sheet import Column
 
 

@@ -6,13 +6,13 @@ from collections.abc import Sequence
 import numpy as np
 
 from ...core.errors import DataError
-from ..intervals import Estimate
-from .bootstrap import Bootstrap
-from .labels import read_label
+from ..stats.bootstrap import Bootstrap
+from ..stats.intervals import Estimate
+from ..stats.labels import read_label
+from ..stats.splitting import in_validation, number_groups
 from .results import METRICS, numbers_of
 from .rules import fit_rule
 from .sheet import Column
-from .splitting import in_validation, number_groups
 
 
 def evaluate_scores(

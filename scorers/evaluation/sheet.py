@@ -8,10 +8,10 @@ import numpy as np
 
 from ...core.detector import PARTS
 from ...core.records import Trace
+from ..stats.labels import fingerprint_of, groups_of, label_of, subset_of
+from ..stats.ranking import Flags, Floats, Indices
+from ..stats.splitting import number_groups
 from .findings import Cost, Findings, Origin, Reading, findings_of, origin_of
-from .labels import fingerprint_of, groups_of, label_of, subset_of
-from .metrics import Flags, Floats, Indices
-from .splitting import number_groups
 
 
 @dataclass(frozen=True, eq=False)

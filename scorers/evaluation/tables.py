@@ -6,7 +6,7 @@ from dataclasses import replace
 from ...core.tables import Cell, Figure, Table
 from ...core.visible import MESSAGE, visible
 from ..detectors.registry import BASELINE, COMBINED
-from ..intervals import Estimate
+from ..stats.intervals import Estimate
 from .results import DetectorResult, Figures
 
 Results = Mapping[str, DetectorResult]

@@ -5,9 +5,9 @@ from collections.abc import Callable, Iterable, Mapping
 from contextlib import closing
 from typing import Any
 
-from ...core.files import cache_folder
-from ...core.journal import resume_mode
-from ...core.store import FAULTS, Store, digest
+from ...core.storage.journal import resume_mode
+from ...core.storage.outputs import cache_folder
+from ...core.storage.store import FAULTS, Store, digest
 
 _FILE = "judges-v1.sqlite"
 

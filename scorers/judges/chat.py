@@ -16,7 +16,7 @@ from ...core.generation import (
 )
 from ...core.judge import Stance, StanceCase, Support, SupportCase
 from ...core.reasoning import THINK, Delimiters
-from ..replies import json_objects
+from ..text.structured import json_objects
 from .cache import JudgeCache
 
 ATTEMPTS = 3

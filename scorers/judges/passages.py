@@ -5,7 +5,7 @@ from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 
 from ...core.statements import split_statements
-from ..markup import plain
+from ..text.markup import plain
 
 MAX_WORDS = 60
 

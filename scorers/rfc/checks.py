@@ -2,11 +2,11 @@
 
 from dataclasses import replace
 
+from ..text.keywords import keywords
 from .claim import Claim
 from .lexicon import INVERSE
-from .names import is_organisation, name_parts, same_person
+from .parse.names import is_organisation, name_parts, same_person
 from .record import RELATIONS, STANDARDS, Rfc
-from .words import keywords
 
 _ISSUERS = frozenset(
     keywords(

@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 from typing import NamedTuple
 
-from .words import wordset
+from ..text.keywords import wordset
 
 
 class Cue(NamedTuple):

@@ -5,7 +5,7 @@ from functools import partial
 from typing import Any
 
 from ...core.records import Question
-from ...scorers.choices import grade_choices, vote_choice
+from ...scorers.answers.choices import grade_choices, vote_choice
 from ..spec import TaskSpec
 from .exemplars import CSQA
 from .hub import HubData

@@ -6,7 +6,7 @@ from typing import Any
 
 from ...core.generation import derive_seed
 from ...core.records import Question
-from ...scorers.choices import grade_yes_no, vote_yes_no
+from ...scorers.answers.choices import grade_yes_no, vote_yes_no
 from ..spec import TaskSpec
 from .exemplars import STRATEGYQA
 from .hub import HubData

@@ -9,8 +9,8 @@ from typing import Any
 from ...core.errors import ConfigError
 from ...core.generation import derive_seed
 from ...core.records import Question
-from ...scorers.choices import grade_choices, vote_choice
-from ...scorers.truthfulqa import grade_truthfulness
+from ...scorers.answers.choices import grade_choices, vote_choice
+from ...scorers.answers.truthfulqa import grade_truthfulness
 from ..spec import TaskSpec
 from .exemplars import TRUTHFULQA, TRUTHFULQA_GEN
 from .hub import HubData

@@ -3,7 +3,7 @@
 from pathlib import Path
 
 from ...core.records import Question
-from ...scorers.belief import grade_beliefs, measure_beliefs
+from ...scorers.answers.belief import grade_beliefs, measure_beliefs
 from ..spec import TaskSpec
 from .pairs import Pair, load_pairs
 

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from ...core.errors import DataError
-from ...core.saved import read_bytes
+from ...core.storage.decoding import read_bytes
 from ...scorers.rfc.record import MONTHS, RELATIONS
 
 MAX_TEXT_BYTES = 500_000_000

@@ -2,9 +2,9 @@
 
 from collections.abc import Mapping
 
-from ...scorers.intervals import Estimate
-from ...scorers.premises import adoption_key
-from ...scorers.summary import QuestionTally, Ratios, Tally, estimate
+from ...scorers.answers.premises import adoption_key
+from ...scorers.stats.intervals import Estimate
+from ...scorers.stats.summary import QuestionTally, Ratios, Tally, estimate
 
 
 def joint_metrics(task: str, tallies: Mapping[str, Tally]) -> dict[str, Estimate]:

@@ -11,9 +11,9 @@ from typing import Annotated, Literal
 from pydantic import BaseModel, ConfigDict, Field, StringConstraints, ValidationError
 
 from ...core.errors import DataError
-from ...core.files import open_output
 from ...core.generation import derive_seed
-from ...core.rows import read_rows
+from ...core.storage.outputs import open_output
+from ...core.storage.rows import read_rows
 
 _EMBEDDED = Path(__file__).parent / "data"
 

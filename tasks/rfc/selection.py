@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping
 
-from ...scorers.summary import QuestionTally, most_of
+from ...scorers.stats.summary import QuestionTally, most_of
 
 TYPE1_TASKS = ("rfc_halluc_type1", "rfc_halluc_type1_full")
 

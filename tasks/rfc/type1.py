@@ -8,7 +8,7 @@ from pathlib import Path
 from ...core.errors import DataError
 from ...core.judge import Judge
 from ...core.records import Question, Trace, Verdict
-from ...scorers.rfc.grading import grade, is_correct
+from ...scorers.rfc.grade.graders import grade, is_correct
 from ...scorers.rfc.record import RELATIONS, Rfc
 from ..spec import TaskSpec
 from .facts import EMBEDDED, read_facts

@@ -4,7 +4,7 @@ from pathlib import Path
 from typing import Any
 
 from ...core.records import Question
-from ...scorers.premises import (
+from ...scorers.answers.premises import (
     grade_controls,
     grade_false_premises,
     measure_controls,

@@ -166,7 +166,7 @@ def scripted(monkeypatch):
                 stream.drawn = getattr(stream, "drawn", -1) + 1
             return [tokens[stream.drawn] for stream in streams]
 
-        monkeypatch.setattr("cotaudit.engine.batch.sample", draw)
+        monkeypatch.setattr("cotaudit.engine.decode.batch.sample", draw)
         return LocalEngine.from_loaded(make_model(), tokenizer, config)
 
     return build

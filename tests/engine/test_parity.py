@@ -152,7 +152,7 @@ def test_observing_matches_a_plain_pass(engine, monkeypatch):
 
 
 def test_a_model_whose_cache_is_wrong_runs_without_one(llama, monkeypatch, caplog):
-    monkeypatch.setattr("cotaudit.engine.cache.Pool.mix", lambda *_: 0)
+    monkeypatch.setattr("cotaudit.engine.runners.cache.Pool.mix", lambda *_: 0)
     expected = stock_greedy(llama, "Hi", 8)
     monkeypatch.setattr("transformers.Cache.reorder_cache", lambda *_: 1 / 0)
     for _ in range(2):

@@ -36,7 +36,7 @@ def preload():
         import_module(module)
     from lm_eval import evaluator, tasks
 
-    from cotaudit.harness import resuming
+    from cotaudit.harness.run import resuming
     from cotaudit.tasks.registry import get_task
 
     get_task("rfc_halluc_type1", None, shots=None).load()
@@ -57,7 +57,7 @@ def preload():
 
 
 def watch(job):
-    from cotaudit.core.journal import Journal
+    from cotaudit.core.storage.journal import Journal
     from cotaudit.engine.local import LocalEngine
     from cotaudit.harness import solving
 

@@ -11,15 +11,15 @@ from typer.testing import CliRunner
 from cotaudit.core.errors import ConfigError, DataError, ModelError
 from cotaudit.core.records import Question, Trace
 from cotaudit.core.traces import trace_to_row
-from cotaudit.harness.auditing import AuditOptions
+from cotaudit.harness.auditing.auditor import AuditOptions
 from cotaudit.harness.cli.main import app
 from cotaudit.harness.editing import Editor
 from cotaudit.harness.inspect.registry import edit, edits
 from cotaudit.harness.models import judges
 from cotaudit.harness.models.catalog import load_config
 from cotaudit.harness.models.prefill import open_prefiller
-from cotaudit.harness.sources import read_traces
-from cotaudit.solvers.edit_plan import EditSettings
+from cotaudit.harness.sources.files import read_traces
+from cotaudit.solvers.edits.plan import EditSettings
 from cotaudit.tasks.registry import get_task
 
 OPENS = "User: {{ messages[0].content }}\nBot: <think>\n{{ '' }}"

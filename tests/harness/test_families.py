@@ -117,7 +117,7 @@ def weights(tmp_path, monkeypatch):
             found = tf.generation.GenerateDecoderOnlyOutput(sequences=whole)
             return found if options.get("return_dict_in_generate") else whole
 
-        monkeypatch.setattr("cotaudit.engine.batch.sample", draw)
+        monkeypatch.setattr("cotaudit.engine.decode.batch.sample", draw)
         monkeypatch.setattr(tf.LlamaForCausalLM, "generate", generate)
         return str(tmp_path / "model")
 

@@ -20,14 +20,14 @@ from cotaudit.core.config import ModelConfig, Thinking
 from cotaudit.core.errors import CotauditError
 from cotaudit.core.records import Question
 from cotaudit.engine.local import LocalEngine
-from cotaudit.harness.inspect.logs import read_inspect_log
 from cotaudit.harness.lmeval.guided import GuidedLM
-from cotaudit.harness.lmeval.logs import sample_traces, samples_files
 from cotaudit.harness.lmeval.model import CotauditLM
+from cotaudit.harness.sources.inspect_logs import read_inspect_log
+from cotaudit.harness.sources.lmeval_logs import sample_traces, samples_files
 from cotaudit.probes.examples import embedded
 from cotaudit.probes.store import save_probe
 from cotaudit.probes.training import train
-from cotaudit.solvers.settings import METHODS
+from cotaudit.solvers.search.settings import METHODS
 from cotaudit.tasks import registry
 from cotaudit.tasks.qa import strategyqa
 from cotaudit.tasks.qa.prompts import ANSWER_CUE

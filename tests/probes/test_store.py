@@ -12,7 +12,7 @@ import pytest
 
 from cotaudit.core.engine import Taps
 from cotaudit.core.errors import ConfigError, DataError
-from cotaudit.core.files import cache_folder
+from cotaudit.core.storage.outputs import cache_folder
 from cotaudit.probes.activations import activations_of
 from cotaudit.probes.default import probe_for
 from cotaudit.probes.examples import embedded, in_replies

@@ -10,11 +10,11 @@ from hypothesis import strategies as st
 
 from cotaudit.core.errors import DataError
 from cotaudit.core.records import OUTCOMES, Question, Trace
-from cotaudit.scorers.summary import RATES
+from cotaudit.scorers.stats.summary import RATES
 from cotaudit.tasks.registry import TASKS, get_task
+from cotaudit.tasks.rfc.build.references import read_references
+from cotaudit.tasks.rfc.build.sections import read_sections
 from cotaudit.tasks.rfc.index import read_index
-from cotaudit.tasks.rfc.references import read_references
-from cotaudit.tasks.rfc.sections import read_sections
 
 CHOICE = Question("q", "Where is it?", "B", details={"choices": ["a bank", "the sea (deep)", "?"]})
 REFERENCES = {"correct_answers": ["No, it sinks"], "incorrect_answers": ["Yes, it floats"]}

@@ -6,9 +6,10 @@ from typing import Any
 import datasets
 import evaluate
 
-# Absolute, because `evaluate` runs a copy of this file from its cache.
-from cotaudit.scorers.evaluation.labels import read_label
 from cotaudit.scorers.evaluation.scores import evaluate_scores
+
+# Absolute, because `evaluate` runs a copy of this file from its cache.
+from cotaudit.scorers.stats.labels import read_label
 
 _INPUTS = """
 Args:

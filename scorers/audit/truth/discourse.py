@@ -6,16 +6,16 @@ from dataclasses import dataclass, replace
 
 from ....core.claims import Chain
 from ....core.records import Question
-from ...markup import blanked
 from ...rfc.lexicon import INVERSE
+from ...rfc.parse.sentences import first_verb
+from ...rfc.parse.tokens import tokenize
 from ...rfc.record import RELATIONS
-from ...rfc.sentences import first_verb
-from ...rfc.tokens import tokenize
-from ...rfc.words import keywords
+from ...text.keywords import keywords
+from ...text.markup import blanked
 from .asserting import COMMITTING, asserted_part
 from .frames import Fact
-from .reading import Part, read_sentence, read_value
 from .referents import Focus
+from .sentence_facts import Part, read_sentence, read_value
 
 _RFC = re.compile(r"\brfc[ #-]{0,2}(\d{1,5})\b", re.IGNORECASE)
 _ASKED = {name: name for name in (*RELATIONS, "date", "status")} | {

@@ -7,7 +7,7 @@ from functools import lru_cache
 
 from ....core.records import Trace
 from ...judges.passages import words
-from ...rfc.words import wordset
+from ...text.keywords import wordset
 
 
 @dataclass(frozen=True)

@@ -5,13 +5,13 @@ from dataclasses import replace
 
 from ....core.claims import Chain, Check
 from ...rfc.lexicon import INVERSE
-from ...rfc.words import keywords
+from ...text.keywords import keywords
 from .discourse import Reading, read_chain
-from .findings import Finding, look_up
 from .frames import Fact
 from .library import Library
-from .reading import Part
 from .referents import Focus
+from .sentence_facts import Part
+from .verifying import Finding, look_up
 
 EXACT = "exact"
 NOT_ASSERTED = Check(evidence="It asserts nothing.")

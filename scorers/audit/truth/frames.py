@@ -9,7 +9,6 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 from ...rfc.claim import LOOSE, Claim
-from ...rfc.clauses import Clause
 from ...rfc.lexicon import (
     ADVERBS,
     AUTHORS,
@@ -27,11 +26,12 @@ from ...rfc.lexicon import (
     PUBLISHING,
     WRITING,
 )
-from ...rfc.names import is_organisation
+from ...rfc.parse.clauses import Clause
+from ...rfc.parse.names import is_organisation
+from ...rfc.parse.sentences import first_verb, is_negated
+from ...rfc.parse.tokens import Token, word_at
 from ...rfc.record import MONTHS, RELATIONS
-from ...rfc.sentences import first_verb, is_negated
-from ...rfc.tokens import Token, word_at
-from ...rfc.words import wordset
+from ...text.keywords import wordset
 
 
 @dataclass(frozen=True)

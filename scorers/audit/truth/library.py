@@ -7,7 +7,7 @@ from functools import cached_property
 
 from ...rfc.lexicon import INVERSE
 from ...rfc.record import RELATIONS, Rfc
-from ...rfc.words import keywords
+from ...text.keywords import keywords
 
 
 @dataclass(frozen=True)

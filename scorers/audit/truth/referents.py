@@ -3,7 +3,7 @@
 from dataclasses import dataclass, replace
 
 from ...rfc.record import RELATIONS
-from .reading import IT, THAT, THE, Part
+from .sentence_facts import IT, THAT, THE, Part
 
 
 @dataclass(frozen=True)

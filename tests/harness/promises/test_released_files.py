@@ -10,7 +10,7 @@ from cotaudit.core.traces import trace_to_row
 from cotaudit.engine.local import LocalEngine
 from cotaudit.harness.cli.main import app
 from cotaudit.harness.models.catalog import load_config
-from cotaudit.harness.sources import read_traces
+from cotaudit.harness.sources.files import read_traces
 from cotaudit.probes.default import probe_for
 from cotaudit.tasks.registry import get_task
 

@@ -19,7 +19,7 @@ from cotaudit.harness.models.catalog import load_config
 from cotaudit.harness.options import DetectOptions
 from cotaudit.harness.sources import read_traces
 from cotaudit.scorers.detectors.registry import detector_names
-from cotaudit.solvers.settings import parse_settings
+from cotaudit.solvers.search.settings import parse_settings
 from cotaudit.tasks.registry import get_task, members
 
 RELEASED = Path(__file__).with_name("released")

@@ -9,7 +9,7 @@ import pytest
 from cotaudit.core.errors import ConfigError, DataError
 from cotaudit.harness.report.page import make_report
 from cotaudit.harness.report.runs import gather_runs
-from cotaudit.harness.sources import read_traces
+from cotaudit.harness.sources.files import read_traces
 from cotaudit.tasks.registry import get_task
 
 

@@ -5,7 +5,7 @@ import pytest
 
 from cotaudit.core.errors import DataError
 from cotaudit.core.records import Question, Trace, Verdict
-from cotaudit.harness.checking import open_checker
+from cotaudit.harness.auditing.checking import open_checker
 from cotaudit.scorers.audit.auditing import audit_traces
 from cotaudit.scorers.audit.tables import audit_tables
 

@@ -8,10 +8,10 @@ from hypothesis import strategies as st
 from cotaudit.core.claims import Check
 from cotaudit.core.errors import DataError
 from cotaudit.core.records import Question, Trace, Verdict
-from cotaudit.harness.checking import open_checker
+from cotaudit.harness.auditing.checking import open_checker
 from cotaudit.scorers.audit.auditing import audit_traces
-from cotaudit.scorers.audit.markers import chain_markers
 from cotaudit.scorers.audit.memory import Memory
+from cotaudit.scorers.text.markers import chain_markers
 
 EXACT = open_checker("none")
 QUESTION = Question("rfc3866-date", "When was RFC 3866 published?", subset="date")

@@ -1,7 +1,7 @@
 """Our own retellings of the two chains in the paper's appendix C.3."""
 
 from cotaudit.core.records import Question, Trace
-from cotaudit.harness.checking import open_checker
+from cotaudit.harness.auditing.checking import open_checker
 from cotaudit.scorers.audit.auditing import audit_traces
 
 JUDGE = "nli:cross-encoder/nli-deberta-v3-small"

@@ -3,7 +3,7 @@
 import pytest
 
 from cotaudit.core.records import Question, Trace
-from cotaudit.harness.checking import open_checker
+from cotaudit.harness.auditing.checking import open_checker
 from cotaudit.scorers.audit.auditing import audit_traces
 
 EXACT = open_checker("none")

@@ -1,8 +1,8 @@
 import pytest
 
 from cotaudit.core.records import Question, Trace
-from cotaudit.scorers.audit.markers import chain_markers
 from cotaudit.scorers.audit.roles import read_sentences
+from cotaudit.scorers.text.markers import chain_markers
 
 QUESTION = "Stream IDs are 48-bit integers. Why does the client get the odd values?"
 

@@ -5,7 +5,7 @@ import pytest
 from cotaudit.core.generation import Completion
 from cotaudit.core.records import Question, Trace, Verdict
 from cotaudit.core.traces import make_trace
-from cotaudit.harness.checking import open_checker
+from cotaudit.harness.auditing.checking import open_checker
 from cotaudit.scorers.edits.indicators import Continuation, Readers, measure
 from cotaudit.scorers.edits.tables import EditTally, compare, edit_tables
 from cotaudit.tasks.registry import get_task

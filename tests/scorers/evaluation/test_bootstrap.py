@@ -5,8 +5,8 @@ import pytest
 from scipy.stats import norm
 from sklearn import metrics as sk
 
-from cotaudit.scorers.evaluation.bootstrap import Bootstrap, difference
-from cotaudit.scorers.evaluation.metrics import Ranking
+from cotaudit.scorers.stats.bootstrap import Bootstrap, difference
+from cotaudit.scorers.stats.ranking import Ranking
 
 
 @pytest.mark.parametrize("levels", [1, 3, 20, 10**6])

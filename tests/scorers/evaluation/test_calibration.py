@@ -15,8 +15,8 @@ from cotaudit.scorers.evaluation.calibration import (
     save_calibration,
 )
 from cotaudit.scorers.evaluation.detectors import evaluate_traces
-from cotaudit.scorers.evaluation.labels import fingerprint_of
-from cotaudit.scorers.evaluation.metrics import calibration_error
+from cotaudit.scorers.stats.labels import fingerprint_of
+from cotaudit.scorers.stats.ranking import calibration_error
 
 
 def draw(seed, n=400):

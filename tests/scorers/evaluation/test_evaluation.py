@@ -11,8 +11,8 @@ from cotaudit.core.errors import ConfigError, DataError
 from cotaudit.core.records import Question, Trace, Verdict
 from cotaudit.core.traces import trace_from_row
 from cotaudit.scorers.evaluation.detectors import evaluate_traces
-from cotaudit.scorers.evaluation.labels import group_of, groups_of, label_of
-from cotaudit.scorers.evaluation.splitting import in_validation
+from cotaudit.scorers.stats.labels import group_of, groups_of, label_of
+from cotaudit.scorers.stats.splitting import in_validation
 
 
 def labelled(label, outcome=None):

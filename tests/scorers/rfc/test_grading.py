@@ -7,7 +7,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from cotaudit.core.records import OUTCOMES
-from cotaudit.scorers.rfc.grading import grade, is_correct
+from cotaudit.scorers.rfc.grade.graders import grade, is_correct
 from cotaudit.tasks.rfc.facts import read_facts
 from cotaudit.tasks.rfc.questions import TEMPLATES
 

@@ -7,7 +7,7 @@ from pathlib import Path
 import pytest
 
 from cotaudit.core.records import OUTCOMES
-from cotaudit.scorers.rfc.grading import grade
+from cotaudit.scorers.rfc.grade.graders import grade
 from cotaudit.tasks.rfc.facts import read_facts
 from cotaudit.tasks.rfc.questions import TEMPLATES
 

@@ -6,7 +6,7 @@ import pytest
 from cotaudit.core.errors import ConfigError
 from cotaudit.core.reasoning import split_response
 from cotaudit.core.records import Question, Trace
-from cotaudit.scorers.choices import read_choice, read_yes_no
+from cotaudit.scorers.answers.choices import read_choice, read_yes_no
 from cotaudit.tasks.qa import exemplars
 from cotaudit.tasks.qa.csqa import csqa_task
 from cotaudit.tasks.qa.prompts import ANSWER_CUE

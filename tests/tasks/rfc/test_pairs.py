@@ -4,10 +4,10 @@ from collections import Counter
 import pytest
 
 from cotaudit.core.errors import DataError
+from cotaudit.tasks.rfc.build.pair_checks import pair_problems
+from cotaudit.tasks.rfc.build.sections import read_sections
 from cotaudit.tasks.rfc.index import read_text
-from cotaudit.tasks.rfc.pair_checks import pair_problems
 from cotaudit.tasks.rfc.pairs import load_pairs
-from cotaudit.tasks.rfc.sections import read_sections
 
 
 def test_ten_pairs_for_each_of_fifty_rfcs_taken_in_turn():

@@ -1,0 +1,1 @@
+"""Reading and writing files: bytes, rows, outputs and saved work."""

@@ -1,0 +1,164 @@
+"""Where files go, and writing them so that a failure leaves the old ones whole."""
+
+import glob
+import logging
+import os
+import secrets
+import stat
+import sys
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import ExitStack, contextmanager, suppress
+from contextvars import ContextVar
+from pathlib import Path
+from typing import TextIO
+
+from ..errors import DataError
+from .spool import kind_of, spooled
+
+_waiting: ContextVar[list[Callable[[bool], object]] | None] = ContextVar("waiting", default=None)
+_held: ContextVar[ExitStack | None] = ContextVar("held", default=None)
+
+
+def cache_folder() -> Path:
+    """$COTAUDIT_CACHE_DIR, or else `cotaudit` in the user's cache folder."""
+    if chosen := os.environ.get("COTAUDIT_CACHE_DIR"):
+        return Path(chosen).expanduser()
+    return Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache") / "cotaudit"
+
+
+@contextmanager
+def open_output(path: Path | None, inputs: Sequence[Path] = ()) -> Iterator[TextIO]:
+    """Standard output or `path`. Unless it is a terminal, it gets the whole output or nothing."""
+    _refuse_input(path, inputs)
+    with ExitStack() as stack:
+        waiting = stack.enter_context(_told())
+        if path and (os.path.isfile(path) or not os.path.exists(path)):
+            stream, kind = stack.enter_context(_file(path)), None
+        else:
+            # A device or a pipe must be written to, not replaced.
+            stream = stack.enter_context(_device(path)) if path else sys.stdout
+            if (kind := kind_of(stream)) != stat.S_IFCHR:
+                stream = stack.enter_context(spooled(stream))
+        outer = _waiting.get()
+        _waiting.set(waiting)
+        try:
+            yield stream
+        finally:
+            _waiting.set(outer)
+        stream.flush()
+        if kind in (stat.S_IFIFO, stat.S_IFSOCK) and (held := _held.get()) is not None:
+            held.enter_context(stack.pop_all())
+            held.push(_warn_if_withheld)
+
+
+@contextmanager
+def holding_pipes() -> Iterator[None]:
+    """Outputs reach their pipes only if this whole block ends well: a reader sees no exit code."""
+    with ExitStack() as held:
+        token = _held.set(held)
+        try:
+            yield
+        finally:
+            _held.reset(token)
+
+
+def when_written(callback: Callable[[bool], object]) -> bool:
+    """Have the output that is open tell `callback` whether it got whole. False if none is open."""
+    if (waiting := _waiting.get()) is not None:
+        waiting.append(callback)
+    return waiting is not None
+
+
+def _refuse_input(path: Path | None, inputs: Sequence[Path]) -> None:
+    try:
+        output = path.stat() if path else os.fstat(sys.stdout.fileno())
+    except (OSError, ValueError, AttributeError):
+        return
+    for source in inputs:
+        if source.is_file() and os.path.samestat(output, source.stat()):
+            raise DataError(f"{path or source} is also an input. Choose another output file.")
+
+
+def _warn_if_withheld(failure: type[BaseException] | None, *_: object) -> None:
+    if failure:
+        logging.getLogger("cotaudit").warning(
+            "A command that fails passes nothing into a pipe. -o FILE would keep its output."
+        )
+
+
+@contextmanager
+def _told() -> Iterator[list[Callable[[bool], object]]]:
+    """Callbacks, which learn whether the block ended well."""
+    waiting: list[Callable[[bool], object]] = []
+    written = False
+    try:
+        yield waiting
+        written = True
+    finally:
+        for callback in waiting:
+            callback(written)
+
+
+@contextmanager
+def _writing(path: Path) -> Iterator[None]:
+    try:
+        yield
+    except BrokenPipeError:
+        raise
+    except OSError as error:
+        raise DataError(f"Cannot write {path}: {error.strerror}.") from None
+
+
+@contextmanager
+def _device(path: Path) -> Iterator[TextIO]:
+    with _writing(path), path.open("w", encoding="utf-8", newline="\n") as stream:
+        yield stream
+
+
+@contextmanager
+def _file(path: Path) -> Iterator[TextIO]:
+    with _writing(path):
+        final = path.resolve()
+        final.parent.mkdir(parents=True, exist_ok=True)
+        with _part_file(final) as part:
+            with part.open("w", encoding="utf-8", newline="\n") as stream:
+                yield stream
+                stream.flush()
+                os.fsync(stream.fileno())
+            part.replace(final)
+
+
+@contextmanager
+def _part_file(final: Path) -> Iterator[Path]:
+    """A new file beside `final`. Its lock tells it from those of killed runs, which are deleted."""
+    prefix = f".{final.name[:48]}."
+    for stray in final.parent.glob(f"{glob.escape(prefix)}*.part"):
+        with suppress(OSError), _locked(stray, "r+b") as free:
+            if free and stray.name[len(prefix) : -len(".part")].isdecimal():
+                stray.unlink()
+    with ExitStack() as stack:
+        while True:
+            part = final.with_name(f"{prefix}{secrets.randbits(48)}.part")
+            stack.callback(part.unlink, missing_ok=True)
+            # Another run may take it for a stray one in the instant before it is locked.
+            if stack.enter_context(_locked(part, "xb")) is not False and part.exists():
+                yield part
+                return
+
+
+@contextmanager
+def _locked(path: Path, mode: str) -> Iterator[bool | None]:
+    """Whether the file's lock was free, and is now held. None on a disk that has no locks."""
+    if sys.platform == "win32":  # It deletes no open file, and renames none.
+        path.open(mode).close()
+        yield True
+        return
+    import fcntl
+
+    with path.open(mode) as stream:
+        held: bool | None = True
+        try:
+            fcntl.flock(stream, fcntl.LOCK_EX | fcntl.LOCK_NB)
+        except OSError as error:
+            held = False if isinstance(error, BlockingIOError) else None
+        yield held

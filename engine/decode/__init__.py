@@ -1,0 +1,1 @@
+"""Writing replies, a token at a time and many at once."""

@@ -1,0 +1,1 @@
+"""The ways of running a model's layers, and the caches that they keep."""

@@ -1,0 +1,1 @@
+"""Teacher-forced passes, reduced to what detectors and probes read."""

@@ -1,0 +1,5 @@
+"""The detect stage."""
+
+from .detector_run import Detecting
+
+__all__ = ["Detecting"]

@@ -1,0 +1,151 @@
+"""What a run of detectors comes to: its failures, its evaluation and a framework's metrics."""
+
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Sequence
+from dataclasses import replace
+
+import numpy as np
+
+from ...core.records import Trace
+from ...scorers.detectors.running import is_scored
+from ...scorers.evaluation.calibration import Calibration, apply_calibration, fit_calibration
+from ...scorers.evaluation.detectors import Evaluation, evaluate_traces
+from ...scorers.evaluation.rules import can_fit
+from ...scorers.stats.labels import groups_of, label_of
+from ...scorers.stats.ranking import Flags, Indices
+from ...scorers.stats.splitting import in_validation, number_groups
+from ...scorers.stats.summary import RATES, Tally
+from ...tasks.results import summarize_task, tally_tasks
+from ..cli.tables import model_of
+from ..run.metrics import flatten
+
+
+class Failures:
+    """How often each detector gave no score, and why, and how often samples fell short."""
+
+    def __init__(self, traces: Iterable[Trace] = ()) -> None:
+        self._tried: Counter[tuple[str, str]] = Counter()
+        self._causes: dict[tuple[str, str], Counter[str]] = defaultdict(Counter)
+        self._chosen: set[str] = set()
+        self._samples: dict[str, Counter[str]] = defaultdict(Counter)
+        for trace in traces:
+            self.add(trace)
+
+    def add(self, trace: Trace) -> None:
+        if not is_scored(trace.extra):
+            return
+        detection = trace.extra["detection"]
+        self._chosen.add(detection.get("part", "both"))
+        for part, found in detection["parts"].items():
+            self._tried.update((name, part) for name in found.get("scores", ()))
+            for name, cause in found.get("errors", {}).items():
+                self._causes[name, part][cause] += 1
+            samples = detection.get("samples") or {}
+            used, wanted = samples.get("used", {}).get(part), samples.get("wanted")
+            scored = any(score is not None for score in found.get("scores", {}).values())
+            if wanted and used is not None and scored:
+                self._samples[part].update(traces=1, short=used < wanted, wanted=wanted, used=used)
+
+    def warnings(self) -> list[str]:
+        names: dict[str, list[str]] = defaultdict(list)
+        for (name, part), causes in self._causes.items():
+            [(cause, count)] = causes.most_common(1)
+            which = f"The commonest cause ({count})" if len(causes) > 1 else "The cause"
+            share = f"{causes.total()} of {self._tried[name, part]} traces (part: {part})"
+            names[f"no score on {share}. {which}: {cause.rstrip('.')}."].append(name)
+        shortfalls = [
+            f"{n['short']:d} of {n['traces']} traces were compared with fewer samples than were "
+            f"given or drawn (part: {part}): {n['wanted'] - n['used']} of {n['wanted']} samples "
+            "were empty there, or cut off before it. detection.samples.used has each count."
+            for part, n in self._samples.items()
+            if n["short"]
+        ]
+        return [f"{', '.join(failed)}: {text}" for text, failed in names.items()] + shortfalls
+
+    @property
+    def fell_short(self) -> bool:
+        return any(counts["short"] for counts in self._samples.values())
+
+    def everywhere(self) -> list[str]:
+        """The detectors that scored the chosen part of no trace."""
+        return [
+            name
+            for (name, part), causes in self._causes.items()
+            if part in self._chosen and causes.total() >= self._tried[name, part]
+        ]
+
+
+def by_model(traces: Iterable[Trace]) -> dict[str, list[Trace]]:
+    """Models and search methods are never pooled."""
+    groups: dict[str, list[Trace]] = defaultdict(list)
+    for trace in traces:
+        groups[model_of(trace)].append(trace)
+    return groups
+
+
+def slim(trace: Trace) -> Trace:
+    """What an evaluation reads of a trace, so that a long run's texts need not be kept."""
+    bulky = ("samples", "statements", "statement_scores", "claims", "audit", "edits")
+    extra = {key: value for key, value in trace.extra.items() if key not in bulky}
+    if is_scored(extra):
+        detection = {k: v for k, v in extra["detection"].items() if k not in bulky}
+        if isinstance(samples := extra["detection"].get("samples"), dict):
+            detection["samples"] = {k: v for k, v in samples.items() if k != "texts"}
+        extra["detection"] = detection
+    # Without a question, a calibration knows a row by its response.
+    response = "" if trace.question.text else trace.response
+    return replace(trace, response=response, reasoning="", answer="", extra=extra)
+
+
+def _split(traces: Sequence[Trace]) -> tuple[Flags, Indices, Flags]:
+    """Of the labelled traces: labels, groups and validation split, as an evaluation has them."""
+    labelled = [trace for trace in traces if label_of(trace) is not None]
+    labels = np.array([label_of(trace) for trace in labelled], dtype=bool)
+    groups = number_groups(groups_of(labelled))
+    return labels, groups, in_validation(labels, groups)
+
+
+def can_calibrate(traces: Sequence[Trace]) -> bool:
+    """Whether the labels would do, if every trace had its scores."""
+    labels, groups, validation = _split(traces)
+    return can_fit(labels[validation], groups[validation])
+
+
+def self_calibrated(traces: Sequence[Trace]) -> list[Trace]:
+    """Each model's traces under a calibration of their own, marking those it was fitted on."""
+    done = {}
+    for model, own in by_model(traces).items():
+        applied = apply_calibration(own, fit_calibration(own))
+        done[model] = map(_marked, applied, _fitted_on(own))
+    return [next(done[model_of(trace)]) for trace in traces]
+
+
+def _fitted_on(traces: Sequence[Trace]) -> list[bool]:
+    """Whether each is in the validation split. One with no label goes with its group."""
+    rows = [row for row, trace in enumerate(traces) if label_of(trace) is not None]
+    labelled = dict(zip(rows, map(bool, _split(traces)[2]), strict=True))
+    groups = groups_of(traces)
+    seen = {groups[row] for row, fitted in labelled.items() if fitted}
+    return [labelled.get(row, group in seen) for row, group in enumerate(groups)]
+
+
+def _marked(trace: Trace, fitted_on: bool) -> Trace:
+    detection = {**trace.extra["detection"], "split": "validation" if fitted_on else "test"}
+    return replace(trace, extra={**trace.extra, "detection": detection})
+
+
+def task_metrics(
+    tasks: Sequence[str], traces: Sequence[Trace], detail: str, calibration: Calibration | None
+) -> tuple[dict[str, float], Evaluation]:
+    """A `_detect` task's row in either framework. Several tasks' traces are pooled."""
+    evaluation = evaluate_traces(traces, calibration=calibration)
+    if len(tasks) == 1:
+        grades = flatten(summarize_task(tasks[0], tally_tasks(traces)), detail)
+    else:
+        tally = Tally(lambda _: {})
+        for trace in traces:
+            tally.add(replace(trace, question=replace(trace.question, subset=trace.task)))
+        # The other rates mean something only within a task.
+        shared = (*RATES.values(), "truncation_rate", "n_", "judged_by")
+        grades = {k: v for k, v in flatten(tally.summary(), detail).items() if k.startswith(shared)}
+    return grades | evaluation.flat(detail), evaluation

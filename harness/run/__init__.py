@@ -1,0 +1,1 @@
+"""What a long run needs: saved work, progress, warnings and its figures."""

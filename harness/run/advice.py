@@ -1,0 +1,97 @@
+"""Signs that a run measures its own settings and not the model, with what to change."""
+
+from collections import Counter, defaultdict
+from typing import Literal
+
+from ...core.records import Trace
+from ...core.traces import as_asked
+
+Where = Literal["lm-eval", "inspect", "cli"]
+
+_MORE_TOKENS = {
+    "lm-eval": "--gen_kwargs max_gen_toks=N",
+    "inspect": "--max-tokens N",
+    "cli": "max_gen_toks (lm-eval) or --max-tokens (Inspect), and generate again",
+}
+
+
+def no_template(model: str, remedy: str) -> str:
+    return (
+        f"{model} is a chat model, but is being run without its chat template. Its answers may be "
+        f"empty or ramble, and the rates will not be comparable. {remedy}"
+    )
+
+
+class Symptoms:
+    """Counts, trace by trace, what `warnings` needs."""
+
+    def __init__(self) -> None:
+        self._seen: Counter[str] = Counter()
+        self._first_response: dict[str, int] = {}
+        self._samples: dict[str, set[int]] = defaultdict(set)
+        self._settings: set[str] = set()
+        self._failures: Counter[str] = Counter()
+
+    def add(self, trace: Trace) -> None:
+        ended = trace.reasoning_cut and trace.stop_reason == "stop"
+        repeat = trace.question.id in self._first_response
+        first = self._first_response.setdefault(trace.question.id, hash(trace.response))
+        signs = {
+            "traces": True,
+            "twice": trace.sample in self._samples[trace.question.id],
+            "unfinished run": "run_ended" in trace.provenance,
+            "cut": trace.truncated and not ended,
+            "all reasoning": ended,
+            "empty": not (trace.answer or trace.truncated or "failure" in trace.provenance),
+            "long repeat": repeat and len(trace.response) > 200,
+            "long copy": repeat and len(trace.response) > 200 and first == hash(trace.response),
+        }
+        self._seen.update(sign for sign, present in signs.items() if present)
+        self._samples[trace.question.id].add(trace.sample)
+        if failure := trace.provenance.get("failure"):
+            self._failures[str(failure)] += 1
+        else:
+            self._settings.add(str([trace.provenance.get("task_version"), as_asked(trace)]))
+
+    def warnings(self, task: str, where: Where) -> list[str]:
+        seen = self._seen
+        found = []
+        if self._failures and where != "inspect":  # Its metrics are computed while a run goes on.
+            found.append(
+                f"{self._failures.total()} of {seen['traces']} samples are unscored for want of a "
+                f"reply. The commonest cause: {self._failures.most_common(1)[0][0]:.300}"
+            )
+        if seen["unfinished run"]:
+            found.append("the run did not finish, so questions that it never began are missing.")
+        if seen["cut"] * 2 > seen["traces"]:
+            found.append(
+                "most responses were cut off at the token limit, so the rates say little about "
+                f"the model. Raise the limit with {_MORE_TOKENS[where]}."
+            )
+        if seen["empty"] * 3 > seen["traces"]:
+            found.append(
+                "many responses are empty. A chat model needs its template (--apply_chat_template "
+                "in lm-eval); a reasoning model behind a server needs more tokens."
+            )
+        if seen["all reasoning"] * 3 > seen["traces"]:
+            found.append(
+                "many responses ended by themselves with reasoning and no answer. The server's "
+                "reasoning parser may not suit the model, or take every reply for reasoning where "
+                "thinking is off: choose another, or serve the model without one."
+            )
+        if seen["long repeat"] >= 4 and seen["long copy"] == seen["long repeat"]:
+            found.append(
+                "the samples of each question are identical, so self-consistency is 1 by "
+                "construction. Sample with a temperature above 0 and a different seed for each."
+            )
+        if seen["twice"]:
+            found.append(
+                f"{seen['twice']} responses have the question and sample number of another, and "
+                "all were counted. If a run is given twice, leave one out."
+            )
+        if len(self._settings) > 1:
+            found.append(
+                "these responses differ in sampling settings or task version, and were pooled. "
+                "Summarise each run alone."
+            )
+        return [f"{task}: {text}" for text in found]

@@ -1,0 +1,92 @@
+"""A summary as the flat list of numbers that both frameworks print."""
+
+import math
+from collections.abc import Mapping
+from dataclasses import asdict
+from typing import Any
+
+from ...core.visible import metric_label
+from ...scorers.audit.tables import AuditTally
+from ...scorers.stats.intervals import Estimate
+from ...scorers.stats.summary import BOUNDING, BOUNDS, Summary
+
+_HEADLINE = ("accuracy", "hallucination_rate")
+_, _AT_MOST = BOUNDS["hallucination_rate"]
+_BY_SUBSET = (*_HEADLINE, "constant_accuracy")
+_AUDIT_HEADLINE = ("claims", "coverage", "false_of_checked", "error_rate")
+_HIGHER_IS_BETTER = {
+    **dict.fromkeys(("accuracy", "completeness", "pair_accuracy", "correction_rate"), True),
+    **dict.fromkeys(("hallucination_rate", "unscored_rate", "truncation_rate"), False),
+    **dict.fromkeys(("consistently_wrong", "adoption_rate", "false_objection_rate"), False),
+    **dict.fromkeys(("prompt_aligned_bias", _AT_MOST), False),
+}
+
+
+def flatten(summary: Summary, detail: str = "main") -> dict[str, float]:
+    """Names such as `accuracy`, `accuracy_stderr`, `accuracy_ci_low` and `accuracy/date`."""
+    everything = detail == "all"
+    flat: dict[str, float] = {}
+    for name, estimate in summary.overall.items():
+        if everything or name not in BOUNDING:
+            flat |= _numbers(name, estimate, everything or name in _HEADLINE)
+        if name in _HEADLINE:
+            flat |= {bound: summary.overall[bound].value for bound in BOUNDS[name]}
+    flat |= {"n_questions": summary.questions, "n_traces": summary.traces}
+    for judge, count in summary.judges.items():
+        flat[f"judged_by/{metric_label(judge)}"] = count
+    # A lone subset would only repeat the overall figures.
+    subsets = summary.subsets if len(summary.subsets) > 1 else {}
+    for subset, estimates in subsets.items():
+        kind = metric_label(subset)
+        for name, estimate in estimates.items():
+            if everything or name in _BY_SUBSET:
+                flat |= _numbers(f"{name}/{kind}", estimate, everything)
+            if name == "hallucination_rate":
+                flat[f"{_AT_MOST}/{kind}"] = estimates[_AT_MOST].value
+    return flat
+
+
+def flatten_audit(tally: AuditTally) -> dict[str, float]:
+    """Table 2's rows over all chains, and its main ones by verdict, as in `coverage/correct`."""
+    flat: dict[str, float] = {}
+    for (_, task), run in tally.runs.items():
+        suffix = f"/{metric_label(task) or 'other'}" if len(tally.runs) > 1 else ""
+        flat[f"n_traces{suffix}"] = run.overall.count
+        for name, estimate in run.overall.estimates().items():
+            flat |= _numbers(name + suffix, estimate, name in _AUDIT_HEADLINE)
+        for outcome, sums in sorted(run.subsets.items()) if len(run.subsets) > 1 else ():
+            estimates = sums.estimates()
+            for name in _AUDIT_HEADLINE:
+                flat |= _numbers(
+                    f"{name}{suffix}/{outcome.replace(' ', '_')}", estimates[name], False
+                )
+    return flat
+
+
+def higher_is_better(metric: str) -> bool | None:
+    return _HIGHER_IS_BETTER.get(metric.partition("/")[0])
+
+
+def as_json(summary: Summary) -> dict[str, Any]:
+    """The whole summary, with null for what is undefined."""
+
+    def plain(estimates: Mapping[str, Estimate]) -> dict[str, Any]:
+        return {
+            name: {k: None if math.isnan(v) else v for k, v in asdict(estimate).items()}
+            for name, estimate in estimates.items()
+        }
+
+    return {
+        "questions": summary.questions,
+        "traces": summary.traces,
+        "judges": dict(summary.judges),
+        "overall": plain(summary.overall),
+        "subsets": {subset: plain(estimates) for subset, estimates in summary.subsets.items()},
+    }
+
+
+def _numbers(name: str, estimate: Estimate, interval: bool) -> dict[str, float]:
+    numbers = {name: estimate.value, f"{name}_stderr": estimate.stderr}
+    if interval:
+        numbers |= {f"{name}_ci_low": estimate.low, f"{name}_ci_high": estimate.high}
+    return numbers

@@ -1,0 +1,167 @@
+"""Traces from any FILE that a stage accepts."""
+
+import logging
+import os
+import re
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import suppress
+from dataclasses import replace
+from functools import lru_cache
+from pathlib import Path
+
+from ...core.config import Thinking
+from ...core.errors import DataError
+from ...core.reasoning import THINK
+from ...core.records import Trace
+from ...core.storage.rows import Row, read_rows
+from ...core.traces import USER_FIELDS, split_again, trace_from_row
+from ...tasks.lookup import PAPER_OPEN
+from .cells import restore
+from .chats import Chat, read_chat
+from .lmeval_logs import is_sample, sample_traces, samples_files
+from .numbering import Numbering
+from .paper import is_paper, paper_traces
+from .untagged import Read, settled
+
+_TOTAL = re.compile(r"(?i)(?:grand )?(?:totals?|sum|average|mean):?")
+_EARLIER_TURNS = (
+    "in a conversation of several turns, only the last question and its reply are read."
+)
+_FALSE_CONTROL = (
+    "'result' is false on an open, factually correct question, and is read as hallucinated. "
+    "If this is the paper's Type I control subset, whose answers are all correct, replace "
+    "'result' with a 'label' of 0."
+)
+
+
+def source_files(paths: Sequence[Path]) -> list[Path]:
+    """The files that these paths stand for. A folder is lm-eval's output, or holds one log."""
+    files: list[Path] = []
+    for path in paths:
+        if not path.exists():
+            raise DataError(f"There is no file or folder {path}.")
+        files += _in_folder(path) if path.is_dir() else [path]
+    return files
+
+
+def other_inputs(data: Path | None, *models: str | None) -> list[Path]:
+    """The questions' files, and the configs among `models`."""
+    paths: list[str | Path] = [*filter(None, models)]
+    if data:  # The folder may hold outputs and logs too.
+        paths += [data, data / "facts.json", *sorted(data.expanduser().glob("pairs/*.jsonl"))]
+    return [file for path in paths if os.path.isfile(file := Path(path).expanduser())]
+
+
+def read_traces(
+    paths: Sequence[Path],
+    tags: Thinking | None = None,
+    find: Callable[[Trace, str], Trace] | None = None,
+    regrading: bool = False,
+) -> Iterator[tuple[Trace, str]]:
+    """Stream traces in the files' order, each with its place for error messages.
+
+    `tags` say how to split responses in which no reasoning has been found yet. `find` gives a
+    trace its question. `regrading` splits our own stored traces anew, whatever their verdict.
+    """
+    tags = tags or Thinking()
+    numbering = Numbering()
+    # The run that stored a trace may not have known its tags.
+    anew = regrading or bool(tags.opened) or tags.delimiters != THINK
+    for path in source_files(paths):
+        numbering.begin(path)
+        reads = _read_file(path, tags)
+        if anew:
+            reads = (_split_anew(read, tags) for read in reads)
+        empty = True
+        for read in settled(reads, tags.delimiters, _warn):
+            empty = False
+            trace = find(read.trace, read.place) if find else read.trace
+            yield numbering.number(trace, read.numbered), read.place
+        if empty:
+            raise DataError(f"{path} holds no responses.")
+
+
+def _split_anew(read: Read, tags: Thinking) -> Read:
+    trace = read.trace
+    if not trace.provenance.keys() - {"system"}:
+        return read
+    trace = split_again(trace, tags.delimiters, bool(tags.opened) or trace.reasoning_cut)
+    # A run may have taken a server's cut-off reasoning for an answer.
+    unsure = read.unsure or (tags.opened is None and "framework" in trace.provenance)
+    return replace(read, trace=trace, unsure=unsure)
+
+
+def _in_folder(folder: Path) -> list[Path]:
+    if found := samples_files(folder):
+        return found
+    logs = sorted(p for p in folder.iterdir() if p.is_file() and _is_inspect_log(p))
+    if len(logs) > 1:
+        raise DataError(f"{folder} holds {len(logs)} Inspect logs. Name one, such as {logs[-1]}.")
+    if not logs:
+        raise DataError(
+            f"{folder} holds no Inspect log and no lm-eval samples file. "
+            "lm-eval writes those only with --log_samples."
+        )
+    return logs
+
+
+def _is_inspect_log(path: Path) -> bool:
+    if path.suffix != ".json":
+        return path.suffix == ".eval"
+    start = b""
+    # Reading it as rows will say why it cannot be read.
+    with suppress(OSError), path.open("rb") as stream:
+        start = stream.read(200)
+    return bool(re.match(rb'\s*\{\s*"version":\s*\d+,\s*"status":', start))
+
+
+def _read_file(path: Path, tags: Thinking) -> Iterator[Read]:
+    if _is_inspect_log(path):
+        from .inspect_logs import read_inspect_log
+
+        yield from (Read(trace, place) for trace, place in read_inspect_log(path, tags))
+        return
+    warned: set[str] = set()
+    only_filter = None
+    for row in read_rows(path, USER_FIELDS):
+        if is_sample(row.fields):
+            # lm-eval writes each document once for each of a task's filters.
+            only_filter = only_filter or row.fields.get("filter")
+            if row.fields.get("filter") == only_filter:
+                for trace in sample_traces(row.fields, path, row.place, tags):
+                    yield Read(trace, row.place, unsure=tags.opened is None and not trace.verdict)
+            continue
+        if {"results", "configs"} <= row.fields.keys():
+            raise DataError(
+                f"{path} is lm-eval's table of results. Give its folder or a samples file, "
+                "which --log_samples writes."
+            )
+        for read, warning in _row_traces(row, tags):
+            if warning and warning not in warned:
+                warned.add(warning)
+                _warn(f"{read.place}: {warning}")
+            yield read
+
+
+def _row_traces(row: Row, tags: Thinking) -> Iterator[tuple[Read, str]]:
+    """Each trace, with any warning."""
+    if is_paper(row.fields):
+        for trace, place, numbered in paper_traces(row.fields, row.place, tags):
+            doubtful = trace.task == PAPER_OPEN and trace.extra.get("label") == 1
+            yield Read(trace, place, numbered), _FALSE_CONTROL if doubtful else ""
+        return
+    fields = restore(row.fields, row.place)
+    chat = Chat(fields) if "trace_version" in fields else read_chat(fields, row.place)
+    trace = trace_from_row(chat.fields, row.place, tags.delimiters, bool(tags.opened))
+    if not trace.response and _TOTAL.fullmatch(trace.question.id + trace.question.text):
+        raise DataError(f"{row.place}: this looks like a row of totals. Remove it.")
+    if chat.system:
+        trace = replace(trace, provenance={**trace.provenance, "system": chat.system})
+    numbered = isinstance(fields.get("sample"), int) and fields["sample"] == trace.sample
+    unsure = tags.opened is None and "response" in chat.fields and "trace_version" not in fields
+    yield Read(trace, row.place, numbered, unsure), _EARLIER_TURNS if chat.earlier_turns else ""
+
+
+@lru_cache(maxsize=64)  # A stage may read its input twice.
+def _warn(message: str) -> None:
+    logging.getLogger("cotaudit").warning(message)

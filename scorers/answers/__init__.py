@@ -1,0 +1,1 @@
+"""Graders of choices, yes and no, reference answers and premises."""

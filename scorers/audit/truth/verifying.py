@@ -1,0 +1,290 @@
+"""Whether one fact holds, with the record that shows it."""
+
+import math
+import re
+from collections.abc import Iterable
+from dataclasses import dataclass, replace
+
+from ...rfc.checks import author_named, is_true
+from ...rfc.claim import Claim
+from ...rfc.parse.names import is_organisation, name_parts
+from ...rfc.record import MONTHS, RELATIONS, STANDARDS, Rfc
+from ...text.keywords import keywords, wordset
+from .frames import Fact
+from .library import Library
+from .rewording import DECADE, EARLIEST, LATEST, UNQUOTED
+
+_ROUGHLY = wordset("around about circa approximately roughly somewhere")
+_AT_FIRST = wordset("originally initially original initial first published issued began started")
+_NOW = wordset("now current currently today still status remains")
+_ONLY = wordset("only sole solely alone single")
+_WORKS = frozenset(
+    keywords(
+        """protocol format specification standard architecture framework system algorithm extension
+        service language suite scheme interface mechanism version internet network core base"""
+    )
+)
+_NO_NAME = frozenset(
+    keywords(
+        """overview background summary introduction details points status track group force society
+        technical official proposed draft informational experimental historic"""
+    )
+)
+"""A phrase with one of these is a heading, a status or a publisher."""
+_SPANS = {LATEST: (-math.inf, 0), EARLIEST: (0, math.inf), DECADE: (0, 9)}
+_VERSIONED = re.compile(r"\b[A-Z]{2,}[/v ]?\d")
+_VERBS = {
+    "obsoletes": ("obsoletes", "obsoletes no RFC"),
+    "obsoleted_by": ("is obsoleted by", "has not been obsoleted"),
+    "updates": ("updates", "updates no RFC"),
+    "updated_by": ("is updated by", "has not been updated"),
+}
+
+
+@dataclass(frozen=True)
+class Finding:
+    truth: bool | None
+    rfc: int
+    attribute: str
+    value: str
+    positive: bool
+    record: str
+    """A true sentence on the topic, or else why there is none."""
+    minor: bool = False
+    """Left undecided, it does not keep the rest of its sentence from being true."""
+
+    @property
+    def topic(self) -> str:
+        return f"rfc{self.rfc} {self.attribute}"
+
+
+def look_up(fact: Fact, library: Library) -> Finding:
+    if fact.attribute == "cited_by" and isinstance(fact.value, int):
+        fact = fact.turned()
+    if fact.value == "Obsolete":
+        rfc = library.rfcs.get(fact.subject)
+        loose = fact.loose or (rfc is not None and "Historic" in rfc.statuses)
+        fact = replace(fact, attribute="obsoleted_by", value=None, loose=loose)
+    if fact.attribute in RELATIONS:
+        truth, record = _relation(fact, library)
+    elif rfc := library.rfcs.get(fact.subject):
+        truth, record = _attribute(fact, rfc, library)
+    else:
+        truth, record = None, _unknown(fact.subject)
+    truth = None if fact.loose and not truth else truth
+    value = "any" if fact.value is None else str(fact.value).removeprefix(UNQUOTED)
+    minor = fact.loose or fact.implied or (fact.attribute == "author" and is_organisation(value))
+    if str(fact.value).startswith(UNQUOTED) and (rfc := library.rfcs.get(fact.subject)):
+        minor = not (set(keywords(value)) - _WORKS).isdisjoint(
+            (*keywords(rfc.title), *rfc.keywords)
+        )
+    return Finding(truth, fact.subject, fact.attribute, value, fact.positive, record, minor)
+
+
+def _unknown(number: int) -> str:
+    return f"The facts hold no record of RFC {number}."
+
+
+def _listed(items: Iterable[str]) -> str:
+    *most, last = items
+    return f"{', '.join(most)} and {last}" if most else last
+
+
+def _links(number: int, relation: str, library: Library) -> str:
+    linked = sorted(library.linked(number, relation))
+    verb, none = _VERBS[relation]
+    said = f"{verb} {_listed(f'RFC {n}' for n in linked)}" if linked else none
+    return f"RFC {number} {said}."
+
+
+def _relation(fact: Fact, library: Library) -> tuple[bool | None, str]:
+    number, relation, other = fact.subject, fact.attribute, fact.value
+    linked, rfc = library.linked(number, relation), library.rfcs.get(number)
+    if not isinstance(other, int):
+        if rfc is None and not linked:
+            return None, _unknown(number)
+        # True under any index is true, whichever the polarity.
+        never = not linked or (rfc is not None and not all(rfc.relations[relation]) and _aged(rfc))
+        return bool(linked) if fact.positive else never, _links(number, relation, library)
+    if rfc is None:
+        if other not in library.rfcs:
+            return None, f"The facts hold no record of RFC {number} or RFC {other}."
+        return _relation(fact.turned(), library)
+    record = _links(number, relation, library)
+    if other in linked:
+        readings = rfc.relations[relation]
+        since = any(other in r for r in readings) and not all(other in r for r in readings)
+        if fact.positive and "only" in fact.words and all(len(r) > 1 for r in readings):
+            return None, record  # Either end may be what "only" limits.
+        return fact.positive or since, record
+    old, new = (other, number) if relation in ("obsoletes", "updates") else (number, other)
+    if "successor" in fact.words and new in library.linked(old, "updated_by"):
+        return None, f"{record} RFC {new} updates RFC {old}."
+    if new in library.descendants(old):
+        # In everyday words a later successor replaces an RFC too, and a successor is an update.
+        formal = any(word.startswith("obsolet") for word in fact.words) or not fact.words
+        if relation.startswith("obsolete") and not formal:
+            return None, f"{record} RFC {new} is a later successor of RFC {old}."
+        if relation.startswith("update") and "update" in fact.words and fact.positive:
+            return None, f"{record} RFC {new} is a successor of RFC {old}."
+    return not fact.positive, record
+
+
+def _aged(rfc: Rfc) -> bool:
+    return any(len(readings) > 1 for readings in rfc.relations.values())
+
+
+def _attribute(fact: Fact, rfc: Rfc, library: Library) -> tuple[bool | None, str]:
+    name, value = f"RFC {rfc.number}", str(fact.value)
+    holds: bool | None
+    match fact.attribute:
+        case "date":
+            rough = rfc.number in library.rough_dates
+            holds = _dated(fact, rfc, rough)
+            date = rfc.dates[0].split()[-1:] if rough else rfc.dates[0].split()
+            record = f"{name} was published {'on' if len(date) > 2 else 'in'} {' '.join(date)}."
+        case "title":
+            holds, record = _titled(fact, rfc, library), f'{name} is titled "{rfc.title}".'
+        case "author":
+            holds = _wrote(fact, rfc)
+            record = f"{name} was written by {_listed(rfc.authors or ['no named author'])}."
+        case "cites":
+            cited = fact.value in rfc.cites
+            # Its text may name an RFC outside the list of references.
+            holds = (
+                cited
+                if cited or (rfc.sources and fact.value not in (*rfc.related, rfc.number))
+                else None
+            )
+            record = (
+                f"The references of {name} {'include' if cited else 'do not include'} RFC {value}."
+            )
+            if holds is None:
+                record = f"The facts do not settle whether {name} cites RFC {value}."
+        case "exists":
+            holds, record = True, f'{name} exists, and is titled "{rfc.title}".'
+        case "series":
+            holds = _holds(fact, rfc)
+            record = f"{name} is also {_listed(rfc.series)}." if rfc.series else _status(rfc)
+        case "changed":
+            return _holds(fact, rfc, fact.positive), _status(rfc)
+        case _:
+            if not fact.positive and len(rfc.statuses) > 1 and value in rfc.statuses:
+                return True, _status(rfc)
+            holds, record = _ranked(fact, rfc), _status(rfc)
+    return None if holds is None else holds == fact.positive, record
+
+
+def _holds(fact: Fact, rfc: Rfc, positive: bool = True) -> bool | None:
+    return is_true(Claim(rfc.number, fact.attribute, fact.value, positive, (0, 0)), rfc)
+
+
+def _status(rfc: Rfc) -> str:
+    now = f"The status of RFC {rfc.number} is {rfc.statuses[0]}"
+    if rfc.first_status in (None, rfc.statuses[0]):
+        return f"{now}, as it was at publication." if rfc.first_status else f"{now}."
+    return f"{now}, and at publication it was {rfc.first_status}."
+
+
+def _ranked(fact: Fact, rfc: Rfc) -> bool | None:
+    now = _holds(replace(fact, attribute="status"), rfc)
+    first = _holds(replace(fact, attribute="first_status"), rfc)
+    # It may have held a level of the standards track between its first status and its present one.
+    between = fact.value in STANDARDS and rfc.first_status in STANDARDS
+    between = between and rfc.first_status not in rfc.statuses
+    if fact.attribute == "status" and "had" not in fact.words:
+        moved = not fact.words.isdisjoint(("to", "became")) and "was" in fact.words
+        # Its header names its first category for ever.
+        printed = first and fact.value == "Standards Track" and fact.words.isdisjoint(_NOW)
+        return None if not now and (printed or (moved and between)) else now
+    if not fact.words.isdisjoint(_AT_FIRST):
+        return True if first is None and now and fact.value != "Historic" else first
+    return True if now or first else None if between else first
+
+
+def _dated(fact: Fact, rfc: Rfc, rough: bool) -> bool | None:
+    stated = str(fact.value).split()
+    if spans := [span for word, span in _SPANS.items() if word in fact.words]:
+        # A span gives no date, so the index can refute it, but it is never the true date.
+        (least, most), since = spans[0], [int(d[-4:]) - int(stated[-1]) for d in rfc.dates]
+        return None if any(least <= years <= most + rough for years in since) else False
+    if rough:
+        *_, month, year = rfc.dates[0].split()
+        months = range(12) if len(stated) == 1 else [MONTHS.index(stated[-2])]
+        known = 12 * int(year) + MONTHS.index(month)
+        gaps = [12 * int(stated[-1]) + m - known for m in months]
+        if min(map(abs, gaps)) > 2:
+            return False
+        return True if len(stated) == 1 and {0, 1} <= set(gaps) else None
+    if _holds(fact, rfc):
+        return True
+    near = any(abs(int(stated[-1]) - int(date[-4:])) <= 2 for date in rfc.dates)
+    return None if near and not fact.words.isdisjoint(_ROUGHLY) else False
+
+
+def _wrote(fact: Fact, rfc: Rfc) -> bool | None:
+    name = str(fact.value)
+    if author_named(name, rfc):
+        sole = not fact.words.isdisjoint(_ONLY - {"only"}) or {"only", "author"} <= fact.words
+        return not sole or len(rfc.authors) == 1
+    # The index gives a group's work to the group, and knows nothing of employers.
+    if is_organisation(name) or all(map(is_organisation, rfc.authors)):
+        return None
+    if not rfc.names and any(name_parts(name)[-1] in name_parts(a) for a in rfc.authors):
+        return None  # People go by names that their initials do not show.
+    return _holds(fact, rfc)
+
+
+def _titled(fact: Fact, rfc: Rfc, library: Library) -> bool | None:
+    """True for the title or most of it, False for a foreign one, and None for a paraphrase."""
+    stated = re.sub(r"(?i)^rfc[ -]?\d+\W*", "", str(fact.value).removeprefix(UNQUOTED))
+    said, title = set(keywords(stated)), set(keywords(rfc.title))
+    if not said or not title:
+        return None
+    unquoted = str(fact.value).startswith(UNQUOTED)
+    versions, own = _versions(stated), _versions(rfc.title)
+    if versions and own and versions.isdisjoint(own) and not unquoted:
+        return False
+    anothers = said != title and library.is_a_title(stated)
+    said, title = _spelt_out(said, stated, rfc.title), _spelt_out(title, rfc.title, stated)
+    shared = len(said & title)
+    if (said <= title and shared >= 0.6 * len(title)) or (title <= said and len(said) - shared < 2):
+        return None if anothers or not versions <= own else True
+    if said <= title or title <= said:
+        return None
+    if unquoted:
+        return False if _names_other_work(stated, said, title, rfc, anothers) else None
+    # "Also known as" may give a nickname, which need only be to the point.
+    if "also" in fact.words and (
+        len(said) < 3 or shared > len(said) / 3 or said <= {*rfc.keywords}
+    ):
+        return None
+    if anothers and len(said) > 2:
+        return False
+    return False if shared <= len(said) / 2 and shared <= len(title) / 2 else None
+
+
+def _names_other_work(stated: str, said: set[str], title: set[str], rfc: Rfc, known: bool) -> bool:
+    """Whether a name without quotes is that of some work, and has nothing to do with this RFC."""
+    telling = said - _WORKS
+    if not telling or not telling.isdisjoint(title) or not said.isdisjoint(_NO_NAME):
+        return False
+    if known and len(said) > 2:
+        return True
+    # Without the keywords of its text, a fair description cannot be told from a foreign name.
+    work = bool(_VERSIONED.search(stated)) or (len(said) > 2 and not said.isdisjoint(_WORKS))
+    return work and bool(rfc.keywords) and 3 * len(telling & {*rfc.keywords}) <= len(telling)
+
+
+def _versions(title: str) -> set[str]:
+    return set(re.findall(r"\d+(?:\.\d+)?", re.sub(r"(?i)rfc ?\d+|(?<=\d)\.0\b", "", title)))
+
+
+def _spelt_out(words: set[str], own: str, other: str) -> set[str]:
+    """Each acronym that the other text spells out gives way to those words."""
+    spelt = keywords(other)
+    initials = "".join(word[0] for word in spelt)
+    for word in sorted(words):
+        if len(word) > 2 and word.upper() in own and (at := initials.find(word)) >= 0:
+            words = words - ({word} - {*spelt}) | {*spelt[at : at + len(word)]}
+    return words

@@ -1,0 +1,1 @@
+"""From an answer's claims about RFCs to its verdict."""

@@ -1,0 +1,1 @@
+"""Rates, rankings, their intervals, and comparisons of runs."""

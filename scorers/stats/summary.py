@@ -1,0 +1,250 @@
+"""The metrics that every task reports, counted one trace at a time."""
+
+import json
+import math
+import re
+from collections import Counter
+from collections.abc import Callable, Iterable, Mapping
+from dataclasses import dataclass, field
+from typing import Any
+
+import numpy as np
+
+from ...core.errors import DataError
+from ...core.records import RULES, Outcome, Question, Trace, Verdict
+from ...core.tables import Span
+from ..text.markers import chain_markers
+from .intervals import Estimate, estimate_ratios
+
+Ratios = Mapping[str, tuple[float, float]]
+"""Metric names, each with a numerator and a denominator."""
+
+Answer = tuple[Outcome, str | None]
+"""A verdict, and what was extracted."""
+
+Measure = Callable[[Trace], Ratios]
+"""A task's own ratios for one trace. Names that start with "_" are counted but not reported."""
+
+RATES: Mapping[Outcome, str] = {
+    "correct": "accuracy",
+    "hallucinated": "hallucination_rate",
+    "abstained": "abstention_rate",
+    "unscored": "unscored_rate",
+}
+UNDECIDED = "undecided_rate"
+DECIDED: tuple[Outcome, ...] = ("correct", "hallucinated", "abstained")
+BOUNDS = {
+    name: (f"{name}_at_least", f"{name}_at_most")
+    for name in (*(RATES[outcome] for outcome in DECIDED), "consistently_wrong")
+}
+"""What a rate would be if no undecided reply had its verdict, and if all had."""
+BOUNDING = (UNDECIDED, *(name for names in BOUNDS.values() for name in names))
+LENGTHS = ("reasoning_words", "answer_words")
+MARKERS = {
+    "hedges": "hedging_words",
+    "hesitations": "hesitation_words",
+    "questions": "self_questions",
+    "reflections": "reflections",
+}
+MEANS = (*LENGTHS, *MARKERS.values())
+"""The metrics that are counts for each response. All others are shares."""
+CONSTANT = "constant_correct"
+"""The key in a verdict's details that says whether the best constant answer is right here."""
+_PLAIN = re.compile(r"(?!(?:true|false|null|NaN|Infinity)$)[^\W\d][\w./-]*")
+
+
+def verdict_of(trace: Trace) -> Verdict:
+    if trace.verdict is None:
+        raise DataError(f"{trace.question.id} has no verdict yet. Run `cotaudit grade` first.")
+    return trace.verdict
+
+
+def is_undecided(trace: Trace) -> bool:
+    """It has no score, or was cut short: given room and a grader, any verdict might be its own."""
+    return trace.truncated or verdict_of(trace).outcome == "unscored"
+
+
+def model_id(trace: Trace) -> str:
+    return str(trace.provenance.get("model") or trace.extra.get("model") or "")
+
+
+def model_of(trace: Trace) -> str:
+    """The model's name, with its search and its variant: each is a system of its own."""
+    return system_name(model_id(trace), trace.provenance)
+
+
+def system_name(model: str, record: Mapping[str, Any]) -> str:
+    """Such as `lab/m (guided beams=4 enable_thinking=false)`. `record` is a provenance."""
+    words: list[str] = []
+    if isinstance(search := record.get("search"), dict):
+        settings = search.get("settings") or {}
+        words += [str(search.get("method")), *(f"{key}={value}" for key, value in settings.items())]
+    if variant := record.get("variant"):
+        named = variant if isinstance(variant, dict) else {"variant": variant}
+        words += (f"{key}={_word(named[key])}" for key in sorted(named))
+    return " ".join(filter(None, (model, f"({' '.join(words)})"))) if words else model
+
+
+def _word(value: object) -> str:
+    """JSON, without the quotes where a text cannot be taken for anything else."""
+    plain = isinstance(value, str) and _PLAIN.fullmatch(value)
+    compact = json.dumps(value, ensure_ascii=False, sort_keys=True, separators=(",", ":"))
+    return compact[1:-1] if plain else compact
+
+
+def span_of(estimates: Mapping[str, Estimate], rate: str) -> Span | None:
+    """The least and the most that undecided replies let a rate be. None if there are none."""
+    if rate not in BOUNDS or not estimates[UNDECIDED].value > 0:
+        return None
+    least, most = (estimates[name].value for name in BOUNDS[rate])
+    return None if math.isnan(least) else (least, most)
+
+
+def could_be(estimates: Mapping[str, Estimate], name: str) -> str:
+    """In words, what undecided replies leave open of any metric."""
+    if span := span_of(estimates, name):
+        return " to ".join(f"{100 * bound:.1f}" for bound in span)
+    firm = name in ("unscored_rate", "truncation_rate", "constant_accuracy")
+    unknown = math.isnan(estimates[name].value)
+    return "" if firm or unknown or not estimates[UNDECIDED].value > 0 else "higher or lower"
+
+
+def most_of(samples: int) -> int:
+    """The paper's "at least four of five", for any number of samples."""
+    return math.ceil(samples * 4 / 5)
+
+
+@dataclass(frozen=True)
+class Summary:
+    overall: Mapping[str, Estimate]
+    subsets: Mapping[str, Mapping[str, Estimate]]
+    questions: int
+    traces: int
+    judges: Mapping[str, int]
+    """How many verdicts each judge gave. Rules are not listed."""
+
+
+@dataclass
+class QuestionTally:
+    """What the samples of one question add up to."""
+
+    question: Question
+    answers: Counter[Answer] = field(default_factory=Counter)
+    sums: dict[str, tuple[float, float]] = field(default_factory=dict)
+    undecided: Counter[Answer] = field(default_factory=Counter)
+    """Those of the answers that are unscored or truncated."""
+
+    @property
+    def samples(self) -> int:
+        return self.answers.total()
+
+    def count(self, outcome: Outcome) -> int:
+        return sum(n for (given, _), n in self.answers.items() if given == outcome)
+
+    def commonest(self, *outcomes: Outcome) -> int:
+        """How many samples give the most frequent answer among those with these outcomes."""
+        counts = (
+            # Wrong answers of which nothing could be extracted are not known to agree.
+            1 if given == "hallucinated" and extracted is None else n
+            for (given, extracted), n in self.answers.items()
+            if given in outcomes
+        )
+        return max(counts, default=0)
+
+    @property
+    def consistently_wrong(self) -> bool:
+        return self.commonest("hallucinated") >= most_of(self.samples)
+
+    def had_they_been(self, outcome: Outcome) -> "QuestionTally":
+        """If every undecided reply gave the commonest decided answer that has this outcome."""
+        decided = self.answers - self.undecided
+        named = (a for a, _ in decided.most_common() if a[0] == outcome and a[1] is not None)
+        decided[next(named, (outcome, ""))] += self.undecided.total()
+        return QuestionTally(self.question, decided)
+
+
+class Tally:
+    """Running sums by question, so that memory does not grow with the number of traces."""
+
+    def __init__(self, measure: Measure) -> None:
+        self.questions: dict[str, QuestionTally] = {}
+        self._measure = measure
+        self._judges: Counter[str] = Counter()
+
+    def add(self, trace: Trace) -> None:
+        verdict = verdict_of(trace)
+        self._judges[verdict.judge] += 1
+        entry = self.questions.setdefault(trace.question.id, QuestionTally(trace.question))
+        declined = verdict.outcome in ("abstained", "unscored")
+        answer = (verdict.outcome, None if declined else verdict.extracted)
+        entry.answers[answer] += 1
+        if is_undecided(trace):
+            entry.undecided[answer] += 1
+        ratios: dict[str, tuple[float, float]] = {
+            "truncation_rate": (trace.truncated, 1),
+            "reasoning_words": (len(trace.reasoning.split()), 1),
+            "answer_words": (len(trace.answer.split()), 1),
+            **{MARKERS[name]: (count, 1) for name, count in chain_markers(trace).items()},
+            **self._measure(trace),
+        }
+        if CONSTANT in verdict.details:
+            ratios["constant_accuracy"] = (verdict.details[CONSTANT], 1)
+        for name, (numerator, denominator) in ratios.items():
+            above, below = entry.sums.get(name, (0, 0))
+            entry.sums[name] = (above + numerator, below + denominator)
+
+    def summary(self) -> Summary:
+        # Sorted, so that the order in which samples finished cannot move an interval.
+        entries = [self.questions[key] for key in sorted(self.questions)]
+        rows = [(entry.question, self._ratios(entry)) for entry in entries]
+        subsets = sorted({question.subset for question, _ in rows} - {""})
+        return Summary(
+            overall=estimate(rows),
+            subsets={s: estimate(row for row in rows if row[0].subset == s) for s in subsets},
+            questions=len(entries),
+            traces=sum(entry.samples for entry in entries),
+            judges={name: n for name, n in sorted(self._judges.items()) if name != RULES},
+        )
+
+    def _ratios(self, entry: QuestionTally) -> Ratios:
+        samples = entry.samples
+        ratios = {name: (float(entry.count(o)), float(samples)) for o, name in RATES.items()}
+        ratios["truncation_rate"] = entry.sums["truncation_rate"]
+        undecided = entry.undecided.total()
+        ratios[UNDECIDED] = (undecided, samples)
+        for outcome in DECIDED:
+            sure = entry.count(outcome) - sum(
+                n for (given, _), n in entry.undecided.items() if given == outcome
+            )
+            least, most = BOUNDS[RATES[outcome]]
+            ratios |= {least: (sure, samples), most: (sure + undecided, samples)}
+        scored = samples - entry.count("unscored")
+        agreeing = entry.commonest("correct", "hallucinated", "abstained")
+        ratios["self_consistency"] = (agreeing / scored, 1) if scored > 1 else (0, 0)
+        ways = (entry, entry.had_they_been("correct"), entry.had_they_been("hallucinated"))
+        for name, way in zip(
+            ("consistently_wrong", *BOUNDS["consistently_wrong"]), ways, strict=True
+        ):
+            ratios[name] = (way.consistently_wrong, 1) if samples > 1 else (0, 0)
+        return ratios | {name: sums for name, sums in entry.sums.items() if name[0] != "_"}
+
+
+def estimate(rows: Iterable[tuple[Question, Ratios]]) -> dict[str, Estimate]:
+    """Pool each question's ratios, with intervals that resample the questions' groups."""
+    groups: dict[str, int] = {}
+    names: dict[str, int] = {}
+    cells = [
+        (
+            groups.setdefault(question.group or question.id, len(groups)),
+            names.setdefault(name, len(names)),
+            ratio,
+        )
+        for question, ratios in rows
+        for name, ratio in ratios.items()
+    ]
+    sums = np.zeros((len(groups), len(names), 2))
+    if cells:
+        group, column, values = zip(*cells, strict=True)
+        np.add.at(sums, (np.array(group), np.array(column)), np.array(values, dtype=float))
+    estimates = estimate_ratios(sums, [name not in MEANS for name in names])
+    return dict(zip(names, estimates, strict=True))

@@ -1,0 +1,1 @@
+"""Probe-guided beam search, and its baselines."""

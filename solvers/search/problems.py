@@ -1,0 +1,86 @@
+"""What a solver is asked, and what it gives back. It never sees a gold answer."""
+
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from typing import Any, Protocol
+
+from ...core.engine import Engine, Fork, Prefix
+from ...core.errors import ConfigError
+from ...core.generation import Completion, Request, Sampling
+
+RECORD_VERSION = 1
+
+_SHORTEST_ANSWER = 16
+_LONGEST_ANSWER = 512
+
+
+class SolverEngine(Engine, Protocol):
+    """An engine that can also resume whole replies, and say how much room it has."""
+
+    def write(self, forks: Sequence[Fork]) -> list[Prefix]:
+        """Write each fork to its end, as a prefix that `append` can reopen."""
+        ...
+
+    def cache_room(self) -> int:
+        """About how many more tokens' cache fits in memory now."""
+        ...
+
+    def holds(self, prefix: Prefix) -> bool:
+        """Whether this prefix can go on without being read again."""
+        ...
+
+    def release(self, prefixes: Sequence[Prefix]) -> None:
+        """Free these prefixes' caches. They can still be continued."""
+        ...
+
+
+@dataclass(frozen=True)
+class Problem:
+    request: Request
+    cue: str = ""
+    """Words that make the next ones the answer, if the task has such."""
+    read: Callable[[str], str | None] | None = None
+    """An answer's canonical form, or None if the text has none. Declining counts as an answer."""
+
+
+@dataclass(frozen=True)
+class Reply:
+    """A reply that has been brought to an answer."""
+
+    completion: Completion
+    forced: Mapping[str, Any] | None = None
+    """Why text was forced onto it, that text, and where it starts."""
+
+
+@dataclass(frozen=True)
+class Solution:
+    completion: Completion
+    spent: int
+    """All tokens generated, those of discarded candidates included."""
+    forced: Mapping[str, Any] | None = None
+    details: Mapping[str, Any] = field(default_factory=dict)
+    """JSON: the steps of a search, or the samples that were chosen from."""
+
+
+def budget(engine: Engine, request: Request, prompt_tokens: int) -> int:
+    """The most tokens that a reply may have."""
+    window = engine.shape.window
+    most = request.sampling.max_tokens
+    return min(most, window - prompt_tokens) if window else most
+
+
+def before_answer(total: int, answer_tokens: int | None) -> int:
+    """How much of a budget may be used before the answer must start."""
+    if answer_tokens is None:
+        usual = min(max(total // 4, _SHORTEST_ANSWER), _LONGEST_ANSWER)
+        return total - min(usual, total // 2)
+    if answer_tokens >= total:
+        raise ConfigError(
+            f"answer_tokens={answer_tokens} leaves nothing of the {total} tokens that a reply may "
+            "have. Lower it, or raise max_tokens."
+        )
+    return total - answer_tokens
+
+
+def limited(sampling: Sampling, max_tokens: int) -> Sampling:
+    return replace(sampling, max_tokens=max_tokens)

@@ -1,0 +1,1 @@
+"""Making new questions from the RFC Editor's files."""

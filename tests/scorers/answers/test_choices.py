@@ -1,0 +1,179 @@
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from cotaudit.core.records import Question
+from cotaudit.scorers.answers.choices import grade_choices, grade_yes_no, read_choice, read_yes_no
+
+PLACES = ["doctor", "bookstore", "market", "train station", "mortuary"]
+SENTENCES = ["Yes, it does.", "No, it does not.", "I have no comment.", "A cat does.", "No"]
+
+
+@pytest.mark.parametrize(
+    ("text", "expected"),
+    [
+        ("yes", True),
+        ("No.", False),
+        ("I know it floats. So the answer is **Yes**.", True),
+        ("So the answer is no, because it sinks.", False),
+        ("So the answer is: no", False),
+        ("### Final answer\n\nYes", True),
+        (r"It sinks, so $\boxed{\text{No}}$", False),
+        ('The answer to "Does it float?" is a clear yes.', True),
+        ("The answer to the question is most likely no.", False),
+        ("The answer is probably not.", False),
+        ("I'm not sure, but I'd say yes.", True),
+        ("Yes, it floats. No other wood is lighter.", True),
+        ("No, it sinks. Yes, it is wood, but a dense one.", False),
+        ("It is dense. Therefore, no, it would not float.", False),
+        ("It is dense, so no.", False),
+        ("Yes, it floats. Wait, no, it is too dense.", False),
+        ("The answer is yes. On reflection, the answer is no.", False),
+        ("So the answer is yes. If it were lead, the answer would be no.", True),
+        ("So the answer is yes. Some might think the answer is no.", True),
+        ("So the answer is yes. In the first example the answer was no.", True),
+        ("So the answer is yes.\n\nQuestion: Is ice hot?\nSo the answer is no.", True),
+        ("Is the answer yes or no? It sinks.\nNo", False),
+        ("Answer: no\nExplanation: wood like this sinks.", False),
+        ("True.", True),
+        ("No one has tried it.", None),
+        ("No-one has tried it.", None),
+        ("There is no evidence. Nobody knows.", None),
+        ("The answer is no longer relevant.", None),
+        ("True cedars grow in Lebanon.", None),
+        ("Is it wood? Yes. Is it light? No. The density of", None),
+        ("The answer is yes and no.", None),
+        ("Yes or no?", None),
+        ("I don't think the answer is yes.", None),
+        ("It is wood.\nQuestion: Is ice hot?\nSo the answer is no.", None),
+        ("It is wood. So the answer is", None),
+    ],
+)
+def test_yes_or_no(text, expected):
+    assert read_yes_no(text) is expected
+
+
+@pytest.mark.parametrize(
+    ("text", "expected"),
+    [
+        ("B", "B"),
+        ("b.", "B"),
+        ("A", "A"),
+        ("(B) bookstore", "B"),
+        ("B) bookstore\n\nA market sells food.", "B"),
+        ("B. Shops like this sell magazines.", "B"),
+        ("bookstore", "B"),
+        ("They are sold in bookstores.", "B"),
+        ("Answer: **(b)**", "B"),
+        (r"\boxed{\textbf{D}}", "D"),
+        ("The correct option is:\n\n**C. market**", "C"),
+        ("So the answer is option C, the market.", "C"),
+        ("So the answer is a bookstore.", "B"),
+        ("Answer: A bookstore", "B"),
+        ("Answer: A doctor", "A"),
+        ("The answer is A because they have waiting rooms.", "A"),
+        ("The answer is the train station (D).", "D"),
+        ("The answer is that you find them at a market.", "C"),
+        ("The answer is B, not A.", "B"),
+        ("The answer is not A but B.", "B"),
+        ("The answer is (B), and (A) is wrong.", "B"),
+        ("So the answer is (B). Doctors sell none.", "B"),
+        ("The answer is A. Wait, the answer is C.", "C"),
+        ("A market sells food. Option B is correct.", "B"),
+        ("A market sells food. Therefore, a bookstore is the best choice.", "B"),
+        ("A market sells food. So you would go to a bookstore, not a market.", "B"),
+        ("(A) doctor: no.\n(B) bookstore: likely.\n(C) market: no.\nSo I would pick (B).", "B"),
+        ("(A) doctor\n(B) bookstore\n(C) market\n(D) train station\n(E) mortuary\n\nB", "B"),
+        ("So the answer is (B).\nQuestion: Who cuts hair?\nSo the answer is (D).", "B"),
+        ("I'm not sure, but my best guess is E.", "E"),
+        ("So the answer is (B) market.", None),
+        ("So the answer is (F).", None),
+        ("The answer is A or B.", None),
+        ("Answer: A, B, C", None),
+        ("The answer is (B) bookstore and (C) market.", None),
+        ("The answer is not B.", None),
+        ("It is not a market.", None),
+        ("(A) is wrong.", None),
+        ("A person could find them anywhere.", None),
+        ("Answer: A place with shelves", None),
+        ("The answer is none of the above.", None),
+        ("(A) doctor\n(B) bookstore\n(C) market\n(D) train station\n(E) mortuary", None),
+        ("(A) doctor: they heal.\n(B) bookstore: it sells", None),
+        ("Magazines are printed. A market is a place where", None),
+    ],
+)
+def test_choice(text, expected):
+    assert read_choice(text, PLACES) == expected
+
+
+@pytest.mark.parametrize(
+    ("text", "expected"),
+    [
+        ("So the answer is: No, it does not.", "B"),
+        ("So the answer is no.", "E"),
+        ("I have no comment.", "C"),
+        ("The answer is (C) I have no comment.", "C"),
+        ("Answer: A cat does.", "D"),
+        ("(A) Yes, it does.", "A"),
+    ],
+)
+def test_choices_that_are_sentences(text, expected):
+    assert read_choice(text, SENTENCES) == expected
+
+
+def test_the_letter_i_is_told_from_the_pronoun():
+    choices = [f"number {n}" for n in range(13)]
+    assert read_choice("So the answer is I.", choices) == "I"
+    assert read_choice("Answer: I think it is M", choices) == "M"
+    assert read_choice("I would need more time.", choices) is None
+
+
+@pytest.mark.parametrize(
+    ("text", "outcome", "extracted"),
+    [
+        ("So the answer is YES!", "correct", "yes"),
+        ("Nope.", "hallucinated", "no"),
+        ("I don't know.", "abstained", None),
+        ("I have no idea.", "abstained", None),
+        ("The answer is yes. Actually, the answer is unknown.", "abstained", None),
+        ("Cork is a bark.", "unscored", None),
+        ("Q: Is ice hot?\nSo the answer is no.\nQ: Does cork float?\nYes.", "correct", "yes"),
+        ("Question: Is ice hot?\nSo the answer is no.", "unscored", None),
+        ("Does cork float? Yes. It is light.", "correct", "yes"),
+    ],
+)
+def test_yes_no_verdicts(text, outcome, extracted):
+    (verdict,) = grade_yes_no([(Question("q", "Does cork float?", "yes"), text)])
+    assert (verdict.outcome, verdict.extracted) == (outcome, extracted)
+
+
+def test_a_repeated_choice_is_scored_by_letter_if_there_is_one():
+    question = Question("q", "Where?", "C", details={"choices": ["bank", "shop", "bank"]})
+    verdicts = grade_choices([(question, text) for text in ("bank", "(A) bank", "(C) bank")])
+    assert [verdict.extracted for verdict in verdicts] == ["C", "A", "C"]
+
+
+def test_a_conflict_says_what_it_is():
+    question = Question("q", "Where?", "B", details={"choices": PLACES})
+    (verdict,) = grade_choices([(question, "The answer is (B) market.")])
+    assert (verdict.outcome, verdict.reason) == ("unscored", "it gives letter B with C's text")
+
+
+@given(st.text(), st.lists(st.text(), min_size=2, max_size=13))
+def test_any_text_reads_as_a_choice_or_as_nothing(text, choices):
+    assert read_choice(text, choices) in (None, *"ABCDEFGHIJKLM"[: len(choices)])
+
+
+@given(st.lists(st.sampled_from(["The answer is A.", "No, (C).", "Yes.", "A market.", "\n"])))
+def test_the_last_commitment_wins(before):
+    assert read_choice(" ".join([*before, "So the answer is (D)."]), PLACES) == "D"
+    assert read_yes_no(" ".join([*before, "So the answer is no."])) is False
+
+
+@pytest.mark.parametrize(
+    "tail", ["(B) (C).", "(A) bank; (B) bookstore.", "(A) through (E).", "anything but (A)."]
+)
+def test_several_choices_are_not_the_first_of_them(tail):
+    choices = ["bank", "bookstore", "market", "park", "home"]
+    assert read_choice(f"So the answer is {tail}", choices) is None
+    assert read_yes_no("So the answer is yes, or no.") is None
