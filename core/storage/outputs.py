@@ -7,7 +7,7 @@ import secrets
 import stat
 import sys
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import ExitStack, contextmanager, suppress
+from contextlib import AbstractContextManager, ExitStack, contextmanager, suppress
 from contextvars import ContextVar
 from pathlib import Path
 from typing import TextIO
@@ -49,6 +49,12 @@ def open_output(path: Path | None, inputs: Sequence[Path] = ()) -> Iterator[Text
         if kind in (stat.S_IFIFO, stat.S_IFSOCK) and (held := _held.get()) is not None:
             held.enter_context(stack.pop_all())
             held.push(_warn_if_withheld)
+
+
+def write_whole(path: Path, data: bytes) -> None:
+    """Make the file and its folders. A failure is a `DataError`, and leaves the old file whole."""
+    with _file(path) as stream:
+        stream.buffer.write(data)
 
 
 @contextmanager
@@ -120,45 +126,31 @@ def _file(path: Path) -> Iterator[TextIO]:
     with _writing(path):
         final = path.resolve()
         final.parent.mkdir(parents=True, exist_ok=True)
-        with _part_file(final) as part:
-            with part.open("w", encoding="utf-8", newline="\n") as stream:
+        prefix = f".{final.name[:48]}."
+        for stray in final.parent.glob(f"{glob.escape(prefix)}*.part"):
+            if stray.stem.removeprefix(prefix).isdecimal():
+                with suppress(OSError), _lock(stray):
+                    _delete(stray)
+        part = final.with_name(f"{prefix}{secrets.randbits(48)}.part")
+        with ExitStack() as stack:
+            stack.callback(_delete, part)
+            with suppress(OSError):  # A disk may have no locks.
+                stack.enter_context(_lock(part))
+            with part.open("x", encoding="utf-8", newline="\n") as stream:
                 yield stream
                 stream.flush()
                 os.fsync(stream.fileno())
             part.replace(final)
 
 
-@contextmanager
-def _part_file(final: Path) -> Iterator[Path]:
-    """A new file beside `final`. Its lock tells it from those of killed runs, which are deleted."""
-    prefix = f".{final.name[:48]}."
-    for stray in final.parent.glob(f"{glob.escape(prefix)}*.part"):
-        with suppress(OSError), _locked(stray, "r+b") as free:
-            if free and stray.name[len(prefix) : -len(".part")].isdecimal():
-                stray.unlink()
-    with ExitStack() as stack:
-        while True:
-            part = final.with_name(f"{prefix}{secrets.randbits(48)}.part")
-            stack.callback(part.unlink, missing_ok=True)
-            # Another run may take it for a stray one in the instant before it is locked.
-            if stack.enter_context(_locked(part, "xb")) is not False and part.exists():
-                yield part
-                return
+def _lock(part: Path) -> AbstractContextManager[object]:
+    """Held while a part is written, which tells it from the parts that killed runs have left."""
+    from filelock import FileLock  # It takes a tenth of a second to import.
+
+    return FileLock(part.with_suffix(".lock"), timeout=0)
 
 
-@contextmanager
-def _locked(path: Path, mode: str) -> Iterator[bool | None]:
-    """Whether the file's lock was free, and is now held. None on a disk that has no locks."""
-    if sys.platform == "win32":  # It deletes no open file, and renames none.
-        path.open(mode).close()
-        yield True
-        return
-    import fcntl
-
-    with path.open(mode) as stream:
-        held: bool | None = True
-        try:
-            fcntl.flock(stream, fcntl.LOCK_EX | fcntl.LOCK_NB)
-        except OSError as error:
-            held = False if isinstance(error, BlockingIOError) else None
-        yield held
+def _delete(part: Path) -> None:
+    for file in (part, part.with_suffix(".lock")):
+        with suppress(OSError):
+            file.unlink()

@@ -1,13 +1,13 @@
 """The facts.json file: the gold facts that the Type I questions are made from."""
 
 import json
-import os
 from collections.abc import Mapping
 from dataclasses import asdict, dataclass
 from pathlib import Path
 from typing import Any
 
 from ...core.errors import DataError
+from ...core.storage.outputs import write_whole
 from ...scorers.rfc.record import RELATIONS, Rfc
 
 FORMAT = 1
@@ -46,16 +46,7 @@ def write_facts(facts: Facts, folder: Path) -> Path:
     )
     text = f'{{"format": {FORMAT}, "as_of": {json.dumps(facts.as_of)}, "rfcs": [\n{rows}\n]}}\n'
     path = folder / "facts.json"
-    draft = folder / f".facts.{os.getpid()}.tmp"
-    try:
-        folder.mkdir(parents=True, exist_ok=True)
-        try:
-            draft.write_text(text, encoding="utf-8")
-            draft.replace(path)
-        finally:
-            draft.unlink(missing_ok=True)
-    except OSError as error:
-        raise DataError(f"Cannot write {path}: {error}") from error
+    write_whole(path, text.encode())
     return path
 
 

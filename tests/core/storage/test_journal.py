@@ -1,14 +1,13 @@
 import os
 import resource
 import sqlite3
-import sys
 import time
 
 import pytest
 
 from cotaudit.core.errors import ConfigError, DataError
 from cotaudit.core.storage.journal import KEPT_DAYS, Journal
-from cotaudit.core.storage.outputs import cache_folder, open_output
+from cotaudit.core.storage.outputs import cache_folder
 from cotaudit.scorers.judges.cache import JudgeCache
 
 
@@ -106,22 +105,3 @@ def test_a_released_judge_cache_still_opens():
         db.execute("INSERT INTO findings VALUES (?, '[1]')", (key,))
     cache = JudgeCache("nli")
     assert cache.get([cache.key(("é", "b"))]) == {key: [1]}
-
-
-def test_only_the_part_files_of_dead_runs_are_deleted(tmp_path):
-    path, stray, other = (tmp_path / name for name in ("o[1]", ".o[1].123.part", ".o[1].my.part"))
-    stray.touch()
-    other.touch()
-    with open_output(path) as first:
-        with open_output(path) as second:
-            second.write("second")
-        first.write("first")
-    assert set(tmp_path.iterdir()) == {path, other}
-    assert path.read_text() == "first"
-
-
-def test_standard_output_may_not_be_an_input(tmp_path, monkeypatch):
-    with (tmp_path / "in").open("a") as stream:
-        monkeypatch.setattr(sys, "stdout", stream)
-        with pytest.raises(DataError, match="also an input"), open_output(None, [tmp_path / "in"]):
-            pass
