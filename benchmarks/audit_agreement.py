@@ -8,6 +8,7 @@ Intervals resample chains. The real chains need $COTAUDIT_DATA_DIR.
 import sys
 from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -16,7 +17,6 @@ from claim_data import SOURCES, Label, LabelledChain, labelled_chains
 
 from cotaudit.core.claims import ROLES
 from cotaudit.core.records import Trace
-from cotaudit.core.tables import Figure
 from cotaudit.harness.auditing.auditor import AuditOptions, open_auditor
 from cotaudit.scorers.audit.fates import FATES
 from cotaudit.scorers.stats.intervals import estimate_ratios
@@ -80,8 +80,7 @@ def figures(chains: Sequence[Sequence[Event]]) -> dict[str, dict[str, str]]:
             sums[group, cells.index((row, column))] += (right, 1)
     table: dict[str, dict[str, str]] = defaultdict(dict)
     for (row, column), found in zip(cells, estimate_ratios(sums, [True] * len(cells)), strict=True):
-        shown = Figure(found.value, found.low, found.high, percent=True, digits=0)
-        table[row][column] = f"{shown} of {found.n:.0f}"
+        table[row][column] = f"{replace(found, digits=0)} of {found.n:.0f}"
     return table
 
 

@@ -22,6 +22,7 @@ from pathlib import Path
 import numpy as np
 import torch
 
+from cotaudit.core.estimates import Estimate
 from cotaudit.core.records import Trace
 from cotaudit.core.traces import trace_from_row, trace_to_row, write_row
 from cotaudit.harness.detecting.detector_run import Detecting
@@ -29,7 +30,6 @@ from cotaudit.harness.detecting.inputs import Siblings
 from cotaudit.harness.options import DetectOptions
 from cotaudit.harness.sources.files import read_traces
 from cotaudit.scorers.evaluation.detectors import evaluate_traces
-from cotaudit.scorers.stats.intervals import Estimate
 from cotaudit.scorers.stats.labels import group_of, label_of
 
 FEWEST_CORRECT = 3

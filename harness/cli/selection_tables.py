@@ -6,8 +6,8 @@ from functools import partial
 from rich.console import Console
 from rich.text import Text
 
+from ...core.estimates import Estimate
 from ...core.tables import COULD_BE
-from ...scorers.stats.intervals import Estimate
 from ...scorers.stats.summary import DECIDED, QuestionTally, Tally, estimate
 from ...tasks.rfc.selection import POOLS, UNASSIGNED, select_subset
 from .tables import plain_table, with_span

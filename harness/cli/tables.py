@@ -13,9 +13,9 @@ from rich.text import Text
 from tqdm import tqdm
 
 from ...core import tables
+from ...core.estimates import Estimate, Span
 from ...core.records import Trace
 from ...core.visible import MESSAGE, visible
-from ...scorers.stats.intervals import Estimate
 from ...scorers.stats.summary import (
     BOUNDING,
     MARKERS,
@@ -80,9 +80,9 @@ def show_tables(out: Console, results: Iterable[tables.Table]) -> None:
             out.print(Text(visible(note, MESSAGE)))
 
 
-def with_span(estimate: Estimate, span: tables.Span | None) -> Text:
+def with_span(estimate: Estimate, span: Span | None) -> Text:
     """A share, and under it what undecided replies let it be."""
-    caveats = tables.Figure(estimate.value, percent=True, span=span).caveats
+    caveats = Estimate(estimate.value, percent=True, span=span).caveats
     return Text("\n".join([with_interval(estimate), *caveats]))
 
 
@@ -134,7 +134,7 @@ class Results:
 
 
 def _cell(cell: tables.Cell) -> str | Text:
-    if isinstance(cell, tables.Figure):
+    if isinstance(cell, Estimate):
         return Text("\n".join([str(cell), *cell.caveats]))
     return str(cell)
 

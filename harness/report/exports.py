@@ -6,7 +6,8 @@ import math
 import re
 import unicodedata
 
-from ...core.tables import Cell, Figure, Table
+from ...core.estimates import Estimate
+from ...core.tables import Cell, Table
 from ...core.visible import MESSAGE, visible
 
 _NUMBER = re.compile(r"[+-]?(\d+\.?\d*|\.\d+)([eE][+-]?\d+)?%?", re.ASCII)
@@ -23,7 +24,7 @@ def to_csv(table: Table) -> str:
     Caveats come last, so that no other column's place depends on them.
     """
     figures = [
-        [cell for row in table.rows if isinstance(cell := row[index], Figure)]
+        [cell for row in table.rows if isinstance(cell := row[index], Estimate)]
         for index in range(len(table.columns))
     ]
     wide = list(map(bool, figures))
@@ -66,14 +67,14 @@ def file_stem(number: int, *words: str) -> str:
 
 
 def _values(cell: Cell, wide: bool) -> list[str | float]:
-    if not isinstance(cell, Figure):
+    if not isinstance(cell, Estimate):
         return [_as_text(cell) if isinstance(cell, str) else cell, *[""] * (3 * wide)]
     numbers = (cell.value, cell.low, cell.high, cell.n)
-    return ["" if x is None or not math.isfinite(x) else _rounded(x) for x in numbers]
+    return ["" if not math.isfinite(x) else _rounded(x) for x in numbers]
 
 
 def _caveats(cell: Cell) -> list[str | float]:
-    if isinstance(cell, Figure) and cell.span:
+    if isinstance(cell, Estimate) and cell.span:
         return [*map(_rounded, cell.span), cell.doubt]
     return [""] * len(_CAVEATS)
 
@@ -92,7 +93,7 @@ def _as_text(text: str) -> str:
 
 
 def _markdown_cell(cell: Cell) -> str:
-    if isinstance(cell, Figure) and cell.caveats:
+    if isinstance(cell, Estimate) and cell.caveats:
         return f"{cell} ({'; '.join(cell.caveats)})"
     return _escaped(cell) if isinstance(cell, str) else str(cell)
 

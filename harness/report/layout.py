@@ -4,8 +4,8 @@ import math
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 
-from ...core.tables import Figure, Span, Table
-from ...scorers.stats.intervals import Estimate
+from ...core.estimates import Estimate
+from ...core.tables import Table
 
 
 @dataclass(frozen=True)
@@ -32,7 +32,7 @@ class Block:
 @dataclass(frozen=True)
 class Curve:
     name: str
-    auroc: Figure
+    auroc: Estimate
     points: Sequence[tuple[float, float]]
     baseline: Sequence[tuple[float, float]] = ()
 
@@ -62,13 +62,9 @@ class Section:
     """Shown if there are no groups. Commands stand between backticks."""
 
 
-def share(estimate: Estimate, span: Span | None = None) -> Figure:
-    return Figure(estimate.value, estimate.low, estimate.high, estimate.n, percent=True, span=span)
-
-
 def difference_scale(table: Table, columns: Sequence[int]) -> Scale:
     """Symmetric about zero, and just wide enough, in steps of 0.1."""
-    figures = [cell for row in table.rows for i in columns if isinstance(cell := row[i], Figure)]
+    figures = [cell for row in table.rows for i in columns if isinstance(cell := row[i], Estimate)]
     ends = [abs(x) for f in figures for x in (f.value, f.low, f.high) if not math.isnan(x)]
     reach = max(1, math.ceil(max(ends, default=0) * 10)) / 10
     return Scale(-reach, reach, 0.0)

@@ -13,7 +13,8 @@ from typing import Any
 
 from jinja2 import Environment, FileSystemLoader, StrictUndefined
 
-from ...core.tables import Figure, Table
+from ...core.estimates import Estimate
+from ...core.tables import Table
 from ...core.visible import MESSAGE, visible
 from .details import detail, list_row, texts_of
 from .exports import file_stem, is_text, to_csv, to_markdown
@@ -89,7 +90,7 @@ def render(report: Report) -> Iterator[str]:
         lstrip_blocks=True,
     )
     templates.tests |= {
-        "figure": lambda cell: isinstance(cell, Figure),
+        "figure": lambda cell: isinstance(cell, Estimate),
         "block": lambda item: isinstance(item, Block),
         "finite": math.isfinite,
         "text_at": is_text,

@@ -6,24 +6,22 @@ from dataclasses import dataclass, replace
 from functools import cached_property
 from itertools import combinations
 
+from ...core.estimates import Estimate
 from ...core.records import Trace, Verdict
-from ...core.tables import Cell, Figure, Table
+from ...core.tables import Cell, Table
 from ...scorers.stats.comparison import (
     Answers,
-    Paired,
     answers_of,
     asked_in,
     compare_runs,
     ids_pair,
 )
-from ...scorers.stats.differences import difference_figure
-from ...scorers.stats.intervals import Estimate
 from ...scorers.stats.labels import label_of, subset_of
 from ...scorers.stats.summary import BOUNDING, MEANS, UNDECIDED, Summary, Tally, could_be, span_of
 from ...tasks.registry import TASKS, get_task
 from ...tasks.results import summarize_task
 from ..run.advice import Symptoms
-from .layout import Block, Group, Scale, Section, difference_scale, share
+from .layout import Block, Group, Scale, Section, difference_scale
 from .runs import Run
 from .stages import grouped
 
@@ -65,7 +63,7 @@ class Result:
         return not (self.by_label and name in _NOT_IN_LABELS)
 
     def cell(self, name: str, estimates: Mapping[str, Estimate]) -> Cell:
-        return share(estimates[name], span_of(estimates, name)) if self.has(name) else "n/a"
+        return replace(estimates[name], span=span_of(estimates, name)) if self.has(name) else "n/a"
 
 
 def results_of(run: Run) -> list[Result]:
@@ -196,7 +194,7 @@ def _details(result: Result) -> Iterator[Block]:
     columns = ["metric", "value", "n", *(["could be"] if overall[UNDECIDED].value else [])]
     rows = [
         [
-            *(metric, Figure(e.value, e.low, e.high, e.n, metric not in MEANS), round(e.n)),
+            *(metric, replace(e, digits=1), round(e.n)),
             *[could_be(overall, metric) for _ in columns[3:]],
         ]
         for metric, e in overall.items()
@@ -205,15 +203,11 @@ def _details(result: Result) -> Iterator[Block]:
     yield Block(Table(f"Other metrics: {name}", columns, rows), folded=True)
 
 
-def _difference(paired: Paired) -> Figure:
-    return difference_figure(paired.difference, paired.doubt)
-
-
 def _compared(first: Result, second: Result, one: Answers, other: Answers) -> Iterator[Block]:
     found, name = compare_runs(one, other), f"{second.run} against {first.run}"
     known = [metric for metric in HEADLINE if first.has(metric) and second.has(metric)]
     rows: list[list[Cell]] = [
-        [HEADLINE[metric], *map(share, (p.first, p.second), p.spans), _difference(p)]
+        [HEADLINE[metric], p.first, p.second, p.difference]
         for metric, p in found.rates.items()
         if metric in known
     ]
@@ -229,7 +223,7 @@ def _compared(first: Result, second: Result, one: Answers, other: Answers) -> It
     if len(subsets) > 1:
         by_kind = {subset: compare_runs(one, other, subset) for subset in subsets}
         rows = [
-            [subset, c.questions, *(_difference(c.rates[m]) for m in known)]
+            [subset, c.questions, *(c.rates[m].difference for m in known)]
             for subset, c in by_kind.items()
         ]
         columns = ["kind", "questions", *(HEADLINE[metric] for metric in known)]

@@ -6,7 +6,7 @@ from dataclasses import replace
 from itertools import groupby
 
 from ...core.records import Trace
-from ...core.tables import Figure, Table
+from ...core.tables import Table
 from ...scorers.audit.auditing import is_audited
 from ...scorers.audit.confidence_tables import confidence_tables
 from ...scorers.audit.tables import audit_tables
@@ -164,8 +164,7 @@ def _curves(evaluation: Evaluation) -> Iterator[Curves]:
             if baseline and name != BASELINE:
                 behind = baseline.raw if result.raw else baseline.test
             if found and found.roc:
-                area = found["auroc"]
-                auroc = Figure(area.value, area.low, area.high, found.n, digits=2)
+                auroc = replace(found["auroc"], n=found.n, digits=2)
                 title = name if result.raw else f"{name} (fitted, test split)"
                 curves.append(Curve(title, auroc, found.roc, behind.roc if behind else ()))
         if curves:

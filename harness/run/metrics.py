@@ -1,13 +1,11 @@
 """A summary as the flat list of numbers that both frameworks print."""
 
-import math
 from collections.abc import Mapping
-from dataclasses import asdict
 from typing import Any
 
+from ...core.estimates import Estimate
 from ...core.visible import metric_label
 from ...scorers.audit.tables import AuditTally
-from ...scorers.stats.intervals import Estimate
 from ...scorers.stats.summary import BOUNDING, BOUNDS, Summary
 
 _HEADLINE = ("accuracy", "hallucination_rate")
@@ -28,7 +26,7 @@ def flatten(summary: Summary, detail: str = "main") -> dict[str, float]:
     flat: dict[str, float] = {}
     for name, estimate in summary.overall.items():
         if everything or name not in BOUNDING:
-            flat |= _numbers(name, estimate, everything or name in _HEADLINE)
+            flat |= estimate.flat(name, everything or name in _HEADLINE)
         if name in _HEADLINE:
             flat |= {bound: summary.overall[bound].value for bound in BOUNDS[name]}
     flat |= {"n_questions": summary.questions, "n_traces": summary.traces}
@@ -40,7 +38,7 @@ def flatten(summary: Summary, detail: str = "main") -> dict[str, float]:
         kind = metric_label(subset)
         for name, estimate in estimates.items():
             if everything or name in _BY_SUBSET:
-                flat |= _numbers(f"{name}/{kind}", estimate, everything)
+                flat |= estimate.flat(f"{name}/{kind}", everything)
             if name == "hallucination_rate":
                 flat[f"{_AT_MOST}/{kind}"] = estimates[_AT_MOST].value
     return flat
@@ -53,13 +51,11 @@ def flatten_audit(tally: AuditTally) -> dict[str, float]:
         suffix = f"/{metric_label(task) or 'other'}" if len(tally.runs) > 1 else ""
         flat[f"n_traces{suffix}"] = run.overall.count
         for name, estimate in run.overall.estimates().items():
-            flat |= _numbers(name + suffix, estimate, name in _AUDIT_HEADLINE)
+            flat |= estimate.flat(name + suffix, name in _AUDIT_HEADLINE)
         for outcome, sums in sorted(run.subsets.items()) if len(run.subsets) > 1 else ():
             estimates = sums.estimates()
             for name in _AUDIT_HEADLINE:
-                flat |= _numbers(
-                    f"{name}{suffix}/{outcome.replace(' ', '_')}", estimates[name], False
-                )
+                flat |= estimates[name].flat(f"{name}{suffix}/{outcome.replace(' ', '_')}", False)
     return flat
 
 
@@ -71,10 +67,7 @@ def as_json(summary: Summary) -> dict[str, Any]:
     """The whole summary, with null for what is undefined."""
 
     def plain(estimates: Mapping[str, Estimate]) -> dict[str, Any]:
-        return {
-            name: {k: None if math.isnan(v) else v for k, v in asdict(estimate).items()}
-            for name, estimate in estimates.items()
-        }
+        return {name: estimate.as_json() for name, estimate in estimates.items()}
 
     return {
         "questions": summary.questions,
@@ -83,10 +76,3 @@ def as_json(summary: Summary) -> dict[str, Any]:
         "overall": plain(summary.overall),
         "subsets": {subset: plain(estimates) for subset, estimates in summary.subsets.items()},
     }
-
-
-def _numbers(name: str, estimate: Estimate, interval: bool) -> dict[str, float]:
-    numbers = {name: estimate.value, f"{name}_stderr": estimate.stderr}
-    if interval:
-        numbers |= {f"{name}_ci_low": estimate.low, f"{name}_ci_high": estimate.high}
-    return numbers

@@ -6,7 +6,7 @@ from collections.abc import Callable, Sequence
 import numpy as np
 from numpy.typing import NDArray
 
-from ...core.tables import Figure
+from ...core.estimates import Estimate
 
 Floats = NDArray[np.float64]
 Row = tuple[str, Sequence[float]]
@@ -44,7 +44,7 @@ def coefficient(index: int) -> Statistic:
     return solve
 
 
-def fit(statistic: Statistic, rows: Sequence[Row], minus: Sequence[Row] = ()) -> Figure:
+def fit(statistic: Statistic, rows: Sequence[Row], minus: Sequence[Row] = ()) -> Estimate:
     """The statistic of the rows, less that of `minus`, with Student's interval.
 
     The standard error comes from leaving out each group in turn, from both sets of rows.
@@ -52,7 +52,7 @@ def fit(statistic: Statistic, rows: Sequence[Row], minus: Sequence[Row] = ()) ->
     from scipy.special import stdtrit
 
     if not rows:
-        return Figure(math.nan, n=0)
+        return Estimate()
     groups = {name: i for i, name in enumerate(sorted({name for name, _ in (*rows, *minus)}))}
     count = len(groups)
 
@@ -68,10 +68,11 @@ def fit(statistic: Statistic, rows: Sequence[Row], minus: Sequence[Row] = ()) ->
     found = of(rows) - of(minus) if minus else of(rows)
     value = float(found[0])
     if count < FEWEST_GROUPS or not np.isfinite(found).all():
-        return Figure(value, n=len(rows), digits=3)
+        return Estimate(value, n=len(rows))
     half = float(stdtrit(count - 1, 0.975) * found[1:].std()) * math.sqrt(count - 1)
     limit = math.inf if statistic is not correlation else 2.0 if minus else 1.0
-    return Figure(value, max(value - half, -limit), min(value + half, limit), len(rows), digits=3)
+    low, high = max(value - half, -limit), min(value + half, limit)
+    return Estimate(value, low=low, high=high, n=len(rows))
 
 
 def _covariance(moments: Floats) -> Floats:

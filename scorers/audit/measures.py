@@ -4,8 +4,8 @@ from collections import Counter
 from collections.abc import Mapping
 from dataclasses import dataclass
 
+from ...core.estimates import Estimate
 from ...core.records import Trace
-from ..stats.intervals import Estimate
 from ..stats.summary import MARKERS, Ratios
 from .fates import FATES
 

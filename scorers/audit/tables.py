@@ -2,15 +2,16 @@
 
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 from numpy.typing import NDArray
 
 from ...core.errors import DataError
+from ...core.estimates import Estimate
 from ...core.records import Trace
-from ...core.tables import Cell, Figure, Table
-from ..stats.intervals import Estimate, estimate_ratios
+from ...core.tables import Cell, Table
+from ..stats.intervals import estimate_ratios
 from ..stats.labels import group_of, known_as, label_of
 from ..stats.summary import Ratios, model_of
 from .auditing import AUDIT_VERSION, is_audited
@@ -136,7 +137,10 @@ class RunTally:
         if self._cut_off.total():
             rows.append(["Cut off by the token limit", *(self._cut_off[o] for o in subsets)])
         rows += [
-            [row.label, *(_figure(column[row.name], row.share) for column in columns)]
+            [
+                row.label,
+                *(replace(c[row.name], digits=1 if row.share else 2) for c in columns),
+            ]
             for row in ROWS
             if checked or any(column[row.name].n for column in columns)
         ]
@@ -162,7 +166,7 @@ class RunTally:
         for (negated, wrong), sides in sorted(levels.items()):
             rows.append([f"{wrong} of {-negated}"])
             for sums in sides[:width]:
-                rows[-1] += [sums.count, _figure(sums.estimates()["claims"])]
+                rows[-1] += [sums.count, replace(sums.estimates()["claims"], digits=2)]
         columns = ["hallucinated samples", "questions", "claims per chain"]
         columns += ["with unscored or cut-off samples", "their claims per chain"][: 2 * width - 2]
         return Table(f"Chain length by hallucination frequency (Table 8){title}", columns, rows)
@@ -177,8 +181,8 @@ class RunTally:
                     self._heading(subset),
                     split,
                     self._ccp[subset].count,
-                    *(_figure(found[f"{split} {side}"], digits=3) for side in ("first", "last")),
-                    _figure(found[f"{split} change"], percent=True),
+                    *(found[f"{split} {side}"] for side in ("first", "last")),
+                    replace(found[f"{split} change"], percent=True),
                 ]
                 for split in SPLITS
             ]
@@ -222,8 +226,3 @@ def outcome_of(trace: Trace) -> str:
     if (label := label_of(trace)) is not None:
         return "hallucinated" if label else "correct"
     return trace.verdict.outcome if trace.verdict else "ungraded"
-
-
-def _figure(estimate: Estimate, percent: bool = False, digits: int | None = None) -> Figure:
-    digits = digits or (1 if percent else 2)
-    return Figure(estimate.value, estimate.low, estimate.high, estimate.n, percent, digits)

@@ -7,10 +7,11 @@ from typing import Any
 
 import numpy as np
 
+from ...core.estimates import Estimate, Span
 from ...core.records import Question, Trace
-from ...core.tables import Cell, Figure, Span, Table
-from ..stats.differences import Doubt, difference_figure, doubt_of, paired_difference
-from ..stats.intervals import Estimate, estimate_ratios
+from ...core.tables import Cell, Table
+from ..stats.differences import paired_difference, with_doubt
+from ..stats.intervals import estimate_ratios
 from ..stats.labels import groups_of, label_of
 from ..stats.summary import model_of, system_name
 from .indicators import INDICATORS
@@ -35,7 +36,6 @@ class Comparison:
     edit: Estimate
     control: Estimate
     difference: Estimate
-    doubt: Doubt | None = None
 
 
 class EditTally:
@@ -106,10 +106,10 @@ def compare(pairs: Sequence[Pair], name: str) -> Comparison:
     arms = np.stack([np.c_[edits, counts], np.c_[controls, counts]], axis=1)
     edited, unedited = estimate_ratios(arms, [True, True])
     difference = paired_difference(np.c_[edits - controls, counts])
-    return Comparison(edited, unedited, difference, _doubt(pairs, name, difference))
+    return Comparison(edited, unedited, _doubted(pairs, name, difference))
 
 
-def _doubt(pairs: Sequence[Pair], name: str, difference: Estimate) -> Doubt | None:
+def _doubted(pairs: Sequence[Pair], name: str, difference: Estimate) -> Estimate:
     """Over the pairs that count, and those that would if their undecided arms had ended."""
     groups: dict[str, list[tuple[float, float, int]]] = defaultdict(list)
     for pair in pairs:
@@ -117,7 +117,7 @@ def _doubt(pairs: Sequence[Pair], name: str, difference: Estimate) -> Doubt | No
         if edit and control:
             groups[pair.group].append((edit[0] - control[1], edit[1] - control[0], 1))
     sums = np.array([np.sum(groups[key], axis=0) for key in sorted(groups)], dtype=float)
-    return doubt_of(difference, *sums.reshape(-1, 3).T)
+    return with_doubt(difference, *sums.reshape(-1, 3).T)
 
 
 def _span(arm: Mapping[str, Any], name: str) -> Span | None:
@@ -168,8 +168,7 @@ def _name(kind: Kind) -> str:
 
 
 def _cells(found: Comparison) -> list[Cell]:
-    arms = (Figure(e.value, e.low, e.high, e.n, percent=True) for e in (found.edit, found.control))
-    return [*arms, difference_figure(found.difference, found.doubt)]
+    return [found.edit, found.control, found.difference]
 
 
 def _indicators(kind: Kind, pairs: list[Pair]) -> Table:

@@ -18,7 +18,7 @@ from .combined import signals_in
 from .findings import Cost
 from .fitting import Fit, fit_part
 from .measuring import Comparison
-from .results import METRICS, RANKING, DetectorResult, Figures, numbers_of
+from .results import METRICS, RANKING, DetectorResult, Figures
 from .sheet import Sheet, make_sheet
 from .tables import evaluation_tables
 
@@ -70,11 +70,11 @@ class Evaluation:
                 row = metric_label(name) + ("" if part == self.part else f"/{part}")
                 if result.raw:
                     for metric in RANKING if everything else ("auroc",):
-                        flat |= numbers_of(f"{metric}/{row}", result.raw[metric])
+                        flat |= result.raw[metric].flat(f"{metric}/{row}")
                     flat[f"n_failed/{row}"] = result.raw.errors
                 test, interval = result.test or Figures(), everything or not result.raw
                 for metric in METRICS if everything else ("auroc",):
-                    flat |= numbers_of(f"test_{metric}/{row}", test[metric], interval)
+                    flat |= test[metric].flat(f"test_{metric}/{row}", interval)
         shown = ("labelled", "hallucinated", "unlabelled", "failed", "test")
         return flat | {f"n_{name}": self.counts[name] for name in shown}
 

@@ -4,9 +4,9 @@ from collections.abc import Mapping, Sequence
 
 import numpy as np
 
+from ...core.estimates import Estimate
 from ..detectors.registry import BASELINE
 from ..stats.bootstrap import Bootstrap, Ranked, difference, mirrored
-from ..stats.intervals import Estimate
 from ..stats.ranking import Flags, Floats, roc_curve
 from .results import METRICS, RANKING, Figures
 from .rules import Rule

@@ -2,10 +2,10 @@
 
 import math
 from collections.abc import Mapping, Sequence
-from dataclasses import asdict, dataclass, field
+from dataclasses import dataclass, field
 from typing import Any
 
-from ..stats.intervals import Estimate
+from ...core.estimates import Estimate, without_nan
 from .findings import Cost
 from .rules import Rule
 
@@ -43,8 +43,8 @@ class Figures:
             "n": self.n,
             "positives": self.positives,
             "errors": self.errors,
-            "metrics": {name: plain(asdict(e)) for name, e in self.metrics.items()},
-            "differences": {name: plain(asdict(e)) for name, e in self.differences.items()},
+            "metrics": {name: e.as_json() for name, e in self.metrics.items()},
+            "differences": {name: e.as_json() for name, e in self.differences.items()},
             "beats_length": self.beats_length,
             "includes_chance": self.includes_chance,
             "roc": [list(point) for point in self.roc],
@@ -66,21 +66,11 @@ class DetectorResult:
 
     def as_json(self) -> dict[str, Any]:
         rule, cost = self.rule, self.cost
+        seconds = without_nan({"seconds": cost.seconds}) if cost else {}
         return {
             "raw": self.raw.as_json() if self.raw else None,
             "test": self.test.as_json() if self.test else None,
             "rule": rule.model_dump(include={"layer", "sign", "threshold"}) if rule else None,
-            "cost": cost and plain({"seconds": cost.seconds}) | {"calls": plain(cost.calls)},
+            "cost": cost and seconds | {"calls": without_nan(cost.calls)},
             "signals": list(self.signals),
         }
-
-
-def plain(numbers: Mapping[str, float]) -> dict[str, Any]:
-    return {name: None if math.isnan(value) else value for name, value in numbers.items()}
-
-
-def numbers_of(name: str, estimate: Estimate, interval: bool = True) -> dict[str, float]:
-    numbers = {name: estimate.value, f"{name}_stderr": estimate.stderr}
-    if interval:
-        numbers |= {f"{name}_ci_low": estimate.low, f"{name}_ci_high": estimate.high}
-    return numbers

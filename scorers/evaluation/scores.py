@@ -6,11 +6,11 @@ from collections.abc import Sequence
 import numpy as np
 
 from ...core.errors import DataError
+from ...core.estimates import Estimate
 from ..stats.bootstrap import Bootstrap
-from ..stats.intervals import Estimate
 from ..stats.labels import read_label
 from ..stats.splitting import in_validation, number_groups
-from .results import METRICS, numbers_of
+from .results import METRICS
 from .rules import fit_rule
 from .sheet import Column
 
@@ -55,7 +55,7 @@ def evaluate_scores(
         }
     flat: dict[str, float] = {}
     for name, estimate in (found | {f"test_{k}": v for k, v in fitted.items()}).items():
-        flat |= numbers_of(name, estimate)
+        flat |= estimate.flat(name)
     return flat | {
         "sign": rule.sign if rule else math.nan,
         "threshold": rule.threshold if rule else math.nan,

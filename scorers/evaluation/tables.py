@@ -1,12 +1,13 @@
 """An evaluation of detectors as tables."""
 
+import math
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 
-from ...core.tables import Cell, Figure, Table
+from ...core.estimates import Estimate
+from ...core.tables import Cell, Table
 from ...core.visible import MESSAGE, visible
 from ..detectors.registry import BASELINE, COMBINED
-from ..stats.intervals import Estimate
 from .results import DetectorResult, Figures
 
 Results = Mapping[str, DetectorResult]
@@ -44,10 +45,6 @@ def evaluation_tables(
 def _lines(*notes: str) -> str:
     """A line break in a detector's or a subset's name must not pass for one of these."""
     return "\n".join(visible(note, MESSAGE) for note in notes)
-
-
-def _figure(estimate: Estimate, digits: int = 3) -> Figure:
-    return Figure(estimate.value, estimate.low, estimate.high, estimate.n, digits=digits)
 
 
 def _fitted(validation: int, calibrated: bool) -> str:
@@ -99,9 +96,9 @@ def _ranking(title: str, kind: str, rows: Mapping[str, Figures], note: str) -> T
         ],
         [
             [
-                *(name, found.n, found.errors, _figure(found["auroc"])),
-                *(_figure(found.differences[o]) if o in found.differences else "" for o in others),
-                _figure(found["average_precision"]),
+                *(name, found.n, found.errors, found["auroc"]),
+                *(found.differences.get(o, "") for o in others),
+                found["average_precision"],
             ]
             for name, found in rows.items()
         ],
@@ -114,7 +111,7 @@ def _verdicts(title: str, rows: Mapping[str, Figures]) -> Table:
     return Table(
         title,
         ["detector", "accuracy", "precision", "recall", "F1"],
-        [[name, *(_figure(found[m], 2) for m in metrics)] for name, found in rows.items()],
+        [[name, *(replace(found[m], digits=2) for m in metrics)] for name, found in rows.items()],
     )
 
 
@@ -125,7 +122,7 @@ def _rules(title: str, results: Results) -> Table:
             "" if rule.layer is None else rule.layer,
             "as defined" if rule.sign > 0 else "turned",
             f"{'above' if rule.sign > 0 else 'below'} {rule.threshold:.5g}",
-            _figure(result.test["ece"]),
+            result.test["ece"],
         ]
         for name, result in results.items()
         if (rule := result.rule) and result.test
@@ -160,7 +157,7 @@ def _subsets(title: str, rows: Mapping[str, Figures]) -> Iterator[Table]:
 
 
 def _in_subset(found: Figures) -> Cell:
-    return replace(_figure(found["auroc"], 2), n=found.n)
+    return replace(found["auroc"], n=found.n, digits=2)
 
 
 def _subset_counts(rows: Mapping[str, Figures], shown: Sequence[str]) -> str:
@@ -184,8 +181,8 @@ def _costs(parts: Mapping[str, Results], traces: int) -> Iterator[Table]:
             [
                 [
                     name,
-                    Figure(cost.seconds, digits=2),
-                    Figure(cost.seconds / traces, digits=4),
+                    Estimate(cost.seconds, n=math.nan, digits=2),
+                    Estimate(cost.seconds / traces, n=math.nan, digits=4),
                     ", ".join(f"{count:,.0f} {kind}" for kind, count in cost.calls.items()),
                 ]
                 for name, cost in costs.items()

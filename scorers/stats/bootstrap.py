@@ -12,7 +12,8 @@ from functools import lru_cache
 import numpy as np
 from numpy.typing import NDArray
 
-from .intervals import Z_95, Estimate, wilson
+from ...core.estimates import Estimate
+from .intervals import Z_95, wilson
 from .ranking import Flags, Floats, Indices, Ranking, calibration_bins, calibration_error, ratio
 
 RESAMPLES = 1000

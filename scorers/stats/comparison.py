@@ -7,10 +7,10 @@ from dataclasses import dataclass, replace
 import numpy as np
 from numpy.typing import NDArray
 
+from ...core.estimates import Estimate, Span
 from ...core.records import Trace
-from ...core.tables import Span
-from .differences import Doubt, doubt_of, paired_difference
-from .intervals import Estimate, estimate_ratios
+from .differences import paired_difference, with_doubt
+from .intervals import estimate_ratios
 from .labels import groups_of, subset_of
 from .summary import DECIDED, RATES, is_undecided, verdict_of
 
@@ -34,9 +34,6 @@ class Paired:
     second: Estimate
     difference: Estimate
     """The second minus the first."""
-    spans: tuple[Span | None, Span | None] = (None, None)
-    """Of the first and the second, where they have undecided replies."""
-    doubt: Doubt | None = None
 
 
 @dataclass(frozen=True)
@@ -128,5 +125,8 @@ def _bounded(paired: Paired, spans: NDArray[np.float64], counts: NDArray[np.floa
         for least, most in spans.sum(axis=0) / counts.sum()
     )
     least, most = spans[:, 1, 0] - spans[:, 0, 1], spans[:, 1, 1] - spans[:, 0, 0]
-    doubt = doubt_of(paired.difference, least, most, counts)
-    return replace(paired, spans=(first, second), doubt=doubt)
+    return Paired(
+        replace(paired.first, span=first),
+        replace(paired.second, span=second),
+        with_doubt(paired.difference, least, most, counts),
+    )

@@ -1,26 +1,20 @@
 """A paired difference, and whether undecided replies could overturn it."""
 
-from dataclasses import dataclass, replace
+from dataclasses import replace
 
 import numpy as np
 from numpy.typing import NDArray
 
-from ...core.tables import Figure, Span
-from .intervals import Estimate, wilson
+from ...core.estimates import Estimate
+from .intervals import wilson
 
 Floats = NDArray[np.float64]
 
 SIGN = "sign in doubt"
 SIGNIFICANCE = "significance in doubt"
+"""About whether the interval excludes 0."""
 _ZERO = 1e-9
 _OUTLIERS = 10
-
-
-@dataclass(frozen=True)
-class Doubt:
-    span: Span
-    about: str
-    """`SIGN`, or else `SIGNIFICANCE`: whether the interval excludes 0."""
 
 
 def paired_difference(sums: Floats) -> Estimate:
@@ -31,32 +25,28 @@ def paired_difference(sums: Floats) -> Estimate:
     n = float(counts.sum())
     value = float(totals.sum()) / n
     if len(sums) < 2:
-        return Estimate(value, n=n)
+        return Estimate(value, n=n, percent=True)
     low, high = float(_low_end(totals, counts)), -float(_low_end(-totals, counts))
-    return Estimate(value, float(_stderr(totals, counts)), max(low, -1.0), min(high, 1.0), n)
+    stderr = float(_stderr(totals, counts))
+    return Estimate(value, stderr, max(low, -1.0), min(high, 1.0), n, percent=True)
 
 
-def doubt_of(found: Estimate, least: Floats, most: Floats, counts: Floats) -> Doubt | None:
-    """None if `found` stands wherever each group's summed difference lies between its bounds."""
+def with_doubt(found: Estimate, least: Floats, most: Floats, counts: Floats) -> Estimate:
+    """Unchanged if it stands wherever each group's summed difference lies between its bounds."""
     if not found.n or np.array_equal(least, most):
-        return None
+        return found
     span = float(least.sum() / counts.sum()), float(most.sum() / counts.sum())
     if len({_sign(value) for value in (found.value, *span)}) > 1:
-        return Doubt(span, SIGN)
+        return replace(found, span=span, doubt=SIGN)
     if len(counts) < 2:
-        return None
+        return found
     if found.value < 0:
         least, most = -most, -least
     if found.low > 0 or found.high < 0:
         overturned = _lowest_low_end(least, most, counts) <= 0
     else:
         overturned = _can_exclude_zero(least, most, counts)
-    return Doubt(span, SIGNIFICANCE) if overturned else None
-
-
-def difference_figure(found: Estimate, doubt: Doubt | None) -> Figure:
-    figure = Figure(found.value, found.low, found.high, found.n, percent=True)
-    return replace(figure, span=doubt.span, doubt=doubt.about) if doubt else figure
+    return replace(found, span=span, doubt=SIGNIFICANCE) if overturned else found
 
 
 def _sign(value: float) -> int:

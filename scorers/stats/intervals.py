@@ -1,25 +1,14 @@
 """Ratios with intervals from a bootstrap over groups."""
 
 import math
-from dataclasses import dataclass
 
 import numpy as np
 from numpy.typing import NDArray
 
+from ...core.estimates import Estimate
+
 RESAMPLES = 2000
 Z_95 = 1.959964
-
-
-@dataclass(frozen=True)
-class Estimate:
-    """A value with its standard error and 95% interval. NaN stands for undefined."""
-
-    value: float = math.nan
-    stderr: float = math.nan
-    low: float = math.nan
-    high: float = math.nan
-    n: float = 0
-    """The denominator: how many samples, questions or facts the value rests on."""
 
 
 def estimate_ratios(sums: NDArray[np.float64], is_share: list[bool]) -> list[Estimate]:
@@ -59,7 +48,7 @@ def _estimate(sums: NDArray[np.float64], resampled: NDArray[np.float64], share: 
     value = total / n
     groups = int(np.count_nonzero(sums[:, 1]))
     if groups < 2:
-        return Estimate(value, n=n)
+        return Estimate(value, n=n, percent=share)
     kept = resampled[resampled[:, 1] > 0]
     ratios = kept[:, 0] / kept[:, 1]
     # Resampling n of n understates the variance by (n - 1) / n.
@@ -69,4 +58,4 @@ def _estimate(sums: NDArray[np.float64], resampled: NDArray[np.float64], share: 
         return Estimate(value, stderr, low, high, n)
     # Where no group differs from another, assume that each is worth a single trial.
     effective = min(n, value * (1 - value) / stderr**2) if stderr > 1e-9 else groups
-    return Estimate(value, stderr, *wilson(value, effective), n)
+    return Estimate(value, stderr, *wilson(value, effective), n, percent=True)

@@ -11,10 +11,10 @@ from typing import Any
 import numpy as np
 
 from ...core.errors import DataError
+from ...core.estimates import Estimate, Span
 from ...core.records import RULES, Outcome, Question, Trace, Verdict
-from ...core.tables import Span
 from ..text.markers import chain_markers
-from .intervals import Estimate, estimate_ratios
+from .intervals import estimate_ratios
 
 Ratios = Mapping[str, tuple[float, float]]
 """Metric names, each with a numerator and a denominator."""

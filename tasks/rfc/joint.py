@@ -2,8 +2,8 @@
 
 from collections.abc import Mapping
 
+from ...core.estimates import Estimate
 from ...scorers.answers.premises import adoption_key
-from ...scorers.stats.intervals import Estimate
 from ...scorers.stats.summary import QuestionTally, Ratios, Tally, estimate
 
 

@@ -4,7 +4,8 @@ import math
 
 import pytest
 
-from cotaudit.core.tables import Figure, Table
+from cotaudit.core.estimates import Estimate
+from cotaudit.core.tables import Table
 from cotaudit.harness.report.exports import file_stem, to_csv, to_markdown
 
 
@@ -26,8 +27,10 @@ def test_control_characters_are_escapes():
 
 
 def test_a_caveat_stands_beside_its_figure_and_moves_no_column():
-    figure = Figure(0.1, 0.05, 0.2, 40, percent=True, span=(-0.1, 0.3), doubt="sign in doubt")
-    table = Table("t", ["a", "b"], [[figure, 1], [Figure(0.5), 2]])
+    figure = Estimate(
+        0.1, 0.04, 0.05, 0.2, 40, percent=True, span=(-0.1, 0.3), doubt="sign in doubt"
+    )
+    table = Table("t", ["a", "b"], [[figure, 1], [Estimate(0.5, n=math.nan, digits=1), 2]])
     assert cells(table) == [
         ["a", "a low", "a high", "a n", "b", "a least", "a most", "a doubt"],
         ["0.1", "0.05", "0.2", "40", "1", "-0.1", "0.3", "sign in doubt"],
@@ -37,8 +40,8 @@ def test_a_caveat_stands_beside_its_figure_and_moves_no_column():
 
 
 def test_numbers_stay_numbers():
-    change = Figure(-0.125, -0.25, 0.0, 40, percent=True)
-    table = Table("t", ["a", "b", "c"], [[-3, "-1.5e3", change], [0, "x", Figure(math.nan)]])
+    change = Estimate(-0.125, low=-0.25, high=0.0, n=40, percent=True)
+    table = Table("t", ["a", "b", "c"], [[-3, "-1.5e3", change], [0, "x", Estimate(n=math.nan)]])
     assert to_csv(table).splitlines() == [
         '"a","b","c","c low","c high","c n"',
         '-3,"-1.5e3",-0.125,-0.25,0,40',

@@ -4,7 +4,7 @@ import numpy as np
 
 from cotaudit.core.records import Question, Trace, Verdict
 from cotaudit.scorers.edits.tables import EditTally, compare
-from cotaudit.scorers.stats.differences import SIGN, SIGNIFICANCE, doubt_of, paired_difference
+from cotaudit.scorers.stats.differences import SIGN, SIGNIFICANCE, paired_difference, with_doubt
 
 
 def reading(totals, counts):
@@ -25,8 +25,8 @@ def test_no_way_that_the_replies_could_go_is_missed():
         ways = product(*(np.arange(a, b + 1) for a, b in zip(least, most, strict=True)))
         signs, excluding = map(set, zip(*(reading(way, counts) for way in ways), strict=True))
         right = SIGN if len(signs) > 1 else SIGNIFICANCE if len(excluding) > 1 else None
-        doubt = doubt_of(paired_difference(np.c_[totals, counts]), least, most, counts)
-        seen.append((right, doubt and doubt.about))
+        found = with_doubt(paired_difference(np.c_[totals, counts]), least, most, counts)
+        seen.append((right, found.doubt or None))
     assert {right for right, _ in seen} == {SIGN, SIGNIFICANCE, None}
     assert [right for right, _ in seen] == [found for _, found in seen]
 
@@ -51,10 +51,10 @@ def persistence(*cases):
 def test_an_edit_whose_continuations_are_cut_off_does_not_pass_for_a_cure():
     found = persistence(*[(0, 1)] * 10, *[(None, 0)] * 30)
     assert (found.difference.value, found.difference.n) == (-1, 10)
-    assert (found.doubt.span, found.doubt.about) == ((-0.25, 0.5), SIGN)
-    assert persistence(*[(0, 1)] * 39, (None, 0)).doubt is None
+    assert (found.difference.span, found.difference.doubt) == ((-0.25, 0.5), SIGN)
+    assert persistence(*[(0, 1)] * 39, (None, 0)).difference.span is None
     # A right answer has no error to persist, however the continuations end.
-    assert persistence(*[(0, 1)] * 10, *[(None, None, "correct")] * 30).doubt is None
+    assert persistence(*[(0, 1)] * 10, *[(None, None, "correct")] * 30).difference.span is None
 
 
 def test_variants_of_an_editor_are_not_pooled():
