@@ -21,9 +21,9 @@ from transformers import (
     PreTrainedConfig,
 )
 
+from ..core.checkpoints import ADAPTER_WEIGHTS, Adapter, adapter_of, model_file
 from ..core.config import ModelConfig
 from ..core.errors import ConfigError, ModelError
-from .adapters import ADAPTER_WEIGHTS, adapter_of, model_file
 from .memory import out_of_memory
 from .quantised import prepare, require
 from .tekken import TEKKEN, from_tekken
@@ -34,7 +34,7 @@ _COPIED = {*vars(nn.Module()), "_hf_hook"}
 def load_tokenizer(config: ModelConfig) -> Any:
     with _explained(config, "tokenizer"):
         find = partial(model_file, _source(config), config.revision)
-        if not find("tokenizer_config.json") and (base := _base(config)):
+        if not find("tokenizer_config.json") and (base := _base(config, _adapter(config))):
             return load_tokenizer(base)
         tekken = find(TEKKEN)
         if tekken and not find("tokenizer.json"):
@@ -49,26 +49,19 @@ def load_tokenizer(config: ModelConfig) -> Any:
 def load_model(config: ModelConfig) -> Any:
     device = choose_device(config.device)
     with _explained(config, "weights"):
-        source = _source(config)
-        if adapter_of(source, config.revision):
+        if adapter := _adapter(config):
             require(("peft",), config, "an adapter")
-            if not model_file(source, config.revision, ADAPTER_WEIGHTS):
+            if not model_file(config.id, config.revision, ADAPTER_WEIGHTS):
                 raise FileNotFoundError(f"There is no {ADAPTER_WEIGHTS}.")
-        if base := _base(config):
-            model = load_model(base)
-            report = model.load_adapter(source, adapter_kwargs={"revision": config.revision})
-            missing = report.missing_keys
-        else:
-            model, missing = _load_whole(config, device)
-    if missing:
-        raise ModelError(
-            f"'{config.id}' is not a whole causal language model: {len(missing)} of its weights, "
-            f"such as {min(missing)}, are missing and would be random."
-        )
-    return model.eval()
+        if not (base := _base(config, adapter)):
+            return _load_whole(config, device)
+        with _explained(base, "weights"):
+            model = _load_whole(base, device)
+        report = model.load_adapter(_source(config), adapter_kwargs={"revision": config.revision})
+        return _complete(model, config, report.missing_keys)
 
 
-def _load_whole(config: ModelConfig, device: torch.device) -> tuple[Any, Collection[str]]:
+def _load_whole(config: ModelConfig, device: torch.device) -> Any:
     stored = AutoConfig.from_pretrained(_source(config), **_options(config))
     prepare(stored, config)
     # Some models that also read images have no class for text alone.
@@ -87,12 +80,24 @@ def _load_whole(config: ModelConfig, device: torch.device) -> tuple[Any, Collect
         output_loading_info=True,
         **_options(config),
     )
-    return model, report["missing_keys"]
+    return _complete(model, config, report["missing_keys"])
 
 
-def _base(config: ModelConfig) -> ModelConfig | None:
+def _complete(model: Any, config: ModelConfig, missing: Collection[str]) -> Any:
+    if missing:
+        raise ModelError(
+            f"'{config.id}' is not a whole causal language model: {len(missing)} of its weights, "
+            f"such as {min(missing)}, are missing and would be random."
+        )
+    return model.eval()
+
+
+def _adapter(config: ModelConfig) -> Adapter | None:
+    return adapter_of(_source(config), config.revision)
+
+
+def _base(config: ModelConfig, adapter: Adapter | None) -> ModelConfig | None:
     """The config of an adapter's base model, if that lies elsewhere."""
-    adapter = adapter_of(_source(config), config.revision)
     if adapter is None or adapter.base is None:
         return None
     if adapter_of(adapter.base, adapter.revision):

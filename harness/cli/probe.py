@@ -16,6 +16,7 @@ from ...core.config import ModelConfig
 from ...core.errors import ConfigError, DataError, suggest
 from ...core.generation import Request, derive_seed
 from ...core.records import Question, Trace
+from ...core.revisions import is_commit
 from ...core.storage.rows import read_rows
 from ...core.traces import USER_FIELDS, make_trace
 from ...tasks.registry import get_task
@@ -111,7 +112,6 @@ def evaluate(
 ) -> None:
     """Print a probe's auroc, accuracy, ece and n on all the files together, as JSON."""
     from ...probes import training
-    from ...probes.identity import is_commit
     from ...probes.store import check_fits, load_probe
     from ..models.catalog import load_config
 

@@ -1,11 +1,12 @@
 """What a model's name stands for now, so that no saved work outlives a change behind it."""
 
 import hashlib
-import re
 from pathlib import Path
 from typing import Any
 
+from ...core.checkpoints import adapter_of
 from ...core.config import ModelConfig
+from ...core.revisions import commit_of
 from .catalog import load_config
 from .secrets import public_config, route_of
 
@@ -23,7 +24,6 @@ def model_identity(config: ModelConfig) -> dict[str, Any]:
         served = EndpointClient(config, config.endpoint).served()
         fields = config.endpoint.model_dump(mode="json", include={"omit", "extra_body"})
         return record | fields | {"endpoint": route_of(config.endpoint), "served": served}
-    from ...engine.adapters import adapter_of
     from ...engine.loading import choose_device, choose_dtype
 
     dtype = choose_dtype(config.dtype, choose_device(config.device))
@@ -51,15 +51,8 @@ def file_identity(path: Path) -> Any:
 
 
 def _files(model: str, revision: str | None) -> Any:
-    folder = Path(model).expanduser()
-    if folder.is_dir():
-        files = (path for path in sorted(folder.iterdir()) if path.suffix in _MODEL_FILES)
-        return {path.name: file_identity(path) for path in files if path.is_file()}
-    if re.fullmatch(r"[0-9a-f]{40}", revision or ""):
-        return revision
-    from huggingface_hub import hf_hub_download
-
-    try:
-        return Path(hf_hub_download(model, "config.json", revision=revision)).parent.name
-    except Exception:  # Loading it will fail too, and say why.
-        return None
+    """Saved work is cheap to lose, so unlike a probe's revision this heeds every file."""
+    if not (folder := Path(model).expanduser()).is_dir():
+        return commit_of(model, revision, fetch=True)
+    files = (path for path in sorted(folder.iterdir()) if path.suffix in _MODEL_FILES)
+    return {path.name: file_identity(path) for path in files if path.is_file()}

@@ -2,12 +2,11 @@
 
 from collections.abc import Sequence
 from functools import cache
-from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-from ...core.errors import ModelError
+from ..judges.encoders import Encoder, Source
 
 ENCODER = "sentence-transformers/all-MiniLM-L6-v2"
 REVISION = "1110a243fdf4706b3f48f1d95db1a4f5529b4d41"
@@ -35,14 +34,5 @@ def embed(texts: Sequence[str]) -> NDArray[np.float64]:
 
 
 @cache
-def _load() -> tuple[Any, Any]:
-    from transformers import AutoModel, AutoTokenizer
-
-    try:
-        model = AutoModel.from_pretrained(
-            ENCODER, revision=REVISION, use_safetensors=True, use_kernels=False
-        )
-        return model.float().eval(), AutoTokenizer.from_pretrained(ENCODER, revision=REVISION)
-    except (OSError, ValueError) as error:
-        cause = str(error).strip().splitlines()[0]
-        raise ModelError(f"Cannot load the sentence encoder {ENCODER}: {cause}") from None
+def _load() -> Encoder:
+    return Source("sentence encoder", ENCODER, REVISION).load("AutoModel", "cpu")

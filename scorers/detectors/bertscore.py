@@ -1,10 +1,9 @@
 """SelfCheckGPT with BERTScore (Zhang et al. 2020): is there a like sentence in each sample?"""
 
-from collections import Counter, defaultdict
+from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -13,6 +12,7 @@ from tqdm import tqdm
 from ...core.detector import Case, Detection, Needs, Tools
 from ...core.errors import ModelError
 from ...core.statements import split_statements
+from ..judges.encoders import Encoder, Source, best_device
 from .sampling import NO_SAMPLES, mean_finding, sample_texts
 
 ENCODER = "FacebookAI/roberta-base"
@@ -22,6 +22,7 @@ LAYER = 10
 
 _WINDOW = 510
 _PAD_TO = 4
+_CPU_TOKENS = 1024
 
 
 @dataclass(frozen=True, eq=False)
@@ -40,7 +41,7 @@ class BertScore:
     needs = Needs(samples=True)
 
     def __init__(self, encoder: str, layer: int, revision: str | None = None) -> None:
-        self._encoder, self._layer, self._revision = encoder, layer, revision
+        self._source, self._layer = Source("BERTScore encoder", encoder, revision), layer
         self.calls: Counter[str] = Counter()
 
     def check(self) -> None:
@@ -69,7 +70,7 @@ class BertScore:
         """None for a text without tokens. A long one is read in windows, which are joined."""
         if not texts:
             return {}
-        _, tokenizer = self._loaded
+        tokenizer = self._loaded.tokenizer
         self.calls["encoder"] += len(texts)
         # Byte-level tokenizers know a word by the space before it.
         spaced = [" " + text.strip().encode(errors="replace").decode() for text in texts]
@@ -92,54 +93,33 @@ class BertScore:
     def _encode(self, windows: list[tuple[int, ...]]) -> dict[tuple[int, ...], NDArray[np.float32]]:
         import torch
 
-        model, tokenizer = self._loaded
-        buckets = defaultdict(list)
-        for ids in windows:
-            buckets[-(-len(ids) // _PAD_TO) * _PAD_TO].append(ids)
-        budget = 1024 if model.device.type == "cpu" else 16384
+        texts = ((ids, {"input_ids": ids, "attention_mask": [1] * len(ids)}) for ids in windows)
         found: dict[tuple[int, ...], NDArray[np.float32]] = {}
-        for length, bucket in buckets.items():
-            for start in range(0, len(bucket), budget // length):
-                batch = bucket[start : start + budget // length]
-                padded = [[*ids, *[tokenizer.pad_token_id] * (length - len(ids))] for ids in batch]
-                mask = torch.arange(length) < torch.tensor([len(ids) for ids in batch])[:, None]
-                with torch.inference_mode():
-                    states = model(
-                        input_ids=torch.tensor(padded, device=model.device),
-                        attention_mask=mask.long().to(model.device),
-                    ).last_hidden_state
-                rows = torch.nn.functional.normalize(states, dim=-1).cpu().numpy()
-                found |= {ids: row[: len(ids)] for ids, row in zip(batch, rows, strict=True)}
+        for batch, inputs in self._loaded.batches(texts, lambda n: n + -n % _PAD_TO, _CPU_TOKENS):
+            with torch.inference_mode():
+                states = self._loaded.model(**inputs).last_hidden_state
+            rows = torch.nn.functional.normalize(states, dim=-1).cpu().numpy()
+            found |= {ids: row[: len(ids)] for ids, row in zip(batch, rows, strict=True)}
         return found
 
     @cached_property
-    def _loaded(self) -> tuple[Any, Any]:
-        import torch
-        from transformers import AutoModel, AutoTokenizer
+    def _loaded(self) -> Encoder:
         from transformers.utils import logging
 
-        where: dict[str, Any] = {"revision": self._revision, "trust_remote_code": False}
         verbosity = logging.get_verbosity()
         # The checkpoint's language-model head goes unused, which is no news to the user.
         logging.set_verbosity_error()
         try:
-            tokenizer = AutoTokenizer.from_pretrained(self._encoder, **where)
-            model = AutoModel.from_pretrained(
-                self._encoder, dtype=torch.float32, use_safetensors=True, use_kernels=False, **where
-            )
-        except (OSError, ValueError) as error:
-            cause = str(error).strip().splitlines()[0]
-            raise ModelError(f"Cannot load {self._encoder} for {self.name}: {cause}") from None
+            loaded = self._source.load("AutoModel", best_device())
         finally:
             logging.set_verbosity(verbosity)
-        layers = getattr(getattr(model, "encoder", None), "layer", ())
+        layers = getattr(getattr(loaded.model, "encoder", None), "layer", ())
         if not 0 < self._layer <= len(layers):
             raise ModelError(
-                f"{self._encoder} is not a BERT-like model with a layer {self._layer}."
+                f"{self._source.model_id} is not a BERT-like model with a layer {self._layer}."
             )
-        model.encoder.layer = layers[: self._layer]
-        device = torch.accelerator.current_accelerator(check_available=True) or "cpu"
-        return model.to(device).eval(), tokenizer
+        loaded.model.encoder.layer = layers[: self._layer]
+        return loaded
 
 
 def _sentences(text: str) -> list[str]:

@@ -1,15 +1,11 @@
 """A natural-language-inference classifier: deduplicated, sorted by length, batched and cached."""
 
-import hashlib
-import re
 from array import array
 from base64 import b64decode, b64encode
-from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from contextlib import ExitStack
 from dataclasses import dataclass
 from functools import cached_property
-from pathlib import Path
 from threading import Lock
 from time import monotonic
 from typing import Any, NamedTuple
@@ -19,7 +15,9 @@ from numpy.typing import NDArray
 from tqdm import tqdm
 
 from ...core.errors import ModelError
+from ...core.revisions import is_commit, whole_revision
 from .cache import JudgeCache
+from .encoders import Encoded, Encoder, Source, best_device
 
 _LABELS = ("entail", "neutral", "contradict")
 _PAD_TO = 8
@@ -28,10 +26,9 @@ _UNPADDED = 24
 _MAX_TOKENS = 512
 _ENCODE_AT_ONCE = 1024
 _SAVE_SECONDS = 5
-_MODEL_FILES = (".safetensors", ".json", ".model", ".txt")
+_CPU_TOKENS = 768
 
 _Pair = tuple[str, str]
-_Encoded = dict[str, "array[int]"]
 _Stored = tuple[list[float], str]
 """Log-probabilities, and the state in base 64."""
 
@@ -60,22 +57,16 @@ class Entailment:
         self.model_id = model_id
         self.computed = 0
         """How many pairs the model has read: repeats and cached pairs are not among them."""
-        self._revision = revision
+        self._source = Source("NLI model", model_id, revision)
         self._states = states
         self._lock = Lock()
 
     @cached_property
     def revision(self) -> str | None:
         """The commit that the id stands for now, or a hash of a folder's files."""
-        if (folder := Path(self.model_id)).is_dir():
-            return f"files-{_hash_folder(folder)}"
-        if re.fullmatch(r"[0-9a-f]{40}", self._revision or ""):
-            return self._revision
-        from huggingface_hub import try_to_load_from_cache
-
-        self.check()  # It fetches the config, into a folder that is named after its commit.
-        path = try_to_load_from_cache(self.model_id, "config.json", revision=self._revision)
-        return Path(path).parent.name if isinstance(path, str) else self._revision
+        if not is_commit(self._source.revision):
+            self.check()  # It downloads the config, whose commit is then known.
+        return whole_revision(self.model_id, self._source.revision) or self._source.revision
 
     @cached_property
     def _cache(self) -> JudgeCache:
@@ -121,51 +112,28 @@ class Entailment:
         return [found[keys[pair]] for pair in pairs]
 
     def _classify(self, pairs: list[_Pair]) -> Iterator[dict[_Pair, _Stored]]:
-        model, _ = self._loaded
-        # A pair's padding depends on its own length alone, so its batch mates cannot move it.
-        buckets: dict[int, list[tuple[_Pair, _Encoded]]] = defaultdict(list)
-        overlong = []
-        for pair, encoded in self._encode(pairs):
-            length = len(encoded["input_ids"])
-            if length > _MAX_TOKENS:
-                overlong.append(pair)
-            elif length < _UNPADDED and not self._states:
-                buckets[length].append((pair, encoded))
-            else:
-                buckets[-(-length // _PAD_TO) * _PAD_TO].append((pair, encoded))
-        budget = 768 if model.device.type == "cpu" else 16384
-        for length, bucket in sorted(buckets.items()):
-            size = max(1, budget // length)
-            for start in range(0, len(bucket), size):
-                batch, encodings = zip(*bucket[start : start + size], strict=True)
-                self.computed += len(batch)
-                yield dict(zip(batch, self._forward(self._pad(encodings, length)), strict=True))
+        encoded = dict(self._encode(pairs))
+        overlong = [pair for pair in encoded if len(encoded[pair]["input_ids"]) > _MAX_TOKENS]
+        for pair in overlong:
+            del encoded[pair]
+        for batch, inputs in self._loaded.batches(encoded.items(), self._width, _CPU_TOKENS):
+            self.computed += len(batch)
+            yield dict(zip(batch, self._forward(inputs), strict=True))
         for pair in overlong:
             yield {pair: self._in_halves(*pair)}
 
-    def _encode(self, pairs: list[_Pair]) -> Iterator[tuple[_Pair, _Encoded]]:
-        _, tokenizer = self._loaded
+    def _width(self, length: int) -> int:
+        return length if length < _UNPADDED and not self._states else length + -length % _PAD_TO
+
+    def _encode(self, pairs: list[_Pair]) -> Iterator[tuple[_Pair, Encoded]]:
         # A state belongs to one pass, so a pair that must give one cannot be read in halves.
         cut = {"truncation": True, "max_length": _MAX_TOKENS} if self._states else {}
         for start in range(0, len(pairs), _ENCODE_AT_ONCE):
             block = pairs[start : start + _ENCODE_AT_ONCE]
             sides = ([p[side].encode(errors="replace").decode() for p in block] for side in (0, 1))
-            columns = tokenizer(*sides, verbose=False, **cut).data
+            columns = self._loaded.tokenizer(*sides, verbose=False, **cut).data
             for row, pair in enumerate(block):
                 yield pair, {name: array("i", rows[row]) for name, rows in columns.items()}
-
-    def _pad(self, encodings: Sequence[_Encoded], length: int) -> dict[str, Any]:
-        import torch
-
-        model, tokenizer = self._loaded
-        inputs = {}
-        for name in encodings[0]:
-            filler = tokenizer.pad_token_id if name == "input_ids" else 0
-            rows = np.full((len(encodings), length), filler, dtype=np.int64)
-            for row, encoded in zip(rows, encodings, strict=True):
-                row[: len(encoded[name])] = encoded[name]
-            inputs[name] = torch.from_numpy(rows).to(model.device)
-        return inputs
 
     def _in_halves(self, premise: str, hypothesis: str) -> _Stored:
         """Read a pair that is too long after all, with its longer text cut in two.
@@ -198,9 +166,7 @@ class Entailment:
 
     @cached_property
     def _columns(self) -> list[int]:
-        from transformers import AutoConfig
-
-        names = {i: label.lower() for i, label in self._fetch(AutoConfig).id2label.items()}
+        names = {i: label.lower() for i, label in self._source.part("AutoConfig").id2label.items()}
         columns = [i for wanted in _LABELS for i, name in names.items() if name.startswith(wanted)]
         if len(columns) != len(_LABELS):
             raise ModelError(
@@ -210,49 +176,22 @@ class Entailment:
         return columns
 
     @cached_property
-    def _loaded(self) -> tuple[Any, Any]:
+    def _loaded(self) -> Encoder:
         import torch
-        from transformers import AutoModelForSequenceClassification, AutoTokenizer
 
         self.check()
-        device = torch.accelerator.current_accelerator(check_available=True) or torch.device("cpu")
+        device = best_device()
         fast_cpu = device.type == "cpu" and torch.cpu._is_avx512_bf16_supported()
         # The default judge reads few pairs, so on a GPU it keeps its full precision.
         fast_gpu = (
             device.type == "cuda" and not self._states and torch.cuda.is_bf16_supported(False)
         )
-        model = self._fetch(
-            AutoModelForSequenceClassification,
-            dtype=torch.bfloat16 if fast_cpu or fast_gpu else torch.float32,
-            use_safetensors=True,
-            use_kernels=False,
-        )
-        narrow_relative_positions(model)
+        dtype = "bfloat16" if fast_cpu or fast_gpu else "float32"
+        encoder = self._source.load("AutoModelForSequenceClassification", device, dtype)
+        narrow_relative_positions(encoder.model)
         if not self._states:
-            finish_first_token_only(model)
-        return model.to(device).eval(), self._fetch(AutoTokenizer)
-
-    def _fetch(self, loader: Any, **arguments: Any) -> Any:
-        try:
-            return loader.from_pretrained(
-                self.model_id, revision=self._revision, trust_remote_code=False, **arguments
-            )
-        except (OSError, ValueError) as error:
-            cause = str(error).strip().splitlines()[0]
-            raise ModelError(f"Cannot load the NLI model {self.model_id}: {cause}") from None
-
-
-def _hash_folder(folder: Path) -> str:
-    """Of the contents, so that a copy on another machine is the same model."""
-    total = hashlib.sha256()
-    for path in sorted(folder.iterdir()):
-        if path.suffix in _MODEL_FILES and path.is_file():
-            try:
-                with path.open("rb") as stream:
-                    total.update(hashlib.file_digest(stream, "sha256").digest())
-            except OSError as error:
-                raise ModelError(f"Cannot read the NLI model's {path}: {error.strerror}") from None
-    return total.hexdigest()[:16]
+            finish_first_token_only(encoder.model)
+        return encoder
 
 
 def _halve(text: str) -> tuple[str, str]:

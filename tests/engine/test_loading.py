@@ -3,6 +3,7 @@
 import base64
 import json
 import shutil
+from pathlib import Path
 from types import SimpleNamespace
 
 import pytest
@@ -11,6 +12,7 @@ import transformers as tf
 from peft import LoraConfig, get_peft_model
 from safetensors.torch import load_file, save_file
 
+from cotaudit.core.checkpoints import adapter_of
 from cotaudit.core.config import ModelConfig, Thinking
 from cotaudit.core.errors import ConfigError, ModelError
 from cotaudit.core.generation import Request, Sampling
@@ -145,6 +147,19 @@ def test_an_adapters_identity_is_its_weights_its_scale_and_its_base(tuned, tmp_p
     seen[-1] = seen[-1].revision
     seen.append(revision("base"))
     assert len(set(seen)) == len(seen)
+
+
+def test_loading_asks_once_whether_a_model_is_an_adapter(tuned, tmp_path, monkeypatch):
+    asked = []
+
+    def noting(model, revision):
+        asked.append(Path(model).name)
+        return adapter_of(model, revision)
+
+    monkeypatch.setattr("cotaudit.engine.loading.adapter_of", noting)
+    assert open_folder(tmp_path / "base").model
+    assert open_folder(tmp_path / "lora").model
+    assert asked == ["base", "lora", "base"]
 
 
 def test_a_run_is_not_resumed_over_other_base_weights(tuned, tmp_path):

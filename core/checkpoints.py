@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from ..core.errors import ModelError
+from .errors import ModelError
 
 ADAPTER_SETTINGS, ADAPTER_WEIGHTS = "adapter_config.json", "adapter_model.safetensors"
 
@@ -34,9 +34,9 @@ def model_file(model: str, revision: str | None, name: str, fetch: bool = True) 
         fetch = False
     try:
         return Path(hf_hub_download(model, name, revision=revision, local_files_only=not fetch))
-    except Exception:
+    except Exception as error:
         if fetch:
-            raise
+            raise ModelError(f"Cannot download the {name} of '{model}': {error}") from None
         return None
 
 
