@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import Any
 
 from .estimates import Estimate
 
@@ -25,4 +26,16 @@ class Table:
     def notes(self) -> list[str]:
         """The lines of the note, and what a caveat means if any figure has one."""
         spans = any(isinstance(cell, Estimate) and cell.span for row in self.rows for cell in row)
-        return [*filter(None, self.note.split("\n")), *[COULD_BE] * spans]
+        explain = spans and COULD_BE not in self.note
+        return [*filter(None, self.note.split("\n")), *[COULD_BE] * explain]
+
+    def as_json(self) -> dict[str, Any]:
+        """Shares are fractions, and what is undefined is null."""
+        rows = [list(map(_plain, row)) for row in self.rows]
+        return {"title": self.title, "columns": [*self.columns], "rows": rows, "notes": self.notes}
+
+
+def _plain(cell: Cell) -> Any:
+    if not isinstance(cell, Estimate):
+        return cell
+    return cell.as_json() | ({"span": [*cell.span], "doubt": cell.doubt} if cell.span else {})

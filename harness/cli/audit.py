@@ -43,10 +43,10 @@ def audit(
     """Split each chain of thought into claims, check them, and find the first error."""
     from ...scorers.audit.tables import AuditTally
     from ..auditing.auditor import AuditOptions, open_auditor, open_finder
+    from ..run.console import console, show_tables
     from ..sources.files import other_inputs, read_traces, source_files
     from ..stage import count_traces, run_stage
     from .grade import reasoning_tags
-    from .tables import console, show_tables
 
     options = AuditOptions(judge, index, tuple(sources or ()), rfc_data, model, probe)
     tags = reasoning_tags(model, opened)

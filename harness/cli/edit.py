@@ -66,10 +66,10 @@ def edit(
     from ..models.catalog import load_config
     from ..models.identity import model_identity, named_identity
     from ..models.prefill import open_prefiller
+    from ..run.console import console, show_tables
     from ..sources.files import other_inputs, read_traces, source_files
     from ..stage import count_traces, run_stage
     from .grade import reasoning_tags
-    from .tables import console, show_tables
 
     settings = parse_edit_settings(
         {"types": types, "positions": positions, "samples": samples, "seed": seed}

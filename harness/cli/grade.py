@@ -29,9 +29,10 @@ def grade(
 ) -> None:
     """Add a verdict to each response. Traces go to standard output, tables to standard error."""
     from ...tasks.lookup import QuestionFinder
+    from ..run.console import console
+    from ..run.results import Results
     from ..sources.files import other_inputs, read_traces, source_files
     from ..stage import count_traces
-    from .tables import Results, console
 
     tags = reasoning_tags(model, opened)
     files = source_files(files)
@@ -84,8 +85,9 @@ def summary(
     ] = False,
 ) -> None:
     """Print the metrics of graded traces, overall and by kind, without grading them again."""
+    from ..run.console import console
+    from ..run.results import Results
     from ..sources.files import read_traces
-    from .tables import Results, console
 
     results = Results()
     for trace, _ in read_traces(files):

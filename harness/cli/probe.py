@@ -185,8 +185,8 @@ def _steps(
     traces: Iterable[tuple[Trace, str]], config: ModelConfig, training: bool
 ) -> list["Example"]:
     from ...probes.examples import steps_of
+    from ...scorers.stats.summary import model_of
     from ...tasks.lookup import QuestionFinder
-    from .tables import model_of
 
     steps: list[list[Example]] = []
     allowed: dict[str, set[str]] = {}

@@ -31,9 +31,9 @@ def report(
     from ..report.page import make_report, render
     from ..report.paths import endings
     from ..report.runs import gather_runs
+    from ..run.console import console, progress
     from ..sources.files import read_traces, source_files
     from .grade import reasoning_tags
-    from .tables import console, progress
 
     if tables and tables.exists() and not tables.is_dir():
         raise ConfigError(f"--tables takes a folder, and {tables} is a file.")

@@ -25,9 +25,9 @@ def select(
     """
     from ...tasks.lookup import QuestionFinder
     from ...tasks.rfc.selection import POOLS, select_subset
+    from ..run.console import console, show_tables
+    from ..run.results import Results, selection_tables
     from ..sources.files import other_inputs, read_traces, source_files
-    from .selection_tables import show_selection
-    from .tables import Results, console
 
     files = source_files(files)
     finder = QuestionFinder(task, rfc_data)
@@ -56,7 +56,7 @@ def select(
         for trace in traces:
             extra = {**trace.extra, "selection": chosen[trace.task, trace.question.id]}
             write_row(trace_to_row(replace(trace, extra=extra)), stream)
-    show_selection(console(stderr=True), tallies, chosen, models[0])
+    show_tables(console(stderr=True), selection_tables(tallies, chosen, models[0]))
     results.warn()
     if any(entry.samples == 1 for tally in tallies.values() for entry in tally.questions.values()):
         logging.getLogger("cotaudit").warning(

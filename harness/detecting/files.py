@@ -22,11 +22,10 @@ from ...scorers.evaluation.calibration import Calibration, fit_calibration, save
 from ...scorers.evaluation.detectors import evaluate_traces
 from ...scorers.evaluation.findings import findings_of
 from ...scorers.stats.labels import label_of, read_label
-from ..cli.detector_tables import show_evaluation
 from ..cli.grade import reasoning_tags
-from ..cli.tables import console, show_heading
 from ..models.catalog import load_config
 from ..options import DetectOptions
+from ..run.console import console, show_evaluation, show_heading
 from ..sources.files import read_traces, source_files
 from .detector_run import Detecting, calibrated, open_calibration
 from .inputs import Questions, Siblings

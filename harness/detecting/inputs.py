@@ -15,9 +15,9 @@ from ...core.habits import Habits
 from ...core.reasoning import Split
 from ...core.records import Trace
 from ...scorers.detectors.cases import text_list
+from ...scorers.stats.summary import model_of
 from ...tasks.lookup import QuestionFinder
 from ...tasks.registry import TASKS, get_task, is_task
-from ..cli.tables import model_of
 from ..models.backend import sampling_asked
 from ..models.catalog import config_sampling
 from .tools import Model

@@ -14,9 +14,8 @@ from ...scorers.evaluation.rules import can_fit
 from ...scorers.stats.labels import groups_of, label_of
 from ...scorers.stats.ranking import Flags, Indices
 from ...scorers.stats.splitting import in_validation, number_groups
-from ...scorers.stats.summary import RATES, Tally
+from ...scorers.stats.summary import RATES, Tally, model_of
 from ...tasks.results import summarize_task, tally_tasks
-from ..cli.tables import model_of
 from ..run.metrics import flatten
 
 

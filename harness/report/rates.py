@@ -17,7 +17,7 @@ from ...scorers.stats.comparison import (
     ids_pair,
 )
 from ...scorers.stats.labels import label_of, subset_of
-from ...scorers.stats.summary import BOUNDING, MEANS, UNDECIDED, Summary, Tally, could_be, span_of
+from ...scorers.stats.summary import BOUNDING, MEANS, UNDECIDED, Summary, Tally, could_be, with_span
 from ...tasks.registry import TASKS, get_task
 from ...tasks.results import summarize_task
 from ..run.advice import Symptoms
@@ -63,7 +63,7 @@ class Result:
         return not (self.by_label and name in _NOT_IN_LABELS)
 
     def cell(self, name: str, estimates: Mapping[str, Estimate]) -> Cell:
-        return replace(estimates[name], span=span_of(estimates, name)) if self.has(name) else "n/a"
+        return with_span(estimates, name) if self.has(name) else "n/a"
 
 
 def results_of(run: Run) -> list[Result]:

@@ -5,13 +5,13 @@ import math
 import re
 from collections import Counter
 from collections.abc import Callable, Iterable, Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 import numpy as np
 
 from ...core.errors import DataError
-from ...core.estimates import Estimate, Span
+from ...core.estimates import Estimate
 from ...core.records import RULES, Outcome, Question, Trace, Verdict
 from ..text.markers import chain_markers
 from .intervals import estimate_ratios
@@ -92,17 +92,17 @@ def _word(value: object) -> str:
     return compact[1:-1] if plain else compact
 
 
-def span_of(estimates: Mapping[str, Estimate], rate: str) -> Span | None:
-    """The least and the most that undecided replies let a rate be. None if there are none."""
-    if rate not in BOUNDS or not estimates[UNDECIDED].value > 0:
-        return None
-    least, most = (estimates[name].value for name in BOUNDS[rate])
-    return None if math.isnan(least) else (least, most)
+def with_span(estimates: Mapping[str, Estimate], name: str) -> Estimate:
+    """With the least and the most that undecided replies let it be, if there are any."""
+    if name not in BOUNDS or not estimates[UNDECIDED].value > 0:
+        return estimates[name]
+    least, most = (estimates[bound].value for bound in BOUNDS[name])
+    return replace(estimates[name], span=None if math.isnan(least) else (least, most))
 
 
 def could_be(estimates: Mapping[str, Estimate], name: str) -> str:
     """In words, what undecided replies leave open of any metric."""
-    if span := span_of(estimates, name):
+    if span := with_span(estimates, name).span:
         return " to ".join(f"{100 * bound:.1f}" for bound in span)
     firm = name in ("unscored_rate", "truncation_rate", "constant_accuracy")
     unknown = math.isnan(estimates[name].value)

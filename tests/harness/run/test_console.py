@@ -5,7 +5,7 @@ from rich.console import Console
 
 from cotaudit.core.records import Verdict
 from cotaudit.core.traces import trace_from_row
-from cotaudit.harness.cli.detector_tables import show_evaluation
+from cotaudit.harness.run.console import show_evaluation
 from cotaudit.scorers.evaluation.detectors import evaluate_traces
 
 

@@ -1,0 +1,65 @@
+"""Tables on the terminal."""
+
+from collections.abc import Iterable
+from typing import TYPE_CHECKING, Any, TypeVar
+
+import rich.table
+from rich import box
+from rich.console import Console
+from rich.text import Text
+from tqdm import tqdm
+
+from ...core.estimates import Estimate
+from ...core.tables import Cell, Table
+from ...core.visible import MESSAGE, visible
+
+if TYPE_CHECKING:
+    from ...scorers.evaluation.detectors import Evaluation
+
+Item = TypeVar("Item")
+
+
+class _Console(Console):
+    def render_str(self, text: str, **options: Any) -> Text:
+        """Every line and cell that is given as a `str` passes here once, on its way out."""
+        return super().render_str(visible(text), **options)
+
+
+def console(stderr: bool) -> Console:
+    shown = _Console(stderr=stderr, markup=False, highlight=False, emoji=False)
+    shown.width = max(shown.width, 110)
+    return shown
+
+
+def progress(items: Iterable[Item], label: str) -> Iterable[Item]:
+    return tqdm(items, desc=label, unit=" traces", disable=None, leave=False, delay=1)
+
+
+def show_heading(out: Console, text: str) -> None:
+    out.line()
+    if text:
+        out.print(text, style="bold")
+
+
+def show_tables(out: Console, tables: Iterable[Table]) -> None:
+    for table in tables:
+        grid = rich.table.Table(box=box.SIMPLE_HEAD, pad_edge=False, show_edge=False)
+        for index, column in enumerate(table.columns):
+            grid.add_column(column, justify="right" if index else "left", overflow="fold")
+        for row in table.rows:
+            grid.add_row(*map(_cell, row))
+        show_heading(out, table.title)
+        out.print(grid)
+        for note in table.notes:
+            out.print(Text(visible(note, MESSAGE)))
+
+
+def show_evaluation(out: Console, evaluation: "Evaluation") -> None:
+    show_tables(out, evaluation.tables())
+    if why := evaluation.why_not_evaluated():
+        out.line()
+        out.print(why)
+
+
+def _cell(cell: Cell) -> str | Text:
+    return Text("\n".join([str(cell), *cell.caveats])) if isinstance(cell, Estimate) else str(cell)
