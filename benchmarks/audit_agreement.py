@@ -1,4 +1,4 @@
-"""The audit's agreement with the model-labelled claims in data/claims. See docs/audit.md.
+"""The audit's agreement with the model-labelled claims in data/claims. See docs/results/audit.md.
 
     python benchmarks/audit_agreement.py [dev|test|heldout] [JUDGE] [INDEX]
 

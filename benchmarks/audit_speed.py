@@ -1,7 +1,7 @@
 """Traces a second through the judge-free audit, on the real traces in $COTAUDIT_DATA_DIR/traces.
 
 It runs `cotaudit audit --judge none` in this process, from reading the rows to printing the tables,
-and times it in CPU seconds on one thread. See docs/audit.md.
+and times it in CPU seconds on one thread. See docs/results/audit.md.
 """
 
 import contextlib

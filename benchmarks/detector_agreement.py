@@ -3,7 +3,7 @@
     python benchmarks/detector_agreement.py [--questions 8] [--max-tokens 24]
 
 lm-polygraph writes a greedy reply and scores it from its own generation. We read that text afresh.
-docs/detector-cost.md gives the conversions between the two conventions.
+docs/results/detector-cost.md gives the conversions between the two conventions.
 """
 
 from collections import defaultdict

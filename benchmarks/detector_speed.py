@@ -2,8 +2,8 @@
 
     python benchmarks/detector_speed.py [--only pass|polygraph] [--device cuda] [--random-weights]
 
-docs/detector-cost.md says what each side does. `--only activations` times instead the reading of
-the statements that the default probe is trained on.
+docs/results/detector-cost.md says what each side does. `--only activations` times instead the
+reading of the statements that the default probe is trained on.
 """
 
 from collections import Counter

@@ -3,7 +3,7 @@
     python benchmarks/detector_table.py type1 --traces RUN
     python benchmarks/detector_table.py r1 --race FOLDER --model smollm2-135m
 
-RUN is a graded run of rfc_halluc_type1: see docs/detectors.md.
+RUN is a graded run of rfc_halluc_type1: see docs/results/detectors.md.
 FOLDER is modeloutput/NQ/ds7b of github.com/bebr2/RACE. Results are appended in --output as they
 come, and a second run takes up where the first stopped. Seconds are CPU seconds.
 """

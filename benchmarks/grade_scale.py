@@ -1,7 +1,7 @@
 """CPU time and peak memory of `cotaudit grade`, on 10,000 and on 100,000 traces.
 
 The real command runs in a process of its own, with an empty cache. The answers are short and
-seeded, and most are distinct. See docs/input.md. It needs Linux or macOS.
+seeded, and most are distinct. See docs/results/speed.md. It needs Linux or macOS.
 """
 
 import argparse

@@ -2,7 +2,7 @@
 
 Each parser reads each loop at a length and at eight times that. Linear work takes 8 times as
 long, and quadratic work 64. A ratio over the limit is measured again, and the lower one counts.
-See docs/input.md.
+See docs/results/speed.md.
 """
 
 import argparse

@@ -1,4 +1,4 @@
-"""Completions from an OpenAI-compatible server. docs/scale.md lists what is assumed of it."""
+"""Completions from an OpenAI-compatible server. See docs/servers.md."""
 
 import asyncio
 from collections.abc import Awaitable, Callable, Mapping, Sequence

@@ -10,7 +10,7 @@ _LENGTH_RATIO = 1.2
 
 
 def pair_problems(pair: Pair, sections: Mapping[str, Section]) -> Iterator[str]:
-    """Each way in which a pair breaks the rules of docs/data-pairs.md."""
+    """Each way in which a pair breaks the rules of docs/results/data.md."""
     lengths = sorted(len(tokens(text)) for text in (pair.question, pair.twin))
     if lengths[1] > lengths[0] * _LENGTH_RATIO:
         yield "the question and its twin differ in length"
