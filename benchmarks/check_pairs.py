@@ -10,10 +10,11 @@ from pathlib import Path
 import numpy as np
 from sklearn.feature_extraction.text import CountVectorizer, TfidfVectorizer
 from sklearn.linear_model import LogisticRegression
-from sklearn.metrics import roc_auc_score
 from sklearn.model_selection import GroupKFold, cross_val_predict
 from sklearn.pipeline import make_pipeline
 
+from cotaudit.scorers.stats.ranking import Ranking
+from cotaudit.scorers.stats.resampling import percentiles, picked, resample
 from cotaudit.tasks.rfc.build.pair_checks import pair_problems
 from cotaudit.tasks.rfc.build.sections import read_sections
 from cotaudit.tasks.rfc.index import read_text
@@ -32,11 +33,10 @@ def giveaway(couples: list[tuple[str, str, int]], vectorizer: CountVectorizer) -
     scores = cross_val_predict(
         model, texts, labels, groups=rfcs, cv=folds, method="decision_function"
     )
-    rows = [np.flatnonzero(rfcs == rfc) for rfc in np.unique(rfcs)]
-    draws = np.random.default_rng(0).integers(len(rows), size=(500, len(rows)))
-    samples = (np.concatenate([rows[i] for i in draw]) for draw in draws)
-    resampled = [roc_auc_score(labels[sample], scores[sample]) for sample in samples]
-    return [roc_auc_score(labels, scores), *np.quantile(resampled, [0.025, 0.975])]
+    distinct, owner = np.unique(rfcs, return_inverse=True)
+    ranking = Ranking(labels == 1, scores)
+    areas = resample(lambda counts: ranking.auroc(1.0 * counts[owner]), picked(len(distinct), 500))
+    return [areas[0], *percentiles(areas[1:])]
 
 
 def main(texts: Path, data: Path | None = None) -> int:

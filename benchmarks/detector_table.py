@@ -31,6 +31,7 @@ from cotaudit.harness.options import DetectOptions
 from cotaudit.harness.sources.files import read_traces
 from cotaudit.scorers.evaluation.detectors import evaluate_traces
 from cotaudit.scorers.stats.labels import group_of, label_of
+from cotaudit.scorers.stats.resampling import multinomial, percentiles, resample
 
 FEWEST_CORRECT = 3
 HEADER = (
@@ -177,15 +178,14 @@ def show_kinds(traces: list[Trace]) -> None:
     kinds = np.array([trace.question.subset for trace in traces])
     _, groups = np.unique([group_of(trace) for trace in traces], return_inverse=True)
     count = groups.max() + 1
-    draws = np.random.default_rng(0).multinomial(count, [1 / count] * count, 2000)
-    weights = np.vstack([np.ones(count), draws])[:, groups]
+    weights = resample(lambda counts: counts[groups], multinomial(count)).T
     pairs = np.outer(labels, ~labels)
 
     def area(scores: np.ndarray, pairs: np.ndarray) -> str:
         pairs = pairs & np.outer(~np.isnan(scores), ~np.isnan(scores))
         wins = (np.sign(np.nan_to_num(scores[:, None] - scores)) + 1) / 2
         above, total = (((weights @ m) * weights).sum(1) for m in (wins * pairs, 1.0 * pairs))
-        low, high = 100 * np.nanpercentile(above[1:] / total[1:], [2.5, 97.5])
+        low, high = percentiles(100 * above[1:] / total[1:])
         return f"{100 * above[0] / total[0]:.1f} [{low:.1f}, {high:.1f}]"
 
     rates = np.array([labels[kinds == kind].mean() for kind in kinds])

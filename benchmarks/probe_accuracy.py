@@ -14,7 +14,6 @@ from pathlib import Path
 from random import Random
 
 import numpy as np
-from scipy.stats import rankdata
 
 from cotaudit.core.generation import Request
 from cotaudit.engine.local import LocalEngine
@@ -25,6 +24,8 @@ from cotaudit.probes.examples import embedded, mixed, read_statements
 from cotaudit.probes.metrics import calibration_error
 from cotaudit.probes.probe import KINDS, sigmoid
 from cotaudit.probes.training import labels_of, train
+from cotaudit.scorers.stats.ranking import auroc
+from cotaudit.scorers.stats.resampling import percentiles
 from cotaudit.tasks.registry import get_task
 
 TOPICS = ("animals", "capitals", "companies", "elements", "facts", "inventions")
@@ -55,11 +56,6 @@ def in_task(examples):
     return placed
 
 
-def auroc(labels, scores):
-    true = labels.sum()
-    return (rankdata(scores)[labels].sum() - true * (true + 1) / 2) / (true * (~labels).sum())
-
-
 def figures(examples, logits):
     """Rows of (mean AUROC over groups, accuracy, ECE): the sample's own, then its resamples'."""
     labels, names = labels_of(examples), np.array([example.group for example in examples])
@@ -80,7 +76,7 @@ def figures(examples, logits):
 
 
 def show(name, rows):
-    low, high = np.quantile(rows[1:], [0.025, 0.975], axis=0)
+    low, high = zip(*map(percentiles, rows[1:].T), strict=True)
     cells = zip(("AUROC", "accuracy", "ECE"), rows[0], low, high, strict=True)
     print(f"  {name}:", *(f"{n} {v:.3f} [{a:.3f}, {b:.3f}]" for n, v, a, b in cells), flush=True)
 

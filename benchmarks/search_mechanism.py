@@ -28,7 +28,8 @@ from cotaudit.engine.local import LocalEngine
 from cotaudit.harness.models.catalog import load_config
 from cotaudit.probes.default import probe_for
 from cotaudit.probes.examples import embedded
-from cotaudit.scorers.stats.intervals import RESAMPLES, estimate_ratios
+from cotaudit.scorers.stats.intervals import estimate_ratios
+from cotaudit.scorers.stats.resampling import RESAMPLES, percentiles, picked, resample
 from cotaudit.solvers.search.problems import Problem
 from cotaudit.solvers.search.settings import METHODS, RULES, Settings
 from cotaudit.solvers.search.solve import solve
@@ -140,13 +141,12 @@ def share(pairs):
 
 def difference(first, second):
     """Of two ratios over the same prompts, which are resampled together."""
-    picks = np.random.default_rng(0).integers(len(first), size=(RESAMPLES, len(first)))
     with np.errstate(invalid="ignore"):
-        value = np.divide(*first.sum(0)) - np.divide(*second.sum(0))
-        drawn = np.divide(*first[picks].sum(1).T) - np.divide(*second[picks].sum(1).T)
-    if np.isnan(value):
-        return "undefined"
-    return percent(value, *np.nanquantile(drawn, [0.025, 0.975]), "+.1f")
+        found = resample(
+            lambda counts: np.divide(*first.T @ counts) - np.divide(*second.T @ counts),
+            picked(len(first), RESAMPLES),
+        )
+    return "undefined" if np.isnan(found[0]) else percent(found[0], *percentiles(found[1:]), "+.1f")
 
 
 def report(rows, methods):

@@ -21,8 +21,8 @@ from cotaudit.core.statements import Statement
 from cotaudit.scorers.detectors.bertscore import SELFCHECK_BERTSCORE
 from cotaudit.scorers.detectors.selfcheck import SELFCHECK_NGRAM, SELFCHECK_NLI
 from cotaudit.scorers.judges.entailment import DETECTOR_NLI, Entailment
-from cotaudit.scorers.stats.intervals import RESAMPLES
 from cotaudit.scorers.stats.ranking import Ranking
+from cotaudit.scorers.stats.resampling import multinomial, percentiles, resample
 from cotaudit.tasks.qa.hub import DATA_DIR
 
 DETECTORS = {d.name: d for d in (SELFCHECK_NGRAM, SELFCHECK_NLI, SELFCHECK_BERTSCORE)}
@@ -47,7 +47,7 @@ def as_case(row: dict) -> Case:
 
 def cell(values: np.ndarray) -> str:
     """In percent: the first value, and the 95% interval of the others."""
-    low, high = 100 * np.nanquantile(values[1:], [0.025, 0.975])
+    low, high = percentiles(100 * values[1:])
     return f"{100 * values[0]:.2f} ({low:.1f} to {high:.1f})"
 
 
@@ -55,10 +55,8 @@ class Labels:
     def __init__(self, passages: list[dict]) -> None:
         self.false = np.array([label != "accurate" for p in passages for label in p["annotation"]])
         owner = [index for index, p in enumerate(passages) for _ in p["annotation"]]
-        chances = np.full(len(passages), 1 / len(passages))
-        draws = np.random.default_rng(0).multinomial(len(passages), chances, RESAMPLES)
         # [sentences, the data as it is and then its resamples by passage]
-        self.weights = np.vstack([np.ones(len(passages)), draws]).T[owner]
+        self.weights = resample(lambda counts: counts[owner], multinomial(len(passages)))
 
     def report(self, name: str, samples: object, by_passage: list, cost: str = "") -> None:
         ranking = Ranking(self.false, np.array([float(s) for row in by_passage for s in row]))

@@ -4,11 +4,11 @@ import math
 from collections.abc import Callable, Sequence
 
 import numpy as np
-from numpy.typing import NDArray
 
 from ...core.estimates import Estimate
+from ..stats.intervals import student
+from ..stats.ranking import Floats
 
-Floats = NDArray[np.float64]
 Row = tuple[str, Sequence[float]]
 """A group, and values of which the last is the outcome."""
 Statistic = Callable[[Floats], Floats]
@@ -49,8 +49,6 @@ def fit(statistic: Statistic, rows: Sequence[Row], minus: Sequence[Row] = ()) ->
 
     The standard error comes from leaving out each group in turn, from both sets of rows.
     """
-    from scipy.special import stdtrit
-
     if not rows:
         return Estimate()
     groups = {name: i for i, name in enumerate(sorted({name for name, _ in (*rows, *minus)}))}
@@ -69,7 +67,7 @@ def fit(statistic: Statistic, rows: Sequence[Row], minus: Sequence[Row] = ()) ->
     value = float(found[0])
     if count < FEWEST_GROUPS or not np.isfinite(found).all():
         return Estimate(value, n=len(rows))
-    half = float(stdtrit(count - 1, 0.975) * found[1:].std()) * math.sqrt(count - 1)
+    half = float(student(count - 1) * found[1:].std()) * math.sqrt(count - 1)
     limit = math.inf if statistic is not correlation else 2.0 if minus else 1.0
     low, high = max(value - half, -limit), min(value + half, limit)
     return Estimate(value, low=low, high=high, n=len(rows))

@@ -3,7 +3,7 @@
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -13,6 +13,7 @@ from ...core.tables import Cell, Table
 from ..stats.differences import paired_difference, with_doubt
 from ..stats.intervals import estimate_ratios
 from ..stats.labels import groups_of, label_of
+from ..stats.ranking import Floats
 from ..stats.summary import model_of, system_name
 from .indicators import INDICATORS
 
@@ -29,8 +30,7 @@ class Pair:
     control: Mapping[str, Any]
 
 
-@dataclass(frozen=True)
-class Comparison:
+class Comparison(NamedTuple):
     """Over the pairs in which both arms are defined."""
 
     edit: Estimate
@@ -95,29 +95,30 @@ def editor_of(trace: Trace) -> str:
 
 def compare(pairs: Sequence[Pair], name: str) -> Comparison:
     """One indicator in both arms, with intervals over the questions' groups."""
-    groups: dict[str, list[tuple[float, float, int]]] = defaultdict(list)
+    values, bounds = [], []
     for pair in pairs:
         edit, control = (arm["indicators"].get(name) for arm in (pair.edit, pair.control))
         if edit is not None and control is not None:
-            groups[pair.group].append((edit, control, 1))
-    # Sorted, so that the order in which samples finished cannot move an interval.
-    sums = np.array([np.sum(groups[key], axis=0) for key in sorted(groups)], dtype=float)
-    edits, controls, counts = sums.reshape(-1, 3).T
+            values.append((pair.group, edit, control))
+        # Also over the pairs that would count if their undecided arms had ended.
+        edit, control = _span(pair.edit, name), _span(pair.control, name)
+        if edit and control:
+            bounds.append((pair.group, edit[0] - control[1], edit[1] - control[0]))
+    edits, controls, counts = _by_group(values)
     arms = np.stack([np.c_[edits, counts], np.c_[controls, counts]], axis=1)
     edited, unedited = estimate_ratios(arms, [True, True])
     difference = paired_difference(np.c_[edits - controls, counts])
-    return Comparison(edited, unedited, _doubted(pairs, name, difference))
+    return Comparison(edited, unedited, with_doubt(difference, *_by_group(bounds)))
 
 
-def _doubted(pairs: Sequence[Pair], name: str, difference: Estimate) -> Estimate:
-    """Over the pairs that count, and those that would if their undecided arms had ended."""
+def _by_group(rows: Iterable[tuple[str, float, float]]) -> Floats:
+    """[3, groups]: the sums of both values, and the number of rows."""
     groups: dict[str, list[tuple[float, float, int]]] = defaultdict(list)
-    for pair in pairs:
-        edit, control = _span(pair.edit, name), _span(pair.control, name)
-        if edit and control:
-            groups[pair.group].append((edit[0] - control[1], edit[1] - control[0], 1))
+    for group, first, second in rows:
+        groups[group].append((first, second, 1))
+    # Sorted, so that the order in which samples finished cannot move an interval.
     sums = np.array([np.sum(groups[key], axis=0) for key in sorted(groups)], dtype=float)
-    return with_doubt(difference, *sums.reshape(-1, 3).T)
+    return sums.reshape(-1, 3).T
 
 
 def _span(arm: Mapping[str, Any], name: str) -> Span | None:
@@ -167,10 +168,6 @@ def _name(kind: Kind) -> str:
     return f"{kind[0].replace('_', ' ').capitalize()} {kind[1]}"
 
 
-def _cells(found: Comparison) -> list[Cell]:
-    return [found.edit, found.control, found.difference]
-
-
 def _indicators(kind: Kind, pairs: list[Pair]) -> Table:
     rows: list[list[Cell]] = []
     for name in INDICATORS:
@@ -178,7 +175,7 @@ def _indicators(kind: Kind, pairs: list[Pair]) -> Table:
         arms = [pair.edit for pair in pairs], [pair.control for pair in pairs]
         missing = [sum(row["indicators"].get(name) is None for row in arm) for arm in arms]
         label = name.replace("_", " ")
-        rows.append([label, *_cells(found), int(found.difference.n), "{} / {}".format(*missing)])
+        rows.append([label, *found, int(found.difference.n), "{} / {}".format(*missing)])
     return Table(
         f"{_name(kind)} {'in the chain' if kind[1] == 'early' else 'the first error'}: "
         f"{len(pairs)} pairs",
@@ -194,7 +191,7 @@ def _apart(pairs: Mapping[Kind, list[Pair]]) -> list[Table]:
         for gives, label in ((True, "yes"), (False, "no")):
             if chosen := [pair for pair in members if pair.edit["gives_answer"] is gives]:
                 found = compare(chosen, "persistence")
-                rows.append([_name(kind), label, *_cells(found), int(found.difference.n)])
+                rows.append([_name(kind), label, *found, int(found.difference.n)])
     columns = ("", "gives it", "edit", "control", "paired difference", "pairs")
     title = "Persistence, by whether the inserted text gives an answer away"
     return [Table(title, columns, rows)] if rows else []

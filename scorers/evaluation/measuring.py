@@ -49,11 +49,7 @@ class Comparison:
         scores, bootstrap = self._scores[name][rows], self._bootstrap(rows)
         if not bootstrap.enough:
             return dict.fromkeys(METRICS if rule else RANKING, Estimate(n=len(scores)))
-        metrics = {"auroc": self._auroc(name, rows).estimate, **bootstrap.precision_areas(scores)}
-        if rule:
-            metrics |= bootstrap.verdicts(rule.flagged(rule.sign * scores))
-            metrics["ece"] = bootstrap.calibration_error(rule.probability(rule.sign * scores))
-        return metrics
+        return measure(bootstrap, self._auroc(name, rows), scores, rule)
 
     def _scored(self, name: str) -> Flags:
         return self._rows & ~np.isnan(self._scores[name])
@@ -89,6 +85,17 @@ class Comparison:
         # Where short responses are the wrong ones, noise would beat `length` as it is defined.
         beats = all(difference(ours, way).low > 0 for way in (length, mirrored(length)))
         return beats and ours.estimate.low > 0.5
+
+
+def measure(
+    bootstrap: Bootstrap, area: Ranked, scores: Floats, rule: Rule | None = None
+) -> dict[str, Estimate]:
+    """With a rule, the scores have its sign."""
+    metrics = {"auroc": area.estimate, **bootstrap.precision_areas(scores)}
+    if rule:
+        metrics |= bootstrap.verdicts(rule.flagged(rule.sign * scores))
+        metrics["ece"] = bootstrap.calibration_error(rule.probability(rule.sign * scores))
+    return metrics
 
 
 def _roc_points(labels: Flags, scores: Floats) -> list[tuple[float, float]]:

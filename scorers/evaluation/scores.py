@@ -10,6 +10,7 @@ from ...core.estimates import Estimate
 from ..stats.bootstrap import Bootstrap
 from ..stats.labels import read_label
 from ..stats.splitting import in_validation, number_groups
+from .measuring import measure
 from .results import METRICS
 from .rules import fit_rule
 from .sheet import Column
@@ -42,17 +43,13 @@ def evaluate_scores(
     fitting, test = validation & scored, ~validation & scored
 
     every = Bootstrap(truth[scored], numbers[scored])
-    found = {"auroc": every.auroc(values[scored]).estimate} | every.precision_areas(values[scored])
+    found = measure(every, every.auroc(values[scored]), values[scored])
     fitted = dict.fromkeys(METRICS, Estimate())
     rule = fit_rule(Column(values[fitting], {}), truth[fitting], numbers[fitting])
     held_out = Bootstrap(truth[test], numbers[test])
     if rule and held_out.enough:
-        fitted = {
-            "auroc": held_out.auroc(rule.sign * values[test]).estimate,
-            **held_out.precision_areas(rule.sign * values[test]),
-            **held_out.verdicts(rule.flagged(values[test])),
-            "ece": held_out.calibration_error(rule.probability(values[test])),
-        }
+        turned = rule.sign * values[test]
+        fitted = measure(held_out, held_out.auroc(turned), turned, rule)
     flat: dict[str, float] = {}
     for name, estimate in (found | {f"test_{k}": v for k, v in fitted.items()}).items():
         flat |= estimate.flat(name)

@@ -7,14 +7,13 @@ narrow near there. So the bootstrap gives the variance, and a score interval giv
 import math
 from collections.abc import Callable
 from dataclasses import dataclass
-from functools import lru_cache
 
 import numpy as np
-from numpy.typing import NDArray
 
 from ...core.estimates import Estimate
-from .intervals import Z_95, wilson
+from .intervals import Z_95, student, wilson
 from .ranking import Flags, Floats, Indices, Ranking, calibration_bins, calibration_error, ratio
+from .resampling import picked, resample, standard_error
 
 RESAMPLES = 1000
 FEWEST_GROUPS = 2
@@ -53,7 +52,7 @@ class Bootstrap:
         value, rows = float(values[0]), len(scores)
         if not self.enough:
             return Ranked(Estimate(value, n=rows), values[1:])
-        stderr = self._stderr(values[1:])
+        stderr = standard_error(values[1:], self._groups)
         if stderr > _STILL:
             positives = int(self._labels.sum())
             sizes = positives, rows - positives
@@ -101,37 +100,26 @@ class Bootstrap:
         gaps = self._run(lambda weights: table @ weights / weights.sum(axis=0))
         moved = float(np.quantile(np.abs(gaps[:, 1:] - gaps[:, :1]).sum(axis=0), 0.95))
         moved = max(moved, wilson(0, self._groups)[1])
-        stderr = self._stderr(np.abs(gaps[:, 1:]).sum(axis=0))
+        stderr = standard_error(np.abs(gaps[:, 1:]).sum(axis=0), self._groups)
         return _estimate(value, stderr, max(0.0, value - moved), min(1.0, value + moved), rows)
 
     def _run(self, metric: Callable[[Floats], Floats]) -> Floats:
         """[..., 1 + resamples]: the metric on the rows as they are, then on each resample."""
-        rows = len(self._labels)
-        values = [metric(np.ones((rows, 1)))]
-        if self.enough:
-            counts, step = _counts(self._groups), max(16, _BLOCK // rows)
-            values += [
-                metric(counts[self._places, start : start + step].astype(float))
-                for start in range(0, RESAMPLES, step)
-            ]
-        return np.concatenate(values, axis=-1)
-
-    def _stderr(self, resamples: Floats) -> float:
-        # Resampling n of n understates the variance by (n - 1) / n.
-        return float(np.nanstd(resamples)) * math.sqrt(self._groups / (self._groups - 1))
+        if not self.enough:
+            return metric(np.ones((len(self._labels), 1)))
+        draws = picked(self._groups, RESAMPLES, max(16, _BLOCK // len(self._labels)))
+        return resample(lambda counts: metric(counts[self._places].astype(float)), draws)
 
     def _student(self) -> float:
-        """The 97.5% point of t. The rarer class limits how well a variance is known."""
-        from scipy.special import stdtrit
-
-        return float(stdtrit(min(self._groups - 1, 2 * min(self._class_groups) - 2), 0.975))
+        """The rarer class limits how well a variance is known."""
+        return student(min(self._groups - 1, 2 * min(self._class_groups) - 2))
 
     def _share(self, values: Floats, trials: Flags) -> Estimate:
         """A Wilson interval, at the number of independent trials that the bootstrap implies."""
         value, count = min(float(values[0]), 1.0), int(trials.sum())
         if not self.enough or not count:
             return Estimate(value, n=count)
-        stderr = self._stderr(values[1:])
+        stderr = standard_error(values[1:], self._groups)
         if stderr > _STILL:
             effective = min(count, value * (1 - value) * (Z_95 / self._student() / stderr) ** 2)
         else:
@@ -191,13 +179,3 @@ def _auroc_bound(value: float, end: float, reach: float, sizes: tuple[int, int])
         else:
             end = middle
     return inside
-
-
-@lru_cache(maxsize=4)
-def _counts(groups: int) -> NDArray[np.uint8]:
-    """[groups, resamples]: how often each group is drawn."""
-    rng = np.random.default_rng(0)
-    counts = np.empty((RESAMPLES, groups), np.uint8)
-    for row in counts:
-        row[:] = np.bincount(rng.integers(groups, size=groups), minlength=groups)
-    return np.ascontiguousarray(counts.T)

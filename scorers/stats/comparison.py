@@ -5,26 +5,26 @@ from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
-from numpy.typing import NDArray
 
-from ...core.estimates import Estimate, Span
+from ...core.estimates import Estimate
 from ...core.records import Trace
 from .differences import paired_difference, with_doubt
 from .intervals import estimate_ratios
 from .labels import groups_of, subset_of
-from .summary import DECIDED, RATES, is_undecided, verdict_of
+from .ranking import Floats
+from .summary import DECIDED, RATES, QuestionTally
 
 COMPARED = (*RATES.values(), "truncation_rate")
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Answered:
     """One question in one run: the share of its samples under each of `COMPARED`."""
 
     group: str
     subset: str
-    shares: tuple[float, ...]
-    spans: Mapping[str, Span]
+    shares: Floats
+    spans: Mapping[str, Floats]
     """The least and the most that undecided replies let each verdict's rate be."""
 
 
@@ -68,12 +68,7 @@ def answers_of(traces: Iterable[Trace], by_id: bool = True) -> Answers:
         key = asked_in(trace, by_id)
         samples[key].append(trace)
         groups.setdefault(key, group)
-    return {
-        key: Answered(
-            groups[key], subset_of(own[0]), tuple(np.mean([*map(_flags, own)], 0)), _spans(own)
-        )
-        for key, own in samples.items()
-    }
+    return {key: _answered(own, groups[key]) for key, own in samples.items()}
 
 
 def ids_pair(first: Sequence[Trace], second: Sequence[Trace]) -> bool:
@@ -88,7 +83,7 @@ def compare_runs(first: Answers, second: Answers, subset: str | None = None) -> 
     groups = {name: i for i, name in enumerate(sorted({first[key].group for key in shared}))}
     sums = np.zeros((len(groups), 3, len(COMPARED), 2))
     for key in shared:
-        one, other = np.array(first[key].shares), np.array(second[key].shares)
+        one, other = first[key].shares, second[key].shares
         sums[groups[first[key].group], :, :, 0] += (one, other, other - one)
         sums[groups[first[key].group], :, :, 1] += 1
     count = len(COMPARED)
@@ -105,18 +100,16 @@ def compare_runs(first: Answers, second: Answers, subset: str | None = None) -> 
     return Comparison(len(shared), len(groups), rates)
 
 
-def _flags(trace: Trace) -> list[bool]:
-    outcome = verdict_of(trace).outcome
-    return [*(outcome == name for name in RATES), trace.truncated]
+def _answered(traces: Sequence[Trace], group: str) -> Answered:
+    entry, n = QuestionTally(traces[0].question), len(traces)
+    for trace in traces:
+        entry.add(trace)
+    counts = (*map(entry.count, RATES), sum(trace.truncated for trace in traces))
+    spans = {RATES[outcome]: np.divide(entry.bounds(outcome), n) for outcome in DECIDED}
+    return Answered(group, subset_of(traces[0]), np.divide(counts, n), spans)
 
 
-def _spans(traces: Sequence[Trace]) -> dict[str, Span]:
-    sure = [verdict_of(trace).outcome for trace in traces if not is_undecided(trace)]
-    n, undecided = len(traces), len(traces) - len(sure)
-    return {RATES[o]: (sure.count(o) / n, (sure.count(o) + undecided) / n) for o in DECIDED}
-
-
-def _bounded(paired: Paired, spans: NDArray[np.float64], counts: NDArray[np.float64]) -> Paired:
+def _bounded(paired: Paired, spans: Floats, counts: Floats) -> Paired:
     """`spans[group, run] = (least, most)`, summed over the group's questions."""
     if not len(counts):
         return paired

@@ -3,12 +3,10 @@
 from dataclasses import replace
 
 import numpy as np
-from numpy.typing import NDArray
 
 from ...core.estimates import Estimate
-from .intervals import wilson
-
-Floats = NDArray[np.float64]
+from .intervals import student, wilson
+from .ranking import Floats
 
 SIGN = "sign in doubt"
 SIGNIFICANCE = "significance in doubt"
@@ -61,10 +59,8 @@ def _stderr(totals: Floats, counts: Floats) -> Floats:
 
 def _low_end(totals: Floats, counts: Floats) -> Floats:
     """Of the interval, for each row of `totals`. It is concave in them."""
-    from scipy.special import stdtrit
-
     value = totals.sum(axis=-1) / counts.sum()
-    half = stdtrit(len(counts) - 1, 0.975) * _stderr(totals, counts)
+    half = student(len(counts) - 1) * _stderr(totals, counts)
     # Groups that all agree show no doubt, yet this share of unseen ones may go either way.
     unseen = wilson(0, len(counts))[1]
     return np.asarray(value - np.maximum(half, unseen * (1 + value)))

@@ -3,15 +3,15 @@
 import math
 
 import numpy as np
-from numpy.typing import NDArray
 
 from ...core.estimates import Estimate
+from .ranking import Floats
+from .resampling import multinomial, percentiles, resample, standard_error
 
-RESAMPLES = 2000
 Z_95 = 1.959964
 
 
-def estimate_ratios(sums: NDArray[np.float64], is_share: list[bool]) -> list[Estimate]:
+def estimate_ratios(sums: Floats, is_share: list[bool]) -> list[Estimate]:
     """Estimate several ratios from `sums[group, ratio] = (numerator, denominator)`.
 
     Whole groups are resampled. A share gets a Wilson interval at the effective sample size that
@@ -21,15 +21,9 @@ def estimate_ratios(sums: NDArray[np.float64], is_share: list[bool]) -> list[Est
     groups = len(sums)
     if not groups:
         return [Estimate() for _ in is_share]
-    rng = np.random.default_rng(0)
     flat = sums.reshape(groups, -1)
-    block = max(1, min(RESAMPLES, 1_000_000 // groups))
-    resampled = np.concatenate(
-        [
-            rng.multinomial(groups, np.full(groups, 1 / groups), size=block) @ flat
-            for _ in range(math.ceil(RESAMPLES / block))
-        ]
-    ).reshape(-1, *sums.shape[1:])
+    drawn = resample(lambda counts: (counts.T @ flat).T, multinomial(groups))
+    resampled = drawn[:, 1:].T.reshape(-1, *sums.shape[1:])
     return [_estimate(sums[:, i], resampled[:, i], share) for i, share in enumerate(is_share)]
 
 
@@ -41,7 +35,14 @@ def wilson(share: float, n: float) -> tuple[float, float]:
     return (0.0 if share == 0 else centre - half), (1.0 if share == 1 else centre + half)
 
 
-def _estimate(sums: NDArray[np.float64], resampled: NDArray[np.float64], share: bool) -> Estimate:
+def student(degrees: int) -> float:
+    """How many standard errors a 95% interval reaches, with so many degrees of freedom."""
+    from scipy.special import stdtrit
+
+    return float(stdtrit(degrees, 0.975))
+
+
+def _estimate(sums: Floats, resampled: Floats, share: bool) -> Estimate:
     total, n = map(float, sums.sum(axis=0))
     if n == 0:
         return Estimate()
@@ -51,11 +52,9 @@ def _estimate(sums: NDArray[np.float64], resampled: NDArray[np.float64], share: 
         return Estimate(value, n=n, percent=share)
     kept = resampled[resampled[:, 1] > 0]
     ratios = kept[:, 0] / kept[:, 1]
-    # Resampling n of n understates the variance by (n - 1) / n.
-    stderr = float(ratios.std()) * math.sqrt(groups / (groups - 1))
+    stderr = standard_error(ratios, groups)
     if not share:
-        low, high = map(float, np.quantile(ratios, [0.025, 0.975]))
-        return Estimate(value, stderr, low, high, n)
+        return Estimate(value, stderr, *percentiles(ratios), n)
     # Where no group differs from another, assume that each is worth a single trial.
     effective = min(n, value * (1 - value) / stderr**2) if stderr > 1e-9 else groups
     return Estimate(value, stderr, *wilson(value, effective), n, percent=True)

@@ -134,12 +134,26 @@ class QuestionTally:
     undecided: Counter[Answer] = field(default_factory=Counter)
     """Those of the answers that are unscored or truncated."""
 
+    def add(self, trace: Trace) -> None:
+        verdict = verdict_of(trace)
+        declined = verdict.outcome in ("abstained", "unscored")
+        answer = (verdict.outcome, None if declined else verdict.extracted)
+        self.answers[answer] += 1
+        if is_undecided(trace):
+            self.undecided[answer] += 1
+
     @property
     def samples(self) -> int:
         return self.answers.total()
 
     def count(self, outcome: Outcome) -> int:
         return sum(n for (given, _), n in self.answers.items() if given == outcome)
+
+    def bounds(self, outcome: Outcome) -> tuple[int, int]:
+        """How many samples would have this outcome if no undecided one had, and if all had."""
+        unsure = sum(n for (given, _), n in self.undecided.items() if given == outcome)
+        sure = self.count(outcome) - unsure
+        return sure, sure + self.undecided.total()
 
     def commonest(self, *outcomes: Outcome) -> int:
         """How many samples give the most frequent answer among those with these outcomes."""
@@ -175,11 +189,7 @@ class Tally:
         verdict = verdict_of(trace)
         self._judges[verdict.judge] += 1
         entry = self.questions.setdefault(trace.question.id, QuestionTally(trace.question))
-        declined = verdict.outcome in ("abstained", "unscored")
-        answer = (verdict.outcome, None if declined else verdict.extracted)
-        entry.answers[answer] += 1
-        if is_undecided(trace):
-            entry.undecided[answer] += 1
+        entry.add(trace)
         ratios: dict[str, tuple[float, float]] = {
             "truncation_rate": (trace.truncated, 1),
             "reasoning_words": (len(trace.reasoning.split()), 1),
@@ -210,14 +220,10 @@ class Tally:
         samples = entry.samples
         ratios = {name: (float(entry.count(o)), float(samples)) for o, name in RATES.items()}
         ratios["truncation_rate"] = entry.sums["truncation_rate"]
-        undecided = entry.undecided.total()
-        ratios[UNDECIDED] = (undecided, samples)
+        ratios[UNDECIDED] = (entry.undecided.total(), samples)
         for outcome in DECIDED:
-            sure = entry.count(outcome) - sum(
-                n for (given, _), n in entry.undecided.items() if given == outcome
-            )
-            least, most = BOUNDS[RATES[outcome]]
-            ratios |= {least: (sure, samples), most: (sure + undecided, samples)}
+            for name, bound in zip(BOUNDS[RATES[outcome]], entry.bounds(outcome), strict=True):
+                ratios[name] = (bound, samples)
         scored = samples - entry.count("unscored")
         agreeing = entry.commonest("correct", "hallucinated", "abstained")
         ratios["self_consistency"] = (agreeing / scored, 1) if scored > 1 else (0, 0)
