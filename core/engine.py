@@ -61,6 +61,12 @@ class Activations:
     heads: Mapping[int, NDArray[np.float32]] = field(default_factory=dict)
     """Each [heads, head size], or [texts, heads, head size]."""
 
+    def of_text(self, index: int) -> Activations:
+        return Activations(
+            {layer: values[index] for layer, values in self.residual.items()},
+            {layer: values[index] for layer, values in self.heads.items()},
+        )
+
 
 @dataclass(frozen=True, eq=False)
 class Prefix:
@@ -119,10 +125,6 @@ class Step:
     """Their summed log-probability under the model, at temperature 1 and untruncated."""
     activations: Activations | None = None
     """At the statement's last token. None if none were asked for or no statement was written."""
-
-    @property
-    def ended(self) -> bool:
-        return self.prefix.ended
 
 
 class Engine(Generator, Protocol):

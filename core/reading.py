@@ -67,7 +67,7 @@ class Signals:
     activations: Activations | None = None
     """With a leading axis over the script's marks."""
     attention_layers: tuple[int, ...] = ()
-    """The layer of each row of `attention`, counted from 1. Empty: they are 1, 2 and so on."""
+    """The layer of each row of `attention`, counted from 1."""
     missing: Mapping[str, str] = field(default_factory=dict)
     """Why a wanted `attention` or `spectral` is None, by that name."""
 

@@ -1,6 +1,7 @@
 """What the machine says of its memory."""
 
 import ctypes
+import gc
 from collections.abc import Iterator
 from contextlib import suppress
 from pathlib import Path
@@ -42,6 +43,12 @@ def give_back(device: torch.device) -> None:
     elif device.type == "cpu":
         with suppress(OSError, AttributeError, TypeError):  # Only glibc has it.
             ctypes.CDLL(None).malloc_trim(0)
+
+
+def clear_failed_pass() -> None:
+    """Free what a pass that ran out of memory has left. Call it outside the error's handler."""
+    gc.collect()
+    torch.cuda.empty_cache()
 
 
 def out_of_memory(error: BaseException) -> bool:

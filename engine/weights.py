@@ -77,10 +77,7 @@ class Backend:
                 self.compare(_exercise(self.runner, self.trial[0]), plain[[3, -3, -1]])
                 self.room = Room(self.runner, self.trial[0], self.tapper.shape.hidden)
             except Exception as error:  # An unforeseen architecture may fail in any way.
-                if out_of_memory(error):
-                    raise ModelError("The weights leave no memory to run the model in.") from error
-                known = isinstance(error, NotImplementedError)
-                reasons.append(str(error) if known else f"a trial raised {error!r:.200}")
+                reasons.append(why_trial_failed(error))
                 continue
             if reasons:
                 name = type(model).__name__
@@ -102,6 +99,14 @@ class Backend:
     def rows(self) -> int:
         """The most rows that are worth decoding at once."""
         return _GPU_ROWS if self._model.device.type == "cuda" else _CPU_ROWS
+
+
+def why_trial_failed(error: Exception) -> str:
+    """Running out of memory says nothing of a way to run the model, and is raised."""
+    if out_of_memory(error):
+        raise ModelError("The weights leave no memory to run the model in.") from error
+    known = isinstance(error, NotImplementedError)
+    return str(error) if known else f"a trial raised {error!r:.200}"
 
 
 def _faithful(model: Any) -> Any:

@@ -1,14 +1,11 @@
 """The decoding loop: rows join the batch while there is room, and go back to wait if it fills."""
 
-import gc
 import logging
 from collections import deque
 from collections.abc import Callable, Iterable, Sequence
 from itertools import chain, islice, takewhile
 
-import torch
-
-from ..memory import out_of_memory
+from ..memory import clear_failed_pass, out_of_memory
 from ..runners.runner import State
 from ..runners.stems import Stem, replant, states_of
 from ..weights import Backend
@@ -124,8 +121,7 @@ class Decoding:
             raise MemoryError
         self._cornered, self._full = count <= 1, False
         self._room.make(float("inf"), self._in_use if count > 1 else tuple)
-        gc.collect()
-        torch.cuda.empty_cache()
+        clear_failed_pass()
 
     def _put_back(self, count: int) -> set[Row]:
         rows = [self._running.popitem()[0] for _ in range(count)]

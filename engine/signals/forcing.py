@@ -11,11 +11,10 @@ from torch import Tensor, nn
 from transformers import DynamicCache
 
 from ...core.errors import ModelError
-from ..memory import out_of_memory
 from ..runners.attention import IMPLEMENTATION, Pass, Rule
 from ..taps import DeepEnough
 from ..text import Tokens
-from ..weights import Backend
+from ..weights import Backend, why_trial_failed
 from .diagonal import attend_with_diagonal
 
 _KNOWN_LAYERS = {"full_attention", "sliding_attention", "linear_attention", "mamba", "conv"}
@@ -63,12 +62,8 @@ class Forcer:
 
     def remember(self, tokens: Tokens) -> Past:
         past = Past(tokens)
-        self._run(tokens, Past(), past.calls)
+        self.run(tokens, Past(), kept=past)
         return past
-
-    def run(self, tokens: Tokens, past: Past) -> Forced:
-        """Feed the tokens that follow `past` through the layers."""
-        return self._run(tokens, past, None)
 
     def logits(self, forced: Forced, rows: Sequence[int]) -> Tensor:
         """[rows, vocabulary], by the model's own head with whatever scale or cap it applies."""
@@ -79,13 +74,14 @@ class Forcer:
             logits: Tensor = self._model(input_ids=unread, use_cache=False).logits[0]
         return logits.float()
 
-    def _run(self, tokens: Tokens, past: Past, kept: list[tuple[Tensor, Tensor]] | None) -> Forced:
+    def run(self, tokens: Tokens, past: Past, kept: Past | None = None) -> Forced:
+        """Feed the tokens that follow `past` through the layers, and fill `kept` if given."""
         outputs: list[Any] = []
         diagonals: list[Tensor] = []
 
         def attend(call: int, query: Tensor, key: Tensor, value: Tensor, rule: Rule) -> Tensor:
             if kept is not None:
-                kept.append((key.contiguous(), value.contiguous()))
+                kept.calls.append((key.contiguous(), value.contiguous()))
             if past.tokens:
                 keys, values = past.calls[call]
                 key, value = torch.cat([keys, key]), torch.cat([values, value])
@@ -122,10 +118,7 @@ class Forcer:
                 return "its layers do not each use transformers' attention interface once"
             backend.compare(self.logits(forced, range(len(tokens))), plain)
         except Exception as error:  # An unforeseen architecture may fail in any way.
-            if out_of_memory(error):
-                raise ModelError("The weights leave no memory to run the model in.") from error
-            known = isinstance(error, NotImplementedError)
-            return str(error) if known else f"a trial raised {error!r:.200}"
+            return why_trial_failed(error)
         return None
 
     def _find_windows(self) -> None:

@@ -1,15 +1,13 @@
 """Teacher-forced activations at the last token of many texts."""
 
-import gc
 import logging
 from collections.abc import Sequence
 
 import numpy as np
-import torch
 from numpy.typing import NDArray
 
 from ...core.engine import Activations, Taps
-from ..memory import out_of_memory
+from ..memory import clear_failed_pass, out_of_memory
 from ..runners.stems import grow, plant
 from ..text import Tokens
 from ..weights import Backend
@@ -30,8 +28,7 @@ def observe(backend: Backend, texts: Sequence[Tokens], taps: Taps, size: int) ->
                 raise
         size //= 2
         logger.warning("Out of memory: going on with a batch of %d.", size)
-        gc.collect()
-        torch.cuda.empty_cache()
+        clear_failed_pass()
 
 
 def _observe(backend: Backend, texts: Sequence[Tokens], taps: Taps, size: int) -> Activations:

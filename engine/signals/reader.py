@@ -4,7 +4,6 @@ No pass holds two replies, and how one is read depends on nothing but itself. It
 therefore the same in any company, to the last bit and in any dtype.
 """
 
-import gc
 from collections.abc import Sequence
 from contextlib import ExitStack
 from dataclasses import replace
@@ -14,10 +13,11 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
+from ...core.detector import PARTS
 from ...core.engine import Activations
 from ...core.errors import ConfigError
 from ...core.reading import Script, Signals, Wanted
-from ..memory import out_of_memory
+from ..memory import clear_failed_pass, out_of_memory
 from ..runners.attention import without_cudnn_attention
 from ..text import Codec, Tokens
 from ..weights import Backend
@@ -26,7 +26,6 @@ from .scripts import Layout, lay_out
 from .spectra import Spectra
 
 ENTROPY_LOGITS = 50
-_PARTS = ("reasoning", "answer", "both")
 _CPU_ROWS = 128
 _GPU_ROWS = 512
 # From these lengths on, a prompt is worth a pass of its own that its replies then share.
@@ -47,8 +46,8 @@ class Reader:
     @torch.inference_mode()
     @without_cudnn_attention()
     def read(self, scripts: Sequence[Script], wanted: Wanted) -> list[Signals | str]:
-        if unknown := set(wanted.spectral).difference(_PARTS):
-            raise ConfigError(f"There is no part '{min(unknown)}': use {', '.join(_PARTS)}.")
+        if unknown := set(wanted.spectral).difference(PARTS):
+            raise ConfigError(f"There is no part '{min(unknown)}': use {', '.join(PARTS)}.")
         layouts = [self._lay_out(script) for script in scripts]
         results: dict[int, Signals | str] = {
             index: error for index, error in enumerate(layouts) if isinstance(error, str)
@@ -66,8 +65,7 @@ class Reader:
                     raise
             if index not in results:
                 results[index] = f"Memory ran out on a text of {len(layout.tokens)} tokens."
-                gc.collect()
-                torch.cuda.empty_cache()
+                clear_failed_pass()
         return [results[index] for index in range(len(scripts))]
 
     def _lay_out(self, script: Script) -> Layout | str:
@@ -92,7 +90,7 @@ class Reader:
     def _read(self, layout: Layout, past: Past, wanted: Wanted) -> Signals | str:
         skipped = len(past.tokens)
         tokens = layout.tokens[skipped:]
-        parts = {part: tuple(at - skipped for at in layout.parts[part]) for part in _PARTS}
+        parts = {part: tuple(at - skipped for at in own) for part, own in layout.parts.items()}
         # Without reasoning, `answer` and `both` are the same rows.
         spectra = {parts[part]: Spectra() for part in wanted.spectral if parts[part]}
         forced, activations = self._run(

@@ -8,13 +8,14 @@ import re
 import string
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from statistics import fmean
 
 import numpy as np
 
 from ...core.detector import Case, Detection, Needs, Tools
 from ...core.reading import Signals, Wanted
 from ...core.statements import Statement
+from .functions import FunctionDetector
+from .sampling import mean_finding
 from .stretches import NO_STATEMENTS, NO_TOKENS, UNREAD, tokens_in
 
 TOP = 10
@@ -43,19 +44,14 @@ class _Choice:
     rivals: list[tuple[str, float]]
 
 
-class ClaimConditioned:
-    name = "ccp"
-    version = 1
-    needs = Needs(reading=Wanted(alternatives=TOP), nli=True)
-
-    def detect(self, cases: Sequence[Case], tools: Tools) -> list[Detection]:
-        claims = [[_choices(case, statement) for statement in case.statements] for case in cases]
-        choices = (choice for each in claims for claim in each for choice in claim or ())
-        pairs = list(dict.fromkeys((c.word, rival) for c in choices for rival, _ in c.rivals))
-        pairs = list(dict.fromkeys([*pairs, *((b, a) for a, b in pairs)]))
-        found = tools.nli(pairs).argmax(1).tolist() if pairs else []
-        labels = dict(zip(pairs, found, strict=True))
-        return [_detection(*pair, labels) for pair in zip(cases, claims, strict=True)]
+def _detect(cases: Sequence[Case], tools: Tools) -> list[Detection]:
+    claims = [[_choices(case, statement) for statement in case.statements] for case in cases]
+    choices = (choice for each in claims for claim in each for choice in claim or ())
+    pairs = list(dict.fromkeys((c.word, rival) for c in choices for rival, _ in c.rivals))
+    pairs = list(dict.fromkeys([*pairs, *((b, a) for a, b in pairs)]))
+    found = tools.nli(pairs).argmax(1).tolist() if pairs else []
+    labels = dict(zip(pairs, found, strict=True))
+    return [_detection(*pair, labels) for pair in zip(cases, claims, strict=True)]
 
 
 def content_tokens(case: Case, signals: Signals, statement: Statement) -> list[int]:
@@ -106,9 +102,7 @@ def _detection(
         None if claim is None else abs(math.expm1(sum(_log_ccp(c, labels) for c in claim)))
         for claim in claims
     ]
-    if known := [score for score in scores if score is not None]:
-        return Detection(fmean(known), scores)
-    return NO_TOKENS if claims else NO_STATEMENTS
+    return mean_finding(scores, (NO_TOKENS if claims else NO_STATEMENTS).error)
 
 
 def _log_ccp(choice: _Choice, labels: Mapping[tuple[str, str], int]) -> float:
@@ -122,4 +116,4 @@ def _log_ccp(choice: _Choice, labels: Mapping[tuple[str, str], int]) -> float:
     return float(same - np.logaddexp(same, opposed))
 
 
-CCP = ClaimConditioned()
+CCP = FunctionDetector("ccp", 1, Needs(reading=Wanted(alternatives=TOP), nli=True), _detect)

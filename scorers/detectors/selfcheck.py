@@ -12,7 +12,8 @@ from numpy.typing import NDArray
 
 from ...core.detector import Case, Detection, Needs, Tools
 from .chunks import PAIR_TOKENS, chunks, estimate_tokens
-from .sampling import NO_SAMPLES, FunctionDetector, mean_finding, sample_texts
+from .functions import FunctionDetector, case_by_case
+from .sampling import NO_SAMPLES, mean_finding, replies_to, sample_texts, without_blanks
 
 # Thai, kana and Han put no space between words, so each of their characters is a token.
 _UNSPACED = "\u0e00-\u0e7f\u3040-\u30ff\u3400-\u9fff"
@@ -35,11 +36,9 @@ _VERDICT = re.compile(
 _Pair = tuple[str, str]
 
 
-def _by_unigrams(cases: Sequence[Case], tools: Tools) -> list[Detection]:
-    return [_unigram_finding(case) for case in cases]
-
-
-def _unigram_finding(case: Case) -> Detection:
+@without_blanks
+@case_by_case
+def _by_unigrams(case: Case) -> Detection:
     samples = sample_texts(case)
     if not samples:
         return Detection(error=NO_SAMPLES)
@@ -54,6 +53,7 @@ def _tokens(text: str) -> list[str]:
     return _TOKEN.findall(text.lower())
 
 
+@without_blanks
 def _by_nli(cases: Sequence[Case], tools: Tools) -> list[Detection]:
     cut = lru_cache(maxsize=1024)(chunks)
     size = lru_cache(maxsize=1024)(estimate_tokens)
@@ -97,11 +97,11 @@ def _contradiction(log_probs: NDArray[np.float64]) -> float:
     return float(np.exp(contradict - np.logaddexp(entail, contradict)))
 
 
+@without_blanks
 def _by_judge(cases: Sequence[Case], tools: Tools) -> list[Detection]:
     plans = [_prompts(case) for case in cases]
-    prompts = list(dict.fromkeys(p for plan in plans for row in plan for ps in row for p in ps))
-    replies = tools.ask(prompts, _REPLY_TOKENS) if prompts else []
-    doubts = dict(zip(prompts, map(_doubt, replies), strict=True))
+    prompts = [p for plan in plans for row in plan for ps in row for p in ps]
+    doubts = {p: _doubt(reply) for p, reply in replies_to(prompts, _REPLY_TOKENS, tools).items()}
     findings = []
     for case, plan in zip(cases, plans, strict=True):
         scores = [_mean_doubt([[doubts[p] for p in sample] for sample in row]) for row in plan]
@@ -124,8 +124,8 @@ def _prompts(case: Case) -> list[list[list[str]]]:
     ]
 
 
-def _doubt(reply: str | None) -> float | None:
-    if reply is None or not reply.strip():
+def _doubt(reply: str) -> float | None:
+    if not reply:
         return None
     match = _VERDICT.match(reply.lower())
     return float(match[1] == "no") if match else 0.5

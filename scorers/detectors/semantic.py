@@ -4,8 +4,10 @@ import math
 from collections.abc import Sequence
 
 from ...core.detector import Case, Detection, Needs, Tools
+from .functions import FunctionDetector
 from .meanings import cluster, entropy
-from .sampling import NO_SAMPLES, FunctionDetector, sample_texts, usable_samples
+from .sampling import NO_SAMPLES, sample_texts, usable_samples
+from .stretches import tokens_of
 
 
 def _detect(cases: Sequence[Case], tools: Tools) -> list[Detection]:
@@ -26,11 +28,9 @@ def _logprobs(case: Case) -> list[float] | None:
 
 
 def _own_logprob(case: Case) -> float | None:
-    if case.signals is None:
+    if case.signals is None or not len(tokens := tokens_of(case, case.signals)):
         return None
-    starts, ends = case.signals.spans.T
-    inside = (ends > case.start) & (starts < case.start + len(case.text))
-    return float(case.signals.logprob[inside].mean()) if inside.any() else None
+    return float(case.signals.logprob[tokens].mean())
 
 
 SEMANTIC_ENTROPY = FunctionDetector(

@@ -7,8 +7,9 @@ from statistics import fmean
 
 from ...core.detector import Case, Detection, Needs, Tools
 from ..text.markup import plain
+from .functions import FunctionDetector
 from .meanings import cluster, entropy
-from .sampling import NO_STATEMENTS, FunctionDetector, mean_finding
+from .sampling import NO_STATEMENTS, mean_finding, replies_to, without_blanks
 
 QUESTIONS = 3
 ANSWERS = 3
@@ -45,6 +46,7 @@ class _Claim:
     text: str
 
 
+@without_blanks
 def _detect(cases: Sequence[Case], tools: Tools) -> list[Detection]:
     by_case = [_claims(case) for case in cases]
     claims = list(dict.fromkeys(claim for found in by_case for claim in found))
@@ -107,10 +109,8 @@ def _again(topic: str, question: str) -> str:
 
 
 def _ask(prompts: list[str], max_tokens: int, tools: Tools) -> list[str]:
-    """The judge's replies, empty where it gave none."""
-    distinct = list(dict.fromkeys(prompts))
-    replies = dict(zip(distinct, tools.ask(distinct, max_tokens), strict=True)) if prompts else {}
-    return [(replies[prompt] or "").strip() for prompt in prompts]
+    replies = replies_to(prompts, max_tokens, tools)
+    return [replies[prompt] for prompt in prompts]
 
 
 def _sample(prompts: list[str], tools: Tools) -> list[list[str]]:

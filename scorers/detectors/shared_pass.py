@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 from ...core.detector import PARTS, Needs, Part
-from ...core.engine import NO_TAPS, Taps
+from ...core.engine import Taps
 from ...core.generation import Messages
 from ...core.reading import Reader, Script, Signals, Wanted
 from ...core.reasoning import Split
@@ -16,7 +16,7 @@ Likelihood = dict[Part, float] | str
 _REMEMBERED = 50_000
 
 
-def joint_wish(needs: Sequence[Needs], parts: Sequence[Part], probe: Taps = NO_TAPS) -> Wanted:
+def joint_wish(needs: Sequence[Needs], parts: Sequence[Part], probe: Taps) -> Wanted:
     wishes = [need.reading for need in needs if need.reading]
     taps = [probe, *(wish.taps for wish in wishes)]
     return Wanted(

@@ -2,57 +2,42 @@
 
 import math
 import re
-from collections.abc import Callable, Sequence
-from dataclasses import dataclass
-
-import numpy as np
-from numpy.typing import NDArray
+from collections.abc import Sequence
 
 from ...core.detector import Case, Detection, Needs, Tools
-from ...core.reading import Signals, Wanted
+from ...core.reading import Wanted
+from .functions import FunctionDetector, case_by_case
 from .stretches import pooled
 
 _MAX_EXPONENT = 700.0
+"""Beyond this a float overflows, and JSON has no infinity."""
 _WORD_OR_MARK = re.compile(r"\w+|[^\w\s]")
 
 
-@dataclass(frozen=True)
-class Pooled:
-    name: str
-    pool: Callable[[Signals, NDArray[np.intp]], float]
-    version = 1
-    needs = Needs(reading=Wanted())
-
-    def detect(self, cases: Sequence[Case], tools: Tools) -> list[Detection]:
-        return [pooled(case, self.pool) for case in cases]
+@case_by_case
+def _perplexity(case: Case) -> Detection:
+    return pooled(case, lambda read, at: math.exp(min(-read.logprob[at].mean(), _MAX_EXPONENT)))
 
 
-class Length:
+@case_by_case
+def _logit_entropy(case: Case) -> Detection:
+    return pooled(case, lambda read, at: read.entropy[at].mean())
+
+
+def _length(cases: Sequence[Case], tools: Tools) -> list[Detection]:
     """The reading model's tokens or, in a run without one, words and punctuation marks."""
-
-    name = "length"
-    version = 1
-    needs = Needs()
-
-    def detect(self, cases: Sequence[Case], tools: Tools) -> list[Detection]:
-        # Among cases that were read, one that was not gets an error, and no count in other units.
-        if any(case.signals for case in cases):
-            return [pooled(case, lambda _, tokens: len(tokens)) for case in cases]
-        return [
-            Detection(_count(case.text), [_count(s.text) for s in case.statements])
-            for case in cases
-        ]
+    # Among cases that were read, one that was not gets an error, and no count in other units.
+    if any(case.signals for case in cases):
+        return [pooled(case, lambda _, tokens: len(tokens)) for case in cases]
+    return [
+        Detection(_count(case.text), [_count(s.text) for s in case.statements]) for case in cases
+    ]
 
 
 def _count(text: str) -> float:
     return float(len(_WORD_OR_MARK.findall(text)))
 
 
-def _perplexity(signals: Signals, tokens: NDArray[np.intp]) -> float:
-    # Beyond this a float overflows, and JSON has no infinity.
-    return math.exp(min(-signals.logprob[tokens].mean(), _MAX_EXPONENT))
-
-
-PERPLEXITY = Pooled("perplexity", _perplexity)
-LOGIT_ENTROPY = Pooled("logit_entropy", lambda signals, tokens: signals.entropy[tokens].mean())
-LENGTH = Length()
+PERPLEXITY = FunctionDetector("perplexity", 1, Needs(reading=Wanted()), _perplexity)
+LOGIT_ENTROPY = FunctionDetector("logit_entropy", 1, Needs(reading=Wanted()), _logit_entropy)
+LENGTH = FunctionDetector("length", 1, Needs(), _length)

@@ -8,7 +8,7 @@ from dataclasses import replace
 from itertools import islice
 from typing import Any
 
-from ...core.engine import Activations, Engine, Fork
+from ...core.engine import Engine, Fork
 from ...core.generation import derive_seed
 from ...core.probe import Probe
 from ...core.reasoning import Delimiters
@@ -109,14 +109,7 @@ def _observe(
         return []
     contexts = [p.request for p, own in zip(problems, texts, strict=True) for _ in own]
     seen = engine.observe(flat, probe.taps, contexts)
-    rows = [
-        Activations(
-            {layer: values[row] for layer, values in seen.residual.items()},
-            {layer: values[row] for layer, values in seen.heads.items()},
-        )
-        for row in range(len(flat))
-    ]
-    return confidences(probe, rows, 1.0)
+    return confidences(probe, [seen.of_text(row) for row in range(len(flat))], 1.0)
 
 
 def _last_match(pattern: str, answer: str) -> str | None:

@@ -40,9 +40,9 @@ def solve(
         if on_done:
             on_done(index, solution)
 
-    if problems and settings.searches:
+    if settings.searches:
         search(engine, problems, settings, probe, _WIDEST, done)
-    elif problems:
+    else:
         count = 1 if settings.method in ("greedy", "sampling") else settings.samples
         width = _WIDEST * (4 if count == 1 else 1)
         for start in range(0, len(problems), width):

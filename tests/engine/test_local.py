@@ -53,7 +53,7 @@ def test_a_step_is_one_statement(scripted):
     engine = scripted("\n1. See 4.2, e.g. here.\nMore")
     (step,) = engine.extend([Fork(engine.start([Request("Q<think>")])[0])], Taps((1,)))
     assert step.text == "\n1. See 4.2, e.g. here."
-    assert (step.ended, step.prefix.thinking) == (False, True)
+    assert (step.prefix.ended, step.prefix.thinking) == (False, True)
     assert step.activations.residual[1].shape == (32,)
     assert not engine.append([step.prefix], ["</think>"])[0].thinking
 
@@ -74,7 +74,7 @@ def test_steps_stop_at_the_request_limit(scripted):
     (start,) = engine.start([Request("Q", Sampling(max_tokens=5))])
     (first,) = engine.extend([Fork(start)], max_tokens=3)
     (second,) = engine.extend([Fork(first.prefix)], max_tokens=3)
-    assert (first.ended, second.prefix.text, second.prefix.stop_reason) == (
+    assert (first.prefix.ended, second.prefix.text, second.prefix.stop_reason) == (
         False,
         "abcab",
         "length",
