@@ -7,7 +7,6 @@ some statements' keys and their activations, so an interrupted or enlarged run r
 import hashlib
 import json
 import logging
-import os
 from collections.abc import Sequence
 from pathlib import Path
 
@@ -18,8 +17,8 @@ from safetensors.numpy import save
 from tqdm import tqdm
 
 from ..core.engine import Activations, Engine, Taps
-from ..core.errors import ModelError
-from ..core.storage.outputs import cache_folder
+from ..core.errors import DataError, ModelError
+from ..core.storage.outputs import cache_folder, write_whole
 from .examples import Example
 from .identity import dtype_of, identify, prompting
 
@@ -106,18 +105,10 @@ def _read_shard(
 def _write_shard(folder: Path, keys: list[bytes], part: Tensors) -> bool:
     joined = b"".join(keys)
     name = hashlib.sha256(joined + " ".join(sorted(part)).encode()).hexdigest()[:16]
-    draft = folder / f"{name}.{os.getpid()}.part"
+    table = np.frombuffer(joined, np.uint8).reshape(len(keys), -1)
     try:
-        folder.mkdir(parents=True, exist_ok=True)
-        try:
-            table = np.frombuffer(joined, np.uint8).reshape(len(keys), -1)
-            draft.write_bytes(save({"keys": table, **part}))
-            draft.replace(folder / f"{name}.safetensors")
-        finally:
-            draft.unlink(missing_ok=True)
-    except OSError as error:
-        logging.getLogger("cotaudit").warning(
-            f"Cannot cache activations in {folder}: {error.strerror}. Going on without."
-        )
+        write_whole(folder / f"{name}.safetensors", save({"keys": table, **part}))
+    except DataError as error:
+        logging.getLogger("cotaudit").warning(f"{error} Going on without caching activations.")
         return False
     return True

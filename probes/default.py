@@ -4,10 +4,9 @@ import hashlib
 import json
 import logging
 import sys
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager, suppress
+from collections.abc import Callable
+from contextlib import AbstractContextManager, suppress
 from pathlib import Path
-from tempfile import TemporaryDirectory
 
 from filelock import FileLock, Timeout
 
@@ -17,7 +16,7 @@ from ..core.storage.outputs import cache_folder
 from .examples import Example, embedded, mixed
 from .identity import identify, prompting
 from .probe import Kind, TrainedProbe
-from .store import PROBE_VERSION, RECORD, WEIGHTS, check_fits, load_probe, save_probe
+from .store import PROBE_VERSION, check_fits, decode_probe, encode_probe, load_probe, save_probe
 
 DEFAULT_KIND: Kind = "ensemble"
 RECIPE_VERSION = 1
@@ -40,39 +39,28 @@ def probe_for(
     folder = _folder(engine, examples)
     if once is None:
         return _cached(engine, examples, folder)
-    probe = _unpacked(once(folder.name, lambda: _packed(_cached(engine, examples, folder))))
+    sent = once(folder.name, lambda: b"\0".join(encode_probe(_cached(engine, examples, folder))))
+    record, weights = sent.split(b"\0", 1)
+    probe = decode_probe(record, lambda: weights, folder)
     # A machine with a cache of its own may be the first to ask next time.
-    if _digest(folder) != probe.digest:
+    if not (own := _stored(folder)) or own.digest != probe.digest:
         with suppress(DataError, OSError), FileLock(folder.with_suffix(".lock")):
             save_probe(probe, folder)
     return probe
 
 
-def _digest(folder: Path) -> str | None:
+def _stored(folder: Path) -> TrainedProbe | None:
     with suppress(DataError):
-        return load_probe(folder).digest
+        return load_probe(folder)
     return None
 
 
-def _packed(probe: TrainedProbe) -> bytes:
-    with TemporaryDirectory() as folder:
-        save_probe(probe, Path(folder))
-        return b"\0".join(Path(folder, name).read_bytes() for name in (RECORD, WEIGHTS))
-
-
-def _unpacked(data: bytes) -> TrainedProbe:
-    with TemporaryDirectory() as folder:
-        for name, content in zip((RECORD, WEIGHTS), data.split(b"\0", 1), strict=True):
-            Path(folder, name).write_bytes(content)
-        return load_probe(Path(folder))
-
-
 def _cached(engine: Engine, examples: list[Example], folder: Path) -> TrainedProbe:
-    with suppress(DataError):
-        return load_probe(folder)
+    if probe := _stored(folder):
+        return probe
     with _alone(folder):
-        with suppress(DataError):
-            return load_probe(folder)
+        if probe := _stored(folder):
+            return probe
         # A cached probe needs no scikit-learn.
         from .training import train
 
@@ -96,26 +84,20 @@ def _folder(engine: Engine, examples: list[Example]) -> Path:
     return cache_folder() / "probes" / digest.hexdigest()[:16]
 
 
-@contextmanager
-def _alone(folder: Path) -> Iterator[None]:
+def _alone(folder: Path) -> AbstractContextManager[object]:
     """Hold the folder's lock, which the system releases if the process dies."""
     lock = FileLock(folder.with_suffix(".lock"))
     try:
         folder.parent.mkdir(parents=True, exist_ok=True)
-        try:
-            lock.acquire(timeout=0)
-        except Timeout:
-            _say("Waiting for another process that is training the default probe.")
-            lock.acquire()
+        with suppress(Timeout):
+            return lock.acquire(timeout=0)
+        _say("Waiting for another process that is training the default probe.")
+        return lock.acquire()
     except OSError as error:
         raise DataError(
             f"Cannot write in {folder.parent}: {error.strerror}. "
             "Set COTAUDIT_CACHE_DIR to a folder that you can write in, or name a probe."
         ) from None
-    try:
-        yield
-    finally:
-        lock.release()
 
 
 def _say(message: str) -> None:

@@ -1,7 +1,7 @@
 """Choosing layers and regularisation by cross-validation that keeps groups together."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property, partial
 from typing import Any
 
@@ -59,6 +59,7 @@ class Selection:
     activations: Activations
     labels: Labels
     folds: list[Rows]
+    _rankings: dict[bytes, list[Site]] = field(default_factory=dict)
 
     @cached_property
     def layers(self) -> dict[int, Trial]:
@@ -123,7 +124,3 @@ class Selection:
             }
             self._rankings[key] = sorted(distances, key=lambda site: -distances[site])
         return self._rankings[key]
-
-    @cached_property
-    def _rankings(self) -> dict[bytes, list[Site]]:
-        return {}

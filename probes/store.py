@@ -1,7 +1,7 @@
 """A probe on disk: a folder with probe.json and probe.safetensors."""
 
 import json
-import os
+from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
@@ -14,7 +14,7 @@ from ..core.engine import Engine
 from ..core.errors import ConfigError, DataError
 from ..core.statements import SPLITTER
 from ..core.storage.decoding import read_bytes
-from ..core.storage.outputs import open_output
+from ..core.storage.outputs import write_whole
 from .identity import Identity, identify
 from .plot import sweep_svg
 from .probe import Calibration, Kind, Network, Site, TrainedProbe
@@ -40,6 +40,16 @@ class _Record(BaseModel):
 
 def save_probe(probe: TrainedProbe, folder: Path) -> None:
     """The record goes last and names the weights' hash, so half a probe never loads."""
+    record, weights = encode_probe(probe)
+    write_whole(folder / WEIGHTS, weights)
+    if sweep := probe.training.get("sweep"):
+        plot = sweep_svg(sweep, probe.description["layers"], probe.identity.model)
+        write_whole(folder / PLOT, plot.encode())
+    write_whole(folder / RECORD, record)
+
+
+def encode_probe(probe: TrainedProbe) -> tuple[bytes, bytes]:
+    """Its record and its weights."""
     network = probe.network
     tensors: dict[str, Any] = {"centre": network.centre}
     for depth, (weight, bias) in enumerate(zip(network.weights, network.biases, strict=True)):
@@ -53,21 +63,7 @@ def save_probe(probe: TrainedProbe, folder: Path) -> None:
         "training": probe.training,
         "sites": network.sites,
     }
-    draft = folder / f".{WEIGHTS}.{os.getpid()}.part"
-    try:
-        folder.mkdir(parents=True, exist_ok=True)
-        try:
-            draft.write_bytes(save(tensors))
-            draft.replace(folder / WEIGHTS)
-        finally:
-            draft.unlink(missing_ok=True)
-    except OSError as error:
-        raise DataError(f"Cannot write the probe to {folder}: {error.strerror}.") from None
-    if sweep := probe.training.get("sweep"):
-        with open_output(folder / PLOT) as stream:
-            stream.write(sweep_svg(sweep, probe.description["layers"], probe.identity.model))
-    with open_output(folder / RECORD) as stream:
-        stream.write(json.dumps(record, indent=1) + "\n")
+    return (json.dumps(record, indent=1) + "\n").encode(), save(tensors)
 
 
 def load_probe(path: Path) -> TrainedProbe:
@@ -79,9 +75,15 @@ def load_probe(path: Path) -> TrainedProbe:
             f"There is no probe at {path}: a probe is a folder with {RECORD} and {WEIGHTS}, "
             "which `cotaudit probe train` writes."
         )
+    record = read_bytes(folder / RECORD, _MAX_RECORD)
+    return decode_probe(record, (folder / WEIGHTS).read_bytes, folder)
+
+
+def decode_probe(text: bytes, weights: Callable[[], bytes], folder: Path) -> TrainedProbe:
+    """The record comes first, since another version may keep its weights in another way."""
     try:
-        record = _record(json.loads(read_bytes(folder / RECORD, _MAX_RECORD)), folder)
-        tensors = load((folder / WEIGHTS).read_bytes())
+        record = _record(json.loads(text), folder)
+        tensors = load(weights())
         depths = range(sum(name.startswith("weight.") for name in tensors))
         network = Network(
             tuple(Site(*site) for site in record.sites),

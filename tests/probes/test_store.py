@@ -120,6 +120,31 @@ def test_the_default_is_trained_once_even_by_two_at_a_time(planted, monkeypatch,
     assert probe_for(planted(revision="b" * 40)).identity.revision == "b" * 40
 
 
+def test_a_machine_keeps_the_default_that_another_has_trained(planted, monkeypatch, tmp_path):
+    monkeypatch.setattr("cotaudit.probes.default.embedded", lambda: embedded()[::13])
+    sent = {}
+
+    def once(name, make):
+        return sent.get(name) or sent.setdefault(name, make())
+
+    first = probe_for(planted(), once=once)
+    monkeypatch.setenv("COTAUDIT_CACHE_DIR", str(tmp_path))
+    other = planted()
+    assert probe_for(other, once=once).description == first.description
+    assert probe_for(other).description == first.description
+    assert other.read == 0
+
+
+def test_a_cache_that_cannot_be_written_spares_activations_but_not_the_default(
+    planted, statements, monkeypatch, tmp_path
+):
+    (tmp_path / "file").touch()
+    monkeypatch.setenv("COTAUDIT_CACHE_DIR", str(tmp_path / "file"))
+    assert activations_of(planted(), statements(4), Taps((5,))).residual[5].shape == (4, 12)
+    with pytest.raises(DataError, match="Set COTAUDIT_CACHE_DIR"):
+        probe_for(planted())
+
+
 def test_activations_are_read_once(planted, statements):
     engine, taps, examples = planted(), Taps((4, 5), (5,)), statements(300)
     activations_of(engine, examples[:280], taps)
