@@ -3,7 +3,7 @@
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass
-from functools import cache
+from functools import cache, lru_cache
 
 
 @dataclass(frozen=True)
@@ -60,7 +60,7 @@ WRITTEN = (*TRAINED, *PROMPTED)
 _STRIPPED = Delimiters("analysis", "assistantfinal")
 _UNSPACED = (HARMONY, MISTRAL, KIMI, SEED)
 _HEADER = (
-    r"(?:<\|end\|>\s?)?(?:<\|start\|>assistant)?<\|channel\|>{}"
+    r"<\|(?:end\|>\s?<\|)?(?:start\|>assistant<\|)?channel\|>{}"
     r"(?:[^<]{{0,80}}(?:<\|constrain\|>[^<]{{0,20}})?<\|message\|>|\Z)"
 )
 _PATTERNS = {
@@ -70,7 +70,6 @@ _PATTERNS = {
         r"assistantfinal|\Afinal(?=[A-Z][a-z ]|RFC|\*\*)",
     ),
 }
-_CLUES = {HARMONY: ("<|channel|>",), _STRIPPED: ("assistant",)}
 _AROUND_ANSWER = re.compile(r"(?<!`)</?answer>(?!`)")
 _FENCED = re.compile(r"```\w*\n\s*(<(?:thinking|reasoning)>.*?)(?:\n```\s*)?", re.DOTALL)
 _ENDING = re.compile(r"<\|(?:return|end)\|>\s*\Z")
@@ -83,6 +82,10 @@ class Tag:
     closes: bool
 
 
+_Reading = tuple[Delimiters | None, Sequence[Tag]]
+"""The family that a text uses, and its tags there."""
+
+
 @dataclass(frozen=True)
 class Split:
     reasoning: str
@@ -93,18 +96,12 @@ class Split:
 
 def delimiters_in(text: str, expected: Delimiters = THINK) -> Delimiters | None:
     """The family that a text starts with, or else the expected one, or else any that we know."""
-    start = text.lstrip()[:80]
-    if first := next((tags for tags in (expected, *TRAINED) if start.startswith(tags.open)), None):
-        return first
-    if _tags(text, expected):
-        return expected
-    return next((tags for tags in (*TRAINED, _STRIPPED, *PROMPTED) if _uses(text, tags)), None)
+    return _read(text, expected)[0]
 
 
-def tags_in(text: str, expected: Delimiters = THINK) -> list[Tag]:
+def tags_in(text: str, expected: Delimiters = THINK) -> Sequence[Tag]:
     """Where a text's reasoning starts and ends."""
-    used = delimiters_in(text, expected)
-    return _tags(text, used) if used else []
+    return _read(text, expected)[1]
 
 
 def ends_thinking(text: str, opened: bool, expected: Delimiters = THINK) -> bool:
@@ -158,14 +155,15 @@ def split_response(
     response = response.lstrip()
     if fenced := _FENCED.fullmatch(response):
         response = fenced[1]
-    used = delimiters_in(response, delimiters)
+    used, tags = _read(response, delimiters)
     # Prompted tags inside a block that the template opened are part of the reasoning.
     within = opened and not given
-    tags = _tags(response, used) if used and not (within and _nested(response, used)) else []
+    if within and used in PROMPTED and not tags[0].closes and tags[0].start > 0:
+        tags = ()
     thought, answer, inside = _parts(response, tags, within)
     # A model that reasons in its own tags may go on in those that its prompt asks for.
-    if asked := next((form for form in PROMPTED if _uses(answer, form)), None):
-        more, answer, inside = _parts(answer, _tags(answer, asked), False)
+    if tags := _unexpected(answer, PROMPTED)[1]:
+        more, answer, inside = _parts(answer, tags, False)
         thought = _paragraphs([thought, more])
     if "answer>" in answer:
         answer = _AROUND_ANSWER.sub("", answer).strip()
@@ -173,12 +171,19 @@ def split_response(
     return Split(thought, answer, cut=inside or bool(thought and not answer))
 
 
-def _nested(text: str, used: Delimiters) -> bool:
-    first = _tags(text, used)[0]
-    return used in PROMPTED and not first.closes and first.start > 0
+# A reply is asked about several times in a row: to split it, and to learn its model's habits.
+@lru_cache(maxsize=4)
+def _read(text: str, expected: Delimiters) -> _Reading:
+    start = text.lstrip()[:80]
+    for family in (expected, *TRAINED):
+        if start.startswith(family.open):
+            return family, _tags(text, family)
+    if tags := _tags(text, expected):
+        return expected, tags
+    return _unexpected(text, (*TRAINED, _STRIPPED, *PROMPTED))
 
 
-def _parts(text: str, tags: list[Tag], inside: bool) -> tuple[str, str, bool]:
+def _parts(text: str, tags: Sequence[Tag], inside: bool) -> tuple[str, str, bool]:
     """The reasoning, the answer, and whether the text ends inside a block."""
     thoughts: list[str] = []
     spoken: list[str] = []
@@ -194,19 +199,21 @@ def _parts(text: str, tags: list[Tag], inside: bool) -> tuple[str, str, bool]:
     return _paragraphs(thoughts), "" if inside else _paragraphs(spoken), inside
 
 
-def _uses(text: str, family: Delimiters) -> bool:
+def _unexpected(text: str, families: Sequence[Delimiters]) -> _Reading:
     """Tags that nobody expected must close a block or start a line, outside any code block."""
-    tags = _tags(text, family)
-    if not tags or (text.count("```", 0, tags[0].start) % 2 and "```" in text[tags[0].end :]):
-        return False
-    lead = text[: tags[0].start].rpartition("\n")[2]
-    return not lead.strip() or any(tag.closes for tag in tags)
+    for family in families:
+        tags = _tags(text, family)
+        if not tags or (text.count("```", 0, tags[0].start) % 2 and "```" in text[tags[0].end :]):
+            continue
+        lead = text[: tags[0].start].rpartition("\n")[2]
+        if not lead.strip() or any(tag.closes for tag in tags):
+            return family, tags
+    return None, ()
 
 
 def _tags(text: str, family: Delimiters) -> list[Tag]:
-    # Looking for a fixed text is many times faster than a pattern, and most texts have none.
-    bare = family == _STRIPPED and text.startswith(("analysis", "final"))
-    if not (bare or any(clue in text for clue in _CLUES.get(family, (family.open, family.close)))):
+    # Alone of the patterns this one has no fixed first character, which makes it many times slower.
+    if family is _STRIPPED and not (text.startswith(("analysis", "final")) or "assistant" in text):
         return []
     return [
         Tag(*found.span(), closes=found[1] is not None)
@@ -219,7 +226,8 @@ def _tags(text: str, family: Delimiters) -> list[Tag]:
 @cache
 def _either(family: Delimiters) -> re.Pattern[str]:
     opening, closing = _PATTERNS.get(family) or (re.escape(family.open), re.escape(family.close))
-    return re.compile(f"({closing})|{opening}", re.DOTALL)
+    # A group around the closing tag would keep `re` from skipping ahead to a first character.
+    return re.compile(f"(?:{closing})()|{opening}", re.DOTALL)
 
 
 def _paragraphs(pieces: list[str]) -> str:

@@ -8,6 +8,8 @@ import re
 from collections.abc import Iterator
 from dataclasses import dataclass
 
+from .reasoning import HARMONY, TRAINED
+
 SPLITTER = "sentences-3"
 """Name and version, which probes record. It changes whenever a boundary would."""
 
@@ -40,14 +42,16 @@ _OPENERS = _words(
     "Thus To Wait We What When Where Which While Who Why With Yes Yet You"
 )
 
-# Tags in angle brackets, and the other marks around reasoning in core/reasoning.py.
-_CLOSING_TAG = r"</[A-Za-z_]\w{0,30}>|</seed:think>|\[/THINK\]|◁/think▷|<channel\|>|<\|end\|>"
-_TAG = (
-    r"<\|start\|>assistant|<\|channel\|>\w*|<\|channel>thought|<seed:think>|\[THINK\]|◁think▷"
-    rf"|{_CLOSING_TAG}|</?[A-Za-z_|][\w|]{{0,30}}>"
+# Tags in angle brackets, and each family's marks around its reasoning. gpt-oss's count in pieces.
+_FAMILIES = [family for family in TRAINED if family != HARMONY]
+_CLOSING_TAG = "|".join(
+    [r"</[A-Za-z_]\w{0,30}>|<\|end\|>", *(re.escape(family.close) for family in _FAMILIES)]
+)
+_TAG = "|".join(
+    [r"<\|start\|>assistant|<\|channel\|>\w*", *(re.escape(family.open) for family in _FAMILIES)]
 )
 _MARKUP = re.compile(
-    rf"(?:\s+|{_TAG}|```[\w+-]*(?=\s|$)"
+    rf"(?:\s+|{_TAG}|{_CLOSING_TAG}|</?[A-Za-z_|][\w|]{{0,30}}>|```[\w+-]*(?=\s|$)"
     r"|(?:[-*+•>]|#{1,6}|(?:\*\*)?(?:\d{1,3}[.)]|[a-z]\))(?:\*\*)?)(?=[ \t]))*+"
 )
 _CLOSERS = r"[\"'”’»)\]*_`」』）]*+"
