@@ -11,7 +11,6 @@ from typing import Any
 from ...core.config import Endpoint, ModelConfig
 from ...core.errors import ModelError
 from ...core.generation import Completion, OnDone, Request
-from ...core.reasoning import ends_thinking
 from ..run.resuming import generate_in_stage
 from . import dialects, refusals
 from .dialects import Dialect
@@ -130,8 +129,7 @@ class EndpointClient:
         ask = partial(self._ask, request, stop)
         reply, limit = await self._room.fit(ask, min(asked, window or asked))
         if reply.failure:
-            _, question = self._question(request)
-            body = question | self._fields.of(request, asked, "messages" in question, {})
+            body = self._fields.of(request, self._question(request)[1], asked, {})
             return replace(reply, in_force=self._fields.in_force(request, body, False))
         # Some servers take any limit, and stop at the end of their window.
         limit = min(limit, window - reply.prompt_tokens) if window else limit
@@ -143,7 +141,7 @@ class EndpointClient:
         refused: dict[str, str] = {}
         again = False
         while True:
-            body = question | self._fields.of(request, limit, "messages" in question, refused)
+            body = self._fields.of(request, question, limit, refused)
             try:
                 read = partial(self._read, request, body)
                 completion = await self._transport.call(route, body, read, stop, limit)
@@ -178,13 +176,6 @@ class EndpointClient:
             raise self._transport.failure("a chat endpoint cannot continue from a prefill")
         return "/chat/completions", {"model": config.id, "messages": config.with_system(prompt)}
 
-    def _opened(self, request: Request, body: Mapping[str, Any]) -> bool | None:
-        thinking = self._config.thinking
-        if "prompt" not in body:
-            return thinking.opened
-        tags, prefill = thinking.delimiters, request.prefill
-        return ends_thinking(prefill, tags.opened_by(body["prompt"].removesuffix(prefill)), tags)
-
     def _read(self, request: Request, body: Mapping[str, Any], reply: Any) -> Completion | Refusal:
         if not reply.get("choices") and refusals.is_filter(str(reply)):
             return FILTERED
@@ -203,7 +194,7 @@ class EndpointClient:
         unused = [name for name in self._config.template_args if name in in_force]
         if unused and "messages" in body:
             self._transport.warn(f"is not given template_args, so {unused[0]} has no effect.")
-        opened = self._opened(request, body)
+        opened = self._fields.opened(request, body)
         if opened is None and self._config.template_args.get("enable_thinking") is False:
             opened = None if unused else False
         return replace(

@@ -22,10 +22,10 @@ class Fields:
         self._refused: set[str] = set()
 
     def of(
-        self, request: Request, limit: int, chat: bool, refused: Mapping[str, str]
+        self, request: Request, question: dict[str, Any], limit: int, refused: Mapping[str, str]
     ) -> dict[str, Any]:
-        """All of a request's body but the question. `refused` is what this one has found so far."""
-        sampling, config = request.sampling, self._config
+        """A request's body. `refused` is what this one has found so far."""
+        sampling, config, chat = request.sampling, self._config, "messages" in question
         left_out = {*self._refused, *refused}
         fields = {**sampling_fields(self.dialect, sampling), **self.dialect.tags}
         fields |= {
@@ -35,10 +35,11 @@ class Fields:
         if chat and config.template_args:
             fields[_TEMPLATE] = config.template_args
         # A server would apply stop strings inside the reasoning too.
-        if sampling.stop and not chat and not self._may_reason(request):
+        if sampling.stop and not chat and not self.opened(request, question):
             fields["stop"] = list(sampling.stop[:4])
         left_out = left_out - {_LIMIT} | set(self._endpoint.omit)
-        return {k: v for k, v in fields.items() if k not in left_out} | self._endpoint.extra_body
+        kept = {name: value for name, value in fields.items() if name not in left_out}
+        return question | kept | self._endpoint.extra_body
 
     def blamed(self, words: str, body: Mapping[str, Any], again: bool) -> list[str]:
         """The fields to leave out after a refusal. The user's own are never among them.
@@ -75,7 +76,9 @@ class Fields:
             changed |= dict.fromkeys(self._config.template_args)
         return changed
 
-    def _may_reason(self, request: Request) -> bool:
-        tags = self._config.thinking.delimiters
-        opened = isinstance(request.prompt, str) and tags.opened_by(request.prompt)
-        return ends_thinking(request.prefill, opened, tags)
+    def opened(self, request: Request, body: Mapping[str, Any]) -> bool | None:
+        """Whether the reply starts inside the reasoning. None if a server's template decides."""
+        if "prompt" not in body:
+            return self._config.thinking.opened
+        tags, prefill = self._config.thinking.delimiters, request.prefill
+        return ends_thinking(prefill, tags.opened_by(body["prompt"].removesuffix(prefill)), tags)

@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 from typing import TYPE_CHECKING, Any
 
-from ...core.config import ModelConfig, Thinking
+from ...core.config import DEFAULT_DATE, ModelConfig, Thinking
 from ...core.errors import ConfigError
 
 if TYPE_CHECKING:
@@ -42,7 +42,6 @@ def may_reason(codec: "Codec", weights: Any) -> bool:
 
 
 def with_fixed_date(template: Any) -> Any:
-    from ...core.config import DEFAULT_DATE
     from ...engine.templates import dated
 
     return dated(template, DEFAULT_DATE) if isinstance(template, str) else template

@@ -17,6 +17,7 @@ _SECRET_NAME = re.compile(r"key|token|secret|sig|auth|pass|pwd|code|cred", re.IG
 _OPAQUE = re.compile(r"(?=.*\d)(?=.*[A-Za-z])[\w-]{24,}")
 _SHORTEST = 8
 """A shorter key, such as `EMPTY`, is left in a model's text, where it may be an ordinary word."""
+_known: set[str] = set()
 
 
 @dataclass(frozen=True)
@@ -77,7 +78,7 @@ class Scrubber:
             for spelling in (secret, quote(secret, safe=""), escaped, escaped.replace("/", "\\/"))
         }
         self._secrets = sorted(spellings, key=len, reverse=True)
-        _LOGS.secrets.update(secret for secret in spellings if len(secret) >= _SHORTEST)
+        _known.update(secret for secret in spellings if len(secret) >= _SHORTEST)
 
     def message(self, text: str) -> str:
         for secret in self._secrets:
@@ -92,20 +93,13 @@ class Scrubber:
         return text
 
 
-class _LogFilter(logging.Filter):
+def _hide_in_log(record: logging.LogRecord) -> bool:
     """The HTTP libraries log each URL, and Inspect keeps their records in its trace files."""
-
-    def __init__(self) -> None:
-        super().__init__()
-        self.secrets: set[str] = set()
-
-    def filter(self, record: logging.LogRecord) -> bool:
-        for secret in tuple(self.secrets):
-            if secret in (message := record.getMessage()):
-                record.msg, record.args = message.replace(secret, HIDDEN), None
-        return True
+    for secret in tuple(_known):
+        if secret in (message := record.getMessage()):
+            record.msg, record.args = message.replace(secret, HIDDEN), None
+    return True
 
 
-_LOGS = _LogFilter()
 for _name in ("httpx", "httpx2", "httpcore.http11", "httpcore2.http11", "openai._base_client"):
-    logging.getLogger(_name).addFilter(_LOGS)
+    logging.getLogger(_name).addFilter(_hide_in_log)

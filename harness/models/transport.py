@@ -10,11 +10,12 @@ from collections.abc import Callable, Coroutine, Mapping
 from concurrent.futures import Future
 from contextlib import suppress
 from email.utils import parsedate_to_datetime
-from functools import cache
+from functools import cache, partial
 from threading import Event, Lock, Thread
-from typing import Any, TypeVar
+from typing import Any, TypeVar, cast
 
 import openai
+import tenacity
 
 from ...core.config import Endpoint
 from ...core.errors import ConfigError, ModelError
@@ -24,16 +25,18 @@ from .secrets import Scrubber, address_of
 Result = TypeVar("Result")
 
 _PASSING = (408, 409, 425, 429)
-_LONGEST_BACKOFF, _LONGEST_WAIT, _LONG_WAIT = 30.0, 3600.0, 10.0
+_BACKOFF = tenacity.wait_exponential(multiplier=0.5, max=30)
+_LONGEST_WAIT, _LONG_WAIT = 3600.0, 10.0
 _starting = Lock()
 
 
 class RequestError(ModelError):
-    """A request has failed for good."""
+    """A request has failed."""
 
     status: int | None = None
     said = ""
     """The server's own words."""
+    retry_after = 0.0
 
 
 def patience(tokens: int) -> float:
@@ -91,32 +94,15 @@ class Transport:
         limit, retries = self._endpoint.timeout or patience(tokens), self._endpoint.retries
         if body is None:
             limit, retries = min(limit, 15), min(retries, 2)
-        for attempt in range(retries + 1):
-            status, wait = None, min(_LONGEST_BACKOFF, 0.5 * 2 ** min(attempt, 9))
-            wait *= 0.75 + random.SystemRandom().random() / 4
-            try:
-                # The library's own limit is on each read, which a dripping body never reaches.
-                async with asyncio.timeout(limit):
-                    return read(await self._send(route, body))
-            except openai.APIStatusError as error:
-                status, said = error.status_code, error.response.text
-                if status == 501 or (status < 500 and status not in _PASSING):
-                    break
-                wait = max(wait, _retry_after(error.response.headers))
-            except TimeoutError:
-                said = f"no whole reply within endpoint.timeout, {limit:g} s"
-            except openai.APIError as error:
-                said = f"{error} {error.__cause__ or ''}"
-            except BadReplyError as error:
-                said = str(error)
-            except (ValueError, LookupError, TypeError, AttributeError, RecursionError) as error:
-                said = f"its reply is not a completion ({type(error).__name__}: {error})"
-            if attempt == retries or wait > _LONGEST_WAIT or await self._wait(wait, status, stop):
-                break
-        said = " ".join(self.scrub.message(said).split())
-        failure = self.failure(f"status {status}, {said}" if status else said)
-        failure.status, failure.said = status, said
-        raise failure
+        retrying = tenacity.AsyncRetrying(
+            retry=tenacity.retry_if_exception(_may_pass),
+            stop=tenacity.stop_after_attempt(retries + 1),
+            wait=_pause,
+            before_sleep=self._announce,
+            sleep=partial(self._sleep, stop or Event()),
+            reraise=True,
+        )
+        return await retrying(self._try, route, body, read, limit)
 
     def failure(self, problem: str) -> RequestError:
         return RequestError(f"{self.name} failed: {problem[:500]}")
@@ -126,6 +112,34 @@ class Transport:
             self._said.add(message)
             logging.getLogger("cotaudit").warning(f"{self.name} {message}")
 
+    async def _try(
+        self,
+        route: str,
+        body: Mapping[str, Any] | None,
+        read: Callable[[Any], Result],
+        limit: float,
+    ) -> Result:
+        status, retry_after = None, 0.0
+        try:
+            # The library's own limit is on each read, which a dripping body never reaches.
+            async with asyncio.timeout(limit):
+                return read(await self._send(route, body))
+        except openai.APIStatusError as error:
+            status, said = error.status_code, error.response.text
+            retry_after = _retry_after(error.response.headers)
+        except TimeoutError:
+            said = f"no whole reply within endpoint.timeout, {limit:g} s"
+        except openai.APIError as error:
+            said = f"{error} {error.__cause__ or ''}"
+        except BadReplyError as error:
+            said = str(error)
+        except (ValueError, LookupError, TypeError, AttributeError, RecursionError) as error:
+            said = f"its reply is not a completion ({type(error).__name__}: {error})"
+        said = " ".join(self.scrub.message(said).split())
+        failure = self.failure(f"status {status}, {said}" if status else said)
+        failure.status, failure.said, failure.retry_after = status, said, retry_after
+        raise failure
+
     async def _send(self, route: str, body: Mapping[str, Any] | None) -> Any:
         if body is None:
             return json.loads(await self._client.get(route, cast_to=bytes))
@@ -133,14 +147,31 @@ class Transport:
         sound = json.loads(json.dumps(body, ensure_ascii=False).encode(errors="replace"))
         return json.loads(await self._client.post(route, body=sound, cast_to=bytes))
 
-    async def _wait(self, seconds: float, status: int | None, stop: Event | None) -> bool:
-        """Whether `stop` was set meanwhile."""
-        if seconds > _LONG_WAIT and status:
+    def _announce(self, state: tenacity.RetryCallState) -> None:
+        if state.upcoming_sleep > _LONG_WAIT and (status := _last(state).status):
             self.warn(f"answers with status {status}. Waiting to try again.")
+
+    async def _sleep(self, stop: Event, seconds: float) -> None:
         end = time.monotonic() + seconds
-        while (left := end - time.monotonic()) > 0 and not (stop and stop.is_set()):
+        while (left := end - time.monotonic()) > 0 and not stop.is_set():
             await asyncio.sleep(min(left, 0.25))
-        return bool(stop and stop.is_set())
+        if stop.is_set():
+            raise self.failure("the run has stopped")
+
+
+def _may_pass(error: BaseException) -> bool:
+    if not isinstance(error, RequestError) or error.retry_after > _LONGEST_WAIT:
+        return False
+    return not error.status or error.status in _PASSING or 500 <= error.status != 501
+
+
+def _pause(state: tenacity.RetryCallState) -> float:
+    # Not tenacity's jitter, which would draw from the generator that a run has seeded.
+    return max(_BACKOFF(state) * random.SystemRandom().uniform(0.75, 1), _last(state).retry_after)
+
+
+def _last(state: tenacity.RetryCallState) -> RequestError:
+    return cast(RequestError, state.outcome and state.outcome.exception())
 
 
 def _retry_after(headers: Mapping[str, str]) -> float:

@@ -28,11 +28,13 @@ def waits(monkeypatch):
     """The pauses between tries, which are not made."""
     asked = []
 
-    async def wait(self, seconds, status, stop):
-        asked.append(seconds)
-        return bool(stop and stop.is_set())
+    sleep = Transport._sleep
 
-    monkeypatch.setattr(Transport, "_wait", wait)
+    async def wait(self, stop, seconds):
+        asked.append(seconds)
+        await sleep(self, stop, 0)
+
+    monkeypatch.setattr(Transport, "_sleep", wait)
     return asked
 
 
