@@ -1,4 +1,4 @@
-"""Registers our tasks and models with lm-eval, which has no plugin entry points before 0.5.
+"""Registers our tasks and models with lm-eval, which has no plugin entry points.
 
 `cotaudit_lm_eval.pth` runs `install` at every start of Python, so this module imports next to
 nothing, and does its work only once lm-eval itself is imported. COTAUDIT_NO_HOOK=1 turns it off.
@@ -29,7 +29,7 @@ def register_models(_: object = None) -> None:
     from lm_eval.api.registry import model_registry
 
     for name, target in MODELS.items():
-        # Already there if this lm-eval honours our entry point.
+        # The hook and a user's own call may both come here.
         if name not in model_registry:
             model_registry.register(name, target=target)
 
@@ -40,8 +40,6 @@ def _register_tasks(module: ModuleType) -> None:
 
     original = module.TaskManager.__init__
     signature = inspect.signature(original)
-    if "include_path" not in signature.parameters or _reads_task_entry_points(module):
-        return
 
     @functools.wraps(original)
     def init(*args: Any, **kwargs: Any) -> None:
@@ -55,13 +53,6 @@ def _register_tasks(module: ModuleType) -> None:
         original(*bound.args, **bound.kwargs)
 
     module.TaskManager.__init__ = init
-
-
-def _reads_task_entry_points(module: ModuleType) -> bool:
-    import inspect
-
-    source = inspect.getsource(sys.modules[module.TaskManager.__module__])
-    return "entry_points" in source and '"lm_eval.tasks"' in source
 
 
 class _AfterImport:
