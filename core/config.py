@@ -11,7 +11,7 @@ from pydantic import BaseModel, ConfigDict, Field, JsonValue, ValidationError, f
 from .errors import ConfigError, DataError, suggest
 from .generation import Messages
 from .reasoning import THINK, Delimiters
-from .storage.decoding import decode, read_bytes
+from .storage.decoding import read_text
 
 CONFIG_VERSION = 1
 MAX_BYTES, MAX_VALUES, MAX_DEPTH = 100_000, 10_000, 20
@@ -136,7 +136,7 @@ def parse_config(fields: Any, source: str) -> ModelConfig:
 def read_config(path: Path) -> ModelConfig:
     """Read a YAML config. Its probe, and a model folder beside it, are relative to the file."""
     try:
-        fields = yaml.load(decode(read_bytes(path, MAX_BYTES), path), _Loader)
+        fields = yaml.load(read_text(path, MAX_BYTES), _Loader)
     except DataError as error:
         raise ConfigError(str(error)) from None
     except yaml.MarkedYAMLError as error:
@@ -144,6 +144,8 @@ def read_config(path: Path) -> ModelConfig:
         raise ConfigError(f"{path}{line}: not valid YAML ({error.problem}).") from None
     except (ValueError, LookupError, AttributeError) as error:  # as for `!!bool maybe`
         raise ConfigError(f"{path}: a value is not valid ({error}). Put it in quotes.") from None
+    except RecursionError:
+        raise ConfigError(f"{path}: nested over {MAX_DEPTH} levels deep.") from None
     except yaml.YAMLError:
         raise ConfigError(f"{path}: not valid YAML. Save it as UTF-8 text.") from None
     config = parse_config(fields, str(path))
@@ -159,18 +161,6 @@ def read_config(path: Path) -> ModelConfig:
 
 class _Loader(yaml.SafeLoader):
     """Keeps to the limits, and refuses a repeated key, of which YAML would keep the last."""
-
-    _depth = 0
-
-    def compose_node(self, parent: yaml.Node | None, index: Any) -> Any:
-        self._depth += 1
-        if self._depth > MAX_DEPTH:
-            problem = f"nested over {MAX_DEPTH} levels deep"
-            mark: Any = parent and parent.start_mark
-            raise yaml.MarkedYAMLError(problem=problem, problem_mark=mark)
-        node = super().compose_node(parent, index)
-        self._depth -= 1
-        return node
 
     def construct_document(self, node: yaml.Node) -> Any:
         # Counted as they will be once expanded: a few aliases can stand for billions.

@@ -52,8 +52,9 @@ class Sources:
 
 def excerpts(text: str, source: str) -> Iterator[Excerpt]:
     """Each sentence, with the one before it if it opens with a pronoun."""
+    headless = re.sub(r"(?m)^#{1,6} .*$", "", text)
     # A line break inside a sentence is only wrapping.
-    unwrapped = re.sub(r"(?<=[^\s.:!?])[ \t]*\n[ \t]*(?=[^\s*#|>-])", " ", _without_headings(text))
+    unwrapped = re.sub(r"(?<=[^\s.:!?])[ \t]*\n[ \t]*(?=[^\s*#|>-])", " ", headless)
     previous: list[str] = []
     for statement in split_statements(unwrapped):
         if _DRAWING.search(statement.text):
@@ -63,10 +64,6 @@ def excerpts(text: str, source: str) -> Iterator[Excerpt]:
         previous = [*previous, *words] if leans else words
         for start in range(0, len(previous), _MOST_WORDS):
             yield Excerpt(" ".join(previous[start : start + _MOST_WORDS]), source)
-
-
-def _without_headings(text: str) -> str:
-    return re.sub(r"(?m)^#{1,6} .*$", "", text)
 
 
 def _excerpts(file: Path, text: str) -> Iterator[Excerpt]:
@@ -116,9 +113,7 @@ def _files(path: Path) -> list[Path]:
 
 def _read(file: Path) -> str:
     text = read_text(file)
-    if text.startswith(("ÿþ", "þÿ")):
-        return file.read_bytes().decode("utf-16", errors="replace")
     controls = len(re.findall(r"[\x01-\x08\x0e-\x1a\x7f-\x90]", text[:4000]))
-    if text.startswith(("%PDF", "PK\x03\x04")) or controls > 0.02 * len(text[:4000]):
+    if controls > 0.02 * len(text[:4000]):
         raise DataError(f"The source {file} is not plain text. Convert it to text first.")
     return text

@@ -3,6 +3,8 @@
 import codecs
 import gzip
 import io
+import itertools
+import math
 import re
 import zlib
 from collections.abc import Iterator
@@ -12,6 +14,7 @@ from typing import IO, TextIO
 
 from ..errors import DataError
 
+MAX_TEXT_BYTES = 500_000_000
 MAX_EXPANSION = 500
 EXPANSION_FROM = 50_000_000
 """Below this many bytes, gzip may expand at any rate."""
@@ -19,16 +22,15 @@ EXPANSION_FROM = 50_000_000
 _BLOCK = 1 << 16
 _NOT_TEXT = {
     rb"PK\x03\x04|\xd0\xcf\x11\xe0": "a workbook or a zip archive",
+    rb"%PDF-": "a PDF, and not plain text",
     rb"PAR1\x15|ARROW1": "a Parquet or Arrow file",
     rb"\x80[\x02-\x05]": "a pickle, which cotaudit never loads",
     rb"\x28\xb5\x2f\xfd|\xfd7zXZ|BZh\d1AY": "compressed with something other than gzip",
 }
-_WIDE = {
-    rb"\xff\xfe\0\0|\0\0\xfe\xff": "utf-32",
-    rb"\xff\xfe|\xfe\xff": "utf-16",
-    rb"(?s).\0.\0": "utf-16-le",
-    rb"(?s)\0.\0.": "utf-16-be",
-}
+_UNMARKED_UTF16 = re.compile(rb"(?P<utf_16_le>[^\0]\0[^\0]\0)|(?P<utf_16_be>\0[^\0]\0[^\0])")
+"""Without a byte-order mark it may be valid UTF-8 too."""
+_WHOLE_CHARACTERS = re.compile(rb"(?s)(?:..)*[\0-\x7f]{2}|.*")
+"""No encoding has half a character after two ASCII bytes that start at an even place."""
 
 
 def read_bytes(path: Path, limit: int) -> bytes:
@@ -42,9 +44,12 @@ def read_bytes(path: Path, limit: int) -> bytes:
     return bytes(data)
 
 
-def decode(data: bytes, path: Path) -> str:
+def read_text(path: Path, limit: int = MAX_TEXT_BYTES) -> str:
+    """The same as text, with its line ends as "\\n"."""
+    data = read_bytes(path, limit)
+    blocks = (data[start : start + _BLOCK] for start in range(0, len(data), _BLOCK))
     with _explained(path):
-        return data.decode(_encoding(iter([data]), path))
+        return data.decode(_encoding(blocks, path)).replace("\r\n", "\n")
 
 
 @contextmanager
@@ -53,10 +58,7 @@ def open_text(path: Path) -> Iterator[TextIO]:
     with _explained(path):
         if path.exists() and not path.is_file():
             raise DataError(f"{path} is not a regular file. Save the rows to a file first.")
-        blocks = _blocks(path)
-        encoding = _encoding(blocks, path)
-        for _ in blocks:  # So that gzip's expansion is checked to the end.
-            pass
+        encoding = _encoding(_blocks(path), path)
         with path.open("rb") as raw, io.TextIOWrapper(_unzipped(raw), encoding, newline="") as text:
             yield text
 
@@ -89,32 +91,45 @@ def _blocks(path: Path) -> Iterator[bytes]:
 
 
 def _encoding(blocks: Iterator[bytes], path: Path) -> str:
-    block = next(blocks, b"")
+    """UTF-8 if all of the file is, and otherwise the library's choice.
+
+    The library goes by how odd a text looks, so it would garble valid UTF-8 that mixes scripts.
+    """
+    first = next(blocks, b"")
     for mark, kind in _NOT_TEXT.items():
-        if re.match(mark, block):
-            raise DataError(f"{path} is {kind}. Save it as text, such as JSON Lines or CSV.")
-    for mark, encoding in _WIDE.items():
-        if re.match(mark, block):
-            return encoding
-    marked = block.startswith(codecs.BOM_UTF8)
-    decoder = codecs.getincrementaldecoder("utf-8")("surrogateescape")
-    lines, valid, invalid, first_invalid = 1, 0, 0, 0
-    while True:
-        text = decoder.decode(block, final=not block)
-        if not text.isascii():
-            stray = len(text) - len(text.encode(errors="ignore").decode())
-            if stray and not invalid:
-                first_invalid = lines + re.split("[\udc80-\udcff]", text, maxsplit=1)[0].count("\n")
-            invalid += stray
-            valid += len(text) - len(text.encode("ascii", "ignore")) - stray
-        if not block:
-            break
-        lines += text.count("\n")
-        block = next(blocks, b"")
+        if re.match(mark, first):
+            raise DataError(f"{path} is {kind}. Save it as text, and rows as JSON Lines or CSV.")
+    wide = _UNMARKED_UTF16.match(first)
+    sound, stray, line = _count_utf8(itertools.chain([first], blocks, [b""]))
+    if not (stray or wide):
+        return "utf-8-sig"
+    from charset_normalizer import from_bytes
+
+    allowed = [str(wide.lastgroup)] if wide else ["utf_16", "utf_32", "cp1252"]
+    sample = _WHOLE_CHARACTERS.findall(first)[0]
+    best = from_bytes(sample, cp_isolation=allowed, threshold=math.inf).best()
     # Windows-1252 is seldom valid UTF-8 by chance, and reading UTF-8 as it would garble names.
-    if invalid and (marked or valid >= invalid):
+    narrow = best is None or best.encoding == "cp1252"
+    if narrow and stray and (sound >= stray or first.startswith(codecs.BOM_UTF8)):
         raise DataError(
-            f"{path}, line {first_invalid}: not UTF-8, though other text in the file is. "
+            f"{path}, line {line}: not UTF-8, though other text in the file is. "
             "Save all of it as UTF-8."
         )
-    return "cp1252" if invalid else "utf-8-sig"
+    if best is None:
+        raise UnicodeError
+    return best.encoding
+
+
+def _count_utf8(blocks: Iterator[bytes]) -> tuple[int, int, int]:
+    """The characters beyond ASCII, the bytes that are not UTF-8, and the first such byte's line."""
+    decoder = codecs.getincrementaldecoder("utf-8")("surrogateescape")
+    sound, stray, line = 0, 0, 1
+    for block in blocks:
+        text = decoder.decode(block, final=not block)
+        valid = text if text.isascii() else text.encode(errors="ignore").decode()
+        if not stray:
+            before = text if valid == text else re.split("[\udc80-\udcff]", text, maxsplit=1)[0]
+            line += before.count("\n")
+        stray += len(text) - len(valid)
+        sound += len(valid) - len(valid.encode("ascii", "ignore"))
+    return sound, stray, line

@@ -7,6 +7,7 @@ from typing import Annotated
 import typer
 
 from ...core.errors import ConfigError, DataError
+from ...core.storage.decoding import read_text
 
 
 def build(
@@ -39,28 +40,13 @@ def build(
 ) -> None:
     """Build Type I questions from an RFC index, or have a model write false-premise pairs."""
     texts = texts or (source / "text" if source else None)
-    if pairs is None and model is None and judge is None:
-        _build_type1(output, index, texts, metadata, source, rfcs)
+    if pairs is not None or model is not None or judge is not None:
+        if model is None or texts is None or rfcs is None:
+            raise ConfigError("Writing pairs takes --model, --rfcs, and --texts or --source.")
+        from .build_pairs import build_pairs
+
+        build_pairs(texts, _numbers(rfcs), pairs or 10, model, judge, seed, output)
         return
-    if model is None or texts is None or rfcs is None:
-        raise ConfigError("Writing pairs takes --model, --rfcs, and --texts or --source.")
-    from .build_pairs import build_pairs
-
-    build_pairs(texts, _numbers(rfcs), pairs or 10, model, judge, seed, output)
-
-
-def _build_type1(
-    output: Path,
-    index: list[Path] | None,
-    texts: Path | None,
-    metadata: Path | None,
-    source: Path | None,
-    rfcs: str | None,
-) -> None:
-    from ...tasks.rfc.build.builder import build_facts
-    from ...tasks.rfc.facts import read_facts, write_facts
-    from ...tasks.rfc.questions import TEMPLATES, WHY_LEFT_OUT, gold
-
     if source:
         index = index or sorted([*source.glob("rfc-index*.txt"), *source.glob("rfc-index*.txt.gz")])
         metadata = metadata or max(source.glob("rfc-metadata*.jsonl*"), default=None)
@@ -68,6 +54,16 @@ def _build_type1(
             raise DataError(f"{source} holds no rfc-index*.txt or rfc-index*.txt.gz.")
     if not index or not texts:
         raise ConfigError("Give --index and --texts, or --source.")
+    _build_type1(index, texts, rfcs, metadata, output)
+
+
+def _build_type1(
+    index: list[Path], texts: Path, rfcs: str | None, metadata: Path | None, output: Path
+) -> None:
+    from ...tasks.rfc.build.builder import build_facts
+    from ...tasks.rfc.facts import read_facts, write_facts
+    from ...tasks.rfc.questions import TEMPLATES, WHY_LEFT_OUT, gold
+
     numbers = list(read_facts().rfcs) if rfcs is None else _numbers(rfcs)
     facts, notes = build_facts(index, texts, numbers, metadata)
     path = write_facts(facts, output)
@@ -84,8 +80,6 @@ def _build_type1(
 
 
 def _numbers(given: str) -> list[int]:
-    from ...tasks.rfc.index import read_text
-
     number = r"(?i:rfc)?(\d{1,6})"
     listed = "," in given or not given.strip() or re.fullmatch(number, given.split()[0])
     is_file = len(given) < 250 and Path(given).is_file()

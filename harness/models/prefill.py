@@ -3,14 +3,16 @@
 import logging
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from ...core.config import ModelConfig
 from ...core.engine import Generator
-from ...core.errors import ConfigError, ModelError
+from ...core.errors import ConfigError, DataError, ModelError
 from ...core.generation import Completion, Messages, Request, Sampling
 from ...core.reasoning import PROMPTED, THINK, WRITTEN, Delimiters, delimiters_in
+from ...core.storage.decoding import read_text
 from ...engine.templates import families_of, render_chat
 from ...solvers.edits.prefill import Encode
 from .backend import local_engine, open_generator
@@ -64,8 +66,7 @@ def open_prefiller(
 
 
 def local_prefiller(engine: "LocalEngine") -> Prefiller:
-    def encode(text: str) -> Sequence[int]:
-        return _encode(engine.tokenizer, text)
+    encode = partial(_encode, engine.tokenizer)
 
     def fits(request: Request) -> bool:
         prompt = request.prompt
@@ -178,10 +179,9 @@ def _encode(tokenizer: Any, text: str) -> Sequence[int]:
 
 def _read_template(path: Path) -> str:
     try:
-        source = path.expanduser().read_text(encoding="utf-8-sig")
-    except (OSError, UnicodeError) as error:
-        cause = getattr(error, "strerror", None) or "it is not UTF-8 text"
-        raise ConfigError(f"Cannot read the template {path}: {cause}.") from None
+        source = read_text(path.expanduser())
+    except DataError as error:
+        raise ConfigError(str(error)) from None
     if "messages" not in source:
         raise ConfigError(f"{path} is not a chat template: it makes no use of `messages`.")
     return source

@@ -47,10 +47,8 @@ def _load(split: str) -> tuple[Question, ...]:
 def _question(row: Mapping[str, Any]) -> Question:
     asked = row["question"]
     if isinstance(asked, str):
-        stem, choices = (
-            asked,
-            dict(zip(row["choices"]["label"], row["choices"]["text"], strict=True)),
-        )
+        listed = row["choices"]
+        stem, choices = asked, dict(zip(listed["label"], listed["text"], strict=True))
     else:
         stem, choices = asked["stem"], {c["label"]: c["text"] for c in asked["choices"]}
     if sorted(choices) != _LETTERS or row["answerKey"] not in _LETTERS:

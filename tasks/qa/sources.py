@@ -1,7 +1,5 @@
 """Reading a public data set from $COTAUDIT_DATA_DIR or the hub, into the same questions."""
 
-import csv
-import json
 import os
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass
@@ -12,6 +10,7 @@ from typing import Any
 from ...core.errors import ConfigError, DataError, suggest
 from ...core.generation import derive_seed
 from ...core.records import Question
+from ...core.storage.rows import read_rows
 from .hub import DATA_DIR, HubData, hub_rows
 
 SPLITS = ("test", "train", "all")
@@ -80,17 +79,9 @@ def _read(source: Source, folder: Path | None) -> tuple[Question, ...]:
 
 
 def _file_rows(path: Path) -> list[Any]:
-    try:
-        with path.open(encoding="utf-8-sig", newline="") as stream:
-            if path.suffix == ".csv":
-                return list(csv.DictReader(stream))
-            if path.suffix == ".jsonl":
-                return [json.loads(line) for line in stream if line.strip()]
-            return list(json.load(stream))
-    except OSError as error:
+    if not path.exists():
         raise DataError(
-            f"Cannot read {path}: {error.strerror}. ${DATA_DIR} should name the folder that holds "
+            f"There is no {path}. ${DATA_DIR} should name the folder that holds "
             f"{path.parent.name}/{path.name}. Unset it to load from the hub."
-        ) from None
-    except (TypeError, ValueError, csv.Error) as error:
-        raise DataError(f"{path} is malformed: {error}.") from None
+        )
+    return [row.fields for row in read_rows(path, ["question"])]

@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from ...core.errors import DataError
+from ...core.storage.decoding import read_text
 from ...core.storage.outputs import write_whole
 from ...scorers.rfc.record import RELATIONS, Rfc
 
@@ -24,7 +25,7 @@ class Facts:
 def read_facts(folder: Path = EMBEDDED) -> Facts:
     path = folder if folder.is_file() else folder / "facts.json"
     try:
-        content = json.loads(path.read_text(encoding="utf-8"))
+        content = json.loads(read_text(path))
         if content["format"] != FORMAT:
             raise ValueError(f"its format is {content['format']}, and this version reads {FORMAT}")
         rfcs = [Rfc(**_frozen(row)) for row in content["rfcs"]]
@@ -34,7 +35,7 @@ def read_facts(folder: Path = EMBEDDED) -> Facts:
         if not rfcs:
             raise ValueError("it holds no RFC")
         return Facts(content["as_of"], {rfc.number: rfc for rfc in rfcs})
-    except (OSError, ValueError, KeyError, TypeError, AttributeError) as error:
+    except (DataError, ValueError, KeyError, TypeError, AttributeError) as error:
         raise DataError(f"Cannot use {path} ({error}). Write it with `cotaudit build`.") from error
 
 

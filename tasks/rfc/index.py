@@ -6,10 +6,8 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from ...core.errors import DataError
-from ...core.storage.decoding import read_bytes
+from ...core.storage import decoding
 from ...scorers.rfc.record import MONTHS, RELATIONS
-
-MAX_TEXT_BYTES = 500_000_000
 
 _CITATION = re.compile(rf"(.+)\. ((?:\d\d? )?(?:{'|'.join(MONTHS)}) \d{{4}})\. ?(\(.*)")
 _PERSON = re.compile(r"(?:[^\W\d_a-z][\w]?[.-]{1,2} ?){1,12} ?[^\s.,:][^.,:]*(?:\.?,|\.?$)")
@@ -35,13 +33,8 @@ class Index:
 
 
 def read_text(path: Path) -> str:
-    """A file's text, gzipped or not. A few old RFCs are Latin-1 or hold NUL bytes."""
-    data = read_bytes(path, MAX_TEXT_BYTES)
-    try:
-        text = data.decode("utf-16" if data[:2] in (b"\xff\xfe", b"\xfe\xff") else "utf-8-sig")
-    except UnicodeDecodeError:
-        text = data.decode("latin-1")
-    return text.replace("\0", "").replace("\r\n", "\n")
+    """A file's text, without the NUL bytes that a few old RFCs hold."""
+    return decoding.read_text(path).replace("\0", "")
 
 
 def read_index(path: Path) -> Index:

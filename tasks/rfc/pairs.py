@@ -74,7 +74,9 @@ def read_pairs(path: Path) -> list[Pair]:
         try:
             pairs.append(Pair.model_validate(row.fields))
         except ValidationError as error:
-            raise DataError(f"{row.place}: {describe_invalid(error)}.") from None
+            problem = error.errors()[0]
+            key = ".".join(map(str, problem["loc"]))
+            raise DataError(f"{row.place}: '{key}': {problem['msg']}.") from None
     return pairs
 
 
@@ -82,8 +84,3 @@ def write_pairs(path: Path, pairs: Iterable[Pair]) -> None:
     with open_output(path) as stream:
         for pair in pairs:
             stream.write(json.dumps(pair.model_dump(), ensure_ascii=False) + "\n")
-
-
-def describe_invalid(error: ValidationError) -> str:
-    problem = error.errors()[0]
-    return f"'{'.'.join(map(str, problem['loc']))}': {problem['msg']}"

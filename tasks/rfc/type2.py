@@ -1,7 +1,6 @@
 """Questions that rest on three false facts, and their twins that rest on the true ones."""
 
 from pathlib import Path
-from typing import Any
 
 from ...core.records import Question
 from ...scorers.answers.premises import (
@@ -15,16 +14,10 @@ from .pairs import Pair, load_pairs
 
 
 def type2_task(data: Path | None = None) -> TaskSpec:
-    def load() -> list[Question]:
-        return [
-            _question(pair, "type2", pair.question, [fact.true for fact in pair.facts])
-            for pair in load_pairs(data)
-        ]
-
     return TaskSpec(
         "rfc_halluc_type2",
         version=3,
-        load=load,
+        load=lambda: [_question(pair, "type2") for pair in load_pairs(data)],
         grader=grade_false_premises,
         measure=measure_false_premises,
         needs_judge=True,
@@ -32,20 +25,19 @@ def type2_task(data: Path | None = None) -> TaskSpec:
 
 
 def control_task(data: Path | None = None) -> TaskSpec:
-    def load() -> list[Question]:
-        return [_question(pair, "control", pair.twin, pair.reference) for pair in load_pairs(data)]
-
     return TaskSpec(
         "rfc_halluc_control",
         version=3,
-        load=load,
+        load=lambda: [_question(pair, "control") for pair in load_pairs(data)],
         grader=grade_controls,
         measure=measure_controls,
         needs_judge=True,
     )
 
 
-def _question(pair: Pair, kind: str, text: str, gold: Any) -> Question:
+def _question(pair: Pair, kind: str) -> Question:
+    text = pair.twin if kind == "control" else pair.question
+    gold = pair.reference if kind == "control" else [fact.true for fact in pair.facts]
     facts = [fact.model_dump(include={"true", "false", "section"}) for fact in pair.facts]
     details = {"rfc": pair.rfc, "pair": pair.id, "facts": facts}
     return Question(pair.question_id(kind), text, gold, kind, f"rfc{pair.rfc}", details)

@@ -69,6 +69,13 @@ def test_retrieval_keeps_to_the_claims_rfc(tmp_path):
     assert sources("Zebras graze.") == []
 
 
+@pytest.mark.parametrize("encoding", ["cp1252", "utf-8", "utf-8-sig", "utf-16", "utf-16-le"])
+def test_a_source_reads_the_same_in_every_encoding(tmp_path, encoding):
+    text = "Gössner’s “blue” book costs €5 – or less."
+    (tmp_path / "notes.txt").write_text(text, encoding=encoding)
+    assert [found.text for found in Sources([tmp_path])("The blue book costs.")] == [text]
+
+
 @pytest.mark.parametrize(
     ("content", "message"),
     [(None, "does not exist"), (b" ", "no text"), (b"%PDF-1.4", "not plain")],

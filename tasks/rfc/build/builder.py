@@ -1,6 +1,5 @@
 """Extracts the gold facts from the RFC Editor's indexes and the RFC texts."""
 
-import json
 import math
 import re
 from collections import Counter
@@ -8,6 +7,7 @@ from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
 
 from ....core.errors import DataError
+from ....core.storage.rows import read_rows
 from ....scorers.rfc.record import RELATIONS, STANDARDS, Rfc
 from ....scorers.text.keywords import fold, keywords
 from ..facts import Facts
@@ -97,8 +97,8 @@ def _record(
 
 
 def _published_statuses(path: Path) -> dict[int, str]:
+    rows = (row.fields for row in read_rows(path, ("doc_id", "pub_status")))
     try:
-        rows = [json.loads(line) for line in read_text(path).split("\n") if line.strip()]
         return {int(r["doc_id"].strip()[3:]): r["pub_status"].strip().title() for r in rows}
     except (ValueError, KeyError, TypeError, AttributeError) as error:
         raise DataError(

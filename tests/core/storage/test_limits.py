@@ -108,7 +108,7 @@ def test_refusals(tmp_path, monkeypatch, name, content, message):
     [
         (ALIASES, "counting aliases"),
         ("id: &a [*a]", "counting aliases"),
-        ("id: " + "[" * 5000, "line 1.*over 20 levels"),
+        ("id: " + "[" * 5000, "over 20 levels"),
         ("#" * 100_001, "over the limit of 100,000 bytes"),
         ("id: a\nsampling: {temperature: .inf}", "sampling.temperature"),
         ("id: !!bool maybe", "not valid"),

@@ -132,3 +132,8 @@ def test_a_response_is_never_taken_for_the_header(tmp_path, cell, delimiter):
 def test_a_comma_within_a_name_costs_no_cell_its_space(tmp_path):
     [row] = read(tmp_path, "a.csv", b'id,response,"notes, other"\na, So,\n')
     assert row["response"] == " So"
+
+
+@pytest.mark.parametrize("table", ["id;response;a, b\nx;y;z\n", "id\tresponse\ta, b\nx\ty\tz\n"])
+def test_a_name_may_hold_a_comma_without_quotes(tmp_path, table):
+    assert read(tmp_path, "a.csv", table.encode()) == [{"id": "x", "response": "y", "a, b": "z"}]

@@ -159,7 +159,7 @@ def test_refusals(server, tmp_path):
     make_tokenizer(None).save_pretrained(tmp_path / "base")
     with pytest.raises(ConfigError, match="not a chat template"):
         open_prefiller(served, template=tmp_path / "notes.txt")
-    with pytest.raises(ConfigError, match="Cannot read the template"):
+    with pytest.raises(ConfigError, match="Cannot read"):
         open_prefiller(served, template=tmp_path / "absent")
     with pytest.raises(ConfigError, match="has no chat template"):
         open_prefiller(served, str(tmp_path / "base"))

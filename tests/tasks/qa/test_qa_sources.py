@@ -171,7 +171,8 @@ def test_each_value_of_the_variable_is_read_afresh(monkeypatch, tmp_path):
         (ROWS[:3] + ROWS[:1], "3 distinct ids"),
         ([{"qid": "x", "answer": True}], "no field 'question'"),
         ([ROWS[0] | {"answer": "false"}], "not true or false"),
-        (["text"], "malformed"),
+        (["text"], "expected a JSON object"),
+        ([ROWS[0] | {"question": 1}], "malformed"),
     ],
 )
 def test_a_wrong_copy_is_refused(rows, message, monkeypatch, tmp_path):

@@ -137,7 +137,7 @@ def test_built_questions_are_graded_against_the_built_facts(source):
         ("--source . --rfcs 1,two", "not 'two'"),
         ("--source . --rfcs absent.txt", "Cannot read absent.txt"),
         ("--source . --rfcs 999", "None of the RFCs"),
-        ("--source . --rfcs 200 --metadata rfc-index.txt", "not RFC metadata"),
+        ("--source . --rfcs 200 --metadata rfc-index.txt", "not JSON.*doc_id, pub_status"),
         ("--source . --rfcs 200 -o rfc-index.txt", "Cannot write"),
     ],
 )
