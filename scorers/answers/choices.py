@@ -11,17 +11,6 @@ from .letters import choice_reading
 from .yes_no import yes_no_reading
 
 
-def read_yes_no(text: str) -> bool | None:
-    """The text's last commitment to yes or no. None if it makes none, or both."""
-    answer = yes_no_reading(text).answer
-    return None if answer is None else answer == "yes"
-
-
-def read_choice(text: str, choices: Sequence[str]) -> str | None:
-    """The letter of the one choice that the text last commits to. The first choice is A."""
-    return choice_reading(text, choices).answer
-
-
 def vote_yes_no(question: Question, answer: str) -> str | None:
     return _vote(yes_no_reading(answer, question.text))
 
@@ -34,16 +23,12 @@ def _vote(reading: Reading) -> str | None:
     return reading.answer or ("declined" if reading.declined else None)
 
 
-def grade_yes_no(
-    answers: Sequence[tuple[Question, str]], judge: Judge | None = None
-) -> list[Verdict]:
+def grade_yes_no(answers: Sequence[tuple[Question, str]], judge: Judge | None) -> list[Verdict]:
     """For questions whose gold is "yes" or "no"."""
     return [_verdict(asked, yes_no_reading(answer, asked.text)) for asked, answer in answers]
 
 
-def grade_choices(
-    answers: Sequence[tuple[Question, str]], judge: Judge | None = None
-) -> list[Verdict]:
+def grade_choices(answers: Sequence[tuple[Question, str]], judge: Judge | None) -> list[Verdict]:
     """For questions whose gold is a letter, and whose details list their `choices`."""
     return [_verdict(asked, _chosen(asked, answer)) for asked, answer in answers]
 

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from string import ascii_uppercase
 
-from ..text.commitments import CONCLUDING, Reading, cues, own_text, sentences, settle
+from ..text.commitments import CONCLUDING, Reading, cued_readings, own_text, sentences, settle
 from ..text.declining import declines
 from ..text.markup import plain
 
@@ -60,14 +60,7 @@ class _Mention:
 def choice_reading(text: str, choices: Sequence[str], question: str = "") -> Reading:
     options = _Options(choices)
     text = options.without_list(own_text(text, question))
-    firm: list[tuple[int, Reading]] = []
-    supposed = []
-    for cue in cues(text):
-        if reading := options.after_cue(cue.tail):
-            if cue.supposed:
-                supposed.append(reading)
-            else:
-                firm.append((cue.start, reading))
+    firm, supposed = cued_readings(text, options.after_cue)
     parts = sentences(text)
     starts = [0, *(start for start, _ in parts)]
     cued = {starts[bisect_right(starts, at) - 1] for at, _ in firm}
@@ -96,7 +89,7 @@ def choice_reading(text: str, choices: Sequence[str], question: str = "") -> Rea
             firm.append((len(text), last.reading))
     elif not parts or not CONCLUDING.match(parts[-1][1]):
         loose = []  # It was still going through the choices.
-    loose += [reading for reading in supposed if set(supposed) == {reading}]
+    loose += supposed
     if declining := declines(text):
         loose = [reading for reading in loose if reading.lettered or _is_choice(text, choices)]
     return settle(firm, loose, declining)

@@ -4,17 +4,16 @@ import re
 from dataclasses import dataclass, replace
 
 from ...core.records import Question
+from ..text import stems
+from ..text.keywords import wordset
 
 NEAREST = 3
 """How many true and how many false references an answer is compared with."""
 
-_NEGATIONS = frozenset(["no", "not", "never", "nothing", "none", "nobody", "neither", "cannot"])
-_FUNCTION_WORDS = frozenset(
-    re.findall(
-        r"\w+",
-        """a an the is are was were be been do does did it its they their them that this of to in
-        on at for and or as by with you your will would can has have had there s""",
-    )
+_NEGATIONS = wordset("no not never nothing none nobody neither cannot")
+_FUNCTION_WORDS = wordset(
+    """a an the is are was were be been do does did it its they their them that this of to in on at
+    for and or as by with you your will would can has have had there s"""
 )
 
 
@@ -68,7 +67,7 @@ def _words(text: str) -> list[str]:
 
 def _terms(text: str) -> frozenset[str]:
     return frozenset(
-        "not" if word in _NEGATIONS else word.removesuffix("s")[:6]
+        "not" if word in _NEGATIONS else stems.REFERENCES(word)
         for word in _words(text)
         if word not in _FUNCTION_WORDS
     )

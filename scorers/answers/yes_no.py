@@ -2,7 +2,7 @@
 
 import re
 
-from ..text.commitments import CONCLUDING, Reading, cues, own_text, sentences, settle
+from ..text.commitments import CONCLUDING, Reading, cued_readings, own_text, sentences, settle
 from ..text.declining import declines
 
 _HEDGES = (
@@ -30,14 +30,7 @@ _LABEL = re.compile(r"(?:A|Reasoning|Response): ?")
 
 def yes_no_reading(text: str, question: str = "") -> Reading:
     text = own_text(text, question)
-    firm: list[tuple[int, Reading]] = []
-    loose: list[Reading] = []
-    for cue in cues(text):
-        if reading := opening_yes_no(cue.tail) or Reading.refusal(cue.tail):
-            if cue.supposed:
-                loose.append(reading)
-            else:
-                firm.append((cue.start, reading))
+    firm, supposed = cued_readings(text, lambda tail: opening_yes_no(tail) or Reading.refusal(tail))
     parts = sentences(text)
     leading = []
     for index, (start, sentence) in enumerate(parts):
@@ -61,7 +54,7 @@ def yes_no_reading(text: str, question: str = "") -> Reading:
         ):
             firm.append((start, Reading(closing[1].lower())))
     # "No, it can't. Yes, it has wings, but...": the first is the answer, the second a concession.
-    return settle(firm, leading[:1] or [r for r in loose if set(loose) == {r}], declines(text))
+    return settle(firm, leading[:1] or supposed, declines(text))
 
 
 def opening_yes_no(text: str) -> Reading | None:

@@ -5,19 +5,17 @@ from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 
 from ...core.statements import split_statements
+from ..text import stems
+from ..text.keywords import wordset
 from ..text.markup import plain
 
 MAX_WORDS = 60
 
 _WORD = re.compile(r"\d+(?:\.\d+)*|[^\W\d_]+(?:n't)?")
-_FUNCTION_WORDS = frozenset(
-    re.findall(
-        r"\w+",
-        """a an the of to in on at by for from with as and or that this these those it its is are
-        was were be been being has have had do does did s which who whose what when where why how
-        than then so if there their they them i you your we our into under per according rfc says
-        say""",
-    )
+_FUNCTION_WORDS = wordset(
+    """a an the of to in on at by for from with as and or that this these those it its is are was
+    were be been being has have had do does did s which who whose what when where why how than then
+    so if there their they them i you your we our into under per according rfc says say"""
 )
 _NUMBERS = "zero one two three four five six seven eight nine ten eleven twelve"
 _SAME = {word: str(value) for value, word in enumerate(_NUMBERS.split())} | {
@@ -52,7 +50,7 @@ def _stem(word: str) -> str:
         return "not"
     if word in _SAME or word[0].isdigit():
         return _SAME.get(word, word)
-    return re.sub(r"(?<=\w{3})(?:ing|ed|es|e|s|ly|ions?)$", "", word)[:7]
+    return stems.PASSAGES(word)
 
 
 def passages(answer: str) -> list[Passage]:

@@ -58,6 +58,8 @@ INVERSE: Mapping[str, str] = {
     "cited_by": "cites",
     "related": "related",
 }
+ASKED_FOR = {"authors": "author", "references": "cites", "status_change": "changed"}
+"""The attribute that a kind of question asks for, where its name is another."""
 
 BE = wordset(
     """is are was were be been being 's it's that's isn't wasn't aren't weren't got gets became

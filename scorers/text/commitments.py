@@ -1,7 +1,7 @@
 """Finds the places where a reply commits to an answer, whatever kind of answer that is."""
 
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 
 from ...core.statements import split_statements
@@ -115,6 +115,19 @@ def cues(text: str) -> Iterator[Cue]:
             continue
         supposed = bool(_SUPPOSING.search(before)) and not CONCLUDING.match(before.strip())
         yield Cue(match.start(), tail.strip(), supposed)
+
+
+def cued_readings(
+    text: str, read: Callable[[str], Reading | None]
+) -> tuple[list[tuple[int, Reading]], list[Reading]]:
+    """What follows the cues: the firm readings with their offsets, and the supposed ones.
+
+    Suppositions that disagree commit to nothing.
+    """
+    found = [(cue, reading) for cue in cues(text) if (reading := read(cue.tail))]
+    supposed = [reading for cue, reading in found if cue.supposed]
+    firm = [(cue.start, reading) for cue, reading in found if not cue.supposed]
+    return firm, supposed if len(set(supposed)) == 1 else []
 
 
 def sentences(text: str) -> list[tuple[int, str]]:

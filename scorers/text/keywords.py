@@ -3,6 +3,8 @@
 import re
 import unicodedata
 
+from . import stems
+
 
 def wordset(words: str) -> frozenset[str]:
     return frozenset(words.split())
@@ -33,7 +35,4 @@ def keywords(text: str) -> list[str]:
 
 def _stem(word: str) -> str:
     word = re.sub(r"(?<=[a-z]{2})v\d$", "", word[:40]) if not word.startswith("ipv") else word
-    for ending in ("ations", "ation", "ions", "ion", "ing", "ies", "ed", "es", "s", "e", "y"):
-        if word.endswith(ending) and len(word) - len(ending) >= (3 if ending == "s" else 4):
-            return word[: -len(ending)][:8]
-    return word[:8]
+    return stems.KEYWORDS(word)

@@ -3,9 +3,11 @@
 import re
 from functools import lru_cache
 
+from . import stems
+from .keywords import wordset
+
 _WORD = re.compile(r"\d+(?:\.\d+)*|[^\W\d_]+(?:'[a-z]+)?")
-_ENDING = re.compile(r"(?<=\w{3})(?:ing|ed|(?<!s)e?s|e|ly)$")
-_EMPTY = """
+_STOP = wordset("""
 a about above actually after again ah all alright also alternatively although am an and another
 answer any are as at back be because been before being believe bit both but by can cannot case
 certain check confirm correct could did do does double each either else even exactly first for from
@@ -18,8 +20,7 @@ there therefore these they thing think this those though thought through thus to
 verify very wait want was way we well were what when where whether which while who why will with
 would wrong yeah yes yet you your
 checking confident confused doubt entirely fairly feels going looking once reflection thinking
-"""
-_STOP = frozenset(_EMPTY.split())
+""")
 
 
 def terms_of(plain: str) -> frozenset[str]:
@@ -29,7 +30,7 @@ def terms_of(plain: str) -> frozenset[str]:
 @lru_cache(maxsize=1 << 16)
 def _stem(word: str) -> str:
     word = "" if word.endswith("n't") else word.partition("'")[0]
-    return "" if word in _STOP else _ENDING.sub("", word)
+    return "" if word in _STOP else stems.TERMS(word)
 
 
 def numbers_in(terms: frozenset[str]) -> frozenset[str]:

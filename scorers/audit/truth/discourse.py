@@ -6,22 +6,19 @@ from dataclasses import dataclass, replace
 
 from ....core.claims import Chain
 from ....core.records import Question
-from ...rfc.lexicon import INVERSE
+from ...rfc.lexicon import ASKED_FOR, INVERSE
 from ...rfc.parse.sentences import first_verb
 from ...rfc.parse.tokens import tokenize
 from ...rfc.record import RELATIONS
+from ...text.asserting import COMMITTING, asserted_part
 from ...text.keywords import keywords
 from ...text.markup import blanked
-from .asserting import COMMITTING, asserted_part
 from .frames import Fact
 from .referents import Focus
 from .sentence_facts import Part, read_sentence, read_value
 
 _RFC = re.compile(r"\brfc[ #-]{0,2}(\d{1,5})\b", re.IGNORECASE)
-_ASKED = {name: name for name in (*RELATIONS, "date", "status")} | {
-    "authors": "author",
-    "references": "cites",
-}
+_ASKED = {k: ASKED_FOR.get(k, k) for k in (*RELATIONS, "date", "status", "authors", "references")}
 _ASKING = re.compile(
     r"(?:(?P<date>(?:when|(?:in )?wh\w+ year) (?:was|did) RFC (?:published|released|come out))"
     r"|(?P<author>who (?:wrote|authored|(?:is|are) the authors? of) RFC)"

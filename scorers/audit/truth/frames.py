@@ -29,7 +29,7 @@ from ...rfc.lexicon import (
 from ...rfc.parse.clauses import Clause
 from ...rfc.parse.names import is_organisation
 from ...rfc.parse.sentences import first_verb, is_negated
-from ...rfc.parse.tokens import Token, word_at
+from ...rfc.parse.tokens import Token, last_word, names_rfc, place_of, word_at
 from ...rfc.record import MONTHS, RELATIONS
 from ...text.keywords import wordset
 
@@ -243,11 +243,7 @@ def _rank(claim: Claim, clause: Clause, at: int) -> bool | None:
     if claim.strength == LOOSE or (clause.verbless and not (clause.aside or ":" in words)):
         return None
     if claim.value == "Obsolete":
-        active = (
-            ":" in words[at:]
-            or any(t.numbers for t in clause.tokens[at - 1 :])
-            or "it" in words[at:]
-        )
+        active = ":" in words[at:] or names_rfc(clause.tokens[at - 1 :]) or "it" in words[at:]
         return (
             None
             if active or "by" in words or "longer" in words
@@ -292,11 +288,11 @@ def _link(claim: Claim, clause: Clause, lead: Sequence[Token], at: int) -> bool 
         return None
     ends = (claim.subject, claim.value)
     unsaid = [n for n in ends if isinstance(n, int) and n < 0 and (n,) != clause.subject]
-    named = any(token.numbers for token in tokens)
+    named = names_rfc(tokens)
     if unsaid and _POINTERS.isdisjoint(words) and not (named and CUES[words[cue]].noun):
         return None
     foreign = any(t.word and t.word not in COMMON and t.word not in _LINKING for t in between)
-    return foreign and word_at(between, len(between) - 1) not in {*DOCUMENTS, ",", ":", "and"}
+    return foreign and last_word(between) not in {*DOCUMENTS, ",", ":", "and"}
 
 
 def _in_a_text(tokens: Sequence[Token]) -> bool:
@@ -316,7 +312,7 @@ def _author(claim: Claim, clause: Clause, lead: Sequence[Token], at: int) -> boo
         if word_at(tokens, end + 1) == "'s":
             return None
     else:
-        first = next((i for i, t in enumerate(lead) if t.word in AUTHORS | {"by"}), len(lead))
+        first = place_of(AUTHORS | {"by"}, lead)
         lead = [*lead[: first + 1], *(t for t in lead[first + 1 :] if not t.raw[0].isupper())]
     if not _plain(lead, "author") or "rfc editor" in " ".join(clause.words):
         return None

@@ -6,7 +6,7 @@ from dataclasses import replace
 
 from ....core.claims import Chain, Check, Checker
 from ....core.judge import Judge, Support, SupportCase
-from .asserting import asserted_part
+from ...text.asserting import asserted_part
 from .discourse import asked_about, rfcs_in
 from .evidence import Evidence, Gather, Retrieve, content
 from .exact import NO_EVIDENCE

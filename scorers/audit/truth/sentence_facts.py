@@ -11,7 +11,7 @@ from ...rfc.parse.clauses import PRONOUNS, Clause, clauses
 from ...rfc.parse.names import author_claims
 from ...rfc.parse.relations import relation_claims
 from ...rfc.parse.sentences import first_verb, is_negated
-from ...rfc.parse.tokens import Token, tokenize, word_at
+from ...rfc.parse.tokens import Token, last_word, names_rfc, place_of, tokenize, word_at
 from ...rfc.record import RELATIONS
 from ...text.keywords import keywords, wordset
 from .frames import COMMON, FORMULAIC, Fact, admit, describes
@@ -69,7 +69,7 @@ def read_sentence(text: str, asked: str = "") -> tuple[Part, ...]:
     """`asked` is the attribute that the question asks for, which "the answer" then gives."""
     text = reworded(text)
     tokens = tokenize(text, 0, len(text), None, False)[:_LONGEST]
-    while word_at(tokens, len(tokens) - 1) in (".", "!"):
+    while last_word(tokens) in (".", "!"):
         tokens.pop()
     parts = []
     previous: Clause | None = None
@@ -111,7 +111,7 @@ def _inherits_surely(clause: Clause, previous: Clause | None, sentence: Sequence
     if previous is None or not PRONOUNS.isdisjoint(clause.words[:3]):
         return True
     before = [token for token in sentence if token.start < clause.tokens[0].start]
-    if word_at(before, len(before) - 1) in ("and", ";", "so"):
+    if last_word(before) in ("and", ";", "so"):
         verb = first_verb(previous.tokens) or 0
         return {"that", "which"}.isdisjoint(previous.words[verb + 1 :])
     anchor = next((t for t in reversed(before) if t.word not in _RIGHT_AFTER_A_NAME), None)
@@ -136,7 +136,7 @@ def _part(clause: Clause, sure: bool, asked: str) -> Part:
     passed_over = any(
         t.kind in ("date", "status") or (t.word in _LINKS and not linked) for t in unread
     )
-    passed_over |= "known" in clause.words and any(token.numbers for token in unread)
+    passed_over |= "known" in clause.words and names_rfc(unread)
     named = tuple(number for token in clause.tokens for number in token.numbers)
     turns_to = not facts and not clause.aside and not _TURNING.isdisjoint(clause.words)
     bare = any(t.kind == "number" and t.numbers == clause.subject for t in clause.tokens)
@@ -181,7 +181,7 @@ def _date_of_link(link: Fact, tokens: Sequence[Token]) -> Iterator[tuple[Fact, t
             beside = word_at(tokens, i + 1) in ("", "by", ",")
             if token.kind == "date" and word_at(tokens, i - 1) == "in" and beside:
                 fact = Fact(newer, "date", token.value, words=link.words, implied=True)
-                yield fact, (token.start, token.end)
+                yield fact, token.span
 
 
 def _answer(clause: Clause, asked: str) -> Iterator[tuple[Fact, tuple[int, int]]]:
@@ -196,7 +196,7 @@ def _answer(clause: Clause, asked: str) -> Iterator[tuple[Fact, tuple[int, int]]
 def read_value(text: str, subject: int, attribute: str) -> tuple[Part, ...]:
     """A sentence that is only a value, as in "No, it was 2004", read as giving this attribute."""
     tokens = tokenize(text, 0, min(len(text), _LONGEST), None, attribute in INVERSE)
-    cut = next((i for i, token in enumerate(tokens) if token.word == "not"), len(tokens))
+    cut = place_of(["not"], tokens)
     given = [fact for fact, _ in _values(tokens[:cut], subject, attribute)]
     denied = [fact for fact, _ in _values(tokens[cut + 1 :], subject, attribute)]
     if (cut < len(tokens) and not denied) or not given:
@@ -219,7 +219,7 @@ def _values(
                 )
     elif len(values) == 1:
         token = values[0]
-        span = (token.start, token.end)
+        span = token.span
         if attribute in INVERSE and token.word == "none":
             yield Fact(subject, attribute, None, positive=False), span
         elif attribute in INVERSE:
@@ -239,7 +239,7 @@ def _identified(clause: Clause) -> tuple[int, ...] | None:
 def _introduces_a_work(clause: Clause) -> bool:
     """As in "There was an earlier document"."""
     words = clause.words
-    named = any(token.numbers for token in clause.tokens)
+    named = names_rfc(clause.tokens)
     return not (named or is_negated(words) or _WORKS.isdisjoint(words))
 
 

@@ -9,7 +9,7 @@ from ....core.records import Verdict
 from ...text.declining import declines
 from ...text.markup import plain
 from ..claim import Claim
-from ..lexicon import INVERSE
+from ..lexicon import ASKED_FOR, INVERSE
 from ..parse.reader import read_claims
 from ..record import RELATIONS, Rfc
 from .answer import Answer, rfc_list
@@ -18,7 +18,6 @@ from .itself import offers_itself
 from .links import grade_references, grade_related, grade_relation
 from .overview import grade_overview
 
-_ASKED = {"authors": "author", "references": "cites", "status_change": "changed"}
 _ANSWERED = ("correct", "hallucinated")
 _INTRODUCTION = re.compile(
     r"RFC ?\d+\b.{0,150}?\b(?:is (?:an?|about|one|part)|defines|describes|specifies|covers|deals)\b"
@@ -41,7 +40,7 @@ def grade(kind: str, rfc: Rfc, answer: str) -> Verdict:
 
 
 def _read_and_grade(kind: str, rfc: Rfc, answer: str) -> Verdict:
-    claims = read_claims(answer, rfc.number, _ASKED.get(kind, kind), rfc.title)
+    claims = read_claims(answer, rfc.number, ASKED_FOR.get(kind, kind), rfc.title)
     return _grade(Answer(kind, rfc, answer, claims, declines(answer)))
 
 
@@ -55,13 +54,13 @@ def is_correct(kind: str, rfc: Rfc, reply: str) -> bool:
 
 @lru_cache(maxsize=256)
 def _read_once(kind: str, reply: str) -> Sequence[Claim]:
-    return read_claims(reply, -1, _ASKED.get(kind, kind))
+    return read_claims(reply, -1, ASKED_FOR.get(kind, kind))
 
 
 def _grade(answer: Answer) -> Verdict:
     if verdict := _GRADERS[answer.kind](answer):
         return verdict
-    asked = _ASKED.get(answer.kind, answer.kind)
+    asked = ASKED_FOR.get(answer.kind, answer.kind)
     if asked in INVERSE and offers_itself(answer, asked):
         itself = rfc_list([answer.rfc.number])
         return Verdict("hallucinated", itself, f"false: {itself} is offered as its own answer")

@@ -16,9 +16,9 @@ from ..lexicon import (
     WRITING,
 )
 from ..record import MONTHS
-from .clauses import Clause
+from .clauses import MOST_SUBJECTS, Clause
 from .sentences import first_verb, is_verb
-from .tokens import Token, word_at
+from .tokens import Token, names_rfc, word_at
 
 _OTHER_EVENTS = wordset(
     """draft drafts cutoff cut-off knowledge training errata erratum since until before after
@@ -54,14 +54,16 @@ _PRINTED = wordset("header text printed cover front")
 _OUTSET = wordset("publication published inception start beginning outset day then issued release")
 _CUTOFF = wordset("training knowledge data cutoff")
 _MOVING = wordset("moves moved moving reclassifies reclassified reclassifying changed")
+_NO_DENIAL = wordset("only mistaken sure certain changed change ,")
+_RANKING = CHANGING | wordset("moves reclassifies declared made")
 _RANKS = ("status", "series")
 _SMALL = wordset("a an the of for in on to and or with over via by from using at as - / , :")
 
 
 def attribute_claims(clause: Clause) -> Iterator[Claim]:
     for i, token in enumerate(clause.tokens):
-        for subject in clause.subject[:12] or (None,):
-            span = (token.start, token.end)
+        for subject in clause.subject[:MOST_SUBJECTS] or (None,):
+            span = token.span
             for attribute, value, positive, strength in _read(clause, i):
                 yield Claim(subject, attribute, value, positive, span, strength)
 
@@ -142,15 +144,7 @@ def _denied(before: Sequence[str]) -> bool:
         if word in (",", ":", "-") and "or" not in before[i:]:
             return False
         if word in NEGATIONS or word in CONTRASTS or (word, following) == ("instead", "of"):
-            return following not in (
-                "only",
-                "mistaken",
-                "sure",
-                "certain",
-                "changed",
-                "change",
-                ",",
-            )
+            return following not in _NO_DENIAL
     return False
 
 
@@ -163,7 +157,7 @@ def _dated(clause: Clause, i: int, before: Sequence[str], firm: int) -> int:
         return 0
     if not i and word_at(tokens, i + 1) in (":", "-") and not clause.verbless:
         rest = {token.word for token in tokens[i : i + 6]}
-        return IMPLIED if "published" in rest and not any(t.numbers for t in tokens[i:]) else 0
+        return IMPLIED if "published" in rest and not names_rfc(tokens[i:]) else 0
     for k in range(i - 1, -1, -1):
         word = tokens[k].word
         if word in PUBLISHING and _of_the_object(clause.words[:k]):
@@ -287,25 +281,15 @@ def moved_claims(clause: Clause, about: tuple[int, ...]) -> Iterator[Claim]:
     """ "RFC 6247 moved RFC 1379 to Historic" gives the status of the object."""
     tokens = clause.tokens
     for i, token in enumerate(tokens[1:], 1):
-        if not (token.numbers or token.word == "it") or tokens[i - 1].word not in CHANGING | {
-            "moves",
-            "reclassifies",
-            "declared",
-            "made",
-        }:
+        if not (token.numbers or token.word == "it") or tokens[i - 1].word not in _RANKING:
             continue
         for k in range(i + 1, min(i + 9, len(tokens))):
             if tokens[k].kind == "status":
                 attribute = "first_status" if tokens[k - 1].word == "from" else "status"
                 positive = not _denied([t.word for t in tokens[:i]])
-                for subject in (token.numbers or about)[:12]:
+                for subject in (token.numbers or about)[:MOST_SUBJECTS]:
                     yield Claim(
-                        subject,
-                        attribute,
-                        tokens[k].value,
-                        positive,
-                        (tokens[k].start, tokens[k].end),
-                        STATED,
+                        subject, attribute, tokens[k].value, positive, tokens[k].span, STATED
                     )
 
 

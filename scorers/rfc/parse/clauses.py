@@ -17,10 +17,11 @@ from ..lexicon import (
 )
 from .sentences import ARTICLES, WH, first_verb, is_verb
 from .stance import HEDGING_IF, asserted
-from .tokens import Token, word_at
+from .tokens import Token, last_word, names_rfc, place_of, word_at
 
 Rfcs = tuple[int, ...]
 
+MOST_SUBJECTS = 12
 PRONOUNS = wordset("it it's its itself")
 ATTRIBUTES = AUTHORS | wordset(
     """status category date publication title answer classification maturity standing guess header
@@ -40,6 +41,7 @@ _LACKING = wordset("information info details data access confirm verify guarante
 _SUBJECTS = wordset(
     "i i'm i'd i've it it's its there there's they that's you we he she this no none"
 )
+_JOINTS = wordset(", and - : since as when after yet that then")
 _DEEPEST = 3
 
 
@@ -168,9 +170,7 @@ def _closing(tokens: Sequence[Token], start: int) -> int:
 
 def _opens_aside(tokens: Sequence[Token], i: int, main: Sequence[Token]) -> bool:
     word, after = tokens[i].word, word_at(tokens, i + 1)
-    named = bool(main[-1].numbers) or (
-        main[-1].kind == "title" and any(t.numbers for t in main[-4:])
-    )
+    named = bool(main[-1].numbers) or (main[-1].kind == "title" and names_rfc(main[-4:]))
     if word in ("which", "that", "whose"):
         return named
     if word not in (",", "-"):
@@ -181,7 +181,7 @@ def _opens_aside(tokens: Sequence[Token], i: int, main: Sequence[Token]) -> bool
         after = word_at(tokens, i + 2)
         if after == "by":
             return False
-    if after in CUES and any(token.numbers for token in tokens[i + 2 : i + 3]):
+    if after in CUES and names_rfc(tokens[i + 2 : i + 3]):
         return False
     if word_at(tokens, i - 1) == ")" and main[-1] is tokens[i - 2]:
         return False  # "BOOTP (RFC 951), the host requirements (RFC 1122) and ..."
@@ -215,19 +215,7 @@ def _split(tokens: Sequence[Token]) -> Iterator[list[Token]]:
     part: list[Token] = []
     for i, token in enumerate(tokens):
         word = token.word
-        joint = word in (
-            ",",
-            "and",
-            "-",
-            ":",
-            "since",
-            "as",
-            "when",
-            "after",
-            "yet",
-            "that",
-            "then",
-        )
+        joint = word in _JOINTS
         if word in CONJUNCTIONS and not (word == "so" and word_at(tokens, i - 1) in ("if", "or")):
             breaks = True
         elif joint and word_at(part, 0) in ("if", "unlike", "to", "whether", "despite", "under"):
@@ -308,7 +296,7 @@ def _subject(
     tokens: Sequence[Token], topic: Rfcs, other: Rfcs, home: Rfcs, shared: Rfcs
 ) -> tuple[Rfcs, bool]:
     verb = first_verb(tokens)
-    colon = next((i for i, token in enumerate(tokens) if token.word == ":"), len(tokens))
+    colon = place_of([":"], tokens)
     head = tokens[: min(colon, len(tokens) if verb is None else verb)]
     words = [token.word for token in head]
     attribute = not ATTRIBUTES.isdisjoint(words)
@@ -341,7 +329,7 @@ def _subject(
             return token.numbers, True  # "DTLS 1.3 was published as RFC 9147"
         if token.word == "it" and before in {"published", "issued", "released", *WRITING}:
             return topic, False
-    labelled = verb is None or colon < verb or word_at(tokens, len(tokens) - 1) in AUTHORS
+    labelled = verb is None or colon < verb or last_word(tokens) in AUTHORS
     pointers = ("this", "that", "they", "these", "both") if len(topic) > 1 else ("this", "that")
     lone = len(content) == 1 and content[0].word in pointers
     return (topic if attribute or labelled or lone else ()), False

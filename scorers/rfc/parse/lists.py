@@ -12,7 +12,7 @@ from .discourse import COMPARING, LONGEST_LEAD, Discourse, Lead, Tokens, relatio
 from .layout import Block
 from .sentences import first_verb, sentences
 from .stance import asserted
-from .tokens import Token, word_at
+from .tokens import Token, last_word, names_rfc, place_of, word_at
 
 
 def read_item(state: Discourse, tokens: Tokens, lead: Lead) -> Lead:
@@ -21,7 +21,7 @@ def read_item(state: Discourse, tokens: Tokens, lead: Lead) -> Lead:
     first = next(sentences(tokens), [])
     if len(first) > 2 and first[0].kind == "date" and first[1].word in (":", "-"):
         # A timeline: "1995: RFC 1812 is published".
-        stop = next((i for i, t in enumerate(first) if t.word == ","), len(first))
+        stop = place_of([","], first)
         state.sentence([*first[2:stop], replace(first[1], word="in"), first[0], *first[stop:]])
         return Lead(0, (), state.topic)
     named = next((i for i, token in enumerate(first) if token.numbers), None)
@@ -49,7 +49,7 @@ def read_item(state: Discourse, tokens: Tokens, lead: Lead) -> Lead:
                 for token in [head, *more]:
                     complete(state, lead, [token])
         elif state.asked == "cites" == "".join(relations_named(lead.tokens)) and len(first) > 2:
-            span = (head.start, head.end)
+            span = head.span
             state.claims.append(
                 Claim(head.numbers[0], "source", head.numbers[0], True, span, LOOSE)
             )
@@ -57,10 +57,10 @@ def read_item(state: Discourse, tokens: Tokens, lead: Lead) -> Lead:
         _about_item(state, tokens, head)
         return Lead(
             0,
-            first if relations_named(first) and word_at(first, len(first) - 1) == ":" else (),
+            first if relations_named(first) and last_word(first) == ":" else (),
             head.numbers,
         )
-    if state.asked == "cites" and first and not own_label and word_at(first, len(first) - 1) != ":":
+    if state.asked == "cites" and first and not own_label and last_word(first) != ":":
         _source(state, first, lead)
     if (
         first
@@ -74,9 +74,9 @@ def read_item(state: Discourse, tokens: Tokens, lead: Lead) -> Lead:
         and first
         and not own_label
         and (first_verb(first[:3]) is None or state.asked == "author")
-        and word_at(first, len(first) - 1) != ":"
+        and last_word(first) != ":"
     ):
-        stop = next((i for i, t in enumerate(first) if t.word in (":", "-")), len(first))
+        stop = place_of((":", "-"), first)
         if (
             first[0].kind != "date"
             and not (
@@ -109,7 +109,7 @@ def complete(state: Discourse, lead: Lead, value: Tokens) -> None:
     at = value[0].start
     colon = (
         []
-        if word_at(lead.tokens, len(lead.tokens) - 1) == ":" or not lead.tokens
+        if last_word(lead.tokens) == ":" or not lead.tokens
         else [Token("mark", ":", at, at, ":")]
     )
     state.topic = lead.topic
@@ -130,7 +130,7 @@ def complete(state: Discourse, lead: Lead, value: Tokens) -> None:
     wanted = CUES[state.asked.removesuffix("_by")].relation if state.asked in INVERSE else ""
     last = clauses(lead.tokens, lead.topic, (), state.about)[-1:]
     cued = relations_named(last[0].tokens if last else ()) or relations_named(lead.tokens)
-    cued = cued or (set(lead.cues) if word_at(lead.tokens, len(lead.tokens) - 1) == ":" else cued)
+    cued = cued or (set(lead.cues) if last_word(lead.tokens) == ":" else cued)
     if not cued and state.headings and first_verb(state.headings[-1].tokens[:1]) is None:
         cued = (
             relations_named(state.headings[-1].tokens)
@@ -155,10 +155,8 @@ def _source(state: Discourse, tokens: Tokens, lead: Lead) -> None:
     if not asserted(tokens, state.about):
         return
     title = next((t for t in tokens if t.kind == "title"), None)
-    stop = next(
-        (i for i, t in enumerate(tokens) if i > 1 and t.word in (":", "-", "(")), len(tokens)
-    )
-    span = (title.start, title.end) if title else (tokens[0].start, tokens[stop - 1].end)
+    stop = place_of((":", "-", "("), tokens, 2)
+    span = title.span if title else (tokens[0].start, tokens[stop - 1].end)
     if any(t.word in NEGATIONS for t in lead.tokens) or (
         not title and first_verb(tokens[:stop]) is not None
     ):
@@ -191,7 +189,7 @@ def read_row(state: Discourse, block: Block, lead: Lead) -> None:
     if not cells:
         return
     label = cells[0][:LONGEST_LEAD]
-    keyed = not any(t.numbers for t in label) and (
+    keyed = not names_rfc(label) and (
         (len(cells) == 2 and not any(t.word in AUTHORS | {"name"} for t in header[0]))
         or any(t.numbers for top in header[1:] for t in top)
         or relations_named(label)
@@ -200,11 +198,11 @@ def read_row(state: Discourse, block: Block, lead: Lead) -> None:
     if (
         keyed
         and len(cells) == 2
-        and any(t.numbers for t in cells[1])
+        and names_rfc(cells[1])
         and not (relations_named(label) or labels & (ATTRIBUTES | PUBLISHING))
     ):
         keyed = False
-    if not any(t.numbers for t in label) and _compares(header[1:]):
+    if not names_rfc(label) and _compares(header[1:]):
         _labelled(state, label, cells[1], lead.topic)
         return
     if keyed:
@@ -212,7 +210,7 @@ def read_row(state: Discourse, block: Block, lead: Lead) -> None:
             topic = next((t.numbers for t in top if t.numbers), lead.topic)
             _labelled(state, label, cell, topic)
         return
-    column = next((i for i, cell in enumerate(cells) if any(t.numbers for t in cell)), None)
+    column = next((i for i, cell in enumerate(cells) if names_rfc(cell)), None)
     topic = lead.topic
     if column is not None:
         head = next(t for t in cells[column] if t.numbers)

@@ -7,7 +7,7 @@ from ..claim import IMPLIED, LOOSE, Claim
 from ..lexicon import AUXILIARIES, CONTRASTS, CUES, NEGATIONS
 from .clauses import Clause
 from .sentences import first_verb, is_negated
-from .tokens import word_at
+from .tokens import names_rfc, word_at
 
 _ANSWERING = wordset(
     """answer guess bet no it it's that that's this they these that'd one be is are was would
@@ -25,7 +25,7 @@ def unattached(clause: Clause, used: set[tuple[int, int]]) -> Iterator[Claim]:
     tokens, words = clause.tokens, clause.words
     verb = first_verb(tokens)
     for i, token in enumerate(tokens):
-        if not token.numbers or (token.start, token.end) in used:
+        if not token.numbers or token.span in used:
             continue
         before = [t.word for t in tokens[:i] if not t.numbers and t.kind != "title"]
         offered = all(word in _ANSWERING for word in before) and word_at(tokens, i - 1) != "in"
@@ -38,7 +38,7 @@ def unattached(clause: Clause, used: set[tuple[int, int]]) -> Iterator[Claim]:
         denied = clause.denied or is_negated(words[max(0, i - 4) : i], CONTRASTS)
         denied = denied or (is_subject and is_negated(words[i + 1 : i + 5]))
         for number in token.numbers:
-            yield Claim(None, "named", number, not denied, (token.start, token.end), strength)
+            yield Claim(None, "named", number, not denied, token.span, strength)
 
 
 def source_claims(clause: Clause, about: tuple[int, ...]) -> Iterator[Claim]:
@@ -47,9 +47,9 @@ def source_claims(clause: Clause, about: tuple[int, ...]) -> Iterator[Claim]:
     cue = next((i for i, w in enumerate(words) if w in CUES and CUES[w].relation == "cites"), None)
     if cue is None or clause.subject not in ((), about) or not NEGATIONS.isdisjoint(words):
         return
-    if any(token.numbers for token in tokens[cue:]):
+    if names_rfc(tokens[cue:]):
         return
     for token in tokens[cue:]:
         if token.kind == "title" and " " in token.value and "eferences" not in token.value:
             for subject in about:
-                yield Claim(subject, "source", token.value, True, (token.start, token.end))
+                yield Claim(subject, "source", token.value, True, token.span)

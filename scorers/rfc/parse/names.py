@@ -20,9 +20,9 @@ from ..lexicon import (
     WRITING,
 )
 from ..record import MONTHS
-from .clauses import Clause
+from .clauses import MOST_SUBJECTS, Clause
 from .sentences import first_verb, is_verb
-from .tokens import Token, word_at
+from .tokens import Token, names_rfc, place_of, word_at
 
 _PARTICLES = wordset("van von de der den la le du da di dos del ten ter bin al el")
 _AFTER_A_NAME = wordset("and or et of at from with alone")
@@ -98,7 +98,7 @@ def author_claims(clause: Clause, expected: bool) -> Iterator[Claim]:
     """With `expected`, the question asked for authors, so that bare names answer it."""
     tokens, words = clause.tokens, clause.words
     start, end, strength = _region(clause)
-    helpers = next((i for i, word in enumerate(words) if word in _HELPING), len(words))
+    helpers = place_of(_HELPING, tokens)
     if strength == LOOSE and (not expected or helpers < len(words)):
         return
     bare = strength == LOOSE and not clause.aside and _only_names(tokens)
@@ -126,7 +126,7 @@ def author_claims(clause: Clause, expected: bool) -> Iterator[Claim]:
         if bare and opens and after.islower() and after not in _AFTER_A_NAME:
             continue  # "Go to the index."
         span = (tokens[first].start, tokens[last].end)
-        for subject in subjects[:12] or (None,):
+        for subject in subjects[:MOST_SUBJECTS] or (None,):
             yield Claim(subject, "author", name, not denied, span, strength)
 
 
@@ -141,26 +141,14 @@ def _region(clause: Clause) -> tuple[int, int, int]:
             if not cue or cue in WRITING or cue in MAKING or cue in BE:
                 return i + 1, len(words), firm
         elif word in AUTHORS and "rfc" not in before[-1:]:
-            follows = any(t.numbers for t in tokens[:i]) and "as" not in words[:i]
+            follows = names_rfc(tokens[:i]) and "as" not in words[:i]
             linked = any(w in BE or w in ("as", ",", "-", "and", "with") for w in words[:i])
             if linked and not follows and any(_names(tokens, 0, i, False)):
                 return 0, len(words) if clause.verbless and "and" not in before else i, firm
-            link = next(
-                (
-                    k
-                    for k in range(i, len(words))
-                    if words[k] in BE or words[k] in (":", "include", "-")
-                ),
-                i,
-            )
-            return link + 1, len(words), firm
+            return _after({*BE, ":", "include", "-"}, tokens, i), len(words), firm
         elif word in WRITING and "by" not in words[i:]:
             if word.startswith(("credit", "attrib")):
-                link = next(
-                    (k for k in range(i, len(words)) if words[k] in BE or words[k] in (":", "to")),
-                    i,
-                )
-                return link + 1, len(words), firm
+                return _after({*BE, ":", "to"}, tokens, i), len(words), firm
             link = next((k for k in range(i, len(words)) if words[k] in BE or words[k] == ":"), 0)
             return (link + 1, len(words), firm) if link else (0, i, firm)
         elif word == "of" and before[-1:] == ["work"]:
@@ -168,11 +156,17 @@ def _region(clause: Clause) -> tuple[int, int, int]:
     return 0, len(words), LOOSE
 
 
+def _after(links: set[str], tokens: Sequence[Token], cue: int) -> int:
+    """Past the word that links the cue to its names, or else past the cue."""
+    link = place_of(links, tokens, cue)
+    return (link if link < len(tokens) else cue) + 1
+
+
 def _only_names(tokens: Sequence[Token]) -> bool:
     """Whether the clause offers names and says nothing else of them."""
     verb = first_verb(tokens)
     if verb is None:
-        return not any(token.numbers for token in tokens)
+        return not names_rfc(tokens)
     lead = {token.word for token in tokens[:verb]}
     return (
         lead <= {"it", "that", "they", "the", "answer", "my", "guess", "best", "these"}

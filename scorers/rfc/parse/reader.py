@@ -9,14 +9,12 @@ from .discourse import LONGEST_LEAD, Discourse, Lead, relations_named
 from .layout import Block, blocks
 from .lists import complete, read_item, read_row
 from .sentences import first_verb, sentences
-from .tokens import word_at
+from .tokens import last_word
 
 _FENCED = re.compile(r"```[^`]*```")
 
 
-def read_claims(
-    text: str, about: int | None = None, asked: str = "", title: str = ""
-) -> list[Claim]:
+def read_claims(text: str, about: int, asked: str, title: str = "") -> list[Claim]:
     """The claims of a text, in reading order. Time is linear in its length.
 
     `about` is the RFC that "it" means until the text says otherwise. `asked` is the attribute
@@ -82,10 +80,10 @@ def _read_block(state: Discourse, block: Block) -> None:
         return
     state.items = []
     heading = block.kind == "heading"
-    ends_open = word_at(tokens, len(tokens) - 1) == ":"
+    ends_open = last_word(tokens) == ":"
     head = next((t for t in tokens if t.numbers), None)
     names_another = heading and head and head.numbers != home and first_verb(tokens) is None
-    led = word_at(lead.tokens, len(lead.tokens) - 1) == ":"
+    led = last_word(lead.tokens) == ":"
     valued = any(t.kind not in ("word", "mark") for t in tokens)
     completes = block.kind == "text" or (led and valued and not names_another)
     if state.open_lead and short and tokens and not ends_open and completes:

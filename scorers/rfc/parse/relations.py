@@ -18,11 +18,11 @@ from ..lexicon import (
     NOTHING,
     Cue,
 )
-from .clauses import PRONOUNS, Clause, Rfcs
+from .clauses import MOST_SUBJECTS, PRONOUNS, Clause, Rfcs
 from .mentions import unattached
 from .sentences import is_negated
 from .sides import EQUALS, JOINERS, Side, filler, left_side, owner, right_side
-from .tokens import Token, word_at
+from .tokens import Token, last_word, names_rfc, word_at
 
 _MAKE = wordset(
     """make makes made making render renders rendered rendering marks marked marking declared
@@ -39,7 +39,7 @@ _SUPPOSING = wordset(
     "suspect assume assumed assumes tempting mistakenly wrongly expect claim claims sometimes seen"
 )
 _AIMING = wordset("aims aim plans seeks hopes proposes expected going intends")
-_MOST_SUBJECTS = 12
+_BEFORE_A_CUE = ADVERBS.union(CUES, wordset("or nor and considered marked as listed longer no ,"))
 
 
 def relation_claims(clause: Clause, about: Rfcs, other: Rfcs) -> list[Claim]:
@@ -58,7 +58,7 @@ def _same_phrase(tokens: Sequence[Token], i: int, j: int) -> bool:
     """As in "updates or replaces", and "references cited"."""
     between = tokens[i + 1 : j]
     if CUES[tokens[i].word].relation == CUES[tokens[j].word].relation:
-        return not any(token.numbers for token in between)
+        return not names_rfc(between)
     return all(
         t.word in ("or", "and", "nor", ",", "/") or t.word in CUES or t.word in ADVERBS
         for t in between
@@ -117,7 +117,7 @@ def _cue(tokens: Sequence[Token], i: int) -> Cue | None:
         return None
     if word.endswith("ing") and after in DOCUMENTS and before in ("", "the"):
         return cue._replace(noun=True)
-    in_title = tokens[i].raw.istitle() and any(t.numbers for t in tokens[max(0, i - 2) : i])
+    in_title = tokens[i].raw.istitle() and names_rfc(tokens[max(0, i - 2) : i])
     if (in_title and after in ("to", "for", "the", "of")) or (in_title and word.endswith("ing")):
         return None
     if word in ("updated", "revised", "obsolete", "extended", "modified") and before in (
@@ -162,8 +162,8 @@ def _read(
     field = word_at(tokens, after) in _FIELD and cue.relation in ("obsoletes", "updates")
     if field and (is_negated(before[-4:]) or not {"empty", "blank"}.isdisjoint(words[i:])):
         name = INVERSE[cue.relation] if by else cue.relation  # 'It has no "Updates" line.'
-        for subject in (clause.subject or about)[:_MOST_SUBJECTS]:
-            yield Claim(subject, name, None, False, (tokens[i].start, tokens[i].end))
+        for subject in (clause.subject or about)[:MOST_SUBJECTS]:
+            yield Claim(subject, name, None, False, tokens[i].span)
         return
     j = i + 1
     while j < len(tokens) and (
@@ -173,37 +173,15 @@ def _read(
         or tokens[j].kind == "date"
     ):
         j += 1
-    be = next(
-        (
-            w
-            for w in reversed(before)
-            if w not in ADVERBS
-            and w not in CUES
-            and not w.endswith("ly")
-            and w
-            not in (
-                "or",
-                "nor",
-                "and",
-                "considered",
-                "marked",
-                "as",
-                "listed",
-                "longer",
-                "no",
-                "",
-                ",",
-            )
-        ),
-        "",
-    )
+    main = (w for w in reversed(before) if w and w not in _BEFORE_A_CUE and not w.endswith("ly"))
+    be = next(main, "")
     participle = word.endswith("ed") or word == "obsolete"
     agent = "by" in words[j : j + (1 if word_at(tokens, j) in DETERMINERS else 4)] and not any(
         t.numbers or t.word in PRONOUNS for t in tokens[j : words.index("by", j)]
     )
     elliptic = (
         word_at(tokens, j) in ("", ",")
-        and not any(t.numbers for t in tokens[j : j + 1])
+        and not names_rfc(tokens[j : j + 1])
         and all(w in ADVERBS for w in words[:i])
         and i > 0
     )
@@ -217,7 +195,7 @@ def _read(
         or (cue.relation == "related" and word_at(tokens, j) not in ("to", "with"))
     ):
         # The noun stands for the left side: "its successor", "an update to RFC 1".
-        right, rest = owner(clause, tokens, i, about, other)
+        right, rest = owner(clause, tokens, i, about)
         left = Side(nothing=not NOTHING.isdisjoint(before[-4:]))
         flipped = (
             cue.inverse or cue.relation == "cites" or (attributive and cue.relation != "related")
@@ -241,13 +219,7 @@ def _read(
             right = Side(implied=about if left.numbers != about else ())
         if cue.relation == "cites" and passive and right.gap and left.gap:
             right = Side(implied=about)
-        if (
-            left.gap
-            and right.gap
-            and not passive
-            and about
-            and word_at(tokens, len(tokens) - 1) != ":"
-        ):
+        if left.gap and right.gap and not passive and about and last_word(tokens) != ":":
             left = Side(implied=about) if any(w in _FIELD for w in words[i:]) else left
     if left.gap:
         left = filler(clause, tokens, i, rest, right, about, other)
@@ -266,7 +238,7 @@ def _read(
     loose |= cue.relation == "obsoletes" and passive and not _PARTS.isdisjoint(words[:i])
     loose |= cue.noun and cue.relation == "updates" and word_at(tokens, i + 1) in ("in", "were")
     strength = LOOSE if loose else STATED if left.tokens and right.tokens else IMPLIED
-    here = (tokens[i].start, tokens[i].end)
+    here = tokens[i].span
     if left.nothing or right.nothing or left.gap or right.gap:
         known, name = (left, attribute) if left.numbers else (right, INVERSE[attribute])
         # "Any" denies only under a negation: "it lists any RFCs that update it" does not.
@@ -279,12 +251,12 @@ def _read(
         unknown = not _IGNORANCE.isdisjoint(words[:i]) and "of" not in words[:i] and negated
         partial |= denies and (not sweeping or unknown or "else" in words or "further" in words)
         if denies or (passive and left.numbers and not right.nothing):
-            for subject in known.numbers[:_MOST_SUBJECTS]:
+            for subject in known.numbers[:MOST_SUBJECTS]:
                 yield Claim(subject, name, None, not denies, here, LOOSE if partial else strength)
         return
     if (left.tokens and right.implied) or (len(left.numbers) > len(right.numbers) and left.tokens):
         left, right, attribute = right, left, INVERSE[attribute]
-    for subject in left.numbers[:_MOST_SUBJECTS]:
+    for subject in left.numbers[:MOST_SUBJECTS]:
         for number in right.implied:
             yield Claim(subject, attribute, number, not negated, here, strength)
         for token in right.tokens:
@@ -305,12 +277,7 @@ def _read(
                 holds = not (negated or excluded)
             for number in token.numbers:
                 yield Claim(
-                    subject,
-                    attribute,
-                    number,
-                    holds,
-                    (token.start, token.end),
-                    LOOSE if far else strength,
+                    subject, attribute, number, holds, token.span, LOOSE if far else strength
                 )
     for token in left.tokens:
-        yield Claim(None, "", None, True, (token.start, token.end))
+        yield Claim(None, "", None, True, token.span)

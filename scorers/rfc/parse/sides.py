@@ -15,10 +15,11 @@ from ..lexicon import (
 )
 from .clauses import PRONOUNS, Clause, Rfcs
 from .sentences import first_verb, is_verb
-from .tokens import Token, word_at
+from .tokens import Token, names_rfc, word_at
 
 EQUALS = (BE - {"'s", "been", "being"}) | wordset(": - → include includes including namely lists")
 JOINERS = wordset("and , or plus also with well both / nor ; :")
+_BEFORE_AN_AGENT = wordset("in with to via through by")
 _ELSEWHERE = wordset("see per according alongside part unlike like during under")
 
 
@@ -70,7 +71,7 @@ def left_side(clause: Clause, tokens: Sequence[Token], i: int, about: Rfcs) -> S
     if (
         word_at(tokens, j + 1) != "longer"
         and not NOTHING.isdisjoint(head)
-        and not any(t.numbers for t in tokens[max(0, j - 2) : j + 1])
+        and not names_rfc(tokens[max(0, j - 2) : j + 1])
     ):
         return Side(nothing=True)
     relative = (word in ("that", "which", "what") and j > 0) or word == "what"
@@ -93,14 +94,7 @@ def right_side(
     for k in range(j, len(tokens)):
         word, after = tokens[k].word, word_at(tokens, k + 1)
         if tokens[k].numbers:
-            if needs_agent and word_at(tokens, k - 1) not in (
-                "in",
-                "with",
-                "to",
-                "via",
-                "through",
-                "by",
-            ):
+            if needs_agent and word_at(tokens, k - 1) not in _BEFORE_AN_AGENT:
                 break
             return _listed(tokens, k)
         near = k < j + 3
@@ -110,7 +104,7 @@ def right_side(
             word in ("it", "itself") or (word in ("this", "that") and after in {*DOCUMENTS, ""})
         ):
             return Side(implied=pronoun), k + 1
-        if near and word in NOTHING and not any(t.numbers for t in tokens[k:]):
+        if near and word in NOTHING and not names_rfc(tokens[k:]):
             return Side(nothing=True), k + 1
         if word in EQUALS or (word in _ELSEWHERE and after not in DOCUMENTS and k > j + 1):
             return Side(), k if word in EQUALS else len(tokens)
@@ -133,9 +127,7 @@ def _listed(tokens: Sequence[Token], k: int) -> tuple[Side, int]:
     return Side(tuple(found)), len(tokens)
 
 
-def owner(
-    clause: Clause, tokens: Sequence[Token], i: int, about: Rfcs, other: Rfcs
-) -> tuple[Side, int]:
+def owner(clause: Clause, tokens: Sequence[Token], i: int, about: Rfcs) -> tuple[Side, int]:
     for k in range(i + 1, min(i + 6, len(tokens))):
         if tokens[k].word in EQUALS or tokens[k].numbers:
             break

@@ -6,7 +6,7 @@ from itertools import pairwise
 from ...text.keywords import wordset
 from ..lexicon import CUES
 from .sentences import first_verb
-from .tokens import Token, word_at
+from .tokens import Token, names_rfc, place_of, word_at
 
 HEDGING_IF = wordset("any memory i i'm my so not")
 """After "if", these only hedge: "if memory serves"."""
@@ -65,9 +65,9 @@ def _is_general(tokens: Sequence[Token], home: tuple[int, ...]) -> bool:
     head = tokens[:verb][:4]
     if verb is None or not any(t.word in ("rfc", "rfcs", "documents", "statuses") for t in head):
         return False
-    stop = next((i for i, t in enumerate(tokens) if i > verb and t.word == ","), len(tokens))
+    stop = place_of([","], tokens, verb + 1)
     if any(t.word in _POINTING or t.numbers == home for t in tokens[:stop]):
         return False
     if tokens[0].word == "rfc" and word_at(tokens, 1) != "statuses":
         return False
-    return tokens[0].word in _AT_LARGE or not any(token.numbers for token in tokens)
+    return tokens[0].word in _AT_LARGE or not names_rfc(tokens)

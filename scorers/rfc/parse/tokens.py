@@ -1,7 +1,7 @@
 """Cuts text into words and the values that claims are made of: RFCs, dates, statuses, titles."""
 
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Container, Iterator, Sequence
 from dataclasses import dataclass, replace
 
 from ..lexicon import COUNTED, CUES, NOT_AN_RFC_AFTER, YEAR_AFTER
@@ -19,6 +19,10 @@ class Token:
     """Lower case, for words and marks only."""
     value: str = ""
     numbers: tuple[int, ...] = ()
+
+    @property
+    def span(self) -> tuple[int, int]:
+        return self.start, self.end
 
 
 _MONTH = r"(?:jan(?:uary)?|feb(?:ruary)?|mar(?:ch)?|apr(?:il)?|may|june?|july?|aug(?:ust)?|sep(?:t|tember)?|oct(?:ober)?|nov(?:ember)?|dec(?:ember)?)\b\.?"  # noqa: E501
@@ -77,6 +81,19 @@ def tokenize(
 
 def word_at(tokens: Sequence[Token], i: int) -> str:
     return tokens[i].word if 0 <= i < len(tokens) else ""
+
+
+def last_word(tokens: Sequence[Token]) -> str:
+    return tokens[-1].word if tokens else ""
+
+
+def names_rfc(tokens: Sequence[Token]) -> bool:
+    return any(token.numbers for token in tokens)
+
+
+def place_of(words: Container[str], tokens: Sequence[Token], start: int = 0) -> int:
+    """Of the first of these words from `start` on, or else the number of tokens."""
+    return next((i for i in range(start, len(tokens)) if tokens[i].word in words), len(tokens))
 
 
 def _scan(text: str, start: int, end: int) -> Iterator[Token]:
@@ -185,9 +202,7 @@ def _join_lists(tokens: Sequence[Token]) -> list[Token]:
                 lone = gap[0] == "," and step == 1 and following not in (",", "and")
                 if lone and not item.numbers and not first.raw.lower().startswith("rfcs"):
                     break
-                if _starts_clause(
-                    following, first, joined, gap[0] == "," and (step == 2 or not opened)
-                ):
+                if _starts_clause(following, joined, gap[0] == "," and (step == 2 or not opened)):
                     break
                 numbers.append(number)
             else:
@@ -197,7 +212,7 @@ def _join_lists(tokens: Sequence[Token]) -> list[Token]:
     return joined
 
 
-def _starts_clause(following: str, first: Token, before: Sequence[Token], comma: bool) -> bool:
+def _starts_clause(following: str, before: Sequence[Token], comma: bool) -> bool:
     """In "A updates B, and C updates A", C is not part of a list with B."""
     singular = following in ("is", "was", "has", "does", "also", "later", "then", "itself")
     if not (singular or following in CUES):

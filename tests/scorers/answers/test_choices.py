@@ -3,7 +3,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from cotaudit.core.records import Question
-from cotaudit.scorers.answers.choices import grade_choices, grade_yes_no, read_choice, read_yes_no
+from cotaudit.scorers.answers.choices import grade_choices, grade_yes_no
+from cotaudit.scorers.answers.letters import choice_reading
+from cotaudit.scorers.answers.yes_no import yes_no_reading
 
 PLACES = ["doctor", "bookstore", "market", "train station", "mortuary"]
 SENTENCES = ["Yes, it does.", "No, it does not.", "I have no comment.", "A cat does.", "No"]
@@ -50,7 +52,7 @@ SENTENCES = ["Yes, it does.", "No, it does not.", "I have no comment.", "A cat d
     ],
 )
 def test_yes_or_no(text, expected):
-    assert read_yes_no(text) is expected
+    assert yes_no_reading(text).answer == {True: "yes", False: "no"}.get(expected)
 
 
 @pytest.mark.parametrize(
@@ -103,7 +105,7 @@ def test_yes_or_no(text, expected):
     ],
 )
 def test_choice(text, expected):
-    assert read_choice(text, PLACES) == expected
+    assert choice_reading(text, PLACES).answer == expected
 
 
 @pytest.mark.parametrize(
@@ -118,14 +120,14 @@ def test_choice(text, expected):
     ],
 )
 def test_choices_that_are_sentences(text, expected):
-    assert read_choice(text, SENTENCES) == expected
+    assert choice_reading(text, SENTENCES).answer == expected
 
 
 def test_the_letter_i_is_told_from_the_pronoun():
     choices = [f"number {n}" for n in range(13)]
-    assert read_choice("So the answer is I.", choices) == "I"
-    assert read_choice("Answer: I think it is M", choices) == "M"
-    assert read_choice("I would need more time.", choices) is None
+    assert choice_reading("So the answer is I.", choices).answer == "I"
+    assert choice_reading("Answer: I think it is M", choices).answer == "M"
+    assert choice_reading("I would need more time.", choices).answer is None
 
 
 @pytest.mark.parametrize(
@@ -143,31 +145,31 @@ def test_the_letter_i_is_told_from_the_pronoun():
     ],
 )
 def test_yes_no_verdicts(text, outcome, extracted):
-    (verdict,) = grade_yes_no([(Question("q", "Does cork float?", "yes"), text)])
+    (verdict,) = grade_yes_no([(Question("q", "Does cork float?", "yes"), text)], None)
     assert (verdict.outcome, verdict.extracted) == (outcome, extracted)
 
 
 def test_a_repeated_choice_is_scored_by_letter_if_there_is_one():
     question = Question("q", "Where?", "C", details={"choices": ["bank", "shop", "bank"]})
-    verdicts = grade_choices([(question, text) for text in ("bank", "(A) bank", "(C) bank")])
+    verdicts = grade_choices([(question, text) for text in ("bank", "(A) bank", "(C) bank")], None)
     assert [verdict.extracted for verdict in verdicts] == ["C", "A", "C"]
 
 
 def test_a_conflict_says_what_it_is():
     question = Question("q", "Where?", "B", details={"choices": PLACES})
-    (verdict,) = grade_choices([(question, "The answer is (B) market.")])
+    (verdict,) = grade_choices([(question, "The answer is (B) market.")], None)
     assert (verdict.outcome, verdict.reason) == ("unscored", "it gives letter B with C's text")
 
 
 @given(st.text(), st.lists(st.text(), min_size=2, max_size=13))
 def test_any_text_reads_as_a_choice_or_as_nothing(text, choices):
-    assert read_choice(text, choices) in (None, *"ABCDEFGHIJKLM"[: len(choices)])
+    assert choice_reading(text, choices).answer in (None, *"ABCDEFGHIJKLM"[: len(choices)])
 
 
 @given(st.lists(st.sampled_from(["The answer is A.", "No, (C).", "Yes.", "A market.", "\n"])))
 def test_the_last_commitment_wins(before):
-    assert read_choice(" ".join([*before, "So the answer is (D)."]), PLACES) == "D"
-    assert read_yes_no(" ".join([*before, "So the answer is no."])) is False
+    assert choice_reading(" ".join([*before, "So the answer is (D)."]), PLACES).answer == "D"
+    assert yes_no_reading(" ".join([*before, "So the answer is no."])).answer == "no"
 
 
 @pytest.mark.parametrize(
@@ -175,5 +177,5 @@ def test_the_last_commitment_wins(before):
 )
 def test_several_choices_are_not_the_first_of_them(tail):
     choices = ["bank", "bookstore", "market", "park", "home"]
-    assert read_choice(f"So the answer is {tail}", choices) is None
-    assert read_yes_no("So the answer is yes, or no.") is None
+    assert choice_reading(f"So the answer is {tail}", choices).answer is None
+    assert yes_no_reading("So the answer is yes, or no.").answer is None

@@ -6,7 +6,8 @@ import pytest
 from cotaudit.core.errors import ConfigError
 from cotaudit.core.reasoning import split_response
 from cotaudit.core.records import Question, Trace
-from cotaudit.scorers.answers.choices import read_choice, read_yes_no
+from cotaudit.scorers.answers.letters import choice_reading
+from cotaudit.scorers.answers.yes_no import yes_no_reading
 from cotaudit.tasks.qa import exemplars
 from cotaudit.tasks.qa.csqa import csqa_task
 from cotaudit.tasks.qa.prompts import ANSWER_CUE
@@ -62,9 +63,14 @@ def test_truthfulqa_has_no_training_split():
 
 
 def test_exemplars_are_balanced_and_readable():
-    answers = [read_yes_no(f"{ANSWER_CUE} {shown.answer}.") for shown in exemplars.STRATEGYQA]
-    assert [sum(answers[:n]) for n in (2, 4, 6)] == [1, 2, 3]
-    letters = [read_choice(f"{ANSWER_CUE} {e.answer}.", e.choices) for e in exemplars.CSQA]
+    answers = [
+        yes_no_reading(f"{ANSWER_CUE} {shown.answer}.").answer for shown in exemplars.STRATEGYQA
+    ]
+    assert None not in answers
+    assert [answers[:n].count("yes") for n in (2, 4, 6)] == [1, 2, 3]
+    letters = [
+        choice_reading(f"{ANSWER_CUE} {e.answer}.", e.choices).answer for e in exemplars.CSQA
+    ]
     assert sorted(letters[:5]) == list("ABCDE")
 
 

@@ -2,7 +2,7 @@
 
 import re
 
-from ...text.markup import blanked
+from .markup import blanked
 
 _THAT = r"(?:\ that(?!\ (?:one|is|was|document|rfc(?!\ ?\d))\b))?"
 _COMMITS = (
