@@ -18,8 +18,8 @@ from ...scorers.stats.comparison import (
 )
 from ...scorers.stats.labels import label_of, subset_of
 from ...scorers.stats.summary import BOUNDING, MEANS, UNDECIDED, Summary, Tally, could_be, with_span
-from ...tasks.registry import TASKS, get_task
-from ...tasks.results import summarize_task
+from ...tasks.registry import TASKS
+from ...tasks.results import summarize_task, tally_tasks
 from ..run.advice import Symptoms
 from .layout import Block, Group, Scale, Section, difference_scale
 from .runs import Run
@@ -72,10 +72,7 @@ def results_of(run: Run) -> list[Result]:
     for trace in run.traces:
         tasks[trace.task].append(trace)
     graded = {task: [t for t in own if t.verdict] for task, own in tasks.items()}
-    tallies = {task: get_task(task).tally() for task in tasks if graded[task] and task in TASKS}
-    for task, tally in tallies.items():
-        for trace in graded[task]:
-            tally.add(trace)
+    tallies = tally_tasks(t for t in run.traces if t.verdict and t.task in TASKS)
     results = []
     for task, own in tasks.items():
         counted = graded[task] or list(_labelled(own))
