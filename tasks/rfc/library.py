@@ -1,5 +1,6 @@
 """The exact checker's library: the Type I facts, and any full index beside them."""
 
+import json
 import re
 from collections.abc import Iterator, Mapping
 from dataclasses import replace
@@ -7,7 +8,6 @@ from pathlib import Path
 from typing import Any
 
 from ...core.errors import DataError
-from ...core.storage.rows import read_rows
 from ...scorers.audit.truth.library import Library
 from ...scorers.rfc.record import MONTHS, RELATIONS, Rfc
 from .facts import read_facts
@@ -41,20 +41,22 @@ def _index_files(index: Path) -> list[Path]:
 
 def _records(path: Path) -> Iterator[tuple[Rfc, bool]]:
     """Each record, and whether its month can be trusted."""
-    if not read_text(path).lstrip().startswith("{"):
+    text = read_text(path)
+    if not text.lstrip().startswith("{"):
         for entry in read_index(path).entries.values():
             relations = {name: (numbers,) for name, numbers in entry.relations.items()}
             series = tuple(name for name in entry.also if not name.startswith("RFC"))
             fields = (entry.title, entry.authors, (entry.date,), (entry.status,), relations)
             yield Rfc(entry.number, *fields, series=series), True
         return
-    for row in read_rows(path, ()):
+    for place, line in enumerate(text.split("\n"), 1):
         try:
-            if row.fields["status"].strip().title() != "Not Issued":
-                yield _from_row(row.fields), "doc_id" not in row.fields
+            row = json.loads(line) if line.strip() else None
+            if row is not None and row["status"].strip().title() != "Not Issued":
+                yield _from_row(row), "doc_id" not in row
         except (ValueError, KeyError, TypeError, AttributeError, IndexError) as error:
             raise DataError(
-                f"{row.place}: not a record of an RFC index ({error!r}). "
+                f"{path}, line {place}: not a record of an RFC index ({error!r}). "
                 "Give the RFC Editor's rfc-index.txt, or its JSON records, one a line."
             ) from None
 
