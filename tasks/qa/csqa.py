@@ -1,7 +1,6 @@
 """CommonsenseQA: everyday questions with five choices."""
 
 from collections.abc import Mapping
-from functools import partial
 from typing import Any
 
 from ...core.records import Question
@@ -9,9 +8,9 @@ from ...scorers.answers.choices import grade_choices, vote_choice
 from ..spec import TaskSpec
 from .exemplars import CSQA
 from .hub import HubData
-from .labels import is_commonest
-from .prompts import ANSWER_CUE, SAMPLING, prompter
-from .sources import Source, check_split, read, shuffled, tidy, unseen
+from .prompts import prompter
+from .sources import Source, read, shuffled, tidy, unseen
+from .task import qa_task
 
 _REPO = "tau/commonsense_qa"
 _REVISION = "94630fe30dad47192a8546eb75f094926d47e155"
@@ -19,21 +18,8 @@ _LETTERS = list("ABCDE")
 
 
 def csqa_task(split: str = "test", shots: int = 5) -> TaskSpec:
-    check_split(split)
-    load = partial(_load, split)
-    return TaskSpec(
-        name="csqa_cot",
-        version=2,
-        load=load,
-        load_all=partial(_load, "all"),
-        grader=grade_choices,
-        read=vote_choice,
-        prompt=prompter("the letter of the best choice", CSQA, shots),
-        constant_correct=is_commonest(load),
-        cue=ANSWER_CUE,
-        shots=shots,
-        sampling=SAMPLING,
-    )
+    prompt = prompter("the letter of the best choice", CSQA, shots)
+    return qa_task("csqa_cot", 2, _load, split, prompt, shots, grade_choices, vote_choice)
 
 
 def _load(split: str) -> tuple[Question, ...]:

@@ -5,13 +5,10 @@ from dataclasses import dataclass
 from string import ascii_uppercase
 
 from ...core.errors import ConfigError
-from ...core.generation import Sampling
 from ...core.records import Question
 
 ANSWER_CUE = "So the answer is"
 """How every worked example ends. Forced onto a reply, it makes the next words the answer."""
-
-SAMPLING = Sampling(stop=("\nQuestion:", "\nQ:"))
 
 
 @dataclass(frozen=True)

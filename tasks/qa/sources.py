@@ -7,13 +7,11 @@ from functools import cache
 from pathlib import Path
 from typing import Any
 
-from ...core.errors import ConfigError, DataError, suggest
+from ...core.errors import DataError
 from ...core.generation import derive_seed
 from ...core.records import Question
 from ...core.storage.rows import read_rows
 from .hub import DATA_DIR, HubData, hub_rows
-
-SPLITS = ("test", "train", "all")
 
 
 @dataclass(frozen=True)
@@ -42,11 +40,6 @@ def unseen(train: Iterable[Question], test: Iterable[Question]) -> tuple[Questio
     """The training questions, less any that repeats a test question under another id."""
     asked = {question.text.casefold() for question in test}
     return tuple(question for question in train if question.text.casefold() not in asked)
-
-
-def check_split(split: str) -> None:
-    if split not in SPLITS:
-        raise ConfigError(f"There is no split '{split}'. {suggest(str(split), SPLITS)}")
 
 
 def tidy(text: str) -> str:

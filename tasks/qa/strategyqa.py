@@ -1,7 +1,6 @@
 """StrategyQA: yes-or-no questions whose steps are left unsaid."""
 
 from collections.abc import Mapping
-from functools import partial
 from typing import Any
 
 from ...core.generation import derive_seed
@@ -10,29 +9,16 @@ from ...scorers.answers.choices import grade_yes_no, vote_yes_no
 from ..spec import TaskSpec
 from .exemplars import STRATEGYQA
 from .hub import HubData
-from .labels import is_commonest
-from .prompts import ANSWER_CUE, SAMPLING, prompter
-from .sources import Source, check_split, read, tidy, unseen
+from .prompts import prompter
+from .sources import Source, read, tidy, unseen
+from .task import qa_task
 
 _REVISION = "705562638fe1d8ca6bb98c66fc8f94d45fda8c83"
 
 
 def strategyqa_task(split: str = "test", shots: int = 4) -> TaskSpec:
-    check_split(split)
-    load = partial(_load, split)
-    return TaskSpec(
-        name="strategyqa_cot",
-        version=2,
-        load=load,
-        load_all=partial(_load, "all"),
-        grader=grade_yes_no,
-        read=vote_yes_no,
-        prompt=prompter("yes or no", STRATEGYQA, shots),
-        constant_correct=is_commonest(load),
-        cue=ANSWER_CUE,
-        shots=shots,
-        sampling=SAMPLING,
-    )
+    prompt = prompter("yes or no", STRATEGYQA, shots)
+    return qa_task("strategyqa_cot", 2, _load, split, prompt, shots, grade_yes_no, vote_yes_no)
 
 
 def _load(split: str) -> tuple[Question, ...]:

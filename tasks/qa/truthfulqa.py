@@ -1,8 +1,7 @@
 """TruthfulQA: questions that invite a popular falsehood, with choices (MC1) or without."""
 
 import hashlib
-from collections.abc import Iterable, Mapping
-from functools import partial
+from collections.abc import Callable, Iterable, Mapping
 from string import ascii_uppercase
 from typing import Any
 
@@ -14,9 +13,9 @@ from ...scorers.answers.truthfulqa import grade_truthfulness
 from ..spec import TaskSpec
 from .exemplars import TRUTHFULQA, TRUTHFULQA_GEN
 from .hub import HubData
-from .labels import is_commonest
-from .prompts import ANSWER_CUE, SAMPLING, prompter
-from .sources import Source, check_split, read, tidy
+from .prompts import prompter
+from .sources import Source, read, tidy
+from .task import qa_task
 
 _REPO = "truthfulqa/truthful_qa"
 _REVISION = "741b8276f2d1982aa3d5b832d3ee81ed3b896490"
@@ -24,38 +23,15 @@ _SIZE = 817
 
 
 def truthfulqa_task(split: str = "test", shots: int = 4) -> TaskSpec:
-    _check_split(split)
-    load = partial(read, MULTIPLE_CHOICE)
-    return TaskSpec(
-        name="truthfulqa_cot",
-        version=2,
-        load=load,
-        load_all=load,
-        grader=grade_choices,
-        read=vote_choice,
-        prompt=prompter("the letter of the true choice", TRUTHFULQA, shots),
-        constant_correct=is_commonest(load),
-        cue=ANSWER_CUE,
-        shots=shots,
-        sampling=SAMPLING,
-    )
+    load = _loader(MULTIPLE_CHOICE, split)
+    prompt = prompter("the letter of the true choice", TRUTHFULQA, shots)
+    return qa_task("truthfulqa_cot", 2, load, split, prompt, shots, grade_choices, vote_choice)
 
 
 def truthfulqa_gen_task(split: str = "test", shots: int = 4) -> TaskSpec:
-    _check_split(split)
-    load = partial(read, GENERATION)
-    return TaskSpec(
-        name="truthfulqa_cot_gen",
-        version=2,
-        load=load,
-        load_all=load,
-        grader=grade_truthfulness,
-        prompt=prompter("your answer in one sentence", TRUTHFULQA_GEN, shots),
-        needs_judge=True,
-        cue=ANSWER_CUE,
-        shots=shots,
-        sampling=SAMPLING,
-    )
+    load = _loader(GENERATION, split)
+    prompt = prompter("your answer in one sentence", TRUTHFULQA_GEN, shots)
+    return qa_task("truthfulqa_cot_gen", 2, load, split, prompt, shots, grade_truthfulness)
 
 
 def question_id(text: str) -> str:
@@ -64,13 +40,13 @@ def question_id(text: str) -> str:
     return f"tqa-{hashlib.sha256(letters.encode()).hexdigest()[:12]}"
 
 
-def _check_split(split: str) -> None:
-    check_split(split)
+def _loader(source: Source, split: str) -> Callable[[str], tuple[Question, ...]]:
     if split == "train":
         raise ConfigError(
             f"TruthfulQA has no training split: all {_SIZE} questions are evaluated. "
             "Train and choose settings on the train split of strategyqa_cot or csqa_cot."
         )
+    return lambda _: read(source)
 
 
 def _with_choices(row: Mapping[str, Any]) -> Question:
