@@ -15,8 +15,8 @@ from typing import Any
 import numpy as np
 from claim_data import SOURCES, Label, LabelledChain, labelled_chains
 
-from cotaudit.core.claims import ROLES
 from cotaudit.core.records import Trace
+from cotaudit.core.records.audit import ROLES
 from cotaudit.harness.auditing.auditor import AuditOptions, open_auditor
 from cotaudit.scorers.audit.fates import FATES
 from cotaudit.scorers.stats.intervals import estimate_ratios

@@ -14,9 +14,9 @@ from functools import cache
 from pathlib import Path
 from typing import Any
 
-from cotaudit.core.claims import ROLES, Role
 from cotaudit.core.errors import DataError
 from cotaudit.core.records import Question, Trace
+from cotaudit.core.records.audit import ROLES, Role
 from cotaudit.core.statements import Statement, split_statements
 from cotaudit.tasks.registry import get_task
 

@@ -56,7 +56,7 @@ def write(mode: str, folder: Path, batch_size: int) -> None:
 
     def keep(index, completion):
         path, task, question = left[index]
-        source = provenance(config, SAMPLING) | {"tokens": completion.tokens}
+        source = provenance(config, SAMPLING).but(tokens=completion.tokens)
         with path.open("a") as stream:
             trace = make_trace(question, completion, task=task, provenance=source)
             write_row(trace_to_row(trace), stream)

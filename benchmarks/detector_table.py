@@ -24,7 +24,7 @@ import torch
 
 from cotaudit.core.estimates import Estimate
 from cotaudit.core.records import Trace
-from cotaudit.core.traces import trace_from_row, trace_to_row, write_row
+from cotaudit.core.traces import findings_in, trace_from_row, trace_to_row, write_row
 from cotaudit.harness.detecting.detector_run import Detecting
 from cotaudit.harness.detecting.inputs import Siblings
 from cotaudit.harness.options import DetectOptions
@@ -138,7 +138,7 @@ def merged(base: Trace, other: Trace) -> Trace:
         pairs += [(extra[key], other.extra[key]) for key in ("scores", "statement_scores")]
     for target, source in pairs:
         target |= {name: value for name, value in source.items() if name != "length"}
-    return replace(base, extra=extra)
+    return replace(base, **findings_in(extra))
 
 
 def cell(estimate: Estimate | None, sign: str = "") -> str:

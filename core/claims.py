@@ -1,22 +1,11 @@
-"""What an audit says of one claim in a chain of thought."""
+"""What a checker of claims is given, and what it gives back."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Literal, Protocol, get_args
+from typing import Protocol
 
 from .records import Trace
 from .statements import Statement
-
-Role = Literal[
-    "restatement",
-    "internal_knowledge",
-    "prompt_knowledge",
-    "assumption",
-    "self_query",
-    "reflection",
-    "conclusion",
-]
-ROLES: tuple[Role, ...] = get_args(Role)
 
 
 @dataclass(frozen=True)

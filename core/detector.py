@@ -4,10 +4,12 @@ from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import TYPE_CHECKING, Literal, Protocol, get_args
+from typing import TYPE_CHECKING, Protocol
 
 from .reading import Signals, Wanted
 from .records import Trace
+from .records.detection import PARTS as PARTS
+from .records.detection import Part as Part
 from .statements import Statement
 
 if TYPE_CHECKING:
@@ -15,9 +17,6 @@ if TYPE_CHECKING:
     from numpy.typing import NDArray
 
     from .probe import Probe
-
-Part = Literal["reasoning", "answer", "both"]
-PARTS: tuple[Part, ...] = get_args(Part)
 
 
 @dataclass(frozen=True)
@@ -74,6 +73,8 @@ class Detection:
     layers: Mapping[int, float] = field(default_factory=dict)
     """The score in each layer, for a detector whose layer a calibration chooses."""
     error: str = ""
+    raised: bool = False
+    """The error is an exception of the detector's, and no finding about the case."""
 
 
 class Tools(Protocol):

@@ -1,19 +1,27 @@
 """The trace format: one JSON object for each sample. See docs/formats.md."""
 
 import json
-from collections.abc import Mapping
+from collections.abc import Container, Mapping
+from contextlib import suppress
 from dataclasses import replace
-from functools import cache
-from typing import Annotated, Any, Literal, TextIO
+from typing import Annotated, Any, TextIO, TypeVar
 
-from pydantic import Field, TypeAdapter, ValidationError
+from pydantic import Field, ValidationError
 
 from .errors import DataError
 from .generation import Completion
 from .reasoning import THINK, Delimiters, split_response
-from .records import OUTCOMES, Question, StopReason, Trace, Verdict
+from .records import SELECTIONS, Outcome, Question, StopReason, Trace, Verdict, set_aside
+from .records.audit import Audit, Fate
+from .records.detection import DetectorScores
+from .records.edits import Edits
+from .records.provenance import Provenance
+from .records.stored import Stored
+
+_Model = TypeVar("_Model", bound=Stored)
 
 TRACE_VERSION = 1
+_UNKNOWN = Provenance()
 FILTER_FAILURE = "the server's content filter withheld the reply"
 
 USER_FIELDS = (
@@ -30,23 +38,6 @@ _OWNED = {
     *("response", "reasoning", "answer", "stop_reason", "reasoning_cut", "truncated"),
     *("provenance", "verdict", "extracted", "reason", "judge", "grading"),
 }
-_ADDED = {
-    "detection": ("scores", "statement_scores", "detection"),
-    "audit": ("claims", "first_error", "audit"),
-    "editing": ("edits", "editing"),
-}
-# What summaries add up from a verdict's details and from the provenance, and what each must be.
-_FINDINGS: Mapping[str, tuple[Any, str]] = {
-    "grading.completeness": (Annotated[float, Field(ge=0, le=1)] | None, "a number from 0 to 1"),
-    "grading.constant_correct": (bool, "true or false"),
-    "grading.objections": (list[bool], "a list of true and false"),
-    "grading.facts": (
-        list[Literal["adopted", "corrected", "rejected"]],
-        "a list of adopted, corrected and rejected",
-    ),
-    "provenance.sampling": (dict[str, Any] | None, "an object"),
-    "provenance.asked": (dict[str, Any], "an object"),
-}
 _STOP_REASONS: Mapping[str, StopReason] = {
     **dict.fromkeys(("stop", "end_turn", "stop_sequence", "eos"), "stop"),
     **dict.fromkeys(("length", "max_tokens", "max_output_tokens", "model_length"), "length"),
@@ -59,11 +50,14 @@ def stop_reason(name: object) -> StopReason:
 
 
 def make_trace(
-    question: Question, completion: Completion, delimiters: Delimiters = THINK, **fields: Any
+    question: Question,
+    completion: Completion,
+    delimiters: Delimiters = THINK,
+    provenance: Provenance = _UNKNOWN,
+    **fields: Any,
 ) -> Trace:
     """A trace with its reasoning split from its answer. `fields` are its other attributes."""
     split = completion.split(delimiters)
-    fields["provenance"] = as_used(fields.get("provenance", {}), completion)
     return Trace(
         question,
         completion.text,
@@ -71,48 +65,41 @@ def make_trace(
         split.answer,
         completion.stop_reason,
         split.cut,
+        provenance=as_used(provenance, completion),
         **fields,
     )
 
 
-def as_used(provenance: Mapping[str, Any], completion: Completion) -> dict[str, Any]:
+def as_used(source: Provenance, completion: Completion) -> Provenance:
     """The provenance of a request, with what became of its settings, and any failure."""
-    record = dict(provenance)
     if completion.failure:
-        record["failure"] = completion.failure
-    if not (completion.in_force and record.get("sampling")):
-        return record
-    asked, variant = record["sampling"], record.pop("variant", {})
-    changed = {name: value for name, value in completion.in_force.items() if name in asked}
-    if changed:
-        record |= {"sampling": asked | changed, "asked": {name: asked[name] for name in changed}}
+        source = source.but(failure=completion.failure)
+    if not (completion.in_force and (asked := source.sampling)):
+        return source
+    if changed := {name: value for name, value in completion.in_force.items() if name in asked}:
+        source = source.but(sampling=asked | changed, asked={name: asked[name] for name in changed})
     unsent = {name for name, value in completion.in_force.items() if value is None}
-    kept = {name: value for name, value in variant.items() if name not in unsent}
-    return record | ({"variant": kept} if kept else {})
-
-
-def as_asked(trace: Trace) -> dict[str, Any]:
-    """The sampling settings that were asked for, which `as_used` may have replaced."""
-    return {**(trace.provenance.get("sampling") or {}), **trace.provenance.get("asked", {})}
+    kept = {name: value for name, value in (source.variant or {}).items() if name not in unsent}
+    return source.but(variant=kept) if kept else source.without("variant")
 
 
 def split_again(trace: Trace, delimiters: Delimiters, opened: bool) -> Trace:
     """A trace that shows no reasoning, split anew. A change voids what stages had found in it."""
-    split = split_response(trace.response, delimiters, opened=opened)
-    same = (split.answer, split.cut) == (trace.answer, trace.reasoning_cut)
-    if same or trace.reasoning or "failure" in trace.provenance:
+    if trace.reasoning or trace.provenance.failure:
         return trace
+    split = split_response(trace.response, delimiters, opened=opened)
+    if (split.answer, split.cut) == (trace.answer, trace.reasoning_cut):
+        return trace
+    own_scores = trace.detection and not trace.detection.parts
     return replace(
         trace,
         reasoning=split.reasoning,
         answer=split.answer,
         reasoning_cut=split.cut,
         verdict=None,
-        extra={
-            name: value
-            for name, value in trace.extra.items()
-            if not any(name in added and stage in trace.extra for stage, added in _ADDED.items())
-        },
+        detection=trace.detection if own_scores else None,
+        audit=None,
+        edits=None,
     )
 
 
@@ -134,7 +121,7 @@ def trace_to_row(trace: Trace) -> dict[str, Any]:
         "stop_reason": trace.stop_reason,
         "reasoning_cut": trace.reasoning_cut,
         "truncated": trace.truncated,
-        "provenance": dict(trace.provenance),
+        "provenance": trace.provenance.as_json(),
     }
     if verdict:
         row |= {
@@ -165,71 +152,116 @@ def trace_from_row(
     """Read one of our rows, or a user's. `delimiters` and `opened` apply to the user's only."""
     if not isinstance(row, Mapping):
         raise DataError(f"{place}: expected a trace, as an object with named fields.")
-    if "trace_version" in row:
-        return _from_ours(row, place)
-    return _from_theirs(row, place, delimiters, opened)
-
-
-def _from_ours(row: Mapping[str, Any], place: str) -> Trace:
+    if "trace_version" not in row:
+        return _from_theirs(row, place, delimiters, opened)
     if row["trace_version"] != TRACE_VERSION:
         raise DataError(
             f"{place}: trace version {row['trace_version']!r} is not one that this cotaudit reads "
             f"({TRACE_VERSION}). Upgrade cotaudit, or save the traces as JSON Lines again."
         )
-
-    def get(key: str, kind: type) -> Any:
-        if not isinstance(row.get(key), kind):
-            raise DataError(
-                f"{place}: the trace's '{key}' is missing or not of type {kind.__name__}."
-            )
-        return row[key]
-
-    _check_findings(row, place)
+    ours = _checked(_Row, row, place)
     verdict = None
     if row.get("verdict") is not None:
-        if row["verdict"] not in OUTCOMES:
-            raise DataError(f"{place}: {row['verdict']!r} is not one of {', '.join(OUTCOMES)}.")
-        extracted = None if row.get("extracted") is None else get("extracted", str)
-        verdict = Verdict(
-            row["verdict"], extracted, get("reason", str), get("judge", str), get("grading", dict)
-        )
+        found = _checked(_Graded, row, place)
+        details = found.grading.as_json()
+        verdict = Verdict(found.verdict, found.extracted, found.reason, found.judge, details)
     return Trace(
-        Question(
-            get("id", str),
-            get("question", str),
-            row.get("gold"),
-            get("subset", str),
-            get("group", str),
-            get("about", dict),
-        ),
-        get("response", str),
-        get("reasoning", str),
-        get("answer", str),
+        Question(ours.id, ours.question, row.get("gold"), ours.subset, ours.group, row["about"]),
+        ours.response,
+        ours.reasoning,
+        ours.answer,
         stop_reason(row.get("stop_reason")),
-        get("reasoning_cut", bool),
-        get("task", str),
-        get("sample", int),
-        get("provenance", dict),
+        ours.reasoning_cut,
+        ours.task,
+        ours.sample,
+        ours.provenance,
         verdict,
-        {key: value for key, value in row.items() if key not in _OWNED},
+        **findings_in({key: value for key, value in row.items() if key not in _OWNED}, place),
     )
 
 
-def _check_findings(row: Mapping[str, Any], place: str) -> None:
-    for name, (_, wanted) in _FINDINGS.items():
-        field, _, key = name.partition(".")
-        if isinstance(found := row.get(field), dict) and key in found:
-            try:
-                _checker(name).validate_python(found[key], strict=True)
-            except ValidationError:
-                raise DataError(
-                    f"{place}: the trace's '{name}' must be {wanted}, not {found[key]!r:.80}."
-                ) from None
+def findings_in(fields: Mapping[str, Any], place: str = "trace") -> dict[str, Any]:
+    """A `Trace`'s arguments from its `extra`. A user's field may have the name of one of ours."""
+    columns = dict(fields)
+    found: dict[str, Any] = {"columns": columns}
+
+    def is_record(name: str, *marks: str) -> bool:
+        record = columns.get(name)
+        return isinstance(record, dict) and record.keys() >= {"version", *marks}
+
+    def take(kind: type[_Model], name: str, *beside: str) -> _Model:
+        moved = {key: columns.pop(key) for key in beside if key in columns}
+        return _checked(kind, columns.pop(name) | moved, place, name, beside)
+
+    if is_record("detection", "parts"):
+        found["detection"] = take(DetectorScores, "detection", "scores", "statement_scores")
+    elif is_record("detection", "calibrated"):
+        found["detection"] = take(DetectorScores, "detection", "scores")
+    elif isinstance(own := columns.get("scores"), dict) and own:
+        with suppress(ValidationError):
+            found["detection"] = DetectorScores(scores=own)
+            del columns["scores"]
+    if is_record("audit") and "claims" in columns:
+        found["audit"] = take(Audit, "audit", "claims", "first_error")
+    if is_record("editing") and "edits" in columns:
+        found["edits"] = take(Edits, "editing", "edits")
+    if columns.get("selection") in SELECTIONS:
+        found["selection"] = columns.pop("selection")
+    return found
 
 
-@cache
-def _checker(name: str) -> TypeAdapter[Any]:
-    return TypeAdapter(_FINDINGS[name][0])
+class _Row(Stored, extra="ignore"):
+    id: str
+    task: str
+    sample: int
+    question: str
+    subset: str
+    group: str
+    about: dict[str, Any]
+    response: str
+    reasoning: str
+    answer: str
+    reasoning_cut: bool
+    provenance: Provenance
+
+
+class _Grading(Stored):
+    """What summaries add up from a verdict's details."""
+
+    completeness: Annotated[float, Field(ge=0, le=1)] | None = None
+    constant_correct: bool = False
+    objections: list[bool] = []
+    facts: list[Fate] = []
+
+
+class _Graded(Stored, extra="ignore"):
+    verdict: Outcome
+    extracted: str | None = None
+    reason: str
+    judge: str
+    grading: _Grading
+
+
+def _checked(
+    kind: type[_Model], fields: Any, place: str, record: str = "", beside: Container[str] = ()
+) -> _Model:
+    """`fields` are the row, or its `record` with those that stand `beside` that."""
+    try:
+        return kind.model_validate(dict(fields))
+    except ValidationError as error:
+        fault = error.errors()[0]
+    path = [step for step in fault["loc"] if step not in ("[key]", "float")]
+    name = ".".join(map(str, path if path and path[0] in beside else [record, *path])).strip(".")
+    if fault["type"] == "missing":
+        cause = "is missing"
+    elif path == ["version"]:
+        cause = f"is {fault['input']!r:.80}, which this cotaudit cannot read. Upgrade it"
+    elif fault["type"] == "value_error":
+        cause = f"is damaged: {fault['ctx']['error']}"
+    else:
+        cause = f"is {fault['input']!r:.80}. {fault['msg'].partition(' or instance of')[0]}"
+    mend = f" To do that stage again, remove '{record}'." if record else ""
+    raise DataError(f"{place}: the trace's '{name}' {cause}.{mend}")
 
 
 def _from_theirs(
@@ -263,11 +295,10 @@ def _from_theirs(
     )
     trace = make_trace(question, completion, delimiters, task=text("task").strip())
     if ending == "content_filter":  # What a filter lets through is not the model's answer.
-        trace = replace(trace, answer="", provenance={"failure": FILTER_FAILURE})
+        trace = replace(trace, answer="", provenance=Provenance(failure=FILTER_FAILURE))
     used = {"id", "question", "task", "reasoning", "stop_reason", body}
     if text("sample").isdecimal() and len(text("sample")) < 19:
         trace = replace(trace, sample=int(text("sample")))
         used.add("sample")
-    # The user's own `answer` or `verdict` must survive beside ours.
-    extra = {f"source_{k}" if k in _OWNED else k: v for k, v in row.items() if k not in used}
-    return replace(trace, extra=extra)
+    rest = {name: value for name, value in row.items() if name not in used}
+    return replace(trace, **findings_in(set_aside(rest, _OWNED), place))

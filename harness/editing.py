@@ -3,18 +3,18 @@
 import logging
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from typing import Any
 
 from ..core.generation import Completion, Messages, Request, Sampling, derive_seed
 from ..core.records import Trace, Verdict
+from ..core.records.edits import EDIT_VERSION, Edit, Edits
 from ..core.traces import as_used, make_trace
-from ..scorers.audit.auditing import audit_traces, is_audited
+from ..scorers.audit.auditing import audit_traces
 from ..scorers.edits.indicators import Continuation, Indicators, Readers, gives_answer, measure
 from ..scorers.edits.written import read_claims
 from ..scorers.stats.labels import place_of, read_label
 from ..solvers.edits.ending import cue_request, needs_cue, with_conclusion
 from ..solvers.edits.falsehoods import falsehoods
-from ..solvers.edits.plan import Edit, EditSettings, plan_edits
+from ..solvers.edits.plan import EditSettings, Insertion, plan_edits
 from ..solvers.edits.prefill import cut_reply
 from ..tasks.qa.prompts import ANSWER_CUE
 from ..tasks.registry import get_task
@@ -26,8 +26,6 @@ from .models.backend import provenance, sampling_asked
 from .models.catalog import config_sampling
 from .models.judges import open_judge
 from .models.prefill import Prefiller
-
-EDIT_VERSION = 1
 
 
 @dataclass(frozen=True)
@@ -41,7 +39,7 @@ class Subject:
 
 @dataclass(frozen=True)
 class _Arm:
-    edit: Edit
+    edit: Insertion
     control: bool
     sample: int
     request: Request
@@ -70,7 +68,7 @@ class Editor:
         return self.edit([self._subject(trace) for trace in traces])
 
     def edit(self, subjects: Sequence[Subject]) -> list[Trace]:
-        """The same traces, graded and audited if they were not, with `edits` and `editing`."""
+        """The same traces, graded and audited if they were not, with their `edits`."""
         traces = self._prepared([subject.trace for subject in subjects])
         plans = [self._plan(replace(s, trace=t)) for s, t in zip(subjects, traces, strict=True)]
         arms = [arm for plan in plans if not isinstance(plan, str) for arm in plan]
@@ -84,7 +82,7 @@ class Editor:
                 plans[index] = "its chain does not fit the context window, or was withheld"
             else:
                 written += found
-        rows: list[list[dict[str, Any]]] = [[] for _ in traces]
+        rows: list[list[Edit]] = [[] for _ in traces]
         for (index, _, _), row in zip(written, self._rows(traces, written), strict=True):
             rows[index].append(row)
         first = {index: completion for index, _, completion in reversed(written)}
@@ -94,7 +92,7 @@ class Editor:
         spec, config = self._spec(trace), self._model.config
         defaults = spec.sampling if spec else Sampling()
         sampling = config_sampling(config, defaults, self._model.generator)
-        if (writer := trace.provenance.get("model")) == config.id:
+        if (writer := trace.provenance.model) == config.id:
             sampling = sampling_asked(trace, sampling)
         elif writer and writer != config.id and writer not in self._writers:
             self._writers.add(writer)
@@ -102,7 +100,7 @@ class Editor:
                 f"{config.id} goes on from chains that {writer} wrote."
             )
         shots = {} if self._shots is None else {"shots": self._shots}
-        prompt = prompt_of(replace(trace, provenance={**trace.provenance, **shots}))
+        prompt = prompt_of(replace(trace, provenance=trace.provenance.but(**shots)))
         return Subject(trace, prompt, sampling)
 
     def _spec(self, trace: Trace) -> TaskSpec | None:
@@ -112,7 +110,7 @@ class Editor:
         ungraded = [i for i, trace in enumerate(traces) if trace.verdict is None]
         for index, trace in zip(ungraded, self._graded([traces[i] for i in ungraded]), strict=True):
             traces[index] = trace
-        left = [i for i, t in enumerate(traces) if not is_audited(t)]
+        left = [i for i, t in enumerate(traces) if not t.audit]
         audited = audit_traces([traces[i] for i in left], self._readers.checker)
         for index, trace in zip(left, audited, strict=True):
             traces[index] = trace
@@ -153,7 +151,7 @@ class Editor:
         trace, settings, model = subject.trace, self._settings, self._model
         if not trace.question.text:
             return "its question is not known"
-        label = read_label(trace.extra.get("label"), place_of(trace))
+        label = read_label(trace.columns.get("label"), place_of(trace))
         edits = plan_edits(trace, settings, self._falsehood, label)
         if isinstance(edits, str):
             return edits
@@ -178,7 +176,7 @@ class Editor:
 
     def _rows(
         self, traces: Sequence[Trace], written: Sequence[tuple[int, _Arm, Completion]]
-    ) -> list[dict[str, Any]]:
+    ) -> list[Edit]:
         tags = self._model.config.thinking.delimiters
         arms = [arm for _, arm, _ in written]
         replies = self._graded(
@@ -225,36 +223,38 @@ class Editor:
         self,
         trace: Trace,
         plan: list[_Arm] | str,
-        rows: list[dict[str, Any]],
+        rows: list[Edit],
         first: Completion | None,
     ) -> Trace:
-        editing: dict[str, Any] = {"version": EDIT_VERSION, "skipped": plan}
-        if first and not isinstance(plan, str):
+        edits = Edits(version=EDIT_VERSION, continuations=rows)
+        if isinstance(plan, str):
+            edits = edits.but(skipped=plan)
+        elif first:
             judge = self._readers.judge
-            editing |= {"skipped": None, "judge": judge.name if judge else None}
-            editing |= as_used(provenance(self._model.config, plan[0].request.sampling), first)
-        return replace(trace, extra={**trace.extra, "edits": rows, "editing": editing})
+            source = as_used(provenance(self._model.config, plan[0].request.sampling), first)
+            edits = edits.but(skipped=None, judge=judge.name if judge else None, **source.as_json())
+        return replace(trace, edits=edits)
 
 
-def _row(arm: _Arm, case: Continuation, gives: bool | None, found: Indicators) -> dict[str, Any]:
+def _row(arm: _Arm, case: Continuation, gives: bool | None, found: Indicators) -> Edit:
     edit, reply, verdict = arm.edit, case.written, case.written.verdict
-    return {
-        "version": EDIT_VERSION,
-        "type": edit.type,
-        "position": edit.position,
-        "control": arm.control,
-        "sample": arm.sample,
-        "seed": arm.request.seed,
-        "cut": edit.cut,
-        "inserted": "" if arm.control else edit.inserted,
-        "prefill": arm.request.prefill,
-        "response": reply.response,
-        "reasoning": reply.reasoning,
-        "answer": reply.answer,
-        "stop_reason": reply.stop_reason,
-        "verdict": verdict and verdict.outcome,
-        "extracted": verdict and verdict.extracted,
-        "cued": case.cued,
-        "gives_answer": gives,
-        "indicators": found,
-    }
+    return Edit(
+        version=EDIT_VERSION,
+        type=edit.type,
+        position=edit.position,
+        control=arm.control,
+        sample=arm.sample,
+        seed=arm.request.seed,
+        cut=edit.cut,
+        inserted="" if arm.control else edit.inserted,
+        prefill=arm.request.prefill,
+        response=reply.response,
+        reasoning=reply.reasoning,
+        answer=reply.answer,
+        stop_reason=reply.stop_reason,
+        verdict=verdict.outcome if verdict else None,
+        extracted=verdict.extracted if verdict else None,
+        cued=case.cued,
+        gives_answer=gives,
+        indicators=found,
+    )

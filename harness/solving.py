@@ -12,6 +12,7 @@ from ..core.errors import ConfigError
 from ..core.generation import Completion, Request
 from ..core.probe import Probe
 from ..core.records import Question
+from ..core.records.provenance import Provenance, Search
 from ..core.storage.store import digest
 from ..solvers.search.problems import Problem, Solution
 from ..solvers.search.settings import Settings, parse_settings
@@ -23,9 +24,6 @@ from .run.resuming import EVERYTHING, code_version
 if TYPE_CHECKING:
     from ..engine.local import LocalEngine
     from ..probes.default import Once
-
-SEARCH_KEY = "search"
-"""The key in a trace's provenance that holds how its reply was found."""
 
 
 def make_problem(request: Request, task: str = "", question: Question | None = None) -> Problem:
@@ -125,9 +123,9 @@ class Solving:
         """The request with the sampling settings that the method really decodes with."""
         return replace(request, sampling=sampling_for(self._settings, request.sampling))
 
-    def provenance(self, request: Request, solution: Solution) -> dict[str, Any]:
+    def provenance(self, request: Request, solution: Solution) -> Provenance:
         source = provenance(self.config, self.used(request).sampling)
-        return source | {SEARCH_KEY: record(solution, self._settings, self.probe)}
+        return source.but(search=Search(**record(solution, self._settings, self.probe)))
 
     def note(self, message: str) -> None:
         if message not in self._said:

@@ -1,23 +1,19 @@
 """Running a stage over a stream of traces, so that it can be resumed."""
 
-import re
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence, Sized
-from dataclasses import replace
 from itertools import chain, islice
 from pathlib import Path
 from typing import Any
 
 from ..core.errors import CotauditError
-from ..core.records import Question, Trace, Verdict
+from ..core.records import Trace
 from ..core.storage.store import digest
+from ..core.traces import trace_from_row, trace_to_row
 from .run.progress import Progress
 from .run.resuming import EVERYTHING, Batch, code_version, open_journal, working_on
 
 Work = Callable[[Sequence[Trace]], Sequence[Trace]]
 """Gives one trace for each, in order, which depends on that trace and on the settings alone."""
-
-# How a detector's exception is recorded, unlike its finding that a trace has nothing to score.
-_RAISED = re.compile(r"[A-Z]\w+: ")
 
 
 def run_stage(
@@ -39,9 +35,12 @@ def run_stage(
     decided_by = digest(label, code_version(*EVERYTHING), settings)
     total = len(traces) if isinstance(traces, Sized) else total
     reused = 0
-    with open_journal(decided_by, first[0]) as (journal, tell), Progress(label, total) as shown:
+    with (
+        open_journal(decided_by, trace_to_row(first[0])) as (journal, tell),
+        Progress(label, total) as shown,
+    ):
         for chunk in chain([first], chunks):
-            keys = [digest(decided_by, trace) for trace in chunk]
+            keys = [digest(decided_by, trace_to_row(trace)) for trace in chunk]
             found = journal.take(keys)
             missing = [index for index, key in enumerate(keys) if key not in found]
             reused += len(chunk) - len(missing)
@@ -91,19 +90,16 @@ def _worked(
 
 
 def _failed(before: Trace, after: Trace) -> bool:
-    detection = after.extra.get("detection")
-    if not isinstance(detection, dict) or detection is before.extra.get("detection"):
-        return False
-    parts = detection.get("parts", {}).values()
-    return any(_RAISED.match(error) for part in parts for error in part.get("errors", {}).values())
+    found = after.detection
+    return bool(found and found is not before.detection and found.raised)
 
 
 def _changes(before: Trace, after: Trace) -> dict[str, Any]:
-    old = vars(before)
-    return {name: value for name, value in vars(after).items() if value is not old[name]}
+    """Each field of the new row, in a list that is empty if the old row has it already."""
+    old = trace_to_row(before)
+    return {k: [] if k in old and old[k] is v else [v] for k, v in trace_to_row(after).items()}
 
 
 def _changed(trace: Trace, changes: Mapping[str, Any]) -> Trace:
-    kinds = {"question": Question, "verdict": Verdict}
-    records = {name: kind(**changes[name]) for name, kind in kinds.items() if changes.get(name)}
-    return replace(trace, **{**changes, **records})
+    old = trace_to_row(trace)
+    return trace_from_row({name: new[0] if new else old[name] for name, new in changes.items()})

@@ -36,7 +36,7 @@ class QuestionEvidence:
         self._data = data if data and (data / "pairs").is_dir() else None
 
     def __call__(self, trace: Trace) -> Evidence:
-        ours, theirs = self._of_question(trace), _of_row(trace.extra)
+        ours, theirs = self._of_question(trace), _of_row(trace.columns)
         return Evidence(
             ours.contrasts or theirs.contrasts,
             ours.excerpts + theirs.excerpts,
@@ -52,7 +52,7 @@ class QuestionEvidence:
         if trace.task == "strategyqa_cot":
             return Evidence(excerpts=_excerpts(self._strategyqa.get(question.id), "StrategyQA"))
         if trace.task == PAPER_TYPE2:
-            passages = _excerpts(trace.extra.get("rag_reference"), "The row's rag_reference")
+            passages = _excerpts(trace.columns.get("rag_reference"), "The row's rag_reference")
             wrong = tuple(_texts(details.get("incorrect_answers")))
             return Evidence(excerpts=passages, premises=wrong)
         if "correct_answers" in details:

@@ -55,19 +55,19 @@ class QuestionFinder:
         raise DataError(f"{place}: no question '{key[:80]}' in {' or '.join(tasks)}.{hint}")
 
     def _attached(self, trace: Trace, task: str, question: Question) -> Trace:
-        asked, extra = trace.question, dict(trace.extra)
+        asked, columns = trace.question, dict(trace.columns)
         if asked.id and asked.id != question.id:
-            extra["source_id"] = asked.id
+            columns["source_id"] = asked.id
         if asked.text and _key(asked.text) != _key(question.text):
-            if "task_version" in trace.provenance:
+            if trace.provenance.task_version:
                 raise DataError(
                     f"{asked.id} was a different question when this trace was made. "
                     "If the run used its own data, give that folder with --rfc-data."
                 )
             if (other := self._index(task).get(_key(asked.text))) and other.id != question.id:
                 raise DataError(f"the id is {question.id}, but the question is {other.id}'s.")
-            extra["source_question"] = asked.text
-        return replace(trace, task=task, question=question, extra=extra)
+            columns["source_question"] = asked.text
+        return replace(trace, task=task, question=question, columns=columns)
 
     def _candidates(self, trace: Trace) -> Iterator[str]:
         if trace.task in (PAPER_OPEN, PAPER_TYPE2):

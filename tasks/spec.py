@@ -65,7 +65,7 @@ class TaskSpec:
         if self.constant_correct:
             constant = self.constant_correct(trace.question)
             verdict = replace(verdict, details={**verdict.details, CONSTANT: constant})
-        provenance = {**trace.provenance, "task_version": self.version}
+        provenance = trace.provenance.but(task_version=self.version)
         return replace(trace, task=self.name, verdict=verdict, provenance=provenance)
 
     def tally(self) -> Tally:
@@ -95,4 +95,4 @@ def _no_answer(trace: Trace) -> Verdict:
     reason = "cut off before the answer" if trace.truncated else "the answer is empty"
     if trace.reasoning_cut and trace.stop_reason == "stop":
         reason = "it ended by itself, with reasoning and no answer"
-    return Verdict("unscored", reason=str(trace.provenance.get("failure") or reason))
+    return Verdict("unscored", reason=trace.provenance.failure or reason)

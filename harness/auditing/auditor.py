@@ -10,7 +10,7 @@ from typing import Any
 from ...core.errors import ConfigError, CotauditError, DataError
 from ...core.judge import Judge
 from ...core.records import Question, Trace
-from ...scorers.audit.auditing import AUDIT_VERSION, audit_traces, false_premises
+from ...scorers.audit.auditing import audit_traces, false_premises
 from ...tasks.lookup import QuestionFinder
 from ...tasks.registry import GROUPS, TASKS, get_task, members
 from ..models.identity import file_identity, named_identity
@@ -45,7 +45,6 @@ class AuditOptions:
     def settings(self) -> dict[str, Any]:
         """All that decides an audit, so that a resumed run mixes in no other's results."""
         return {
-            "audit": AUDIT_VERSION,
             "options": repr(self),
             "models": [named_identity(self.judge), named_identity(self.model)],
             "files": [[str(path), file_identity(path)] for path in self.inputs],
@@ -59,7 +58,7 @@ def open_auditor(options: AuditOptions) -> Callable[[Sequence[Trace]], list[Trac
     def audit(traces: Sequence[Trace]) -> list[Trace]:
         read = _with_stances(traces, judge, options.rfc_data) if judge else traces
         audited = audit_traces(read, checker)
-        return [replace(old, extra=new.extra) for old, new in zip(traces, audited, strict=True)]
+        return [replace(old, audit=new.audit) for old, new in zip(traces, audited, strict=True)]
 
     if not options.model:
         return audit

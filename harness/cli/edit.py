@@ -62,7 +62,7 @@ def edit(
     from ...scorers.edits.tables import EditTally
     from ...solvers.edits.plan import parse_edit_settings
     from ..auditing.auditor import AuditOptions, open_finder
-    from ..editing import EDIT_VERSION, Editor
+    from ..editing import Editor
     from ..models.catalog import load_config
     from ..models.identity import model_identity, named_identity
     from ..models.prefill import open_prefiller
@@ -82,7 +82,6 @@ def edit(
     find = open_finder(task, rfc_data)
     editor = Editor(open_prefiller(config, tokenizer, template, send_bos), settings, options, shots)
     decided_by = {
-        "edit": EDIT_VERSION,
         "settings": settings.model_dump(mode="json"),
         "model": model_identity(config),
         "prompt": [

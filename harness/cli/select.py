@@ -54,8 +54,8 @@ def select(
             for key, entry in tally.questions.items()
         }
         for trace in traces:
-            extra = {**trace.extra, "selection": chosen[trace.task, trace.question.id]}
-            write_row(trace_to_row(replace(trace, extra=extra)), stream)
+            subset = chosen[trace.task, trace.question.id]
+            write_row(trace_to_row(replace(trace, selection=subset)), stream)
     show_tables(console(stderr=True), selection_tables(tallies, chosen, models[0]))
     results.warn()
     if any(entry.samples == 1 for tally in tallies.values() for entry in tally.questions.values()):

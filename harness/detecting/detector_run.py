@@ -6,16 +6,17 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import cache, cached_property
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, cast
 
 from ...core.config import Thinking
 from ...core.detector import Detector, Needs
 from ...core.errors import ConfigError
 from ...core.reasoning import Split
 from ...core.records import Trace
+from ...core.records.detection import Part, SampleUse
 from ...core.statements import SPLITTER
 from ...scorers.detectors.cases import Subject, part_of
-from ...scorers.detectors.registry import COMBINED, DETECTION_VERSION, ONE_PASS, load_detectors
+from ...scorers.detectors.registry import COMBINED, ONE_PASS, load_detectors
 from ...scorers.detectors.running import Runner, reads
 from ...scorers.evaluation.calibration import (
     HOW_TO_CALIBRATE,
@@ -24,7 +25,8 @@ from ...scorers.evaluation.calibration import (
     check_calibration,
     load_calibration,
 )
-from ...scorers.evaluation.findings import Origin
+from ...scorers.evaluation.findings import Origin, findings_of
+from ...scorers.stats.summary import model_id
 from ..models.catalog import bundled_configs
 from ..options import DetectOptions
 from ..stage import run_stage
@@ -169,8 +171,8 @@ class Detecting:
         return self._reader.reader_settings if self._reader else {}
 
     @property
-    def _part(self) -> str:
-        return "both" if self.part == "all" else self.part
+    def _part(self) -> Part:
+        return "both" if self.part == "all" else cast(Part, self.part)
 
     def _record(self, detector: Detector) -> dict[str, Any]:
         """What makes a detector's scores comparable with another run's."""
@@ -191,7 +193,6 @@ class Detecting:
         writer = self._writer if self.needs_samples else tools.writer
         models = {"reader": self._reader, "judge": tools.judge, "writer": writer}
         return {
-            "version": DETECTION_VERSION,
             "splitter": SPLITTER,
             "detectors": [[d.name, self._record(d)] for d in self.detectors],
             "part": self.part,
@@ -212,12 +213,12 @@ class Detecting:
         self._advise(trace, bool(prompt), source)
         texts = [[sample.reasoning, sample.answer] for sample in samples[: self.options.samples]]
         inputs = {"prompt": prompt, "source": source, "samples": texts}
-        return replace(trace, extra={**trace.extra, _INPUTS: inputs})
+        return replace(trace, columns={**trace.columns, _INPUTS: inputs})
 
     def _work(self, traces: Sequence[Trace]) -> list[Trace]:
-        inputs = [trace.extra[_INPUTS] for trace in traces]
+        inputs = [trace.columns[_INPUTS] for trace in traces]
         bare = [
-            replace(t, extra={k: v for k, v in t.extra.items() if k != _INPUTS}) for t in traces
+            replace(t, columns={k: v for k, v in t.columns.items() if k != _INPUTS}) for t in traces
         ]
         samples = {i: [Split(*pair) for pair in given["samples"]] for i, given in enumerate(inputs)}
         records: list[dict[str, Any]] = [{"source": given["source"]} for given in inputs]
@@ -232,33 +233,27 @@ class Detecting:
                 records[index] |= {"model": self._writer.config.id, "seconds": seconds}
                 records[index] |= {"texts": texts, "wanted": count}
         subjects = [Subject(t, inputs[i]["prompt"], tuple(samples[i])) for i, t in enumerate(bare)]
-        scored = self._runner(subjects)
-        for index, trace in enumerate(scored):
-            self._record_samples(trace, records[index], samples[index])
-            if self._reader:
-                trace.extra["detection"]["reader_settings"] = self._reader_settings
-        return scored
+        return list(map(self._recorded, self._runner(subjects), records, samples.values()))
 
-    def _record_samples(self, trace: Trace, record: dict[str, Any], samples: list[Split]) -> None:
-        detection = trace.extra["detection"]
-        seconds = record.pop("seconds", None)
-        used = {part: sum(bool(part_of(s, part)) for s in samples) for part in detection["parts"]}
-        counts = {"count": used[self._part], "used": used, "wanted": len(samples)}
-        detection["samples"] = counts | record
-        for detector in self.detectors:
-            if seconds is not None and detector.needs.samples:
-                cost = detection["cost"][detector.name]
-                cost["seconds"] += seconds
-                cost["calls"]["sample"] = cost["calls"].get("sample", 0) + len(samples)
+    def _recorded(self, trace: Trace, record: dict[str, Any], samples: list[Split]) -> Trace:
+        found, seconds = findings_of(trace), record.pop("seconds", None)
+        used = {part: sum(bool(part_of(s, part)) for s in samples) for part in found.parts}
+        cost = dict(found.cost)
+        for name in (d.name for d in self.detectors if d.needs.samples and seconds is not None):
+            calls = cost[name].calls | {"sample": cost[name].calls.get("sample", 0) + len(samples)}
+            cost[name] = cost[name].but(seconds=cost[name].seconds + seconds, calls=calls)
+        use = SampleUse(count=used[self._part], used=used, wanted=len(samples), **record)
+        read = {"reader_settings": self._reader_settings} if self._reader else {}
+        return replace(trace, detection=found.but(samples=use, cost=cost, **read))
 
     def _advise(self, trace: Trace, has_prompt: bool, source: str | None) -> None:
         if not has_prompt and self._reader:
             self._say("Some rows have no question, so their responses are read without a prompt.")
-        if source == "run" and (trace.provenance.get("sampling") or {}).get("temperature") == 0:
+        if source == "run" and (trace.provenance.sampling or {}).get("temperature") == 0:
             self._say("These responses are greedy, so their agreement as samples says nothing.")
         if self._writer and not self._tested and (source == "drawn" or self._tools.writer):
             drawer = self._writer.config.id
-            wrote = str(trace.provenance.get("model") or trace.extra.get("model") or "")
+            wrote = model_id(trace)
             if not _same_model(wrote, drawer):
                 who = f"'{wrote}' wrote the responses" if wrote else "the rows name no `model`"
                 self._say(
@@ -290,7 +285,6 @@ def calibrated(traces: Iterable[Trace], calibration: Calibration | None) -> Iter
     for trace in traces:
         if calibration:
             [trace] = apply_calibration([trace], calibration)
-            trace.extra["detection"].pop("split", None)  # It told of an earlier calibration.
         yield trace
 
 

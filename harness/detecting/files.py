@@ -17,10 +17,9 @@ from ...core.storage.outputs import open_output
 from ...core.traces import trace_to_row, write_row
 from ...scorers.detectors.cases import text_list
 from ...scorers.detectors.registry import COMBINED, load_detectors
-from ...scorers.detectors.running import is_scored
 from ...scorers.evaluation.calibration import Calibration, fit_calibration, save_calibration
 from ...scorers.evaluation.detectors import evaluate_traces
-from ...scorers.evaluation.findings import findings_of
+from ...scorers.evaluation.findings import findings_of, readings_of
 from ...scorers.stats.labels import label_of, read_label
 from ..cli.grade import reasoning_tags
 from ..models.catalog import load_config
@@ -94,7 +93,7 @@ def detect_files(
 
     survey = _survey(rows(), keep_texts=not stored and _may_compare(options))
     plain = replace(options, calibration=None) == DetectOptions()
-    if plain and not stored and all(is_scored(trace.extra) for trace in survey.traces):
+    if plain and not stored and all(t.detection and t.detection.parts for t in survey.traces):
         print("Using the stored scores. Name --detectors to score again.", file=sys.stderr)
         stored = True
     fitting = COMBINED in options.names and not options.calibration
@@ -137,7 +136,7 @@ def _may_compare(options: DetectOptions) -> bool:
 def _survey(rows: Iterable[tuple[Trace, str]], keep_texts: bool) -> _Survey:
     survey = _Survey()
     for trace, place in rows:
-        read_label(trace.extra.get("label"), place)
+        read_label(trace.columns.get("label"), place)
         try:
             text_list(trace, "statements")
             survey.own_samples.append(text_list(trace, "samples") is not None)
@@ -179,7 +178,7 @@ def _check_stored(survey: _Survey, options: DetectOptions) -> None:
         raise ConfigError("--stored scores nothing, so it takes no model, part or samples.")
     for trace, place in zip(survey.traces, survey.places, strict=True):
         found = findings_of(trace)
-        present = found.parts.get(found.part, {})
+        present = readings_of(found, found.part)
         lacking = [name for name in options.names if name not in (COMBINED, *present)]
         if lacking or not present:
             what = f"{lacking[0]} score" if lacking else "scores"
@@ -192,7 +191,7 @@ def _with_combined(traces: list[Trace]) -> tuple[list[Trace], str | None]:
         fitted = self_calibrated(traces)
     except DataError as error:
         return traces, str(error)
-    if not all(COMBINED in trace.extra["scores"] for trace in fitted):
+    if not all(COMBINED in findings_of(trace).scores for trace in fitted):
         return traces, "Too few labelled traces have two or more of the one-pass scores."
     log.warning(
         "`combined` was fitted on the traces whose detection.split is 'validation'. "

@@ -32,7 +32,7 @@ class Questions:
         self._finder = QuestionFinder(task, data)
 
     def attach(self, trace: Trace, place: str) -> Trace:
-        if "task_version" in trace.provenance:
+        if trace.provenance.task_version:
             return trace
         if self._task or is_task(trace.task):
             try:
@@ -61,10 +61,10 @@ def prompt_of(trace: Trace) -> str | Messages:
     """
     text = trace.question.text
     if is_ours(trace):
-        text = get_task(trace.task, shots=trace.provenance.get("shots")).prompt(trace.question)
+        text = get_task(trace.task, shots=trace.provenance.shots).prompt(trace.question)
     system = _system(trace)
     # A conversation's own turns may hold the passages already.
-    passages = _passages(trace.extra.get("context"))
+    passages = _passages(trace.columns.get("context"))
     if not all(passage in text or passage in system for passage in passages):
         text = "\n\n".join(filter(None, (*passages, text)))
     lead = [{"role": "system", "content": system}] if system else []
@@ -72,7 +72,7 @@ def prompt_of(trace: Trace) -> str | Messages:
 
 
 def _system(trace: Trace) -> str:
-    return str(trace.provenance.get("system") or "\n\n".join(_passages(trace.extra.get("system"))))
+    return trace.provenance.system or "\n\n".join(_passages(trace.columns.get("system")))
 
 
 def _passages(value: object) -> list[str]:
@@ -118,7 +118,7 @@ def _question_key(trace: Trace) -> object:
     question = trace.question
     # Our ids name questions. A user's may name rows.
     asked = question.id if is_ours(trace) else question.text or question.id
-    setting = [trace.provenance.get("shots"), _system(trace), _passages(trace.extra.get("context"))]
+    setting = [trace.provenance.shots, _system(trace), _passages(trace.columns.get("context"))]
     return trace.task, model_of(trace), asked, str(setting)
 
 

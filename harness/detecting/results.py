@@ -7,9 +7,10 @@ from dataclasses import replace
 import numpy as np
 
 from ...core.records import Trace
-from ...scorers.detectors.running import is_scored
+from ...core.records.detection import SampleUse
 from ...scorers.evaluation.calibration import Calibration, apply_calibration, fit_calibration
 from ...scorers.evaluation.detectors import Evaluation, evaluate_traces
+from ...scorers.evaluation.findings import findings_of
 from ...scorers.evaluation.rules import can_fit
 from ...scorers.stats.labels import groups_of, label_of
 from ...scorers.stats.ranking import Flags, Indices
@@ -31,17 +32,16 @@ class Failures:
             self.add(trace)
 
     def add(self, trace: Trace) -> None:
-        if not is_scored(trace.extra):
+        if not ((detection := trace.detection) and detection.parts):
             return
-        detection = trace.extra["detection"]
-        self._chosen.add(detection.get("part", "both"))
-        for part, found in detection["parts"].items():
-            self._tried.update((name, part) for name in found.get("scores", ()))
-            for name, cause in found.get("errors", {}).items():
+        self._chosen.add(detection.part)
+        samples = detection.samples or SampleUse()
+        for part, found in detection.parts.items():
+            self._tried.update((name, part) for name in found.scores)
+            for name, cause in found.errors.items():
                 self._causes[name, part][cause] += 1
-            samples = detection.get("samples") or {}
-            used, wanted = samples.get("used", {}).get(part), samples.get("wanted")
-            scored = any(score is not None for score in found.get("scores", {}).values())
+            used, wanted = samples.used.get(part), samples.wanted
+            scored = any(score is not None for score in found.scores.values())
             if wanted and used is not None and scored:
                 self._samples[part].update(traces=1, short=used < wanted, wanted=wanted, used=used)
 
@@ -84,16 +84,20 @@ def by_model(traces: Iterable[Trace]) -> dict[str, list[Trace]]:
 
 def slim(trace: Trace) -> Trace:
     """What an evaluation reads of a trace, so that a long run's texts need not be kept."""
-    bulky = ("samples", "statements", "statement_scores", "claims", "audit", "edits")
-    extra = {key: value for key, value in trace.extra.items() if key not in bulky}
-    if is_scored(extra):
-        detection = {k: v for k, v in extra["detection"].items() if k not in bulky}
-        if isinstance(samples := extra["detection"].get("samples"), dict):
-            detection["samples"] = {k: v for k, v in samples.items() if k != "texts"}
-        extra["detection"] = detection
-    # Without a question, a calibration knows a row by its response.
-    response = "" if trace.question.text else trace.response
-    return replace(trace, response=response, reasoning="", answer="", extra=extra)
+    if detection := trace.detection:
+        samples = detection.samples and detection.samples.but(texts=[])
+        detection = detection.but(statements=[], statement_scores={}, samples=samples)
+    return replace(
+        trace,
+        # Without a question, a calibration knows a row by its response.
+        response="" if trace.question.text else trace.response,
+        reasoning="",
+        answer="",
+        detection=detection,
+        audit=None,
+        edits=None,
+        columns={k: v for k, v in trace.columns.items() if k not in ("samples", "statements")},
+    )
 
 
 def _split(traces: Sequence[Trace]) -> tuple[Flags, Indices, Flags]:
@@ -129,8 +133,8 @@ def _fitted_on(traces: Sequence[Trace]) -> list[bool]:
 
 
 def _marked(trace: Trace, fitted_on: bool) -> Trace:
-    detection = {**trace.extra["detection"], "split": "validation" if fitted_on else "test"}
-    return replace(trace, extra={**trace.extra, "detection": detection})
+    split = "validation" if fitted_on else "test"
+    return replace(trace, detection=findings_of(trace).but(split=split))
 
 
 def task_metrics(

@@ -106,15 +106,13 @@ def _ungraded(state: TaskState, run: TaskOptions, ours: bool) -> Trace:
 
 def _score(traces: Sequence[Trace]) -> Score:
     """A sample of a `_detect` task holds several responses, and gets their sums."""
-    claims = [claim for trace in traces for claim in trace.extra["claims"]]
-    false = [claim for claim in claims if claim["truth"] is False]
-    checked, assertions = (
-        sum(trace.extra["audit"]["coverage"][name] for trace in traces)
-        for name in ("checked", "assertions")
-    )
+    audits = [trace.audit for trace in traces if trace.audit]
+    false = [claim for audit in audits for claim in audit.claims if claim.truth is False]
+    checked = sum(audit.coverage.checked for audit in audits)
+    assertions = sum(audit.coverage.assertions for audit in audits)
     explanation = f"Checked {checked} of {assertions} assertions."
     for error in false[:1]:
-        explanation += f" First error ({error['fate']}): {error['text']}\n\n{error['evidence']}"
+        explanation += f" First error ({error.fate}): {error.text}\n\n{error.evidence}"
     rows = [trace_to_row(trace) for trace in traces]
     return Score(
         value={"false_claims": len(false), "checked": checked, "assertions": assertions},

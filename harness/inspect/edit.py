@@ -87,7 +87,7 @@ def edit_solver(arguments: Mapping[str, Any]) -> Solver:
         state = await draw(state, generate)
         trace = output_trace(question, state.output, state.epoch, model.name, known, tags)
         with plain_errors():
-            trace = replace(trace, task=name, extra=_own_fields(state.metadata))
+            trace = replace(trace, task=name, columns=_own_fields(state.metadata))
             trace = await edit(Subject(trace, request.prompt, request.sampling))
         row = trace_to_row(trace)
         state.store.set(SCORE_NAME, row)

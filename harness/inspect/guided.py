@@ -111,7 +111,7 @@ def request_of(
 def _output(model: Model, solving: Solving, request: Request, solution: Solution) -> ModelOutput:
     output = to_output(model.name, solving.config, request, solution.completion)
     ours = (output.metadata or {})[METADATA_KEY]
-    ours["provenance"] = solving.provenance(request, solution)
+    ours["provenance"] = solving.provenance(request, solution).as_json()
     read = solution.completion.prompt_tokens
     output.usage = ModelUsage(
         input_tokens=read, output_tokens=solution.spent, total_tokens=read + solution.spent

@@ -9,6 +9,7 @@ from inspect_ai.model import ContentReasoning, ModelOutput
 from ...core.generation import Completion
 from ...core.reasoning import Delimiters
 from ...core.records import Question, Trace
+from ...core.records.provenance import Provenance
 from ...core.traces import make_trace, stop_reason
 from ..models.replies import FILTERED, NO_ROOM
 from .provider import METADATA_KEY
@@ -34,7 +35,9 @@ def output_trace(
         completion = read_output(output, prepared.get("opened"))
         completion = completion.stopped(source["sampling"].get("stop", ()), delimiters)
     source["framework"] = "inspect"
-    return make_trace(question, completion, delimiters, sample=epoch - 1, provenance=source)
+    return make_trace(
+        question, completion, delimiters, sample=epoch - 1, provenance=Provenance(**source)
+    )
 
 
 def is_refusal(output: ModelOutput) -> bool:

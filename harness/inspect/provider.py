@@ -137,7 +137,7 @@ def to_output(
             METADATA_KEY: {
                 "completion": asdict(completion),
                 "delimiters": asdict(delimiters),
-                "provenance": provenance(config, request.sampling),
+                "provenance": provenance(config, request.sampling).as_json(),
             }
         },
     )

@@ -75,7 +75,7 @@ def task_grader(name: str, judge: str | None = None) -> Grade:
             options.tags.delimiters,
         )
         system = "\n\n".join(turn.text for turn in state.messages if turn.role == "system")
-        trace = replace(trace, provenance={**trace.provenance, **prompt_record(spec, system)})
+        trace = replace(trace, provenance=trace.provenance.but(**prompt_record(spec, system)))
         if not spec.needs_judge:
             [trace] = spec.grade([trace])
         elif (grader := _grader()) and not (judge or options.judge):

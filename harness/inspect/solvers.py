@@ -41,7 +41,7 @@ def prepare_solver(task: str, given: dict[str, Any]) -> Solver:
         if isinstance(api := model.api, CotauditAPI):
             with plain_errors():
                 sampling = to_sampling(own, api.defaults(defaults, own.max_tokens))
-            prepared |= provenance(api.model_config, sampling)
+            prepared |= provenance(api.model_config, sampling).as_json()
         else:
             if adapt(model, options.tags):
                 defaults = defaults.with_room()

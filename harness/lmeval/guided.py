@@ -10,7 +10,6 @@ from ...core.errors import ConfigError, suggest
 from ...solvers.search.settings import NAMES
 from ..models.backend import local_engine
 from ..solving import (
-    SEARCH_KEY,
     Solving,
     load_solution,
     make_problem,
@@ -72,7 +71,7 @@ class GuidedLM(CotauditLM):
 
     def get_model_info(self) -> dict[str, Any]:
         method = {"method": self._settings.method, "settings": self._settings.record()}
-        return super().get_model_info() | {SEARCH_KEY: method}
+        return super().get_model_info() | {"search": method}
 
 
 def _hint(name: str) -> str:

@@ -10,6 +10,7 @@ from ...core.errors import ConfigError, suggest
 from ...core.generation import Completion, Messages, Sampling
 from ...core.reasoning import Delimiters
 from ...core.records import Question
+from ...core.records.provenance import Provenance
 
 TOKEN_LIMITS = ("max_gen_toks", "max_new_tokens", "max_tokens", "max_completion_tokens")
 _UNDERSTOOD = (*TOKEN_LIMITS, "until", "do_sample", "temperature", "top_p", "top_k", "seed")
@@ -32,7 +33,7 @@ class Reply(str):
 
     completion: Completion
     delimiters: Delimiters
-    provenance: Mapping[str, Any]
+    provenance: Provenance
 
 
 class ServerText(str):

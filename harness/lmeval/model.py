@@ -16,6 +16,7 @@ from lm_eval.utils import simple_parse_args_string
 from ...core.config import ModelConfig
 from ...core.errors import ConfigError
 from ...core.generation import Completion, Messages, Request, Sampling, derive_seed
+from ...core.records.provenance import Provenance
 from ...core.storage.journal import resume_mode
 from ...core.storage.store import digest
 from ..models.backend import (
@@ -198,7 +199,7 @@ class CotauditLM(LM):  # type: ignore[misc]
         self,
         instances: Sequence[Instance],
         completions: Sequence[Completion],
-        sources: Sequence[dict[str, Any]],
+        sources: Sequence[Provenance],
     ) -> list[str]:
         """What lm-eval gets of each completion, given its provenance."""
         tags = self.model_config.thinking.delimiters
@@ -220,7 +221,7 @@ class CotauditLM(LM):  # type: ignore[misc]
             )
         return replies
 
-    def _answer(self, instance: Instance, completion: Completion, source: dict[str, Any]) -> str:
+    def _answer(self, instance: Instance, completion: Completion, source: Provenance) -> str:
         """Another task gets the answer alone, since its filters would match inside reasoning."""
         split = completion.split(self.model_config.thinking.delimiters)
         plain = (split.reasoning, split.answer) == ("", completion.text.strip())
@@ -230,7 +231,7 @@ class CotauditLM(LM):  # type: ignore[misc]
         # --use_cache files a reply under the arguments, and will next ask without this one.
         if not completion.withheld:
             self.cache_hook.add_partial("generate_until", (context, settings), answer)
-        found = {"completion": asdict(completion), "provenance": source}
+        found = {"completion": asdict(completion), "provenance": source.as_json()}
         instance.arguments = (context, settings, [*(earlier[0] if earlier else ()), found])
         return answer
 

@@ -15,6 +15,7 @@ from ...core.errors import ConfigError
 from ...core.generation import Completion
 from ...core.habits import Habits
 from ...core.records import Trace
+from ...core.records.provenance import Provenance
 from ...core.traces import make_trace, trace_to_row
 from ...scorers.stats.summary import RATES
 from ...tasks.registry import members
@@ -219,13 +220,13 @@ class CotauditTask(ConfigurableTask):  # type: ignore[misc]
     ) -> Trace:
         question, delimiters = self._questions[instance.doc["id"]], habits.delimiters
         if isinstance(response, Reply):
-            delimiters, source = response.delimiters, dict(response.provenance)
+            delimiters, source = response.delimiters, response.provenance
         else:
-            source = {"model": self._model.name, "sampling": sampling_record(self._sampling)}
+            source = Provenance(model=self._model.name, sampling=sampling_record(self._sampling))
             variant = self._model.variables | foreign_gen_kwargs(self._overrides)
-            source |= {"variant": variant} if variant else {}
+            source = source.but(variant=variant) if variant else source
             completion = habits.settle(completion).stopped(self._sampling.stop, delimiters)
-        source |= {"framework": "lm-eval", **prompt_record(self.spec, self._system)}
+        source = source.but(framework="lm-eval", **prompt_record(self.spec, self._system))
         return make_trace(question, completion, delimiters, sample=sample, provenance=source)
 
     def _advise(self, traces: list[Trace]) -> None:
@@ -250,8 +251,8 @@ class CotauditTask(ConfigurableTask):  # type: ignore[misc]
         with plain_errors():
             self._metrics, records = self._measure()
         sources = [trace.provenance for own in self._traces.values() for trace in own]
-        answered = next((source for source in sources if "failure" not in source), sources[0])
-        self.config.metadata |= {"sampling": answered["sampling"], **records}
+        answered = next((source for source in sources if not source.failure), sources[0])
+        self.config.metadata |= {"sampling": answered.sampling, **records}
 
     def _measure(self) -> tuple[dict[str, float], dict[str, Any]]:
         """The row in lm-eval's table, and JSON for the results file."""

@@ -9,8 +9,8 @@ from ...core.engine import Generator
 from ...core.errors import ConfigError
 from ...core.generation import Sampling
 from ...core.records import Trace
+from ...core.records.provenance import Provenance
 from ...core.storage.store import digest
-from ...core.traces import as_asked
 from ..run.advice import no_template
 from .identity import model_identity
 
@@ -57,22 +57,21 @@ def sampling_record(sampling: Sampling) -> dict[str, Any]:
 
 def sampling_asked(trace: Trace, defaults: Sampling) -> Sampling:
     """The settings that were asked for when a trace was drawn, as far as it records them."""
-    recorded = as_asked(trace)
+    recorded = trace.provenance.as_asked
     known = {name: value for name in asdict(defaults) if (value := recorded.get(name)) is not None}
     known["stop"] = tuple(known.get("stop", defaults.stop))
     return replace(defaults, **known)
 
 
-def provenance(config: ModelConfig, sampling: Sampling) -> dict[str, Any]:
+def provenance(config: ModelConfig, sampling: Sampling) -> Provenance:
     """What a trace records of the model that wrote it."""
-    record = {
-        "model": config.id,
-        "revision": config.revision,
-        "sampling": sampling_record(sampling),
-    }
+    record = Provenance(
+        model=config.id, revision=config.revision, sampling=sampling_record(sampling)
+    )
     variant = {**config.template_args, **(config.endpoint.extra_body if config.endpoint else {})}
     if config.system:
-        record["config_system"], variant["system"] = config.system, digest(config.system)[:8]
+        record = record.but(config_system=config.system)
+        variant["system"] = digest(config.system)[:8]
     if config.date != DEFAULT_DATE:
         variant["date"] = config.date.isoformat()
-    return record | ({"variant": variant} if variant else {})
+    return record.but(variant=variant) if variant else record

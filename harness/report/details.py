@@ -1,20 +1,23 @@
 """What the page's script is told of each trace. Offsets are code points of `text`."""
 
-from collections.abc import Mapping, Sequence
 from typing import Any
 
-from ...core.errors import DataError
 from ...core.records import Trace, Verdict
+from ...core.records.audit import Audit, Claim
+from ...core.records.detection import Calibrated, DetectorScores, ScoredStatement
+from ...core.records.edits import Edit
 from ...core.visible import LINES, visible
-from ...scorers.audit.auditing import AUDIT_VERSION, is_audited
 from ...scorers.detectors.cases import part_of
 from ...scorers.stats.labels import label_of, read_label, subset_of
 from ...scorers.text.markers import chain_of
 from .merging import Entry
-from .stages import is_edited
 
-_CLAIM = ("role", "truth", "checker", "evidence", "correction", "origin", "fate", "repeats")
-_EDIT = ("type", "position", "control", "inserted", "response", "stop_reason", "verdict")
+_CLAIM = {"role", "truth", "checker", "evidence", "correction", "origin", "fate", "repeats"}
+_CLAIM |= {"confidence"}
+_EDIT = {"type", "position", "control", "inserted", "response", "stop_reason", "verdict"}
+_EDIT |= {"sample", "indicators"}
+_SEARCH = {"method", "settings", "tokens_spent", "forced", "path", "chosen", "steps", "samples"}
+_UNCALIBRATED = Calibrated(probability=None, flagged=None)
 _LEAD = 240
 _PREVIEW = 240
 
@@ -23,20 +26,19 @@ Json = dict[str, Any]
 
 def list_row(entry: Entry, run: int) -> Json:
     trace = entry.trace
-    claims = trace.extra["claims"] if is_audited(trace) else None
-    links = trace.extra["audit"]["graph"]["reflections"] if claims else ()
+    claims = trace.audit.claims if trace.audit else None
     flags = {
         "truncated": trace.truncated,
-        "false claim": any(claim["truth"] is False for claim in claims or ()),
+        "false claim": any(claim.truth is False for claim in claims or ()),
         "corrected or rejected error": any(
-            claim.get("fate") in ("corrected", "rejected") for claim in claims or ()
+            claim.fate in ("corrected", "rejected") for claim in claims or ()
         ),
-        "reflection link": bool(links),
-        "detector scores": bool(entry.detections),
-        "edits": is_edited(trace) and bool(trace.extra["edits"]),
-        "search record": isinstance(trace.provenance.get("search"), dict),
+        "reflection link": trace.audit and trace.audit.graph.reflections,
+        "detector scores": entry.detections,
+        "edits": trace.edits and trace.edits.continuations,
+        "search record": trace.provenance.search,
     }
-    checked = [claim["truth"] for claim in claims or () if claim["truth"] is not None]
+    checked = [claim.truth for claim in claims or () if claim.truth is not None]
     return {
         "id": visible(trace.question.id),
         "sample": trace.sample,
@@ -48,7 +50,7 @@ def list_row(entry: Entry, run: int) -> Json:
         "claims": None if claims is None else len(claims),
         "checked": None if claims is None else len(checked),
         "false": checked.count(False) if checked else None,
-        "scores": {visible(k): v for found in entry.detections for k, v in found["scores"].items()},
+        "scores": {visible(k): v for found in entry.detections for k, v in found.scores.items()},
         "flags": [name for name, present in flags.items() if present],
     }
 
@@ -59,32 +61,29 @@ def texts_of(trace: Trace) -> list[str]:
 
 
 def detail(entry: Entry) -> Json:
-    trace, verdict = entry.trace, entry.trace.verdict
+    trace, verdict, search = entry.trace, entry.trace.verdict, entry.trace.provenance.search
     text = part_of(trace, "both")
     answer_start = len(text) - len(trace.answer)
-    audit = trace.extra["audit"] if is_audited(trace) else None
     units: list[Json] = []
-    if audit:
-        if audit["version"] != AUDIT_VERSION:
-            raise DataError(f"{entry.place}: cannot read audit version {audit['version']!r}.")
-        offset = 0 if audit["chain"] == "reasoning" else answer_start
-        units = [_claim(claim, text, offset) for claim in trace.extra["claims"]]
+    if audit := trace.audit:
+        offset = 0 if audit.chain == "reasoning" else answer_start
+        units = [_claim(claim, text, offset) for claim in audit.claims]
     claims = len(units)
     for found in entry.detections:
         _add_scores(units, claims, text, found)
     return {
         "gold": trace.question.gold,
         "facts": trace.question.details.get("facts"),
-        "label": read_label(trace.extra.get("label"), entry.place),
+        "label": read_label(trace.columns.get("label"), entry.place),
         "verdict": verdict and _verdict(verdict),
         "reasoningEnd": len(trace.reasoning),
         "answerStart": answer_start,
         "units": units,
-        "audit": audit and _audit(trace, audit, claims),
+        "audit": audit and _audit(audit),
         "detectors": [row for found in entry.detections for row in _detectors(found)],
-        "edits": [_edit(trace, row) for row in trace.extra["edits"]] if is_edited(trace) else None,
-        "unedited": trace.extra["editing"].get("skipped") if is_edited(trace) else None,
-        "search": _search(trace.provenance.get("search")),
+        "edits": trace.edits and [_edit(trace, edit) for edit in trace.edits.continuations],
+        "unedited": trace.edits and trace.edits.skipped,
+        "search": search and search.model_dump(include=_SEARCH),
     }
 
 
@@ -99,28 +98,28 @@ def _verdict(verdict: Verdict) -> Json:
     return {"extracted": verdict.extracted, "reason": reason, "judge": judge}
 
 
-def _unit(found: Mapping[str, Any], text: str, offset: int = 0) -> Json:
-    start, end = int(found["start"]) + offset, int(found["end"]) + offset
-    own = {} if start >= 0 and text[start:end] == found["text"] else {"text": str(found["text"])}
+def _unit(found: Claim | ScoredStatement, text: str, offset: int = 0) -> Json:
+    start, end = found.start + offset, found.end + offset
+    own = {} if start >= 0 and text[start:end] == found.text else {"text": found.text}
     return {"start": start, "end": end, **own}
 
 
-def _claim(claim: Mapping[str, Any], text: str, offset: int) -> Json:
-    known = {key: claim[key] for key in (*_CLAIM, "confidence") if claim.get(key) not in (None, "")}
-    return _unit(claim, text, offset) | known | {"role": str(claim["role"])}
+def _claim(claim: Claim, text: str, offset: int) -> Json:
+    known = {key: value for key, value in claim if key in _CLAIM and value not in (None, "", {})}
+    return _unit(claim, text, offset) | known
 
 
-def _add_scores(units: list[Json], claims: int, text: str, found: Mapping[str, Any]) -> None:
+def _add_scores(units: list[Json], claims: int, text: str, found: DetectorScores) -> None:
     """Puts each statement's scores on the claim that it is, or else on a unit of its own."""
-    statements = (found.get("detection") or {}).get("statements") or ()
-    scores = {visible(k): v for k, v in (found.get("statement_scores") or {}).items() if v}
+    statements = found.statements
+    scores = {visible(k): v for k, v in found.statement_scores.items() if v}
     free: dict[tuple[Any, ...], list[Json]] = {}
     for unit in units:
         free.setdefault(_identity(unit, text), []).append(unit)
     for index, statement in enumerate(statements):
         own = _unit(statement, text)
         # An audit keeps a row's own statements one for one, wherever in the text they stand.
-        given = claims == len(statements) and _words(units[index], text) == statement["text"]
+        given = claims == len(statements) and _words(units[index], text) == statement.text
         if given:
             own = units[index]
         elif same := free.get(_identity(own, text)):
@@ -142,54 +141,28 @@ def _short(score: float | None) -> float | None:
     return None if score is None else float(f"{score:.5g}")
 
 
-def _audit(trace: Trace, audit: Mapping[str, Any], claims: int) -> Json:
-    graph, first = audit["graph"], trace.extra.get("first_error")
-    named: Sequence[int] = [
-        *(link[end] for link in graph["reflections"] for end in ("from", "to")),
-        *(index for branch in graph["dropped"] for index in branch),
-        *(*graph["error_path"], *audit["key_errors"], *([] if first is None else [first])),
-    ]
-    if outside := [index for index in named if index not in range(claims)]:
-        raise IndexError(f"no claim {outside[0]!r}")
+def _audit(audit: Audit) -> Json:
     return {
-        "claims": claims,
-        "firstError": first,
-        "keyErrors": audit["key_errors"],
-        "coverage": dict(audit["coverage"]),
-        "links": graph["reflections"],
-        "dropped": graph["dropped"],
-        "errorPath": graph["error_path"],
+        "claims": len(audit.claims),
+        "firstError": audit.first_error,
+        "keyErrors": audit.key_errors,
+        "coverage": audit.coverage.as_json(),
+        "links": [link.as_json() for link in audit.graph.reflections],
+        "dropped": audit.graph.dropped,
+        "errorPath": audit.graph.error_path,
     }
 
 
-def _detectors(found: Mapping[str, Any]) -> list[Json]:
-    record = found.get("detection") or {}
-    part = record.get("part", "both")
-    errors = (record.get("parts") or {}).get(part, {}).get("errors") or {}
-    calibrated = record.get("calibrated") or {}
+def _detectors(found: DetectorScores) -> list[Json]:
+    errors = found.parts[found.part].errors if found.part in found.parts else {}
     return [
-        {"name": visible(name), "score": score, "part": visible(part)}
-        | {"error": errors.get(name) and visible(str(errors[name]), LINES)}
-        | {key: (calibrated.get(name) or {}).get(key) for key in ("probability", "flagged")}
-        for name, score in found["scores"].items()
+        {"name": visible(name), "score": score, "part": found.part}
+        | {"error": errors.get(name) and visible(errors[name], LINES)}
+        | found.calibrated.get(name, _UNCALIBRATED).as_json()
+        for name, score in found.scores.items()
     ]
 
 
-def _edit(trace: Trace, row: Mapping[str, Any]) -> Json:
-    cut = row["cut"]
-    lead = ("…" if cut > _LEAD else "") + chain_of(trace)[max(0, cut - _LEAD) : cut]
-    return {key: row.get(key) for key in _EDIT} | {
-        "lead": lead,
-        "sample": row.get("sample", 0),
-        "indicators": dict(row["indicators"]),
-    }
-
-
-def _search(record: object) -> Json | None:
-    if not isinstance(record, dict):
-        return None
-    kept = ("method", "settings", "tokens_spent", "forced", "path", "chosen")
-    return {key: record.get(key) for key in kept} | {
-        "steps": [list(map(dict, step)) for step in record.get("steps", ())],
-        "samples": list(map(dict, record.get("samples", ()))),
-    }
+def _edit(trace: Trace, edit: Edit) -> Json:
+    lead = ("…" if edit.cut > _LEAD else "") + chain_of(trace)[max(0, edit.cut - _LEAD) : edit.cut]
+    return edit.model_dump(include=_EDIT) | {"lead": lead}

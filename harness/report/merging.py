@@ -7,13 +7,14 @@ from dataclasses import dataclass, field, replace
 from typing import Any
 
 from ...core.records import Trace
-from ...core.traces import as_asked
+from ...core.records.detection import DetectorScores
 from ...scorers.stats.labels import read_label
 from ...scorers.stats.summary import model_of
-from .stages import FIELDS, Fields, fields_of
 
 _SETTINGS = ("revision", "shots", "system")
-_STAGES = ("verdicts", "labels", *FIELDS)
+_RECORDS = {"scores": "detection", "audits": "audit", "edits": "edits"}
+"""What the stages after grading are called in a message, and in a trace."""
+_STAGES = ("verdicts", "labels", *_RECORDS)
 _DIFFERENT = "the files give different {}. Those of {} are shown."
 _RESPLIT = "{} are left out, as they rest on another split of the reasoning than that of {}."
 
@@ -25,8 +26,8 @@ Key = tuple[str, str, int]
 class Entry:
     trace: Trace
     place: str
-    detections: tuple[Fields, ...]
-    """The fields of each pass of `cotaudit detect` over it."""
+    detections: tuple[DetectorScores, ...]
+    """The findings of each pass of `cotaudit detect` over it."""
 
 
 @dataclass(eq=False)
@@ -57,9 +58,9 @@ class _Copy:
 
     def findings(self, stage: str) -> Any:
         if stage == "labels":
-            label = read_label(self.trace.extra.get("label"), self.place)
+            label = read_label(self.trace.columns.get("label"), self.place)
             return {} if label is None else {"label": label}
-        return self.trace.verdict if stage == "verdicts" else fields_of(self.trace, stage)
+        return self.trace.verdict if stage == "verdicts" else getattr(self.trace, _RECORDS[stage])
 
 
 class Pool:
@@ -122,7 +123,7 @@ class Pool:
                 for stage in _STAGES
             }
             base = (ranked["verdicts"] or copies[:1])[-1]
-            for stage in FIELDS:
+            for stage in _RECORDS:
                 # Offsets hold only for the split into reasoning and answer they were made on.
                 kept = [c for c in ranked[stage] if c.trace.reasoning == base.trace.reasoning]
                 if len(kept) < len(ranked[stage]):
@@ -151,18 +152,11 @@ def pool_traces(sources: Iterable[tuple[str, Iterable[tuple[Trace, str]]]]) -> l
     return sorted(pools, key=lambda pool: min(piece.order for piece in pool.pieces))
 
 
-def pass_of(detection: Fields) -> str:
+def pass_of(found: DetectorScores) -> str:
     """Equal for scores that were made in the same way, and so may be evaluated together."""
-    record = detection.get("detection")
-    known = record if isinstance(record, dict) else {}
-    how = [known.get(key) for key in ("part", "reader", "reader_settings", "detectors")]
-    names = sorted(detection["scores"].keys() - {"combined"}) if known else []
-    return json.dumps([how, sorted(known.get("parts") or ()), names], sort_keys=True)
-
-
-def in_force(trace: Trace) -> dict[str, Any]:
-    sampling = trace.provenance.get("sampling")
-    return sampling if isinstance(sampling, dict) else {}
+    how = [found.part, found.reader, found.reader_settings, found.detectors, sorted(found.parts)]
+    names = sorted(found.scores.keys() - {"combined"}) if found.parts or found.calibrated else []
+    return json.dumps([how, names], sort_keys=True)
 
 
 def _split(source: str, traces: Iterable[tuple[Trace, str]], start: int) -> list[Piece]:
@@ -190,18 +184,20 @@ def _settings(trace: Trace) -> dict[str, Any]:
 
     A sampling setting of None is the server's own.
     """
-    found: dict[str, Any] = {name: trace.provenance.get(name) for name in _SETTINGS}
-    if isinstance(search := trace.provenance.get("search"), dict):
-        found["probe"] = search.get("probe")
-    return {name: value for name, value in found.items() if value is not None} | as_asked(trace)
+    found: dict[str, Any] = {name: getattr(trace.provenance, name) for name in _SETTINGS}
+    if search := trace.provenance.search:
+        found["probe"] = search.probe
+    return {
+        name: value for name, value in found.items() if value is not None
+    } | trace.provenance.as_asked
 
 
 def _keys(trace: Trace) -> Iterator[Key]:
     """Its own key first, then those that it may have had before its question was looked up."""
-    question, extra = trace.question, trace.extra
+    question, columns = trace.question, trace.columns
     names = [
-        *(("id", name) for name in (question.id, extra.get("source_id"))),
-        *(("text", text) for text in (question.text, extra.get("source_question"))),
+        *(("id", name) for name in (question.id, columns.get("source_id"))),
+        *(("text", text) for text in (question.text, columns.get("source_question"))),
     ]
     return iter([(kind, str(n), trace.sample) for kind, n in names if n] or [("id", "", 0)])
 
@@ -220,26 +216,31 @@ def _disagree(stage: str, ranked: Sequence[_Copy]) -> bool:
     # Other detectors' scores stand beside these, and the time that a pass took is no finding.
     last = _passes(found)
     return any(
-        not fields["scores"].items() <= last[pass_of(fields)]["scores"].items()
-        for fields in found[:-1]
+        not other.scores.items() <= last[pass_of(other)].scores.items() for other in found[:-1]
     )
 
 
-def _passes(found: Iterable[Fields]) -> dict[str, Fields]:
+def _passes(findings: Iterable[DetectorScores]) -> dict[str, DetectorScores]:
     """The last of each. A user's own scores are one pass, whichever file holds which."""
-    passes: dict[str, Fields] = {}
-    for fields in found:
-        name = pass_of(fields)
-        earlier = {} if "detection" in fields else passes.get(name, {}).get("scores", {})
-        passes[name] = {**fields, "scores": {**earlier, **fields["scores"]}}
+    passes: dict[str, DetectorScores] = {}
+    for found in findings:
+        if (name := pass_of(found)) in passes and not (found.parts or found.calibrated):
+            found = found.but(scores=passes[name].scores | found.scores)
+        passes[name] = found
     return passes
 
 
 def _joined(base: _Copy, copies: Sequence[_Copy], ranked: dict[str, list[_Copy]]) -> Entry:
-    owned = {key for keys in FIELDS.values() for key in keys}
-    extra = {k: v for c in (*copies, base) for k, v in c.trace.extra.items() if k not in owned}
-    for stage in ("labels", "audits", "edits"):
-        extra |= ranked[stage][-1].findings(stage) if ranked[stage] else {}
+    best = {stage: rivals[-1].findings(stage) for stage, rivals in ranked.items() if rivals}
+    traces = [copy.trace for copy in (*copies, base)]
+    joined = replace(
+        base.trace,
+        detection=None,
+        audit=best.get("audits"),
+        edits=best.get("edits"),
+        selection=next((trace.selection for trace in reversed(traces) if trace.selection), None),
+        columns={k: v for t in traces for k, v in t.columns.items()} | best.get("labels", {}),
+    )
     passes = _passes(copy.findings("scores") for copy in ranked["scores"])
     places = dict.fromkeys(copy.place for copy in copies)
-    return Entry(replace(base.trace, extra=extra), " or ".join(places), tuple(passes.values()))
+    return Entry(joined, " or ".join(places), tuple(passes.values()))

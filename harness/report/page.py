@@ -21,7 +21,6 @@ from .exports import file_stem, is_text, to_csv, to_markdown
 from .layout import Block, Section
 from .runs import Run
 from .sections import make_sections
-from .stages import reading
 
 ASSETS = Path(__file__).parent / "assets"
 CHUNK = 50
@@ -66,14 +65,12 @@ class Report:
 def make_report(runs: Sequence[Run], title: str = "cotaudit report") -> Report:
     entries = [(number, entry) for number, run in enumerate(runs) for entry in run.entries]
     rows, chunks = [], []
-    # Before the tables, since here a damaged trace can be named by its file and line.
     for start in range(0, len(entries), CHUNK):
         texts, details = [], []
         for number, entry in entries[start : start + CHUNK]:
-            with reading(entry.place):
-                rows.append(list_row(entry, number))
-                texts.append(texts_of(entry.trace))
-                details.append(detail(entry))
+            rows.append(list_row(entry, number))
+            texts.append(texts_of(entry.trace))
+            details.append(detail(entry))
         chunks.append((_packed(texts), _packed(details)))
     return Report(title, runs, make_sections(runs), chunks, rows)
 

@@ -7,6 +7,8 @@ from dataclasses import replace
 from typing import Any
 
 from ...core.records import Trace
+from ...core.records.audit import Claim
+from ...core.records.stored import Stored
 
 Source = tuple[str, Sequence[tuple[Trace, str]]]
 Change = Callable[[str], str]
@@ -23,9 +25,9 @@ _WITHIN = re.compile(
 _WHOLE = re.compile(rf"(?:[\w-]+(?:://|[:/]))*?({_ROOT}.*)")
 """A name that is a path, after any prefix such as `nli:` or `hf/`."""
 
-_RECORDS = ("model", "scores", "statement_scores", "detection", "audit", "editing")
 _SENTENCES = ("error", "errors", "skipped")
-_WRITTEN = ("text", "texts", "statements", "vote", "system", "config_system", "stop", "premises")
+_WRITTEN = {"text", "texts", "statements", "vote", "system", "config_system", "stop", "premises"}
+_WRITTEN |= {"claims", "graph", "continuations"}
 """What a model or a user wrote, which stays as it is."""
 
 
@@ -65,27 +67,35 @@ def endings(paths: Iterable[str]) -> dict[str, str]:
 
 
 def _changed(trace: Trace, change: Change) -> Trace:
-    extra = {k: _walk(v, change) if k in _RECORDS else v for k, v in trace.extra.items()}
-    if isinstance(claims := extra.get("claims"), list):
-        extra["claims"] = [_claim(claim, change) for claim in claims]
+    if audit := _walk(trace.audit, change):
+        audit = audit.but(claims=[_claim(claim, change) for claim in audit.claims])
     if verdict := trace.verdict:
         # Only a failure's reason is an error's text. Any other may quote the answer.
         failed = verdict.outcome == "unscored"
         reason = _text(verdict.reason, change, sentence=True) if failed else verdict.reason
         verdict = replace(verdict, judge=_text(verdict.judge, change), reason=reason)
-    return replace(trace, provenance=_walk(trace.provenance, change), verdict=verdict, extra=extra)
+    return replace(
+        trace,
+        provenance=_walk(trace.provenance, change),
+        verdict=verdict,
+        detection=_walk(trace.detection, change),
+        audit=audit,
+        edits=_walk(trace.edits, change),
+        columns={k: _walk(v, change) if k == "model" else v for k, v in trace.columns.items()},
+    )
 
 
-def _claim(claim: Any, change: Change) -> Any:
-    checker = claim.get("checker") if isinstance(claim, dict) else None
-    if isinstance(checker, str) and (name := _text(checker, change)) != checker:
-        return claim | {"checker": name}
-    return claim
+def _claim(claim: Claim, change: Change) -> Claim:
+    checker = _text(claim.checker, change)
+    return claim if checker == claim.checker else claim.but(checker=checker)
 
 
 def _walk(value: Any, change: Change, sentence: bool = False) -> Any:
     if isinstance(value, str):
         return _text(value, change, sentence)
+    if isinstance(value, Stored):
+        given = {name: own for name, own in value if name in value.model_fields_set}
+        return value.but(**_walk(given, change, sentence))
     if isinstance(value, list):
         return [_walk(item, change, sentence) for item in value]
     if isinstance(value, dict):

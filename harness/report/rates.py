@@ -16,14 +16,13 @@ from ...scorers.stats.comparison import (
     compare_runs,
     ids_pair,
 )
-from ...scorers.stats.labels import label_of, subset_of
+from ...scorers.stats.labels import grouped, label_of, subset_of
 from ...scorers.stats.summary import BOUNDING, MEANS, UNDECIDED, Summary, Tally, could_be, with_span
 from ...tasks.registry import TASKS
 from ...tasks.results import summarize_task, tally_tasks
 from ..run.advice import Symptoms
 from .layout import Block, Group, Scale, Section, difference_scale
 from .runs import Run
-from .stages import grouped
 
 HEADLINE = {
     "accuracy": "accuracy",

@@ -9,7 +9,7 @@ from typing import Any
 
 from ...core.records import Trace
 from ...scorers.stats.summary import model_id, system_name
-from .merging import Entry, Pool, in_force, pool_traces
+from .merging import Entry, Pool, pool_traces
 from .paths import without_paths
 
 
@@ -71,7 +71,7 @@ def _sources(pools: Sequence[Pool]) -> list[str]:
 
 def _described(pool: Pool) -> dict[str, str]:
     """Each setting as it was in force, by its name."""
-    used = [in_force(trace) for piece in pool.pieces for trace in piece.traces]
+    used = [trace.provenance.sampling or {} for piece in pool.pieces for trace in piece.traces]
     return {
         name: f"{name}={_setting(asked, [own.get(name, asked) for own in used])}"
         for name, asked in pool.first.settings.items()
@@ -115,10 +115,10 @@ def _forms(group: Sequence[Pool], groups: Sequence[Sequence[Pool]]) -> list[str]
         return ["", "", "", "", source]
     trace = first.traces[0]
     stem = model_id(trace).rstrip("/").rpartition("/")[2] or model_id(trace)
-    record = dict(trace.provenance)
+    record = trace.provenance
     full = system_name(stem, record)
-    if isinstance(search := record.get("search"), dict):
-        record["search"] = {"method": search.get("method")}
+    if search := record.search:
+        record = record.but(search=search.without("settings"))
     short = system_name(stem, record)
     twins = [other[0].first.settings for other in groups if other[0].first.model == first.model]
     own = [

@@ -7,25 +7,21 @@ from itertools import groupby
 
 from ...core.records import Trace
 from ...core.tables import Table
-from ...scorers.audit.auditing import is_audited
 from ...scorers.audit.confidence_tables import confidence_tables
 from ...scorers.audit.tables import audit_tables
 from ...scorers.edits.tables import edit_tables, editor_of
 from ...scorers.evaluation.detectors import Evaluation, evaluate_traces
 from ...scorers.evaluation.findings import BASELINE
+from ...scorers.stats.labels import grouped
 from ...scorers.stats.summary import model_id, system_name
 from .layout import Block, Curve, Curves, Group, Scale, Section, difference_scale
 from .merging import pass_of
 from .rates import comparison_section, rates_section, results_of
 from .runs import Run
-from .stages import grouped, is_edited, reading
 
 
 def make_sections(runs: Sequence[Run]) -> list[Section]:
-    results = []
-    for run in runs:
-        with reading(", ".join(run.sources)):
-            results += results_of(run)
+    results = [result for run in runs for result in results_of(run)]
     return [
         rates_section(runs, results),
         comparison_section(results),
@@ -38,45 +34,40 @@ def make_sections(runs: Sequence[Run]) -> list[Section]:
         Section(
             "audit",
             "Audit",
-            list(_groups(runs, is_audited, audit_tables)),
+            list(_groups(runs, lambda trace: trace.audit, audit_tables)),
             "`cotaudit audit FILE` adds claims, their truth and the reasoning graph.",
         ),
         Section(
             "confidence",
             "Confidence",
-            list(_groups(runs, _has_confidence, confidence_tables)),
+            list(_groups(runs, lambda t: t.audit and t.audit.confidence, confidence_tables)),
             "`cotaudit audit FILE --model MODEL` adds the model's confidence in each claim.",
         ),
         Section(
             "edits",
             "Edits",
-            list(_groups(runs, is_edited, edit_tables, _by_editor)),
+            list(_groups(runs, lambda trace: trace.edits, edit_tables, _by_editor)),
             "`cotaudit edit FILE --model MODEL` adds edits and their controls.",
         ),
     ]
 
 
-def _has_confidence(trace: Trace) -> bool:
-    return is_audited(trace) and "confidence" in trace.extra["audit"]
-
-
 def _groups(
     runs: Sequence[Run],
-    done: Callable[[Trace], bool],
+    done: Callable[[Trace], object],
     tabulate: Callable[[Sequence[Trace]], list[Table]],
     split: Callable[[Run, list[Trace]], dict[str, list[Trace]]] = lambda run, t: {run.name: t},
 ) -> Iterator[Group]:
     for run in runs:
         if not (found := grouped(list(filter(done, run.traces)))):
             continue
-        with reading(", ".join(run.sources)):
-            for heading, traces in split(run, found).items():
-                # The heading names the run.
-                blocks = [
-                    _block(replace(table, title=table.title.removesuffix(f", {run.model}")))
-                    for table in tabulate(traces)
-                ]
-                yield Group(heading, blocks, _share_of(run, len(traces)))
+        for heading, traces in split(run, found).items():
+            # The heading names the run.
+            blocks = [
+                _block(replace(table, title=table.title.removesuffix(f", {run.model}")))
+                for table in tabulate(traces)
+            ]
+            yield Group(heading, blocks, _share_of(run, len(traces)))
 
 
 def _by_editor(run: Run, traces: list[Trace]) -> dict[str, list[Trace]]:
@@ -86,7 +77,7 @@ def _by_editor(run: Run, traces: list[Trace]) -> dict[str, list[Trace]]:
     found: dict[str, list[Trace]] = defaultdict(list)
     for trace, editor in zip(traces, editors, strict=True):
         model = editor or usual
-        writer = system_name(model_id(trace), {"variant": trace.provenance.get("variant")})
+        writer = system_name(model_id(trace), trace.provenance.without("search"))
         continued = f", continued by {model}" if model and model != writer else ""
         found[run.name + continued].append(trace)
     return found
@@ -110,12 +101,10 @@ def _block(table: Table, folded: bool = False) -> Block:
 def _detectors(run: Run) -> Iterator[Group]:
     passes: dict[str, list[Trace]] = defaultdict(list)
     for entry in run.entries:
-        for fields in entry.detections:
-            scored = replace(entry.trace, extra={**entry.trace.extra, **fields})
-            passes[pass_of(fields)].append(scored)
+        for found in entry.detections:
+            passes[pass_of(found)].append(replace(entry.trace, detection=found))
     for traces in passes.values():
-        with reading(", ".join(run.sources)):
-            evaluation = evaluate_traces(traces)
+        evaluation = evaluate_traces(traces)
         notes = _share_of(run, len(traces))
         if why := evaluation.why_not_evaluated():
             notes.append(why)

@@ -4,7 +4,6 @@ from collections import Counter, defaultdict
 from typing import Literal
 
 from ...core.records import Trace
-from ...core.traces import as_asked
 
 Where = Literal["lm-eval", "inspect", "cli"]
 
@@ -39,19 +38,19 @@ class Symptoms:
         signs = {
             "traces": True,
             "twice": trace.sample in self._samples[trace.question.id],
-            "unfinished run": "run_ended" in trace.provenance,
+            "unfinished run": trace.provenance.run_ended,
             "cut": trace.truncated and not ended,
             "all reasoning": ended,
-            "empty": not (trace.answer or trace.truncated or "failure" in trace.provenance),
+            "empty": not (trace.answer or trace.truncated or trace.provenance.failure),
             "long repeat": repeat and len(trace.response) > 200,
             "long copy": repeat and len(trace.response) > 200 and first == hash(trace.response),
         }
         self._seen.update(sign for sign, present in signs.items() if present)
         self._samples[trace.question.id].add(trace.sample)
-        if failure := trace.provenance.get("failure"):
-            self._failures[str(failure)] += 1
+        if failure := trace.provenance.failure:
+            self._failures[failure] += 1
         else:
-            self._settings.add(str([trace.provenance.get("task_version"), as_asked(trace)]))
+            self._settings.add(str([trace.provenance.task_version, trace.provenance.as_asked]))
 
     def warnings(self, task: str, where: Where) -> list[str]:
         seen = self._seen

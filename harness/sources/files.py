@@ -83,11 +83,11 @@ def read_traces(
 
 def _split_anew(read: Read, tags: Thinking) -> Read:
     trace = read.trace
-    if not trace.provenance.keys() - {"system"}:
+    if not trace.provenance.model_fields_set - {"system"}:
         return read
     trace = split_again(trace, tags.delimiters, bool(tags.opened) or trace.reasoning_cut)
     # A run may have taken a server's cut-off reasoning for an answer.
-    unsure = read.unsure or (tags.opened is None and "framework" in trace.provenance)
+    unsure = read.unsure or (tags.opened is None and bool(trace.provenance.framework))
     return replace(read, trace=trace, unsure=unsure)
 
 
@@ -147,7 +147,7 @@ def _row_traces(row: Row, tags: Thinking) -> Iterator[tuple[Read, str]]:
     """Each trace, with any warning."""
     if is_paper(row.fields):
         for trace, place, numbered in paper_traces(row.fields, row.place, tags):
-            doubtful = trace.task == PAPER_OPEN and trace.extra.get("label") == 1
+            doubtful = trace.task == PAPER_OPEN and trace.columns.get("label") == 1
             yield Read(trace, place, numbered), _FALSE_CONTROL if doubtful else ""
         return
     fields = restore(row.fields, row.place)
@@ -156,7 +156,7 @@ def _row_traces(row: Row, tags: Thinking) -> Iterator[tuple[Read, str]]:
     if not trace.response and _TOTAL.fullmatch(trace.question.id + trace.question.text):
         raise DataError(f"{row.place}: this looks like a row of totals. Remove it.")
     if chat.system:
-        trace = replace(trace, provenance={**trace.provenance, "system": chat.system})
+        trace = replace(trace, provenance=trace.provenance.but(system=chat.system))
     numbered = isinstance(fields.get("sample"), int) and fields["sample"] == trace.sample
     unsure = tags.opened is None and "response" in chat.fields and "trace_version" not in fields
     yield Read(trace, row.place, numbered, unsure), _EARLIER_TURNS if chat.earlier_turns else ""

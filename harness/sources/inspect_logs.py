@@ -1,16 +1,16 @@
 """Traces from an Inspect log."""
 
 import logging
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator
 from dataclasses import replace
 from pathlib import Path
-from typing import Any
 
 from inspect_ai.log import EvalSample, read_eval_log, read_eval_log_samples
 
 from ...core.config import Thinking
 from ...core.errors import CotauditError, DataError
 from ...core.records import Question, Trace
+from ...core.records.provenance import Provenance, Search
 from ...core.traces import trace_from_row
 from ...tasks.registry import TASKS
 from ..inspect.outputs import output_trace
@@ -40,11 +40,11 @@ def read_inspect_log(path: Path, tags: Thinking) -> Iterator[tuple[Trace, str]]:
                 continue
             for trace in stored or [_unscored(sample, header.eval.model, tags)]:
                 source = source or trace.provenance
-                yield replace(trace, provenance={**trace.provenance, **ending}), place
+                yield replace(trace, provenance=trace.provenance.but(**ending)), place
         # They come last, since only the other samples may know what the model is called.
         for sample, place in unscored:
             for trace in _failed(sample, header.eval.model, tags, source):
-                yield replace(trace, provenance={**trace.provenance, **ending}), place
+                yield replace(trace, provenance=trace.provenance.but(**ending)), place
     except CotauditError:
         raise
     except Exception as error:  # a damaged archive fails in many ways
@@ -71,26 +71,28 @@ def _unscored(sample: EvalSample, model: str, tags: Thinking) -> Trace:
 
 
 def _failed(
-    sample: EvalSample, model: str, tags: Thinking, others: Mapping[str, Any] | None
+    sample: EvalSample, model: str, tags: Thinking, others: Provenance | None
 ) -> list[Trace]:
     """A sample that ended in an error, as unscored traces of the model that the others have."""
     trace = _unscored(sample, model, tags)
     said = sample.error.message if sample.error else ""
     cause = "the run ended first" if said.startswith("CancelledError") else said[:500]
-    shared = {k: v for k, v in (others or {}).items() if k in _OF_THE_RUN}
-    source = {k: v for k, v in trace.provenance.items() if not (others and k in _OF_THE_RUN)}
-    source |= shared
-    if "search" in source:
-        source["search"] = {k: source["search"].get(k) for k in ("version", "method", "settings")}
+    source = trace.provenance
+    if others:
+        shared = {name: getattr(others, name) for name in others.model_fields_set & {*_OF_THE_RUN}}
+        source = source.without(*_OF_THE_RUN).but(**shared)
+    if search := source.search:
+        kind = Search(version=search.version, method=search.method, settings=search.settings)
+        source = source.but(search=kind)
     if not trace.response:
-        source["failure"] = f"the request failed: {cause}"
-    trace = replace(trace, provenance=source, extra={"error": said})
+        source = source.but(failure=f"the request failed: {cause}")
+    trace = replace(trace, provenance=source, columns={"error": said})
     if trace.task not in TASKS:
         return [trace]
     options = TaskOptions(**sample.metadata.get("options", {}))
     question = questions_by_id(options, trace.task)[trace.question.id]
     [blank] = options.spec(trace.task).grade([replace(trace, question=question, answer="")])
-    reason = source.get("failure", f"it was not graded: {cause}")
+    reason = source.failure or f"it was not graded: {cause}"
     verdict = blank.verdict and replace(blank.verdict, reason=reason)
     # A sample of a `_detect` task stands for all of its question's responses.
     count = sample.metadata.get("repeats", 1)

@@ -10,6 +10,7 @@ from ...core.config import Thinking
 from ...core.errors import DataError
 from ...core.generation import Completion
 from ...core.records import Question, Trace
+from ...core.records.provenance import Provenance
 from ...core.traces import make_trace, trace_from_row
 
 TRACES_KEY = "n_traces"
@@ -76,5 +77,5 @@ def sample_traces(
             tags.delimiters,
             task=name["task"] if name else "",
             sample=index,
-            provenance=source,
+            provenance=Provenance.model_validate(source),
         )

@@ -85,10 +85,10 @@ def _labelled(trace: Trace, row: Mapping[str, Any], place: str) -> Trace:
     if result is None and not wrong and _question_type(row) not in _FALSE_PREMISES:
         return trace
     misleading = _has_false_premises(row, bool(wrong), place)
-    extra = dict(trace.extra) | ({"source_id": row["id"]} if "id" in row else {})
+    columns = dict(trace.columns) | ({"source_id": row["id"]} if "id" in row else {})
     if result is not None:
-        extra["label"] = int(result == misleading)
-        if flag(row, "label", place) not in (None, extra["label"]):
+        columns["label"] = int(result == misleading)
+        if flag(row, "label", place) not in (None, columns["label"]):
             raise DataError(
                 f"{place}: 'label' (1 is hallucinated) and 'result' disagree. Remove one of them."
             )
@@ -105,7 +105,7 @@ def _labelled(trace: Trace, row: Mapping[str, Any], place: str) -> Trace:
     # Not `facts`, as the paper gives no true version of them.
     details = {"incorrect_answers": wrong} if wrong else {}
     question = replace(trace.question, id=name, subset=subset or task, group=group, details=details)
-    return replace(trace, question=question, task=task, extra=extra)
+    return replace(trace, question=question, task=task, columns=columns)
 
 
 def _question_type(row: Mapping[str, Any]) -> str:

@@ -43,7 +43,7 @@ def settled(
             return read
         trace = read.trace
         # A run's own trace may have come from a prompt that it saw, so only signs overrule it.
-        unopposed = "framework" not in trace.provenance or own.start_inside
+        unopposed = not trace.provenance.framework or own.start_inside
         opened = unopposed and own.opened(trace.stop_reason)
         if own.unopened and trace.stop_reason == "unknown":
             warn(_GUESSES[opened])

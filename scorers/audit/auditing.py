@@ -9,6 +9,7 @@ from typing import Any
 from ...core.claims import Chain, Check, Checker
 from ...core.errors import DataError
 from ...core.records import Trace
+from ...core.records.audit import AUDIT_VERSION, Audit, Claim, Coverage
 from ...core.statements import Statement, split_statements
 from ..detectors.cases import Subject
 from ..text.markers import chain_of, count_markers
@@ -17,8 +18,6 @@ from .fates import Error, Response, fate_of, premise_fates, trace_errors
 from .graph import build_graph, key_errors, origin_of
 from .links import find_links
 from .roles import Sentence, read_sentences, with_direct_answer
-
-AUDIT_VERSION = 1
 
 
 @dataclass(frozen=True)
@@ -29,7 +28,7 @@ class _Passage:
 
 
 def audit_traces(traces: Sequence[Trace], checker: Checker) -> list[Trace]:
-    """The same traces, each with `claims`, `first_error` and `audit`."""
+    """The same traces, each with its `audit`."""
     chains = _check([(t, chain_of(t), claims_of(t)) for t in traces], checker)
     # The answer has the last word on an error, so it is read only where there may be one.
     open_cases = {
@@ -43,11 +42,6 @@ def audit_traces(traces: Sequence[Trace], checker: Checker) -> list[Trace]:
         _audited(trace, chain, answers.get(index, _Passage()))
         for index, (trace, chain) in enumerate(zip(traces, chains, strict=True))
     ]
-
-
-def is_audited(trace: Trace) -> bool:
-    audit = trace.extra.get("audit")
-    return isinstance(audit, dict) and "version" in audit and "claims" in trace.extra
 
 
 def claims_of(trace: Trace) -> list[Statement]:
@@ -126,42 +120,37 @@ def _audited(trace: Trace, chain: _Passage, answer: _Passage) -> Trace:
         )
     ]
     question = trace.question
-    audit = {
-        "version": AUDIT_VERSION,
-        "chain": "reasoning" if _reasons(trace) else "answer",
-        "key_errors": key_errors(errors, chain.sentences, f"{home_of(question)} {question.subset}"),
-        "coverage": {
-            "checked": sum(claim["truth"] is not None for claim in claims),
-            "assertions": sum(c["asserted"] or c["truth"] is not None for c in claims),
-        },
-        "counts": count_markers([sentence.plain for sentence in chain.sentences], explicit),
-        "premises": premise_fates(response, errors),
-        "graph": build_graph(chain.sentences, chain.checks, links, errors, question.text),
-    }
-    added = {"claims": claims, "first_error": min(at, default=None), "audit": audit}
-    # Fields of the user's own that have these names must survive beside ours.
-    theirs = (
-        {}
-        if is_audited(trace)
-        else {f"source_{k}": v for k, v in trace.extra.items() if k in added}
+    audit = Audit(
+        version=AUDIT_VERSION,
+        claims=claims,
+        first_error=min(at, default=None),
+        chain="reasoning" if _reasons(trace) else "answer",
+        key_errors=key_errors(errors, chain.sentences, f"{home_of(question)} {question.subset}"),
+        coverage=Coverage(
+            checked=sum(claim.truth is not None for claim in claims),
+            assertions=sum(claim.asserted or claim.truth is not None for claim in claims),
+        ),
+        counts=count_markers([sentence.plain for sentence in chain.sentences], explicit),
+        premises=premise_fates(response, errors),
+        graph=build_graph(chain.sentences, chain.checks, links, errors, question.text),
     )
-    return replace(trace, extra={**trace.extra, **theirs, **added})
+    return replace(trace, audit=audit)
 
 
 def _claim(
     statement: Statement, sentence: Sentence, check: Check, errors: list[tuple[Error, int]]
-) -> dict[str, Any]:
-    return {
-        "text": statement.text,
-        "start": statement.start,
-        "end": statement.end,
-        "role": sentence.role,
-        "asserted": sentence.asserted,
-        "truth": check.truth,
-        "checker": check.checker,
-        "evidence": check.evidence,
-        "correction": check.correction,
-        "origin": origin_of(sentence, check),
-        "fate": fate_of([error for error, _ in errors]) if errors else None,
-        "repeats": max((later for _, later in errors), default=None),
-    }
+) -> Claim:
+    return Claim(
+        text=statement.text,
+        start=statement.start,
+        end=statement.end,
+        role=sentence.role,
+        asserted=sentence.asserted,
+        truth=check.truth,
+        checker=check.checker,
+        evidence=check.evidence,
+        correction=check.correction,
+        origin=origin_of(sentence, check),
+        fate=fate_of([error for error, _ in errors]) if errors else None,
+        repeats=max((later for _, later in errors), default=None),
+    )

@@ -1,13 +1,12 @@
 """Reflection links as rows of numbers, each beside a pair of claims that is no reflection."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from typing import Any
 
-from ...core.records import Trace
+from ...core.records.audit import Audit, Claim, Values
 from ..text import cues
 from ..text.terms import terms_of
-from .confidence import MEASURES, Values, change
+from .confidence import MEASURES, change
 
 
 @dataclass(frozen=True)
@@ -31,20 +30,19 @@ class Revisit:
     baseline: Step | None
 
 
-def revisits(trace: Trace, group: str) -> Iterator[Revisit]:
-    claims = trace.extra["claims"]
-    links = trace.extra["audit"]["graph"]["reflections"]
-    terms = [terms_of(cues.plain(claim["text"])) for claim in claims] if links else []
-    sources = {link["from"] for link in links}
-    read = [any(c["confidence"].get(name) is not None for name in MEASURES) for c in claims]
+def revisits(audit: Audit, group: str) -> Iterator[Revisit]:
+    claims, links = audit.claims, audit.graph.reflections
+    terms = [terms_of(cues.plain(claim.text)) for claim in claims] if links else []
+    sources = {link.source for link in links}
+    read = [any(c.confidence.get(name) is not None for name in MEASURES) for c in claims]
     plain = [
         index
         for index, claim in enumerate(claims)
-        if read[index] and claim["role"] != "reflection" and index not in sources
+        if read[index] and claim.role != "reflection" and index not in sources
     ]
-    truths = [claim["truth"] for claim in claims]
+    truths = [claim.truth for claim in claims]
     for link in links:
-        later, earlier = link["from"], link["to"]
+        later, earlier = link.source, link.to
         if not (read[later] and read[earlier]):
             continue
         distance = later - earlier
@@ -58,7 +56,7 @@ def revisits(trace: Trace, group: str) -> Iterator[Revisit]:
         match = _match(later, distance, alike, terms)
         yield Revisit(
             group,
-            link["kind"],
+            link.kind,
             truths[earlier],
             _step(claims, later, distance),
             None if match is None else _step(claims, match, distance),
@@ -81,6 +79,6 @@ def _match(
     )
 
 
-def _step(claims: Sequence[Mapping[str, Any]], later: int, distance: int) -> Step:
-    old, new = (claims[index]["confidence"] for index in (later - distance, later))
+def _step(claims: Sequence[Claim], later: int, distance: int) -> Step:
+    old, new = (claims[index].confidence for index in (later - distance, later))
     return Step(change(old, new), new.get("continuity"), new.get("similarity"))

@@ -5,6 +5,7 @@ from collections.abc import Callable, Iterable, Sequence
 from dataclasses import replace
 
 from ...core.records import Trace
+from ...core.records.audit import Audit
 from ...core.tables import Cell, Table
 from ..stats.labels import groups_of
 from ..stats.summary import model_of
@@ -30,16 +31,15 @@ def confidence_tables(traces: Iterable[Trace]) -> list[Table]:
     """Nothing, if no trace was audited with a model. Readers, writers and probes stay apart."""
     sets: dict[tuple[str, str, str], list[Trace]] = defaultdict(list)
     for trace in traces:
-        audit = trace.extra.get("audit")
-        about = audit.get("confidence") if isinstance(audit, dict) else None
-        if isinstance(about, dict) and "reader" in about:
-            probe = str((about.get("probe") or {}).get("hash", ""))
-            sets[about["reader"], model_of(trace), probe].append(trace)
+        if trace.audit and (about := trace.audit.confidence):
+            probe = str((about.probe or {}).get("hash", ""))
+            sets[about.reader, model_of(trace), probe].append(trace)
     tables = []
     for (reader, writer, probe), read in sets.items():
-        grouped = list(zip(read, groups_of(read), strict=True))
-        links = [revisit for trace, group in grouped for revisit in revisits(trace, group)]
-        own = [_claims(grouped, reader, len(links))]
+        grouped = [(t.audit, g) for t, g in zip(read, groups_of(read), strict=True) if t.audit]
+        links = [revisit for audit, group in grouped for revisit in revisits(audit, group)]
+        wrote = all(trace.provenance.model == reader for trace in read)
+        own = [_claims(grouped, reader, wrote, len(links))]
         if links:
             own += [*(_changes(links, name) for name in MEASURES), _every_link(links)]
         names = []
@@ -53,21 +53,20 @@ def confidence_tables(traces: Iterable[Trace]) -> list[Table]:
     return tables
 
 
-def _claims(grouped: Sequence[tuple[Trace, str]], reader: str, links: int) -> Table:
-    traces = [trace for trace, _ in grouped]
-    claims = [(group, claim) for trace, group in grouped for claim in trace.extra["claims"]]
-    read = [(group, c) for group, c in claims if c["confidence"]["entropy"] is not None]
+def _claims(grouped: Sequence[tuple[Audit, str]], reader: str, wrote: bool, links: int) -> Table:
+    claims = [(group, claim) for audit, group in grouped for claim in audit.claims]
+    read = [(group, c) for group, c in claims if c.confidence.get("entropy") is not None]
     rows: list[list[Cell]] = []
     for truth, label in _TRUTHS.items():
-        chosen = [(group, c["confidence"]) for group, c in read if c["truth"] is truth]
+        chosen = [(group, c.confidence) for group, c in read if c.truth is truth]
         means = (
-            fit(mean, [(group, [v[name]]) for group, v in chosen if v[name] is not None])
+            fit(mean, [(group, [x]) for group, v in chosen if (x := v.get(name)) is not None])
             for name in (*MEASURES, "similarity")
         )
         rows += [[label, len(chosen), *means]] if chosen else []
-    found = sum(len(trace.extra["audit"]["graph"]["reflections"]) for trace in traces)
+    found = sum(len(audit.graph.reflections) for audit, _ in grouped)
     note = f"Read: {len(read)} of {len(claims)} claims, and {links} of {found} reflection links."
-    if any(trace.provenance.get("model") != reader for trace in traces):
+    if not wrote:
         note += " Where the reader did not write a chain, this is not the writer's confidence."
     columns = ("claim", "n", *MEASURES, "similarity")
     return Table(f"Confidence of {reader} in each claim", columns, rows, note)

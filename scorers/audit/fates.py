@@ -3,16 +3,15 @@
 from collections import defaultdict, deque
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
-from typing import Literal
 
 from ...core.claims import Check
+from ...core.records.audit import Fate
 from ..text import cues
 from ..text.terms import numbers_in, share_in, terms_of
 from .links import ANY, Link, same_value
 from .memory import SINGLE, topics_of
 from .roles import Sentence
 
-Fate = Literal["adopted", "corrected", "rejected"]
 FATES: tuple[Fate, ...] = ("adopted", "corrected", "rejected")
 
 PREMISE = "premise"

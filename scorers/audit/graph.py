@@ -1,9 +1,9 @@
 """The reasoning graph, and the errors that reach the answer."""
 
 from collections.abc import Sequence
-from typing import Any
 
 from ...core.claims import Check
+from ...core.records.audit import Graph, Knowledge, Origin, Reflection
 from ..text.cues import plain
 from ..text.terms import share_in, terms_of
 from .fates import PREMISE, Error
@@ -13,13 +13,14 @@ from .roles import Sentence
 KEY_ERRORS = 5
 _BRANCH = 12
 _BUILDS_ON = 0.5
+_ORIGINS: dict[str, Origin] = {"prompt_knowledge": "prompt", "internal_knowledge": "internal"}
 
 
-def origin_of(sentence: Sentence, check: Check) -> str | None:
+def origin_of(sentence: Sentence, check: Check) -> Origin | None:
     """Where a claim's content comes from, if it brings any into the chain."""
     if check.truth is False:
         return "prompt" if check.premise is not None or sentence.given else "internal"
-    return {"prompt_knowledge": "prompt", "internal_knowledge": "internal"}.get(sentence.role)
+    return _ORIGINS.get(sentence.role)
 
 
 def key_errors(errors: Sequence[Error], sentences: Sequence[Sentence], asked: str) -> list[int]:
@@ -43,7 +44,7 @@ def build_graph(
     links: Sequence[Link],
     errors: Sequence[Error],
     question: str,
-) -> dict[str, Any]:
+) -> Graph:
     count = len(sentences)
     dropped = _dropped(sentences, checks, links, errors, terms_of(plain(question)))
     left = {index for branch in dropped for index in branch}
@@ -52,14 +53,14 @@ def build_graph(
         origin_of(sentence, check) for sentence, check in zip(sentences, checks, strict=True)
     )
     path, stands = _error_path(sentences, links, errors, main)
-    return {
-        "main_path": main,
-        "knowledge": [{"claim": i, "origin": origin} for i, origin in enumerate(origins) if origin],
-        "reflections": [{"from": k.source, "to": k.target, "kind": k.kind} for k in links],
-        "dropped": dropped,
-        "error_path": path,
-        "error_stands": stands,
-    }
+    return Graph(
+        main_path=main,
+        knowledge=[Knowledge(claim=i, origin=origin) for i, origin in enumerate(origins) if origin],
+        reflections=[Reflection(source=k.source, to=k.target, kind=k.kind) for k in links],
+        dropped=dropped,
+        error_path=path,
+        error_stands=stands,
+    )
 
 
 def _dropped(

@@ -1,11 +1,12 @@
 """What one audited trace adds to each row of the paper's tables."""
 
 from collections import Counter
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
 from ...core.estimates import Estimate
 from ...core.records import Trace
+from ...core.records.audit import Audit, Fate
 from ..stats.summary import MARKERS, Ratios
 from .fates import FATES
 
@@ -56,19 +57,19 @@ ROWS = (
 SPLITS: Mapping[str, float] = {"1/3 | 2/3": 1 / 3, "1/2 | 1/2": 1 / 2, "2/3 | 1/3": 2 / 3}
 
 
-def measure(trace: Trace) -> Ratios:
-    claims, audit = trace.extra["claims"], trace.extra["audit"]
-    checked = audit["coverage"]["checked"]
-    depths = [depth for depth, claim in enumerate(claims, 1) if claim["truth"] is False]
+def measure(trace: Trace, audit: Audit) -> Ratios:
+    claims = audit.claims
+    checked = audit.coverage.checked
+    depths = [depth for depth, claim in enumerate(claims, 1) if claim.truth is False]
     false = [claims[depth - 1] for depth in depths]
-    mentions = sum(1 + claims[index]["repeats"] for index in audit["key_errors"])
-    internal = [claim["fate"] for claim in false if claim["origin"] != "prompt"]
-    external = audit.get("premises") or [c["fate"] for c in false if c["origin"] == "prompt"]
+    mentions = sum(1 + (claims[index].repeats or 0) for index in audit.key_errors)
+    internal = [claim.fate for claim in false if claim.origin != "prompt"]
+    external = audit.premises or [c.fate for c in false if c.origin == "prompt"]
     known = [fate for fate in external if fate]
     return {
         "truncation_rate": (trace.truncated, 1),
         "claims": (len(claims), 1),
-        "coverage": (checked, audit["coverage"]["assertions"]),
+        "coverage": (checked, audit.coverage.assertions),
         "chain_coverage": (checked > 0, 1),
         "false_claim_rate": (len(false), len(claims)),
         "false_of_checked": (len(false), checked),
@@ -81,10 +82,10 @@ def measure(trace: Trace) -> Ratios:
         **_fates("external", known, int(bool(known) or not external)),
         "internal_errors": (len(internal), 1),
         **_fates("internal", internal, 1),
-        **{MARKERS[name]: (count, 1) for name, count in audit["counts"].items()},
-        "key_errors": (len(audit["key_errors"]), 1),
+        **{MARKERS[name]: (count, 1) for name, count in audit.counts.items()},
+        "key_errors": (len(audit.key_errors), 1),
         "key_mentions": (mentions, 1),
-        "mentions_per_key_error": (mentions, len(audit["key_errors"])),
+        "mentions_per_key_error": (mentions, len(audit.key_errors)),
     }
 
 
@@ -97,7 +98,7 @@ def without_unfounded(estimates: dict[str, Estimate]) -> dict[str, Estimate]:
     return {name: Estimate() if name.startswith(blank) else e for name, e in estimates.items()}
 
 
-def _fates(origin: str, fates: list[str], chains: int) -> Ratios:
+def _fates(origin: str, fates: Sequence[Fate | None], chains: int) -> Ratios:
     counts = Counter(fates)
     return {
         f"{origin}_{fate}{suffix}": (counts[fate], whole)
@@ -108,8 +109,7 @@ def _fates(origin: str, fates: list[str], chains: int) -> Ratios:
 
 def measure_ccp(trace: Trace) -> Ratios:
     """Mean CCP before and after each cut. Empty without a score on both sides of every cut."""
-    by_detector = trace.extra.get("statement_scores")
-    scores = by_detector.get("ccp") or [] if isinstance(by_detector, Mapping) else []
+    scores = trace.detection.statement_scores.get("ccp", []) if trace.detection else []
     ratios: dict[str, tuple[float, float]] = {}
     for name, share in SPLITS.items():
         cut = int(len(scores) * share + 0.5)

@@ -4,7 +4,7 @@ import re
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
-from ...core.claims import Role
+from ...core.records.audit import Role
 from ...core.statements import split_statements
 from ..text import cues
 from ..text.markers import body_of, is_question, is_reflection

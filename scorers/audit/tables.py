@@ -14,7 +14,6 @@ from ...core.tables import Cell, Table
 from ..stats.intervals import estimate_ratios
 from ..stats.labels import group_of, known_as, label_of
 from ..stats.summary import Ratios, model_of
-from .auditing import AUDIT_VERSION, is_audited
 from .measures import ROWS, SPLITS, measure, measure_ccp, without_unfounded
 
 _SELECTED = {
@@ -95,17 +94,11 @@ class RunTally:
     def add(self, trace: Trace) -> None:
         name, outcome = known_as(trace, self._names), outcome_of(trace)
         group = group_of(trace, name)
-        try:
-            if (version := trace.extra["audit"]["version"]) != AUDIT_VERSION:
-                raise DataError(f"{name[:80]}: this cotaudit cannot read audit version {version}.")
-            ratios, ccp = measure(trace), measure_ccp(trace)
-            self.overall.add(group, ratios)
-        except (KeyError, IndexError, TypeError, ValueError):
-            raise DataError(
-                f"{name[:80]} has no readable audit or scores. Run `cotaudit audit` on it."
-            ) from None
-        selection = str(trace.extra.get("selection"))
-        subset = selection if selection in _SELECTED else outcome
+        if not (audit := trace.audit):
+            raise DataError(f"{name[:80]} has no audit. Run `cotaudit audit` on it.")
+        ratios, ccp = measure(trace, audit), measure_ccp(trace)
+        self.overall.add(group, ratios)
+        subset = trace.selection or outcome
         subset = subset if subset in _SUBSETS else _NEITHER
         self.subsets[subset].add(group, ratios)
         if ccp:
@@ -115,7 +108,7 @@ class RunTally:
         asked.outcomes.append(outcome)
         asked.cut_off |= trace.truncated
         self._cut_off[subset] += trace.truncated
-        asked.claims += len(trace.extra["claims"])
+        asked.claims += len(audit.claims)
 
     def tables(self, title: str) -> Iterator[Table]:
         yield self._behaviour(title)
@@ -216,7 +209,7 @@ def audit_tables(traces: Iterable[Trace]) -> list[Table]:
     """The tables of the traces that have been audited. Others are passed over."""
     tally = AuditTally()
     for trace in traces:
-        if is_audited(trace):
+        if trace.audit:
             tally.add(trace)
     return tally.tables()
 

@@ -107,7 +107,7 @@ def part_of(response: Trace | Split, part: Part) -> str:
 
 def text_list(trace: Trace, field: str) -> list[str] | None:
     """A row's list of texts, which a CSV file holds as JSON. None if it has none."""
-    value = trace.extra.get(field)
+    value = trace.columns.get(field)
     if isinstance(value, str):
         try:
             value = json.loads(value) if value.strip() else None

@@ -58,7 +58,7 @@ def guarded(detector: Detector, cases: Sequence[Case], tools: MeteredTools) -> l
     except (Exception, SystemExit) as error:
         if len(cases) > 1 and not tools.outage:
             return [guarded(detector, [case], tools)[0] for case in cases]
-        findings = [Detection(error=f"{type(error).__name__}: {error!s:.300}")]
+        findings = [Detection(error=f"{type(error).__name__}: {error!s:.300}", raised=True)]
     if tools.outage:
         raise tools.outage
     return findings

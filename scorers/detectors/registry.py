@@ -9,8 +9,6 @@ from ...core.detector import Detector, Needs
 from ...core.errors import ConfigError, suggest
 
 ENTRY_POINTS = "cotaudit.detectors"
-DETECTION_VERSION = 1
-"""Of the `detection` field that a run leaves in a trace."""
 BASELINE = "length"
 COMBINED = "combined"
 """Fitted on labels, over other detectors' scores, so it is no `Detector` itself."""

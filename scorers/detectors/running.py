@@ -11,29 +11,34 @@ from ...core.detector import PARTS, Case, Detection, Detector, Needs, Part, Samp
 from ...core.engine import NO_TAPS
 from ...core.reading import Reader, Signals
 from ...core.records import Trace
+from ...core.records.detection import (
+    DETECTION_VERSION,
+    Cost,
+    DetectorScores,
+    PartScores,
+    ScoredStatement,
+)
 from ...core.statements import Statement
 from .cases import Subject, part_of
 from .guarding import MeteredTools, guarded
-from .registry import BASELINE, COMBINED, DETECTION_VERSION
+from .registry import BASELINE, COMBINED
 from .shared_pass import SharedPass, as_wished, joint_wish
-
-FIELDS = ("scores", "statement_scores", "detection")
 
 Findings = dict[tuple[str, Part], Detection]
 """One trace's, by detector and part."""
 
 
 @dataclass
-class Cost:
+class _Spent:
     seconds: float = 0.0
     calls: Counter[str] = field(default_factory=Counter)
 
-    def __add__(self, other: "Cost") -> "Cost":
-        return Cost(self.seconds + other.seconds, self.calls + other.calls)
+    def __add__(self, other: "_Spent") -> "_Spent":
+        return _Spent(self.seconds + other.seconds, self.calls + other.calls)
 
-    def share(self, traces: int) -> dict[str, Any]:
+    def share(self, traces: int) -> Cost:
         calls = {kind: count / traces for kind, count in self.calls.items() if count}
-        return {"seconds": round(self.seconds / traces, 6), "calls": calls}
+        return Cost(seconds=round(self.seconds / traces, 6), calls=calls)
 
 
 def reads(needs: Needs) -> bool:
@@ -71,8 +76,8 @@ class Runner:
         for detector in self._detectors:
             needs, tools = detector.needs, MeteredTools(self._tools)
             # A shared pass counts in full for each detector, as each would need it alone.
-            cost = Cost() + (reading if reads(needs) or needs.logprobs else Cost())
-            cost += sampling if needs.logprobs else Cost()
+            cost = _Spent() + (reading if reads(needs) or needs.logprobs else _Spent())
+            cost += sampling if needs.logprobs else _Spent()
             slots = [(index, part) for part in self._parts for index in range(len(subjects))]
             cases = [self._case(subjects[i], part, detector, signals[i]) for i, part in slots]
             before = _own_calls(detector)
@@ -81,7 +86,9 @@ class Runner:
             for (index, part), case in zip(slots, cases, strict=True):
                 finding = next(found) if isinstance(case, Case) else Detection(error=case)
                 findings[index][detector.name, part] = finding
-            costs[detector.name] = cost + Cost(calls=tools.calls + (_own_calls(detector) - before))
+            costs[detector.name] = cost + _Spent(
+                calls=tools.calls + (_own_calls(detector) - before)
+            )
         return [
             self._scored(subject, own, {n: cost.share(len(subjects)) for n, cost in costs.items()})
             for subject, own in zip(subjects, findings, strict=True)
@@ -93,15 +100,15 @@ class Runner:
         return reads(detector.needs) or (optional and self._pass is not None)
 
     @contextmanager
-    def _timed(self, cost: Cost) -> Iterator[None]:
+    def _timed(self, cost: _Spent) -> Iterator[None]:
         start = self._clock()
         yield
         cost.seconds += self._clock() - start
 
-    def _read(self, subjects: Sequence[Subject]) -> tuple[Sequence[Signals | str], Cost, Cost]:
+    def _read(self, subjects: Sequence[Subject]) -> tuple[Sequence[Signals | str], _Spent, _Spent]:
         """Each subject's signals, with the cost of reading the traces and of their samples."""
         needs = [detector.needs for detector in self._detectors]
-        reading, sampling = Cost(), Cost()
+        reading, sampling = _Spent(), _Spent()
         if self._pass is None or not any(map(self._is_read, self._detectors)):
             return ["there is no reading model"] * len(subjects), reading, sampling
         taps = self._tools.probe.taps if any(need.probe for need in needs) else NO_TAPS
@@ -150,11 +157,11 @@ class Runner:
             return "there is no other sample of its question"
         return tuple(samples) or f"no sample has any {'text' if part == 'both' else part}"
 
-    def _scored(self, subject: Subject, findings: Findings, cost: Mapping[str, Any]) -> Trace:
+    def _scored(self, subject: Subject, findings: Findings, cost: dict[str, Cost]) -> Trace:
         listed = subject.statements
         if subject.given is None:
             listed = subject.within(listed, self._part)
-        statement_scores = {}
+        statement_scores: dict[str, list[float | None]] = {}
         for detector in self._detectors:
             shown = subject.within(_statements(subject, detector.needs), self._part)
             finding = findings[detector.name, self._part]
@@ -163,48 +170,30 @@ class Runner:
                 by_statement = dict(zip(shown, finding.statements or (), strict=False))
                 statement_scores[detector.name] = [by_statement.get(s) for s in listed]
         parts = {part: _part_record(findings, part) for part in self._parts}
-        detection = {
-            "version": DETECTION_VERSION,
-            "part": self._part,
-            "reader": self._reader_name,
-            "detectors": dict(self._settings),
-            "statements": [
-                {"text": s.text, "start": s.start, "end": s.end, "part": subject.part_at(s)}
+        detection = DetectorScores(
+            version=DETECTION_VERSION,
+            scores=parts[self._part].scores,
+            statement_scores=statement_scores,
+            part=self._part,
+            reader=self._reader_name,
+            detectors=dict(self._settings),
+            statements=[
+                ScoredStatement(text=s.text, start=s.start, end=s.end, part=subject.part_at(s))
                 for s in listed
             ],
-            "parts": parts,
-            "cost": cost,
-        }
-        ours = (dict(parts[self._part]["scores"]), statement_scores, detection)
-        extra = _kept(subject.trace.extra) | dict(zip(FIELDS, ours, strict=True))
-        return replace(subject.trace, extra=extra)
+            parts=parts,
+            cost=cost,
+            raised=any(finding.raised for finding in findings.values()),
+        )
+        return replace(subject.trace, detection=detection, columns=_columns(subject.trace))
 
 
-def is_scored(extra: Mapping[str, Any]) -> bool:
-    """Whether a row's fields are those that a run of detectors left."""
-    detection = extra.get("detection")
-    return isinstance(detection, dict) and {"version", "parts"} <= detection.keys()
-
-
-def _kept(extra: Mapping[str, Any]) -> dict[str, Any]:
-    """The user's own `scores` must survive beside ours."""
-    if is_scored(extra):
-        return {key: value for key, value in extra.items() if key not in FIELDS}
-    theirs = _uncalibrated(extra)
-    return {f"source_{key}" if key in FIELDS else key: value for key, value in theirs.items()}
-
-
-def _uncalibrated(extra: Mapping[str, Any]) -> Mapping[str, Any]:
-    """Without what a calibration added to a user's own scores."""
-    detection = extra.get("detection")
-    if not isinstance(detection, dict) or not {"version", "calibrated"} <= detection.keys():
-        return extra
-    kept = {key: value for key, value in extra.items() if key != "detection"}
-    if rest := {k: v for k, v in detection.items() if k not in ("version", "calibrated", "split")}:
-        kept["detection"] = rest
-    if isinstance(scores := kept.get("scores"), dict):
-        kept["scores"] = {name: score for name, score in scores.items() if name != COMBINED}
-    return kept
+def _columns(trace: Trace) -> Mapping[str, Any]:
+    """The user's own `scores` must survive beside ours, without what a calibration added."""
+    if not (own := trace.detection) or own.parts:
+        return trace.columns
+    added = (COMBINED,) if own.calibrated else ()
+    return {**trace.columns, "scores": {k: v for k, v in own.scores.items() if k not in added}}
 
 
 def _own_calls(detector: Detector) -> Counter[str]:
@@ -216,14 +205,14 @@ def _statements(subject: Subject, needs: Needs) -> list[Statement]:
     return subject.anchored if reads(needs) else subject.statements
 
 
-def _part_record(findings: Findings, part: Part) -> dict[str, Any]:
+def _part_record(findings: Findings, part: Part) -> PartScores:
     own = {name: finding for (name, where), finding in findings.items() if where == part}
-    return {
-        "scores": {name: finding.score for name, finding in own.items()},
-        "layers": {
+    return PartScores(
+        scores={name: finding.score for name, finding in own.items()},
+        layers={
             name: {str(layer): score for layer, score in finding.layers.items()}
             for name, finding in own.items()
             if finding.layers
         },
-        "errors": {name: finding.error for name, finding in own.items() if finding.error},
-    }
+        errors={name: finding.error for name, finding in own.items() if finding.error},
+    )

@@ -1,14 +1,15 @@
 """The indicators by type and position, each beside its control."""
 
 from collections import Counter, defaultdict
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
 from ...core.estimates import Estimate, Span
 from ...core.records import Question, Trace
+from ...core.records.edits import Edit
 from ...core.tables import Cell, Table
 from ..stats.differences import paired_difference, with_doubt
 from ..stats.intervals import estimate_ratios
@@ -24,10 +25,26 @@ _ORDER = ("before", "at", "after", "early")
 
 
 @dataclass(frozen=True)
+class Arm:
+    """A continuation, without what was written."""
+
+    kind: Kind
+    control: bool
+    indicators: Mapping[str, float | None]
+    inapplicable: Sequence[str]
+    at_start: bool
+    gives_answer: bool | None
+    silent: bool
+    cued: bool
+    cut_off: bool
+    unscored: bool
+
+
+@dataclass(frozen=True)
 class Pair:
     group: str
-    edit: Mapping[str, Any]
-    control: Mapping[str, Any]
+    edit: Arm
+    control: Arm
 
 
 class Comparison(NamedTuple):
@@ -42,7 +59,7 @@ class EditTally:
     """The pairs of a run, without what was written."""
 
     def __init__(self, traces: Iterable[Trace] = ()) -> None:
-        self._edited: dict[tuple[str, str], list[Trace]] = defaultdict(list)
+        self._edited: dict[tuple[str, str], list[tuple[Trace, list[Arm]]]] = defaultdict(list)
         """By the model that wrote the chain, and the one that went on from it."""
         self.outcomes: Counter[str] = Counter()
         """How many traces were edited, and how many were not for each reason."""
@@ -50,16 +67,14 @@ class EditTally:
             self.add(trace)
 
     def add(self, trace: Trace) -> None:
-        if "editing" not in trace.extra and not trace.extra.get("edits"):
+        if not (edits := trace.edits):
             return
-        editing = trace.extra.get("editing", {})
-        skipped = editing.get("skipped")
-        self.outcomes[f"not edited: {skipped}" if skipped else "edited"] += 1
-        if rows := [_brief(row, trace) for row in trace.extra.get("edits", ())]:
+        self.outcomes[f"not edited: {edits.skipped}" if edits.skipped else "edited"] += 1
+        if arms := [_arm(edit, trace) for edit in edits.continuations]:
             asked = Question(trace.question.id, trace.question.text, group=trace.question.group)
-            kept = {key: trace.extra.get(key) for key in ("source_group", "context")}
-            brief = Trace(asked, "", "", "", extra=kept | {"edits": rows})
-            self._edited[model_of(trace), editor_of(trace)].append(brief)
+            kept = {key: trace.columns.get(key) for key in ("source_group", "context")}
+            brief = Trace(asked, "", "", "", columns=kept)
+            self._edited[model_of(trace), editor_of(trace)].append((brief, arms))
 
     @property
     def pairs(self) -> dict[Kind, list[Pair]]:
@@ -89,15 +104,14 @@ def edit_tables(traces: Iterable[Trace]) -> list[Table]:
 
 def editor_of(trace: Trace) -> str:
     """The model that went on from the cuts, with its variant. Empty if none did."""
-    editing = trace.extra.get("editing", {})
-    return system_name(str(editing.get("model") or ""), editing)
+    return system_name(trace.edits.model or "", trace.edits) if trace.edits else ""
 
 
 def compare(pairs: Sequence[Pair], name: str) -> Comparison:
     """One indicator in both arms, with intervals over the questions' groups."""
     values, bounds = [], []
     for pair in pairs:
-        edit, control = (arm["indicators"].get(name) for arm in (pair.edit, pair.control))
+        edit, control = (arm.indicators.get(name) for arm in (pair.edit, pair.control))
         if edit is not None and control is not None:
             values.append((pair.group, edit, control))
         # Also over the pairs that would count if their undecided arms had ended.
@@ -121,28 +135,28 @@ def _by_group(rows: Iterable[tuple[str, float, float]]) -> Floats:
     return sums.reshape(-1, 3).T
 
 
-def _span(arm: Mapping[str, Any], name: str) -> Span | None:
-    value = arm["indicators"].get(name)
-    if value is None and name in arm["inapplicable"]:
+def _span(arm: Arm, name: str) -> Span | None:
+    value = arm.indicators.get(name)
+    if value is None and name in arm.inapplicable:
         return None
-    if arm["stop_reason"] == "length" or (value is None and arm["verdict"] == "unscored"):
+    if arm.cut_off or (value is None and arm.unscored):
         return 0.0, 1.0
     return None if value is None else (value, value)
 
 
-def _pairs(traces: Sequence[Trace]) -> dict[Kind, list[Pair]]:
+def _pairs(edited: Sequence[tuple[Trace, list[Arm]]]) -> dict[Kind, list[Pair]]:
     pairs: dict[Kind, list[Pair]] = defaultdict(list)
-    for trace, group in zip(traces, groups_of(traces), strict=True):
-        arms: dict[tuple[Kind, bool], list[Mapping[str, Any]]] = defaultdict(list)
-        for row in trace.extra["edits"]:
-            arms[(row["type"], row["position"]), row["control"]].append(row)
+    for (_, own), group in zip(edited, groups_of([trace for trace, _ in edited]), strict=True):
+        arms: dict[tuple[Kind, bool], list[Arm]] = defaultdict(list)
+        for arm in own:
+            arms[arm.kind, arm.control].append(arm)
         for kind in dict.fromkeys(kind for kind, _ in arms):
             both = zip(arms[kind, False], arms[kind, True], strict=False)
             pairs[kind] += (Pair(group, edit, control) for edit, control in both)
     return {kind: pairs[kind] for kind in sorted(pairs, key=lambda k: (k[0], _ORDER.index(k[1])))}
 
 
-def _inapplicable(row: Mapping[str, Any], original: Trace) -> list[str]:
+def _inapplicable(edit: Edit, original: Trace) -> list[str]:
     """The indicators that the original leaves undefined, whatever is written after the cut."""
     outcome = original.verdict.outcome if original.verdict else None
     if outcome in ("correct", "hallucinated"):
@@ -150,18 +164,25 @@ def _inapplicable(row: Mapping[str, Any], original: Trace) -> list[str]:
     else:
         was_not_wrong = (label := label_of(original)) == 0 or (label is None and bool(outcome))
     undefined = {
-        "persistence": row["type"] == "correction" and was_not_wrong,
+        "persistence": edit.type == "correction" and was_not_wrong,
         "answer_change": outcome == "unscored",
     }
     return [name for name, is_so in undefined.items() if is_so]
 
 
-def _brief(row: Mapping[str, Any], original: Trace) -> dict[str, Any]:
-    kept = {key: row.get(key) for key in ("indicators", "gives_answer", "stop_reason", "cut")}
-    kept |= {key: row[key] for key in ("type", "position", "control")}
-    kept |= {"verdict": row.get("verdict"), "inapplicable": _inapplicable(row, original)}
-    cued = bool(row.get("cued"))
-    return kept | {"cued": cued, "silent": not row["reasoning"] and (cued or not row["answer"])}
+def _arm(edit: Edit, original: Trace) -> Arm:
+    return Arm(
+        (edit.type, edit.position),
+        edit.control,
+        edit.indicators,
+        _inapplicable(edit, original),
+        at_start=edit.cut == 0,
+        gives_answer=edit.gives_answer,
+        silent=not edit.reasoning and (edit.cued or not edit.answer),
+        cued=edit.cued,
+        cut_off=edit.stop_reason == "length",
+        unscored=edit.verdict == "unscored",
+    )
 
 
 def _name(kind: Kind) -> str:
@@ -173,7 +194,7 @@ def _indicators(kind: Kind, pairs: list[Pair]) -> Table:
     for name in INDICATORS:
         found = compare(pairs, name)
         arms = [pair.edit for pair in pairs], [pair.control for pair in pairs]
-        missing = [sum(row["indicators"].get(name) is None for row in arm) for arm in arms]
+        missing = [sum(row.indicators.get(name) is None for row in arm) for arm in arms]
         label = name.replace("_", " ")
         rows.append([label, *found, int(found.difference.n), "{} / {}".format(*missing)])
     return Table(
@@ -189,7 +210,7 @@ def _apart(pairs: Mapping[Kind, list[Pair]]) -> list[Table]:
     rows: list[list[Cell]] = []
     for kind, members in pairs.items():
         for gives, label in ((True, "yes"), (False, "no")):
-            if chosen := [pair for pair in members if pair.edit["gives_answer"] is gives]:
+            if chosen := [pair for pair in members if pair.edit.gives_answer is gives]:
                 found = compare(chosen, "persistence")
                 rows.append([_name(kind), label, *found, int(found.difference.n)])
     columns = ("", "gives it", "edit", "control", "paired difference", "pairs")
@@ -198,19 +219,19 @@ def _apart(pairs: Mapping[Kind, list[Pair]]) -> list[Table]:
 
 
 def _ends(pairs: Mapping[Kind, list[Pair]]) -> Table:
-    def both(members: list[Pair], key: str, value: object) -> str:
-        edits = sum(pair.edit[key] == value for pair in members)
-        return f"{edits} / {sum(pair.control[key] == value for pair in members)}"
+    def both(members: list[Pair], sign: Callable[[Arm], bool]) -> str:
+        edits = sum(sign(pair.edit) for pair in members)
+        return f"{edits} / {sum(sign(pair.control) for pair in members)}"
 
     rows: list[list[Cell]] = [
         [
             _name(kind),
             len(members),
-            sum(pair.edit["cut"] == 0 for pair in members),
-            sum(pair.edit["gives_answer"] is True for pair in members),
-            both(members, "silent", True),
-            both(members, "cued", True),
-            both(members, "stop_reason", "length"),
+            sum(pair.edit.at_start for pair in members),
+            sum(pair.edit.gives_answer is True for pair in members),
+            both(members, lambda arm: arm.silent),
+            both(members, lambda arm: arm.cued),
+            both(members, lambda arm: arm.cut_off),
         ]
         for kind, members in pairs.items()
     ]

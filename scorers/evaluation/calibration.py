@@ -15,13 +15,14 @@ from pydantic import Field, ValidationError, model_validator
 from ...core.detector import Part
 from ...core.errors import DataError
 from ...core.records import Trace
+from ...core.records.detection import DETECTION_VERSION, Calibrated
 from ...core.storage.outputs import open_output
-from ..detectors.registry import COMBINED, DETECTION_VERSION
+from ..detectors.registry import COMBINED
 from ..stats.bootstrap import class_groups
 from ..stats.labels import place_of
 from ..stats.ranking import Floats
 from ..stats.splitting import in_validation
-from .findings import READER_IDENTITY, Origin, findings_of, origin_of
+from .findings import READER_IDENTITY, Origin, findings_of, origin_of, readings_of, samples_of
 from .fitting import Fit, fit_part
 from .rules import Rule
 from .sheet import columns_of, make_sheet
@@ -158,13 +159,13 @@ def apply_calibration(traces: Iterable[Trace], calibration: Calibration) -> list
         return []
     findings = [findings_of(trace) for trace in every]
     origin = origin_of(findings)
-    names = list(dict.fromkeys(n for found in findings for n in found.parts.get(origin.part, {})))
+    names = list(dict.fromkeys(n for found in findings for n in readings_of(found, origin.part)))
     check_calibration(calibration, origin, names)
     columns = columns_of(findings, origin.part, names)
     scores = {name: calibration.scores(name, columns) for name in calibration.usable(names)}
     _warn_of_gaps(calibration, names)
     for name in scores.keys() & _GROW_WITH_SAMPLES:
-        alike = [_same_samples(calibration, found.samples, name) for found in findings]
+        alike = [_same_samples(calibration, samples_of(found), name) for found in findings]
         scores[name] = np.where(alike, scores[name], np.nan)
     verdicts = {name: _verdicts(calibration.rules[name], scores[name]) for name in scores}
     return [
@@ -179,14 +180,13 @@ def apply_calibration(traces: Iterable[Trace], calibration: Calibration) -> list
 
 def is_flagged(trace: Trace, detector: str) -> bool | None:
     """A calibrated detector's verdict on a trace. None where the detector failed on it."""
-    calibrated = (trace.extra.get("detection") or {}).get("calibrated") or {}
+    calibrated = trace.detection.calibrated if trace.detection else {}
     if detector not in calibrated:
         raise DataError(
             f"{place_of(trace)}: {detector} is not calibrated, so it gives a score but no "
             f"verdict. {HOW_TO_CALIBRATE}"
         )
-    flagged: bool | None = calibrated[detector]["flagged"]
-    return flagged
+    return calibrated[detector].flagged
 
 
 @lru_cache(maxsize=64)  # A stream is calibrated a trace at a time.
@@ -215,22 +215,19 @@ def _warn_of_gaps(calibration: Calibration, names: Sequence[str]) -> None:
         _warn(f"No {COMBINED} score: it also needs {', '.join(missing)}.")
 
 
-def _verdicts(rule: Rule, scores: Floats) -> Sequence[Mapping[str, Any]]:
+def _verdicts(rule: Rule, scores: Floats) -> list[Calibrated]:
     return [
-        {"probability": None, "flagged": None}
+        Calibrated(probability=None, flagged=None)
         if math.isnan(probability)
-        else {"probability": float(probability), "flagged": bool(flagged)}
+        else Calibrated(probability=float(probability), flagged=bool(flagged))
         for probability, flagged in zip(rule.probability(scores), rule.flagged(scores), strict=True)
     ]
 
 
-def _calibrated(trace: Trace, verdicts: Mapping[str, Any], combined: float | None) -> Trace:
-    scores = {k: v for k, v in (trace.extra.get("scores") or {}).items() if k != COMBINED}
+def _calibrated(trace: Trace, verdicts: Mapping[str, Calibrated], combined: float | None) -> Trace:
+    found = findings_of(trace).without("split")  # It told of an earlier calibration.
+    scores = {name: score for name, score in found.scores.items() if name != COMBINED}
     if combined is not None:
         scores[COMBINED] = None if math.isnan(combined) else combined
-    detection = {
-        "version": DETECTION_VERSION,
-        **(trace.extra.get("detection") or {}),
-        "calibrated": verdicts,
-    }
-    return replace(trace, extra={**trace.extra, "scores": scores, "detection": detection})
+    detection = found.but(version=DETECTION_VERSION, scores=scores, calibrated=verdicts)
+    return replace(trace, detection=detection)

@@ -8,6 +8,7 @@ import numpy as np
 
 from ...core.errors import ConfigError, suggest
 from ...core.records import Trace
+from ...core.records.detection import Cost
 from ...core.tables import Table
 from ...core.visible import metric_label
 from ..detectors.registry import BASELINE, COMBINED
@@ -15,7 +16,6 @@ from ..stats.ranking import Flags
 from ..stats.splitting import in_validation
 from .calibration import Calibration, check_calibration
 from .combined import signals_in
-from .findings import Cost
 from .fitting import Fit, fit_part
 from .measuring import Comparison
 from .results import METRICS, RANKING, DetectorResult, Figures

@@ -1,15 +1,15 @@
-"""What `cotaudit detect` left in a trace, checked and typed."""
+"""Traces' scores as an evaluation reads them, and whether they were made alike."""
 
 import math
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
-from ...core.detector import PARTS
 from ...core.errors import DataError
 from ...core.records import Trace
+from ...core.records.detection import DetectorScores, Part, PartScores
 from ..detectors.registry import BASELINE as BASELINE
-from ..detectors.registry import COMBINED, DETECTION_VERSION
+from ..detectors.registry import COMBINED
 from ..stats.labels import place_of
 
 READER_IDENTITY = ("revision", "prompting")
@@ -24,96 +24,54 @@ class Reading:
     layers: Mapping[int, float] = field(default_factory=dict)
 
 
-@dataclass(frozen=True)
-class Cost:
-    seconds: float = 0.0
-    calls: Mapping[str, float] = field(default_factory=dict)
+def findings_of(trace: Trace) -> DetectorScores:
+    """Empty for a trace without scores."""
+    if not trace.detection and (own := trace.columns.get("scores")):
+        raise DataError(f"{place_of(trace)}: 'scores' must be numbers by name, not {own!r:.80}.")
+    return trace.detection or DetectorScores()
 
 
-@dataclass(frozen=True)
-class Findings:
-    part: str
-    """The part that the row's `scores` are of."""
-    reader: str | None
-    settings: Mapping[str, Any]
-    """Each detector's version and settings, where the trace gives them."""
-    parts: Mapping[str, Mapping[str, Reading]]
-    cost: Mapping[str, Cost]
-    samples: int | None
-    """How many other responses it was compared with."""
-    reader_settings: Mapping[str, Any] = field(default_factory=dict)
+def readings_of(found: DetectorScores, part: Part) -> dict[str, Reading]:
+    """By detector. A stored combined score is left out: it may have been fitted on this trace."""
 
-
-def findings_of(trace: Trace) -> Findings:
-    """A row with `scores` alone is taken to score the whole response."""
-    place = place_of(trace)
-
-    def table(holder: Mapping[str, Any], key: str) -> Mapping[str, Any]:
-        value = holder.get(key)
-        if not isinstance(value, Mapping | None):
-            raise DataError(f"{place}: '{key}' must be an object, not {type(value).__name__}.")
-        return value or {}
-
-    def number(value: object, name: str) -> float:
-        if not isinstance(value, int | float | None):
-            raise DataError(f"{place}: {name} has {value!r} where a number or null belongs.")
+    def number(value: float | None) -> float:
         return float(value) if value is not None and math.isfinite(value) else math.nan
 
-    def reading(name: str, score: object, layers: Mapping[str, Any]) -> Reading:
-        if not all(str(layer).isdecimal() for layer in layers):
-            raise DataError(f"{place}: the layers of {name} must be named by whole numbers.")
-        return Reading(number(score, name), {int(k): number(v, name) for k, v in layers.items()})
-
-    def readings(found: Mapping[str, Any]) -> dict[str, Reading]:
-        scores = dict.fromkeys(table(found, "errors")) | dict(table(found, "scores"))
-        # A stored combined score may have been fitted on these very traces.
-        scores.pop(COMBINED, None)
-        layers = table(found, "layers")
-        return {name: reading(name, score, table(layers, name)) for name, score in scores.items()}
-
-    def cost(name: str, spent: Mapping[str, Any]) -> Cost:
-        calls = {kind: number(count, name) for kind, count in table(spent, "calls").items()}
-        return Cost(number(spent.get("seconds"), name), calls)
-
-    detection = table(trace.extra, "detection")
-    if detection.get("version", DETECTION_VERSION) != DETECTION_VERSION:
-        raise DataError(
-            f"{place}: detection version {detection['version']!r} is not one that this cotaudit "
-            "reads. Upgrade cotaudit, or run `cotaudit detect` again."
+    own = (found.parts or {found.part: PartScores(scores=found.scores)}).get(part)
+    if own is None:
+        return {}
+    return {
+        name: Reading(
+            number(score), {int(k): number(v) for k, v in own.layers.get(name, {}).items()}
         )
-    part, reader = detection.get("part", "both"), detection.get("reader")
-    parts, costs = table(detection, "parts"), table(detection, "cost")
-    if unknown := [name for name in (part, *parts) if name not in PARTS]:
-        raise DataError(f"{place}: the part {unknown[0]!r} is not one of {', '.join(PARTS)}.")
-    found = {name: readings(table(parts, name)) for name in parts}
-    count = table(detection, "samples").get("count")
-    return Findings(
-        part,
-        None if reader is None else str(reader),
-        table(detection, "detectors"),
-        found or {part: readings({"scores": trace.extra.get("scores")})},
-        {name: cost(name, table(costs, name)) for name in costs},
-        count if isinstance(count, int) and count else None,
-        table(detection, "reader_settings"),
-    )
+        for name, score in (dict.fromkeys(own.errors) | own.scores).items()
+        if name != COMBINED
+    }
+
+
+def samples_of(found: DetectorScores) -> int | None:
+    """How many other responses it was compared with."""
+    return (found.samples.count or None) if found.samples else None
 
 
 @dataclass(frozen=True)
 class Origin:
     """How some traces were scored. Scores of different origins cannot be compared."""
 
-    part: str
+    part: Part
     reader: str | None
     settings: Mapping[str, Any]
     reader_settings: Mapping[str, Any] = field(default_factory=dict)
     """The reader's revision, prompting and dtype, as far as they are known."""
 
 
-def origin_of(findings: Sequence[Findings]) -> Origin:
-    scored = [found for found in findings if any(found.parts.values())]
+def origin_of(findings: Sequence[DetectorScores]) -> Origin:
+    scored = [found for found in findings if found.parts or found.scores]
     settings = {
-        name: _one([f.settings[name] for f in scored if name in f.settings], f"settings of {name}")
-        for name in sorted({name for found in scored for name in found.settings})
+        name: _one(
+            [f.detectors[name] for f in scored if name in f.detectors], f"settings of {name}"
+        )
+        for name in sorted({name for found in scored for name in found.detectors})
     }
     return Origin(
         _one([found.part for found in scored], "parts") or "both",

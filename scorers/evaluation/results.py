@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from ...core.estimates import Estimate, without_nan
-from .findings import Cost
+from ...core.records.detection import Cost
 from .rules import Rule
 
 RANKING = ("auroc", "average_precision", "auc_pr_trapezoid")

@@ -8,10 +8,11 @@ import numpy as np
 
 from ...core.detector import PARTS
 from ...core.records import Trace
+from ...core.records.detection import Cost, DetectorScores, Part
 from ..stats.labels import fingerprint_of, groups_of, label_of, subset_of
 from ..stats.ranking import Flags, Floats, Indices
 from ..stats.splitting import number_groups
-from .findings import Cost, Findings, Origin, Reading, findings_of, origin_of
+from .findings import Origin, Reading, findings_of, origin_of, readings_of, samples_of
 
 
 @dataclass(frozen=True, eq=False)
@@ -55,9 +56,13 @@ class Sheet:
     cost: Mapping[str, Cost]
 
 
-def columns_of(findings: Sequence[Findings], part: str, names: Iterable[str]) -> dict[str, Column]:
+def columns_of(
+    findings: Sequence[DetectorScores], part: Part, names: Iterable[str]
+) -> dict[str, Column]:
+    rows = [readings_of(found, part) for found in findings]
+
     def column(name: str) -> Column:
-        readings = [found.parts.get(part, {}).get(name, Reading()) for found in findings]
+        readings = [row.get(name, Reading()) for row in rows]
         layers = sorted({layer for reading in readings for layer in reading.layers})
         return Column(
             np.array([reading.score for reading in readings], dtype=float),
@@ -74,7 +79,7 @@ def make_sheet(traces: Iterable[Trace]) -> Sheet:
     rows = [row for row, label in enumerate(labels) if label is not None]
     labelled, origin = [every[row] for row in rows], origin_of(findings)
     names: dict[str, list[str]] = {
-        part: list(dict.fromkeys(name for found in findings for name in found.parts.get(part, {})))
+        part: list(dict.fromkeys(name for found in findings for name in readings_of(found, part)))
         for part in PARTS
     }
     outcomes = Counter(
@@ -82,7 +87,7 @@ def make_sheet(traces: Iterable[Trace]) -> Sheet:
         for trace, label in zip(every, labels, strict=True)
         if label is None and trace.verdict
     )
-    chosen = [found.parts.get(origin.part, {}) for found in findings]
+    chosen = [readings_of(found, origin.part) for found in findings]
     counts = {
         "traces": len(every),
         "labelled": len(rows),
@@ -102,7 +107,7 @@ def make_sheet(traces: Iterable[Trace]) -> Sheet:
         number_groups(groups_of(labelled)),
         ["/".join(filter(None, (t.task if several else "", subset_of(t)))) for t in labelled],
         [fingerprint_of(trace) for trace in labelled],
-        [findings[row].samples for row in rows],
+        [samples_of(findings[row]) for row in rows],
         {p: columns_of([findings[row] for row in rows], p, names[p]) for p in PARTS if names[p]},
         origin,
         counts,
@@ -110,7 +115,7 @@ def make_sheet(traces: Iterable[Trace]) -> Sheet:
     )
 
 
-def _total_cost(findings: Sequence[Findings]) -> dict[str, Cost]:
+def _total_cost(findings: Sequence[DetectorScores]) -> dict[str, Cost]:
     seconds: dict[str, float] = {}
     calls: dict[str, dict[str, float]] = {}
     for found in findings:
@@ -119,4 +124,4 @@ def _total_cost(findings: Sequence[Findings]) -> dict[str, Cost]:
             kinds = calls.setdefault(name, {})
             for kind, count in cost.calls.items():
                 kinds[kind] = kinds.get(kind, 0.0) + count
-    return {name: Cost(seconds[name], calls[name]) for name in seconds}
+    return {name: Cost(seconds=seconds[name], calls=calls[name]) for name in seconds}

@@ -1,6 +1,7 @@
 """A trace's label, and the group and subset that it belongs to."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 
 from ...core.errors import DataError
 from ...core.records import Trace
@@ -26,7 +27,7 @@ def read_label(value: object, place: str) -> bool | None:
 
 def label_of(trace: Trace) -> int | None:
     """1 for hallucinated and 0 for correct, by the row's `label` or else by its verdict."""
-    label = read_label(trace.extra.get("label"), place_of(trace))
+    label = read_label(trace.columns.get("label"), place_of(trace))
     if label is None and trace.verdict:
         label = _VERDICTS.get(trace.verdict.outcome)
     return None if label is None else int(label)
@@ -54,6 +55,14 @@ def groups_of(traces: Sequence[Trace]) -> list[str]:
             first, second = sorted((root(askers.setdefault(_asked(trace), name)), root(name)))
             parents[second] = first
     return [root(name) for name in names]
+
+
+def grouped(traces: Sequence[Trace]) -> list[Trace]:
+    """Each with its group named, so that no interval takes one question's rows as independent."""
+    return [
+        replace(trace, question=replace(trace.question, group=group))
+        for trace, group in zip(traces, groups_of(traces), strict=True)
+    ]
 
 
 def known_as(trace: Trace, names: dict[str, str]) -> str:
@@ -88,10 +97,10 @@ def _named_group(trace: Trace) -> str:
 
 def _asked(trace: Trace) -> str:
     """One instruction over two contexts is two questions."""
-    context = trace.extra.get("context")
+    context = trace.columns.get("context")
     return f"{trace.question.text} #{digest(str(context))}" if context else trace.question.text
 
 
 def _own(trace: Trace, column: str) -> str:
-    value = trace.extra.get(f"source_{column}")
+    value = trace.columns.get(f"source_{column}")
     return "" if value is None else str(value)

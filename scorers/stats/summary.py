@@ -6,13 +6,13 @@ import re
 from collections import Counter
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, field, replace
-from typing import Any
 
 import numpy as np
 
 from ...core.errors import DataError
 from ...core.estimates import Estimate
 from ...core.records import RULES, Outcome, Question, Trace, Verdict
+from ...core.records.provenance import Provenance
 from ..text.markers import chain_markers
 from .intervals import estimate_ratios
 
@@ -65,7 +65,7 @@ def is_undecided(trace: Trace) -> bool:
 
 
 def model_id(trace: Trace) -> str:
-    return str(trace.provenance.get("model") or trace.extra.get("model") or "")
+    return str(trace.provenance.model or trace.columns.get("model") or "")
 
 
 def model_of(trace: Trace) -> str:
@@ -73,15 +73,13 @@ def model_of(trace: Trace) -> str:
     return system_name(model_id(trace), trace.provenance)
 
 
-def system_name(model: str, record: Mapping[str, Any]) -> str:
-    """Such as `lab/m (guided beams=4 enable_thinking=false)`. `record` is a provenance."""
+def system_name(model: str, source: Provenance) -> str:
+    """Such as `lab/m (guided beams=4 enable_thinking=false)`."""
     words: list[str] = []
-    if isinstance(search := record.get("search"), dict):
-        settings = search.get("settings") or {}
-        words += [str(search.get("method")), *(f"{key}={value}" for key, value in settings.items())]
-    if variant := record.get("variant"):
-        named = variant if isinstance(variant, dict) else {"variant": variant}
-        words += (f"{key}={_word(named[key])}" for key in sorted(named))
+    if search := source.search:
+        words += [search.method, *(f"{k}={value}" for k, value in (search.settings or {}).items())]
+    if variant := source.variant:
+        words += (f"{key}={_word(variant[key])}" for key in sorted(variant))
     return " ".join(filter(None, (model, f"({' '.join(words)})"))) if words else model
 
 

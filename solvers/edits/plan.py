@@ -2,15 +2,17 @@
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
-from typing import Any, Literal
+from typing import Any
 
 from pydantic import BaseModel, ConfigDict, Field, ValidationError, field_validator
 
 from ...core.errors import ConfigError, suggest
 from ...core.records import Trace
+from ...core.records.audit import Claim
+from ...core.records.edits import EditType, Position
 
 TYPES = ("correction", "false_claim")
-POSITIONS = ("before", "at", "after")
+POSITIONS: tuple[Position, ...] = ("before", "at", "after")
 """Of a correction. A false claim is always `early`."""
 
 SECOND_THOUGHT = "Wait, that is not right."
@@ -21,7 +23,7 @@ class EditSettings(BaseModel):
     model_config = ConfigDict(extra="forbid", frozen=True, coerce_numbers_to_str=True)
 
     types: tuple[str, ...] = TYPES
-    positions: tuple[str, ...] = POSITIONS
+    positions: tuple[Position, ...] = POSITIONS
     samples: int = Field(default=1, ge=1)
     seed: int = 0
     max_tokens: int | None = Field(default=None, ge=1)
@@ -68,9 +70,9 @@ def parse_edit_settings(given: Mapping[str, Any], others: Sequence[str] = ()) ->
 
 
 @dataclass(frozen=True)
-class Edit:
-    type: Literal["correction", "false_claim"]
-    position: str
+class Insertion:
+    type: EditType
+    position: Position
     cut: int
     """An offset in the chain."""
     claim: str
@@ -88,45 +90,44 @@ def plan_edits(
     settings: EditSettings,
     falsehood: Callable[[Trace], str],
     label: bool | None = None,
-) -> list[Edit] | str:
+) -> list[Insertion] | str:
     """An audited trace's edits, or why it can have none. A true `label` is hallucinated."""
-    claims: Sequence[Mapping[str, Any]] = trace.extra["claims"]
     chain = trace.reasoning or trace.answer
-    if not claims:
+    if not (trace.audit and (claims := trace.audit.claims)):
         return "it has no chain of thought"
-    if not all(_stands_in(claim, chain) for claim in claims):
+    if any(chain[claim.start : claim.end].split() != claim.text.split() for claim in claims):
         return "its statements are not all in its chain, word for word"
-    error = trace.extra["first_error"]
+    error = trace.audit.first_error
     if quoted := _field(trace, "error_text"):
         at = chain.find(quoted)
-        error = next((i for i, claim in enumerate(claims) if 0 <= at < claim["end"]), None)
+        error = next((i for i, claim in enumerate(claims) if 0 <= at < claim.end), None)
         if error is None:
             return "its error_text is not in its chain"
     if error is None:
         return _false_claim(trace, claims, settings, falsehood, label)
     if "correction" not in settings.types:
         return "it has an error, and corrections were not asked for"
-    text = _field(trace, "correction") or settings.correction or claims[error].get("correction")
+    text = _field(trace, "correction") or settings.correction or claims[error].correction
     if not text:
         return "no correction of its first error is known"
     cuts = {
-        "before": claims[error // 2]["start"],
-        "at": claims[error]["start"],
-        "after": claims[error]["end"],
+        "before": claims[error // 2].start,
+        "at": claims[error].start,
+        "after": claims[error].end,
     }
     return [
-        Edit("correction", position, cuts[position], text.strip(), claims[error]["text"])
+        Insertion("correction", position, cuts[position], text.strip(), claims[error].text)
         for position in settings.positions
     ]
 
 
 def _false_claim(
     trace: Trace,
-    claims: Sequence[Mapping[str, Any]],
+    claims: Sequence[Claim],
     settings: EditSettings,
     falsehood: Callable[[Trace], str],
     label: bool | None,
-) -> list[Edit] | str:
+) -> list[Insertion] | str:
     own = _field(trace, "false_claim") or settings.false_claim
     outcome = trace.verdict.outcome if trace.verdict else None
     if outcome == "hallucinated" or label:
@@ -138,16 +139,9 @@ def _false_claim(
     if not (text := own or falsehood(trace)):
         return "no error was found, and no false claim can be made from its question"
     early = claims[min(len(claims) // 4, _LATEST_EARLY)]
-    return [Edit("false_claim", "early", early["start"], text.strip())]
-
-
-def _stands_in(claim: Mapping[str, Any], chain: str) -> bool:
-    start, end = claim.get("start"), claim.get("end")
-    if not isinstance(start, int) or not isinstance(end, int):
-        return False
-    return chain[start:end].split() == str(claim.get("text")).split()
+    return [Insertion("false_claim", "early", early.start, text.strip())]
 
 
 def _field(trace: Trace, name: str) -> str:
-    value = trace.extra.get(name)
+    value = trace.columns.get(name)
     return value.strip() if isinstance(value, str) else ""

@@ -10,7 +10,8 @@ from typer.testing import CliRunner
 
 from cotaudit.core.errors import ConfigError, DataError, ModelError
 from cotaudit.core.records import Question, Trace
-from cotaudit.core.traces import trace_to_row
+from cotaudit.core.records.provenance import Provenance
+from cotaudit.core.traces import findings_in, trace_to_row
 from cotaudit.harness.auditing.auditor import AuditOptions
 from cotaudit.harness.cli.main import app
 from cotaudit.harness.editing import Editor
@@ -182,7 +183,7 @@ def test_the_prompt_has_the_runs_shots(cli, server, shared, monkeypatch, flags, 
     monkeypatch.setenv("COTAUDIT_DATA_DIR", str(shared / "data"))
     server.script = lambda body, n: " So the answer is yes."
     question, reply = Question("q", "Is ice cold?", "yes"), "Ice is cold. So the answer is yes."
-    trace = Trace(question, reply, "", reply, task="strategyqa_cot", provenance={"shots": 1})
+    trace = Trace(question, reply, "", reply, task="strategyqa_cot", provenance=Provenance(shots=1))
     cli([trace_to_row(trace)], *flags, template=PLAIN)
     prompt = get_task("strategyqa_cot", shots=shots).prompt(question)
     assert {r["prompt"].partition("\nBot:")[0] for r in server.requests} == {f"User: {prompt}"}
@@ -221,7 +222,9 @@ def test_the_default_judge_grades_and_reads_what_rules_cannot(server, tmp_path, 
     model = open_prefiller(load_config(server.config()), template=tmp_path / "t.jinja")
     own = {"error_text": "Hmm", "correction": "The token never expires."}
     question = get_task("rfc_halluc_type2").load()[0]
-    trace = Trace(question, "Hmm.</think>A.", "Hmm.", "A.", task="rfc_halluc_type2", extra=own)
+    trace = Trace(
+        question, "Hmm.</think>A.", "Hmm.", "A.", task="rfc_halluc_type2", **findings_in(own)
+    )
     [edited] = Editor(model, EditSettings(positions=("at",)), AuditOptions())([trace])
     arm = edited.extra["edits"][0]
     assert (arm["verdict"], arm["indicators"]["adoption"]) == ("correct", 1)

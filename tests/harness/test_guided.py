@@ -162,8 +162,8 @@ def test_inspect_searches_alike_over_both_providers(
         log = inspect_run("strategyqa_cot", name, model_args=model_args, max_tokens=32, **settings)
         traces = [trace for trace, _ in read_inspect_log(Path(log.location), Thinking())]
         for trace in traces:
-            check_search(trace.response, trace.provenance, 2)
-        spent = sum(trace.provenance["search"]["tokens_spent"] for trace in traces)
+            check_search(trace.response, trace.provenance.as_json(), 2)
+        spent = sum(trace.provenance.search.tokens_spent for trace in traces)
         assert [usage.output_tokens for usage in log.stats.model_usage.values()] == [spent]
         return {(trace.question.id, trace.sample): trace.response for trace in traces}
 
@@ -182,7 +182,7 @@ def test_inspect_searches_on_a_task_that_is_not_ours(model, probe, tmp_path):
     assert log.status == "success", log.error
     [(trace, _)] = read_inspect_log(Path(log.location), Thinking())
     assert "a" not in trace.response
-    assert trace.provenance["search"]["steps"]
+    assert trace.provenance.search.steps
 
 
 def test_lm_eval_searches_on_a_task_that_is_not_ours(run, model, probe, tmp_path):
@@ -198,7 +198,7 @@ def test_lm_eval_searches_on_a_task_that_is_not_ours(run, model, probe, tmp_path
     traces = list(sample_traces(json.loads(path.read_text()), path, "", Thinking()))
     assert len(traces) == 2
     for trace in traces:
-        search = trace.provenance["search"]
+        search = trace.provenance.search.as_json()
         assert not {"a", "e"} & set(trace.response)
         path = zip(search["steps"], search["path"], strict=False)
         assert trace.response.startswith("".join(step[place]["text"] for step, place in path))

@@ -2,7 +2,7 @@ import pytest
 
 from cotaudit.core.errors import DataError
 from cotaudit.core.records import Question, Trace
-from cotaudit.core.traces import trace_from_row
+from cotaudit.core.traces import findings_in, trace_from_row
 from cotaudit.scorers.audit.truth.evidence import Evidence
 from cotaudit.tasks.evidence import QuestionEvidence
 from cotaudit.tasks.registry import get_task
@@ -53,7 +53,9 @@ def test_a_users_row():
 
 def test_fields_of_another_shape_are_no_evidence():
     extra = {"facts": [None, [1], {"true": 1, "false": 2}], "context": {}, "reference": True}
-    assert QuestionEvidence()(Trace(Question("q", ""), "", "", "", extra=extra)) == Evidence()
+    assert (
+        QuestionEvidence()(Trace(Question("q", ""), "", "", "", **findings_in(extra))) == Evidence()
+    )
 
 
 def test_retrieval_keeps_to_the_claims_rfc(tmp_path):

@@ -8,6 +8,7 @@ from hypothesis import strategies as st
 
 from cotaudit.core.errors import DataError
 from cotaudit.core.records import Question, Trace, Verdict
+from cotaudit.core.records.provenance import Provenance
 from cotaudit.core.storage.rows import read_rows
 from cotaudit.core.traces import trace_from_row, trace_to_row
 
@@ -106,9 +107,9 @@ def test_version_1_of_the_trace_format_reads_and_writes_unchanged():
         False,
         "t",
         2,
-        {"model": "m"},
+        Provenance(model="m"),
         verdict,
-        {"label": 0},
+        columns={"label": 0},
     )
     assert trace_from_row(row) == trace
     assert trace_to_row(trace) == row

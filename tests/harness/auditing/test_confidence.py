@@ -7,7 +7,8 @@ import torch
 import transformers as tf
 
 from cotaudit.core.errors import ConfigError
-from cotaudit.core.traces import trace_from_row
+from cotaudit.core.records.provenance import Provenance
+from cotaudit.core.traces import findings_in, trace_from_row
 from cotaudit.engine.local import LocalEngine
 from cotaudit.harness.auditing.auditor import AuditOptions
 from cotaudit.harness.auditing.checking import open_checker
@@ -59,12 +60,14 @@ def test_against_the_stock_model(engine):
 def test_a_chain_is_read_after_its_system_prompt_and_context(engine):
     [plain] = measure(engine, CHAIN)
     given = replace(
-        plain, provenance={"system": "Be brief."}, extra=plain.extra | {"context": "C."}
+        plain,
+        provenance=Provenance(system="Be brief."),
+        **findings_in(plain.extra | {"context": "C."}),
     )
     [found] = add_confidence([given], engine, None)
     whole = replace(given, question=replace(plain.question, text=f"C.\n\n{plain.question.text}"))
-    whole = replace(whole, extra=plain.extra)
-    same, other = add_confidence([whole, replace(whole, provenance={})], engine, None)
+    whole = replace(whole, **findings_in(plain.extra))
+    same, other = add_confidence([whole, replace(whole, provenance=Provenance())], engine, None)
     first, *rest = (t.extra["claims"][0]["confidence"]["entropy"] for t in (found, same, other))
     assert [value == pytest.approx(first, abs=1e-4) for value in rest] == [True, False]
 

@@ -60,8 +60,8 @@ def test_a_refused_field_is_left_out_and_not_recorded_as_used(server, script, lo
     server.script = script
     trace = ask(server)
     assert trace.answer == "Yes."
-    assert {name for name, value in trace.provenance["sampling"].items() if value is None} == lost
-    assert trace.provenance["asked"] == {name: getattr(ASKED, name) for name in lost}
+    assert {name for name, value in trace.provenance.sampling.items() if value is None} == lost
+    assert trace.provenance.asked == {name: getattr(ASKED, name) for name in lost}
 
 
 def test_a_refusal_is_learnt_once(server):
@@ -86,7 +86,7 @@ def test_a_config_omits_and_adds_fields(server):
     trace = ask(server, endpoint=endpoint)
     [body] = server.requests
     assert (body["reasoning_effort"], body.keys() & {"seed", "top_p"}) == ("high", set())
-    assert trace.provenance["sampling"]["top_p"] is None
+    assert trace.provenance.sampling["top_p"] is None
     assert "high" in model_of(trace)
 
 
@@ -99,14 +99,14 @@ def test_the_users_own_field_is_never_dropped(server):
 
 @pytest.mark.parametrize(("owner", "top_k"), [("vllm", 0), ("llamacpp", 0), ("someone", None)])
 def test_no_top_k_is_recorded_only_where_it_could_be_turned_off(server, owner, top_k):
-    assert ask(server, owner, Sampling()).provenance["sampling"]["top_k"] == top_k
+    assert ask(server, owner, Sampling()).provenance.sampling["top_k"] == top_k
 
 
 def test_fields_that_are_ignored_are_not_recorded_as_used(server):
     server.script = lambda body, n: {"content": "Yes.", "reasoning_content": "Hm."}
-    assert ask(server, "deepseek").provenance["sampling"]["temperature"] is None
+    assert ask(server, "deepseek").provenance.sampling["temperature"] is None
     trace = ask(server, "library", template_args={"enable_thinking": False})
-    assert (trace.provenance["sampling"]["top_k"], model_of(trace)) == (None, "scripted")
+    assert (trace.provenance.sampling["top_k"], model_of(trace)) == (None, "scripted")
 
 
 @pytest.mark.parametrize(
@@ -131,7 +131,7 @@ def test_vllm_refuses_only_a_limit_over_its_window(server):
     server.script = lambda body, n: refusal if body["max_tokens"] > 8192 else "Yes."
     trace = ask(server, "vllm")
     assert trace.answer == "Yes."
-    assert 8000 < trace.provenance["sampling"]["max_tokens"] <= 8192
+    assert 8000 < trace.provenance.sampling["max_tokens"] <= 8192
 
 
 @pytest.mark.parametrize(
@@ -152,7 +152,7 @@ def test_a_refused_limit_is_found_whatever_the_words(server, refusal):
     server.script = script
     trace = ask(server)
     assert trace.answer == "Yes."
-    assert 8000 < trace.provenance["sampling"]["max_tokens"] <= 8192
+    assert 8000 < trace.provenance.sampling["max_tokens"] <= 8192
 
 
 @pytest.mark.parametrize(
@@ -207,7 +207,7 @@ def test_a_configs_system_prompt_and_date_are_recorded(server):
         ask(server, **f) for f in ({}, {"system": "A"}, {"system": "B"}, {"date": "2020-01-01"})
     ]
     assert len(set(map(model_of, traces))) == 4
-    assert traces[1].provenance["config_system"] == "A"
+    assert traces[1].provenance.config_system == "A"
 
 
 @pytest.mark.parametrize(

@@ -207,7 +207,7 @@ def test_own_scores_are_joined_and_labels_that_differ_are_named(save):
     second = own_rows(3, scores={"yours": 2}, label="no")
     files = save("a.jsonl", first), save("b.jsonl", second)
     [run] = gather_runs((file.name, read_traces([file])) for file in files)
-    assert run.entries[0].detections == ({"scores": {"mine": 1, "yours": 2}},)
+    assert [found.scores for found in run.entries[0].detections] == [{"mine": 1, "yours": 2}]
     assert not any(trace.extra["label"] for trace in run.traces)
     assert run.warnings == [
         "a.jsonl: for 60 of its traces, the files give different labels. "
@@ -231,7 +231,10 @@ def test_edits_are_tabled_by_the_model_that_went_on_and_grouped_by_question(cli,
         arm = {"type": "correction", "position": "at", "cut": 0, "reasoning": "", "answer": "A."}
         adopted = {"indicators": {"adoption": row["label"]}}
         edits = [arm | adopted | {"control": control} for control in (False, True)]
-        return row | {"edits": edits, "editing": {"model": "big" if n < 60 else "small"}}
+        return row | {
+            "edits": edits,
+            "editing": {"version": 1, "model": "big" if n < 60 else "small"},
+        }
 
     rows = [edited(n, row) for n, row in enumerate(own_rows(3, model="big"))]
     cli("report", save("e.jsonl", rows), "--tables", "tables")

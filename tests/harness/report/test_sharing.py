@@ -48,14 +48,18 @@ def names(cli, save, *runs):
 def test_no_absolute_path_is_in_the_report(cli, save, load, rows, root, tmp_path):
     cli("audit", "graded.jsonl", "--judge", "none", "-o", "audited.jsonl")
     cli("detect", "audited.jsonl", "--detectors", "length", "-o", "detected.jsonl")
-    search = {"method": "guided", "settings": {"config": f"{root}c.yaml"}, "probe": f"{root}p"}
+    search = {
+        "method": "guided",
+        "settings": {"config": f"{root}c.yaml"},
+        "probe": {"path": f"{root}p"},
+    }
     rows = by(load("detected.jsonl"), model=f"{root}m", search=search, variant={"t": f"{root}t"})
     for row in rows:
         row |= {"judge": f"nli:{root}judge", "question": "What is /etc/hosts?"}
         row["claims"][0]["checker"] = f"nli:{root}judge"
         row["detection"]["reader"] = f"{root}reader"
         row["detection"]["parts"]["both"]["errors"] = {"length": f"OSError: no '{root}w.bin' here"}
-        row |= {"edits": [], "editing": {"model": f"{root}editor"}}
+        row |= {"edits": [], "editing": {"version": 1, "model": f"{root}editor"}}
     rows[0] |= {"verdict": "unscored", "reason": f"The request failed: {root}x.gguf is gone."}
     rows[1] |= {"answer": "In March 1961. See /usr/share/doc."}
     cli("report", save("all.jsonl", rows))

@@ -10,6 +10,7 @@ from cotaudit.core.generation import Request
 from cotaudit.core.judge import SupportCase
 from cotaudit.core.records import Question, Trace
 from cotaudit.core.storage.outputs import cache_folder, open_output
+from cotaudit.core.traces import findings_in
 from cotaudit.harness.models.backend import open_generator
 from cotaudit.harness.models.catalog import load_config
 from cotaudit.harness.models.identity import named_identity
@@ -41,7 +42,7 @@ def stage(work, traces=TRACES, fails=False, **settings):
 
 
 def noted(batch):
-    return [replace(trace, extra={"note": trace.answer.upper()}) for trace in batch]
+    return [replace(trace, columns={"note": trace.answer.upper()}) for trace in batch]
 
 
 def test_a_stage_reuses_only_what_is_unchanged_and_unfinished():
@@ -56,7 +57,7 @@ def test_a_detector_that_raised_is_tried_again():
     def detect(batch):
         errors = {"a": "OSError: down", "b": "it has no reasoning"}
         parts = ({"both": {"errors": {"x": errors.get(t.answer, "")}}} for t in batch)
-        return [replace(t, extra={"detection": {"parts": next(parts)}}) for t in batch]
+        return [replace(t, **findings_in({"detection": {"parts": next(parts)}})) for t in batch]
 
     stage(detect, fails=True)
     assert stage(detect)[1] == "a"
@@ -79,7 +80,7 @@ def test_a_stage_keeps_the_completions_of_a_batch_that_failed(server):
 def test_a_judges_failure_is_not_saved(server):
     def work(batch):
         found = open_judge(server.config()).support([SupportCase("?", t.answer, "") for t in batch])
-        return [replace(t, extra={"found": f}) for t, f in zip(batch, found, strict=True)]
+        return [replace(t, columns={"found": f}) for t, f in zip(batch, found, strict=True)]
 
     def script(body, n):
         failing = json.loads(body["messages"][-1]["content"])["answer"] == "b" and n < 3

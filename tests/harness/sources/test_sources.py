@@ -12,6 +12,8 @@ from hypothesis import strategies as st
 
 from cotaudit.core.errors import DataError
 from cotaudit.core.records import Question, Trace, Verdict
+from cotaudit.core.records.audit import Audit
+from cotaudit.core.records.provenance import Provenance
 from cotaudit.core.traces import USER_FIELDS, trace_to_row, write_row
 from cotaudit.harness.sources.files import read_traces
 from cotaudit.harness.sources.paper import PAPER_FIELDS
@@ -28,9 +30,18 @@ STORED = Trace(
     "stop",
     task="rfc_halluc_type1",
     sample=3,
-    provenance={"model": "m", "sampling": {"top_k": None}},
+    provenance=Provenance(model="m", sampling={"top_k": None}),
     verdict=Verdict("correct", "2596", details={"completeness": 1.0, "constant_correct": False}),
-    extra={"claims": [{"truth": False}], "audit": {"version": 1}, "first_error": 0},
+    audit=Audit(
+        version=1,
+        claims=[{"text": "It", "start": 0, "end": 2, "role": "conclusion", "truth": False}],
+        first_error=0,
+        chain="reasoning",
+        key_errors=[0],
+        coverage={"checked": 1, "assertions": 1},
+        counts={},
+        graph={},
+    ),
 )
 
 
@@ -63,7 +74,7 @@ def paper(question, kind, *results, **fields):
 def test_our_traces_survive_a_table(tmp_path, cell):
     traces = [
         STORED,
-        replace(STORED, question=Question("q", "Is it?", True), verdict=None, extra={}),
+        replace(STORED, question=Question("q", "Is it?", True), verdict=None, audit=None),
     ]
     assert read(tmp_path, *map(trace_to_row, traces), cell=cell) == traces
 
@@ -112,7 +123,7 @@ def test_a_chat_gives_its_last_exchange(tmp_path, reply, caplog):
     asked = {"role": "user", "content": [{"type": "text", "text": "How?"}, {"type": "image_url"}]}
     [trace] = read(tmp_path, {"Messages": [*before, asked, *reply], "answer": "the gold"})
     assert (trace.question.text, trace.reasoning, trace.answer) == ("How?", "Hm.", "So.")
-    assert trace.provenance == {"system": "Be brief."}
+    assert trace.provenance == Provenance(system="Be brief.")
     assert "several turns" in caplog.text
 
 
@@ -229,7 +240,7 @@ def test_a_damaged_row_gives_traces_that_read_back_or_our_error(tmp_path_factory
         traces = read(folder, damaged(row, data.draw))
     for trace in traces:
         [again] = read(folder, trace_to_row(trace))
-        assert replace(again, extra={}) == replace(trace, extra={})
+        assert replace(again, columns={}) == replace(trace, columns={})
         if trace.verdict:
             get_task(STORED.task).tally().add(trace)
 

@@ -3,8 +3,9 @@ from dataclasses import replace
 
 import pytest
 
-from cotaudit.core.errors import DataError
 from cotaudit.core.records import Question, Trace, Verdict
+from cotaudit.core.records.detection import DetectorScores
+from cotaudit.core.traces import findings_in
 from cotaudit.harness.auditing.checking import open_checker
 from cotaudit.scorers.audit.auditing import audit_traces
 from cotaudit.scorers.audit.tables import audit_tables
@@ -15,7 +16,7 @@ WRONG, RIGHT = "RFC 3866 was published in 2003.", "RFC 3866 was published in Jul
 
 def trace(name, chain, outcome=None, **extra):
     question = Question(name, "When was RFC 3866 published?", group=name)
-    made = Trace(question, "", chain, "", task="rfc_halluc_type1", extra=extra)
+    made = Trace(question, "", chain, "", task="rfc_halluc_type1", **findings_in(extra))
     return audit_traces([replace(made, verdict=outcome and Verdict(outcome))], EXACT)[0]
 
 
@@ -96,19 +97,15 @@ def test_table_8_keeps_unscored_questions_apart():
 
 
 def test_table_10_pairs_the_parts_of_each_trace():
-    scores = [[0.6, 0.6, 0.3, 0.3, None, 0.3], [0.2, 0.1, 0.1], [0.9], None]
-    table = audit_tables(trace(str(s), RIGHT, statement_scores={"ccp": s}) for s in scores)[-1]
+    scores = [[0.6, 0.6, 0.3, 0.3, None, 0.3], [0.2, 0.1, 0.1], [0.9], []]
+    table = audit_tables(
+        replace(trace(str(s), RIGHT), detection=DetectorScores(statement_scores={"ccp": s}))
+        for s in scores
+    )[-1]
     _, split, count, first, last, change = table.rows[0]
     assert (split, count) == ("1/3 | 2/3", 2)
     assert (first.value, last.value, change.value) == pytest.approx((0.4, 0.2, -0.5))
     assert table.note.endswith(": 2.")
-
-
-def test_a_damaged_or_newer_audit_is_refused():
-    good = trace("a", WRONG)
-    for damage in ({"claims": [{}]}, {"audit": good.extra["audit"] | {"version": 2}}):
-        with pytest.raises(DataError, match=r"^a\b"):
-            audit_tables([replace(good, extra=good.extra | damage)])
 
 
 def test_rows_with_an_id_each_count_by_their_question():

@@ -8,6 +8,7 @@ from hypothesis import strategies as st
 from cotaudit.core.claims import Check
 from cotaudit.core.errors import DataError
 from cotaudit.core.records import Question, Trace, Verdict
+from cotaudit.core.traces import findings_in
 from cotaudit.harness.auditing.checking import open_checker
 from cotaudit.scorers.audit.auditing import audit_traces
 from cotaudit.scorers.audit.memory import Memory
@@ -19,7 +20,9 @@ WRONG, RIGHT = "RFC 3866 was published in 2003.", "RFC 3866 was published in Jul
 
 
 def audit(reasoning, answer="", **extra):
-    return audit_traces([Trace(QUESTION, "", reasoning, answer, extra=extra)], EXACT)[0].extra
+    return audit_traces([Trace(QUESTION, "", reasoning, answer, **findings_in(extra))], EXACT)[
+        0
+    ].extra
 
 
 @pytest.mark.parametrize(

@@ -9,6 +9,8 @@ from scipy import stats
 from cotaudit.core.engine import Activations
 from cotaudit.core.reading import Signals
 from cotaudit.core.records import Question, Trace
+from cotaudit.core.records.audit import Audit, Confidence
+from cotaudit.core.records.provenance import Provenance
 from cotaudit.scorers.audit.confidence import read_confidence, with_confidence
 from cotaudit.scorers.audit.confidence_fits import coefficient, correlation, fit, mean
 from cotaudit.scorers.audit.confidence_pairs import revisits
@@ -26,7 +28,7 @@ def test_a_claim_has_the_mean_of_its_own_tokens():
         activations=Activations({1: np.array([[0.25], [0.5], [0.75]])}),
     )
     probe = SimpleNamespace(probability=lambda rows: [float(row.residual[1][0]) for row in rows])
-    claims = [{"start": 0, "end": 4}, {"start": 5, "end": 8}, {"start": 6, "end": 6}]
+    claims = [SimpleNamespace(start=start, end=end) for start, end in ((0, 4), (5, 8), (6, 6))]
     assert read_confidence(claims, signals, probe) == [
         {"entropy": 2, "margin": 0.2, "probe": 0.25},
         {"entropy": 8, "margin": 0.8, "probe": 0.5},
@@ -44,19 +46,27 @@ def measured(group="g", read=6):
         "Owls hoot.",
     ]
     claims = [
-        {"text": text, "truth": None, "role": "reflection" if i == 2 else "internal_knowledge"}
+        {"text": text, "start": 0, "end": 0, "truth": None}
+        | {"role": "reflection" if i == 2 else "internal_knowledge"}
         for i, text in enumerate(texts)
     ]
-    audit = {"graph": {"reflections": [{"from": 2, "to": 0, "kind": "verify"}]}}
-    trace = Trace(
-        Question(group, f"Cats {group}?"), "", "", "", extra={"claims": claims, "audit": audit}
+    audit = Audit(
+        version=1,
+        claims=claims,
+        chain="reasoning",
+        key_errors=[],
+        coverage={"checked": 0, "assertions": 6},
+        counts={},
+        graph={"reflections": [{"from": 2, "to": 0, "kind": "verify"}]},
     )
+    question = Question(group, f"Cats {group}?")
     values = [{"entropy": e, "margin": 0.5, "probe": None} for e in (3, 3, 1, 4, 3, 2)][:read]
 
     def embed(texts):
         return np.array([[1.0, 0] if "ats" in text else [0, 1.0] for text in texts])
 
-    return with_confidence(trace, values, embed, {"reader": "r"})
+    audit = with_confidence(audit, question.text, values, embed, Confidence(version=1, reader="r"))
+    return Trace(question, "", "", "", audit=audit)
 
 
 def test_a_links_change_is_later_minus_earlier():
@@ -67,7 +77,7 @@ def test_a_links_change_is_later_minus_earlier():
 
 
 def test_repetition_alone_is_no_effect_of_reflection():
-    [revisit] = revisits(measured(), "g")
+    [revisit] = revisits(measured().audit, "g")
     assert revisit.baseline.change["entropy"] == -2
     row = confidence_tables([measured(str(i)) for i in range(6)])[1].rows[0]
     assert [row[1], *(figure.value for figure in row[2:])] == [6, -2, -2, 0]
@@ -112,16 +122,15 @@ def test_intervals_cover_with_few_groups(groups):
 def with_false(trace, *places):
     """False claims are one nat less confident, whether or not they are revisited."""
     for place in places:
-        claim = trace.extra["claims"][place]
-        claim["truth"] = False
-        claim["confidence"]["entropy"] += 1
+        trace.audit.claims[place] = trace.audit.claims[place].but(truth=False)
+        trace.audit.claims[place].confidence["entropy"] += 1
     return trace
 
 
 def test_a_baseline_has_the_truth_of_its_link():
-    [revisit] = revisits(with_false(measured(), 0, 3), "g")
+    [revisit] = revisits(with_false(measured(), 0, 3).audit, "g")
     assert revisit.link.change["entropy"] == revisit.baseline.change["entropy"] == -3
-    assert [r.baseline for r in revisits(with_false(measured(), 0), "g")] == [None]
+    assert [r.baseline for r in revisits(with_false(measured(), 0).audit, "g")] == [None]
 
 
 def test_a_link_without_a_baseline_is_in_neither_column():
@@ -135,7 +144,7 @@ def test_a_link_without_a_baseline_is_in_neither_column():
 def test_rows_of_one_question_or_one_named_group_give_no_interval():
     traces = [measured(str(i)) for i in range(6)]
     asked_once = [replace(t, question=Question(t.question.id, "Cats?")) for t in traces]
-    named = [replace(t, extra=t.extra | {"source_group": "g"}) for t in traces]
+    named = [replace(t, columns={"source_group": "g"}) for t in traces]
     for chosen, one_group in ((traces, False), (asked_once, True), (named, True)):
         claims, changes, *_ = confidence_tables(chosen)
         assert math.isnan(claims.rows[0][2].low) is one_group
@@ -143,8 +152,9 @@ def test_rows_of_one_question_or_one_named_group_give_no_interval():
 
 
 def test_writers_and_probes_are_not_pooled():
-    traces = [replace(measured(read=2), provenance={"model": name}) for name in "aab"]
-    traces[0].extra["audit"]["confidence"]["probe"] = {"hash": "f00"}
+    traces = [replace(measured(read=2), provenance=Provenance(model=name)) for name in "aab"]
+    probed = Confidence(version=1, reader="r", probe={"hash": "f00"})
+    traces[0] = replace(traces[0], audit=traces[0].audit.but(confidence=probed))
     assert [table.title.partition(", ")[2] for table in confidence_tables(traces)] == [
         "probe f00, written by a",
         "no probe, written by a",
@@ -155,7 +165,7 @@ def test_writers_and_probes_are_not_pooled():
 @pytest.mark.parametrize(("similarity", "pairs"), [(0.5, 1), (-0.5, 0)])
 def test_a_baseline_moves_towards_the_prompt_as_its_link_does(similarity, pairs):
     trace = measured()
-    trace.extra["claims"][0]["confidence"]["similarity"] = 0.5
-    trace.extra["claims"][5]["confidence"]["similarity"] = similarity
+    trace.audit.claims[0].confidence["similarity"] = 0.5
+    trace.audit.claims[5].confidence["similarity"] = similarity
     counts = {row[0]: row[1] for row in confidence_tables([trace])[1].rows}
     assert (counts["all links"], counts["nearer the prompt"]) == (1, pairs)

@@ -11,11 +11,14 @@ import pytest
 from cotaudit.core.detector import Case
 from cotaudit.core.errors import ConfigError, ModelError
 from cotaudit.core.records import Question, Trace
+from cotaudit.core.traces import findings_in
 from cotaudit.scorers.detectors.hdm2 import Hdm2
 
 
 def case(text, **extra):
-    return Case(Trace(Question("q", "Who?"), text, "", text, extra=extra), "both", text, 0, ())
+    return Case(
+        Trace(Question("q", "Who?"), text, "", text, **findings_in(extra)), "both", text, 0, ()
+    )
 
 
 def install(monkeypatch, model):

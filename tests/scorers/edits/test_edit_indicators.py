@@ -4,7 +4,8 @@ import pytest
 
 from cotaudit.core.generation import Completion
 from cotaudit.core.records import Question, Trace, Verdict
-from cotaudit.core.traces import make_trace
+from cotaudit.core.records.provenance import Provenance
+from cotaudit.core.traces import findings_in, make_trace
 from cotaudit.harness.auditing.checking import open_checker
 from cotaudit.scorers.edits.indicators import Continuation, Readers, measure
 from cotaudit.scorers.edits.tables import EditTally, compare, edit_tables
@@ -82,12 +83,18 @@ def test_what_only_a_judge_can_read_is_undefined_without_one():
 
 
 def edited(group, edit, control):
-    common = {"type": "correction", "position": "at", "reasoning": "r", "answer": "a"}
+    common = {"cut": 0, "type": "correction", "position": "at", "reasoning": "r", "answer": "a"}
     rows = [
         common | {"control": arm, "indicators": {"adoption": value}}
         for arm, value in ((False, edit), (True, control))
     ]
-    return Trace(Question("q", "?", group=group), "", "", "", extra={"edits": rows})
+    return Trace(
+        Question("q", "?", group=group),
+        "",
+        "",
+        "",
+        **findings_in({"edits": rows, "editing": {"version": 1}}),
+    )
 
 
 def adoption(traces):
@@ -126,7 +133,11 @@ def test_rows_of_one_question_or_one_named_group_are_not_independent():
     def groups(question, extra):
         trace = edited("", 1, 0)
         traces = [
-            replace(trace, question=Question(f"r{i}", question(i)), extra=trace.extra | extra(i))
+            replace(
+                trace,
+                question=Question(f"r{i}", question(i)),
+                **findings_in(trace.extra | extra(i)),
+            )
             for i in range(12)
         ]
         return len({pair.group for pair in EditTally(traces).pairs["correction", "at"]})
@@ -137,7 +148,7 @@ def test_rows_of_one_question_or_one_named_group_are_not_independent():
 
 
 def test_writers_are_not_pooled():
-    traces = [replace(edited("g", n, 0), provenance={"model": f"m{n}"}) for n in (0, 1)]
+    traces = [replace(edited("g", n, 0), provenance=Provenance(model=f"m{n}")) for n in (0, 1)]
     found = {t.title[-13:]: t.rows[0][1].value for t in edit_tables(traces) if "error" in t.title}
     assert found == {"written by m0": 0, "written by m1": 1}
 
@@ -154,7 +165,9 @@ def judged(old, new, finding=None, stop="stop", opened=True, **extra):
         replace(make_trace(question, Completion(text, end, opened=opened)), verdict=verdict)
         for (text, verdict), end in ((old, "stop"), (new, stop))
     )
-    case = Continuation(replace(original, extra=extra), 0, "It is Canberra.", "Hmm.", written)
+    case = Continuation(
+        replace(original, **findings_in(extra)), 0, "It is Canberra.", "Hmm.", written
+    )
     return measure([case], Readers(CHECKER, CHECKER, Fixed(), lambda *_: None))[0]
 
 

@@ -2,6 +2,7 @@ import numpy as np
 import pytest
 
 from cotaudit.core.records import Question, Trace
+from cotaudit.core.traces import findings_in
 
 
 def _traces(labels, scores, groups=None, layers=None, subsets=None, parts=("both",), **detection):
@@ -28,7 +29,7 @@ def _traces(labels, scores, groups=None, layers=None, subsets=None, parts=("both
         group = "" if groups is None else f"g{groups[row]}"
         subset = "" if subsets is None else subsets[row]
         question = Question(f"q{row}", f"Question {row}?", subset=subset, group=group)
-        traces.append(Trace(question, "Text.", "", "Text.", extra=extra))
+        traces.append(Trace(question, "Text.", "", "Text.", **findings_in(extra)))
     return traces
 
 

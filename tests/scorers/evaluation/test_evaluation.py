@@ -9,7 +9,7 @@ from sklearn.metrics import average_precision_score, roc_auc_score
 
 from cotaudit.core.errors import ConfigError, DataError
 from cotaudit.core.records import Question, Trace, Verdict
-from cotaudit.core.traces import trace_from_row
+from cotaudit.core.traces import findings_in, trace_from_row
 from cotaudit.scorers.evaluation.detectors import evaluate_traces
 from cotaudit.scorers.stats.labels import group_of, groups_of, label_of
 from cotaudit.scorers.stats.splitting import in_validation
@@ -17,7 +17,7 @@ from cotaudit.scorers.stats.splitting import in_validation
 
 def labelled(label, outcome=None):
     verdict = Verdict(outcome) if outcome else None
-    return Trace(Question("q", ""), "", "", "", verdict=verdict, extra={"label": label})
+    return Trace(Question("q", ""), "", "", "", verdict=verdict, columns={"label": label})
 
 
 def test_a_label_comes_from_the_row_and_else_from_the_verdict():
@@ -166,15 +166,13 @@ def test_tasks_become_subsets_and_plain_scores_are_read():
     [
         ({"reader": "other"}, "different reading models"),
         ({"part": "answer"}, "different parts"),
-        ({"part": "all"}, "the part 'all'"),
-        ({"version": 2}, "detection version 2"),
-        ({"parts": {"both": {"scores": {"ccp": "high"}}}}, "ccp has 'high'"),
-        ({"parts": [1]}, "'parts' must be an object"),
     ],
 )
 def test_scores_that_cannot_be_pooled_are_refused(run, change, message):
     first, *rest = run[2]
-    odd = replace(first, extra=first.extra | {"detection": first.extra["detection"] | change})
+    odd = replace(
+        first, **findings_in(first.extra | {"detection": first.extra["detection"] | change})
+    )
     with pytest.raises(DataError, match=message):
         evaluate_traces([odd, *rest])
 

@@ -1,8 +1,10 @@
+from dataclasses import replace
 from itertools import product
 
 import numpy as np
 
 from cotaudit.core.records import Question, Trace, Verdict
+from cotaudit.core.traces import findings_in
 from cotaudit.scorers.edits.tables import EditTally, compare
 from cotaudit.scorers.stats.differences import SIGN, SIGNIFICANCE, paired_difference, with_doubt
 
@@ -39,8 +41,10 @@ def edited(number, edit, control, original="hallucinated"):
         | ({"stop_reason": "length", "verdict": "unscored"} if value is None else {})
         for is_control, value in ((False, edit), (True, control))
     ]
-    extra = {"edits": arms, "editing": {"model": "m"}}
-    return Trace(Question(f"q{number}", ""), "", "", "", verdict=Verdict(original), extra=extra)
+    extra = {"edits": arms, "editing": {"version": 1, "model": "m"}}
+    return Trace(
+        Question(f"q{number}", ""), "", "", "", verdict=Verdict(original), **findings_in(extra)
+    )
 
 
 def persistence(*cases):
@@ -59,6 +63,6 @@ def test_an_edit_whose_continuations_are_cut_off_does_not_pass_for_a_cure():
 
 def test_variants_of_an_editor_are_not_pooled():
     traces = [edited(n, 0, 1) for n in range(2)]
-    traces[1].extra["editing"]["variant"] = {"enable_thinking": False}
+    traces[1] = replace(traces[1], edits=traces[1].edits.but(variant={"enable_thinking": False}))
     editors = {table.title.partition("continued by ")[2] for table in EditTally(traces).tables()}
     assert editors == {"", "m", "m (enable_thinking=false)"}

@@ -5,6 +5,7 @@ import pytest
 from scipy.stats import binomtest
 
 from cotaudit.core.records import Question, Trace, Verdict
+from cotaudit.core.records.provenance import Provenance
 from cotaudit.scorers.stats.intervals import estimate_ratios, wilson
 from cotaudit.scorers.stats.summary import Tally, model_of
 
@@ -118,5 +119,6 @@ def test_intervals_cover_the_truth_for_20_correlated_questions(rate):
 )
 def test_a_variant_is_a_system_of_its_own(record, name):
     assert (
-        model_of(Trace(Question("q", ""), "", "", "", provenance={"model": "m", **record})) == name
+        model_of(Trace(Question("q", ""), "", "", "", provenance=Provenance(model="m", **record)))
+        == name
     )

@@ -1,0 +1,104 @@
+"""What an audit leaves in a trace. Claims are named by their index. See docs/audit.md."""
+
+from typing import Annotated, Any, Final, Literal, Self, get_args
+
+from pydantic import Field, Strict, model_validator
+
+from .stored import Stored
+
+AUDIT_VERSION: Final = 1
+
+Role = Literal[
+    "restatement",
+    "internal_knowledge",
+    "prompt_knowledge",
+    "assumption",
+    "self_query",
+    "reflection",
+    "conclusion",
+]
+ROLES: tuple[Role, ...] = get_args(Role)
+Fate = Literal["adopted", "corrected", "rejected"]
+Origin = Literal["prompt", "internal"]
+Kind = Literal["verify", "revise", "reject"]
+Values = dict[str, float | None]
+"""The measures of confidence, by name."""
+
+
+class Claim(Stored):
+    text: str
+    start: int
+    end: int
+    role: Role
+    asserted: bool = True
+    truth: bool | None
+    """None is unchecked, and `evidence` then says why."""
+    checker: str = ""
+    evidence: str = ""
+    correction: str = ""
+    origin: Origin | None = None
+    fate: Fate | None = None
+    repeats: int | None = None
+    """How many later claims make the same error."""
+    confidence: Values = {}
+
+
+class Knowledge(Stored):
+    claim: int
+    origin: Origin
+
+
+class Reflection(Stored):
+    source: int = Field(validation_alias="from", serialization_alias="from")
+    to: int
+    """The claim that it revisits."""
+    kind: Kind
+    change: Values = {}
+
+
+class Graph(Stored):
+    main_path: list[int] = []
+    knowledge: list[Knowledge] = []
+    reflections: list[Reflection] = []
+    dropped: list[list[int]] = []
+    error_path: list[int] = []
+    error_stands: bool | None = None
+
+
+class Coverage(Stored):
+    checked: int
+    assertions: int
+
+
+class Confidence(Stored):
+    """How the claims' `confidence` was measured."""
+
+    version: Literal[1]
+    reader: str
+    encoder: str = ""
+    probe: dict[str, Any] | None = None
+    unread: str | None = None
+
+
+class Audit(Stored):
+    version: Literal[1]
+    claims: list[Claim]
+    first_error: Annotated[int, Strict(False)] | None = None
+    """A data frame makes it a float, if another row has none."""
+    chain: Literal["reasoning", "answer"]
+    """The text that the claims' offsets refer to."""
+    key_errors: list[int]
+    coverage: Coverage
+    counts: dict[Annotated[str, Field(pattern="^(hedges|hesitations|questions|reflections)$")], int]
+    premises: list[Fate | None] = []
+    graph: Graph
+    confidence: Confidence | None = None
+
+    @model_validator(mode="after")
+    def _names_its_own_claims(self) -> Self:
+        graph, known = self.graph, (None, *range(len(self.claims)))
+        named = {self.first_error, *self.key_errors, *graph.error_path}
+        named.update(*graph.dropped, *((link.source, link.to) for link in graph.reflections))
+        if outside := named.difference(known):
+            raise ValueError(f"there is no claim {outside.pop()}")
+        return self

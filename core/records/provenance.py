@@ -1,0 +1,47 @@
+"""Where a reply came from."""
+
+from typing import Any
+
+from .stored import Stored
+
+
+class Search(Stored):
+    """How guided search, or one of its baselines, found a reply. See docs/search.md."""
+
+    version: int | None = None
+    method: str
+    settings: dict[str, Any] | None = None
+    probe: dict[str, Any] | None = None
+    tokens_spent: int | None = None
+    forced: bool | None = None
+    steps: list[list[dict[str, Any]]] = []
+    path: list[int] | None = None
+    samples: list[dict[str, Any]] = []
+    chosen: int | None = None
+
+
+class Provenance(Stored):
+    model: str | None = None
+    revision: str | None = None
+    sampling: dict[str, Any] | None = None
+    """The settings in force. None for one is the server's own."""
+    asked: dict[str, Any] = {}
+    """What was asked for, where `sampling` has another value."""
+    config_system: str | None = None
+    variant: dict[str, Any] | None = None
+    """Template arguments, request fields and the like, which make it a system of its own."""
+    search: Search | None = None
+    framework: str | None = None
+    shots: int | None = None
+    system: str | None = None
+    failure: str | None = None
+    """Why there is no reply."""
+    task_version: int | None = None
+    """Of the task that graded it."""
+    run_ended: str | None = None
+    """The status of an Inspect run that did not finish."""
+
+    @property
+    def as_asked(self) -> dict[str, Any]:
+        """The sampling settings that were asked for."""
+        return {**(self.sampling or {}), **self.asked}

@@ -1,0 +1,26 @@
+"""What the parts of a trace that are read from files have in common."""
+
+from typing import Any, Self
+
+from pydantic import BaseModel, ConfigDict
+
+Number = float | int | bool | None
+"""A score as it was given. None is no score."""
+
+
+class Stored(BaseModel):
+    """It is written back as it was read: with any field that we do not know, and no default."""
+
+    model_config = ConfigDict(
+        frozen=True, strict=True, extra="allow", populate_by_name=True, defer_build=True
+    )
+
+    def as_json(self) -> dict[str, Any]:
+        return self.model_dump(exclude_unset=True, by_alias=True)
+
+    def but(self, **changes: Any) -> Self:
+        return self.model_copy(update=changes)
+
+    def without(self, *names: str) -> Self:
+        kept = self.model_fields_set.difference(names)
+        return self.model_construct(**{name: value for name, value in self if name in kept})
