@@ -28,7 +28,9 @@ from cotaudit.core.traces import findings_in, trace_from_row, trace_to_row, writ
 from cotaudit.harness.detecting.detector_run import Detecting
 from cotaudit.harness.detecting.inputs import Siblings
 from cotaudit.harness.options import DetectOptions
+from cotaudit.harness.run.resuming import Saving
 from cotaudit.harness.sources.files import read_traces
+from cotaudit.harness.stage import run
 from cotaudit.scorers.evaluation.detectors import evaluate_traces
 from cotaudit.scorers.stats.labels import group_of, label_of
 from cotaudit.scorers.stats.resampling import multinomial, percentiles, resample
@@ -123,7 +125,9 @@ def run_step(
         options = DetectOptions(
             step.detectors, model if step.model else None, step.part, samples=step.samples
         )
-        return Detecting(options, clock=time.process_time).run(chosen[done:], siblings)
+        stage = Detecting(options, clock=time.process_time).stage(siblings)
+        with Saving() as saving:
+            yield from run(stage, chosen[done:], saving)
 
     return resumed(folder / f"{step.detectors.replace(',', '+')}.jsonl", len(chosen), rest)
 

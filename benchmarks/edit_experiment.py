@@ -13,7 +13,7 @@ from random import Random
 from cotaudit.core.storage.outputs import open_output
 from cotaudit.core.traces import trace_to_row, write_row
 from cotaudit.harness.auditing.auditor import AuditOptions, open_auditor
-from cotaudit.harness.editing import Editor
+from cotaudit.harness.editing.editor import Editor
 from cotaudit.harness.models.catalog import load_config
 from cotaudit.harness.models.prefill import open_prefiller
 from cotaudit.harness.sources.files import read_traces
@@ -50,9 +50,9 @@ def main():
     given = parser.parse_args()
 
     options = AuditOptions(judge="none")
-    audited = open_auditor(options)([trace for trace, _ in read_traces([given.run])])
+    audited = open_auditor(options).stage()([trace for trace, _ in read_traces([given.run])])
     model = open_prefiller(load_config(given.model))
-    edited = Editor(model, EditSettings(max_tokens=given.max_tokens), options)(
+    edited = Editor(model, EditSettings(max_tokens=given.max_tokens), options).stage()(
         draw(audited, given.size)
     )
     with open_output(given.output, [given.run]) as stream:

@@ -18,8 +18,9 @@ Cell = str | int | Estimate
 @dataclass(frozen=True)
 class Table:
     title: str
-    columns: Sequence[str]
-    rows: Sequence[Sequence[Cell]]
+    columns: Sequence[str] = ()
+    """Without any, it is a heading or a remark among other tables."""
+    rows: Sequence[Sequence[Cell]] = ()
     note: str = ""
 
     @property

@@ -1,9 +1,11 @@
-"""The task options that both frameworks take, and what they resolve to."""
+"""The options that the commands and both frameworks take, and what they resolve to."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cache, cached_property
 from itertools import zip_longest
+from os import PathLike
+from pathlib import Path
 from typing import Any
 
 from ..core.config import Thinking
@@ -14,6 +16,8 @@ from ..scorers.detectors.registry import parse_names
 from ..tasks.registry import get_task
 from ..tasks.spec import TaskSpec
 from .models.catalog import load_config
+
+PathName = str | PathLike[str]
 
 DETAIL = ("main", "all")
 _PARTS = (*PARTS, "all")
@@ -43,7 +47,7 @@ class TaskOptions:
 
     @cached_property
     def tags(self) -> Thinking:
-        return load_config(self.thinking).thinking if self.thinking else Thinking()
+        return reasoning_tags(self.thinking)
 
 
 @dataclass(frozen=True)
@@ -77,6 +81,16 @@ class DetectOptions:
         if given is None:
             return ()
         return parse_names(given if isinstance(given, list | tuple) else str(given))
+
+
+def as_path(given: object) -> Path | None:
+    return Path(str(given)).expanduser() if given else None
+
+
+def reasoning_tags(model: str | None, opened: bool = False) -> Thinking:
+    """Those of the MODEL that wrote some responses. `opened` says that its prompt opened them."""
+    tags = load_config(model).thinking if model else Thinking()
+    return tags.model_copy(update={"opened": True}) if opened else tags
 
 
 @cache

@@ -1,105 +1,122 @@
-"""Running a stage over a stream of traces, so that it can be resumed."""
+"""What every stage is, and the one way to run one so that it can be resumed."""
 
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence, Sized
+from dataclasses import dataclass
+from functools import partial
 from itertools import chain, islice
 from pathlib import Path
-from typing import Any
+from typing import Any, Protocol
 
-from ..core.errors import CotauditError
 from ..core.records import Trace
 from ..core.storage.store import digest
+from ..core.tables import Table
 from ..core.traces import trace_from_row, trace_to_row
 from .run.progress import Progress
-from .run.resuming import EVERYTHING, Batch, code_version, open_journal, working_on
+from .run.resuming import EVERYTHING, Batch, Journals, code_version, working_on
+from .sources.files import Source, count_traces
 
-Work = Callable[[Sequence[Trace]], Sequence[Trace]]
-"""Gives one trace for each, in order, which depends on that trace and on the settings alone."""
+Row = Mapping[str, Any]
 
 
-def run_stage(
-    traces: Iterable[Trace],
-    work: Work,
-    label: str,
-    settings: Mapping[str, Any],
-    batch: int,
-    total: int | Callable[[], int | None] | None = None,
-) -> Iterator[Trace]:
-    """Apply `work` a batch at a time. `settings` is JSON that holds all else that decides it.
+class Tally(Protocol):
+    """A running count, which keeps no more of a trace than its tables need."""
 
-    Results are saved until the output that is open has been written. `total` gives the time left.
+    def add(self, trace: Trace) -> None: ...
+
+    def tables(self) -> list[Table]: ...
+
+
+@dataclass(frozen=True)
+class Stage:
+    name: str
+    """As progress shows it."""
+    batch: int
+    fingerprint: Callable[[], object]
+    """JSON of all that decides a result, besides our code, the trace and its `context`."""
+    work: Callable[[Sequence[Trace]], list[Trace]]
+    """One trace for each, in order, which does not depend on the others in its batch."""
+    tally: Callable[[], Tally]
+    context: Callable[[Trace], object] = lambda _: None
+    """JSON of what one trace's result rests on and it does not hold, such as other samples."""
+    inputs: Sequence[Path] = ()
+    """The files that it reads, which no output may replace."""
+
+    def __call__(self, traces: Sequence[Trace]) -> list[Trace]:
+        """The work alone, with nothing saved."""
+        return self.work(traces)
+
+
+@dataclass(frozen=True)
+class Job:
+    """A command's work, as the command line and Python share it.
+
+    The caller takes the traces, adds each to the tally, puts them somewhere safe, and concludes.
     """
+
+    traces: Iterable[Trace]
+    tally: Tally
+    inputs: Sequence[Path] = ()
+    conclude: Callable[[], None] = lambda: None
+
+
+def job_of(
+    stage: Stage, files: Sequence[Source], read: Iterable[tuple[Trace, str]], journals: Journals
+) -> Job:
+    """A stage over the traces that are `read` from the files."""
+    traces = run(stage, (trace for trace, _ in read), journals, partial(count_traces, files))
+    return Job(traces, stage.tally(), stage.inputs)
+
+
+def run(
+    stage: Stage,
+    traces: Iterable[Trace],
+    journals: Journals,
+    total: int | Callable[[], int | None] | None = None,
+    quiet: bool = False,
+) -> Iterator[Trace]:
+    """Work a batch at a time, save each, and repeat none that an unfinished run had saved."""
     remaining = iter(traces)
-    chunks = iter(lambda: list(islice(remaining, batch)), [])
+    chunks = iter(lambda: list(islice(remaining, stage.batch)), [])
     if not (first := next(chunks, None)):
         return
-    decided_by = digest(label, code_version(*EVERYTHING), settings)
+    decided_by = digest(stage.name, code_version(*EVERYTHING), stage.fingerprint())
     total = len(traces) if isinstance(traces, Sized) else total
     reused = 0
     with (
-        open_journal(decided_by, trace_to_row(first[0])) as (journal, tell),
-        Progress(label, total) as shown,
+        journals.open(decided_by, trace_to_row(first[0])) as journal,
+        Progress(stage.name, total, quiet) as shown,
     ):
         for chunk in chain([first], chunks):
-            keys = [digest(decided_by, trace_to_row(trace)) for trace in chunk]
+            rows = list(map(trace_to_row, chunk))
+            keys = list(map(partial(digest, decided_by), rows, map(stage.context, chunk)))
             found = journal.take(keys)
-            missing = [index for index, key in enumerate(keys) if key not in found]
+            missing = {index: chunk[index] for index, key in enumerate(keys) if key not in found}
             reused += len(chunk) - len(missing)
-            if missing and reused:
-                tell(f"{reused} traces")
-                reused = 0
-            state = Batch(journal, decided_by)
-            done = _worked(work, {i: chunk[i] for i in missing}, keys, state) if missing else {}
-            if state.reused:
-                tell(f"{state.reused} completions")
+            done: dict[int, Trace] = {}
+            if missing:
+                journals.reused(reused, "traces")
+                reused, batch = 0, Batch(journal, decided_by)
+                with working_on(batch):
+                    done = dict(zip(missing, stage.work(list(missing.values())), strict=True))
+                sound = [i for i in done if not (batch.spoilt or _raised(chunk[i], done[i]))]
+                changes = {keys[i]: _changes(rows[i], trace_to_row(done[i])) for i in sound}
+                journal.save(changes, replacing=batch.keys if len(sound) == len(done) else ())
+                journals.reused(batch.reused, "completions")
             shown.advance(len(missing), len(chunk) - len(missing))
-            for index, trace in enumerate(chunk):
-                yield done[index] if index in done else _changed(trace, found[keys[index]])
-        if reused:
-            tell(f"{reused} traces")
+            for index, key in enumerate(keys):
+                yield done[index] if index in done else _changed(rows[index], found[key])
+        journals.reused(reused, "traces")
 
 
-def count_traces(files: Sequence[Path]) -> int | None:
-    """How many traces these files hold, for the time left. None if that cannot be told."""
-    from .sources.files import read_traces
-
-    total = 0
-    try:
-        for path in files:
-            if not path.is_file():  # A pipe can be read only once.
-                return None
-            with path.open("rb") as stream:
-                start = stream.readline(1 << 20)
-                if path.suffix == ".jsonl" and start[:2] == b'{"' and b'"resps"' not in start:
-                    total += 1 + sum(not line.isspace() for line in stream)
-                    continue
-            total += sum(1 for _ in read_traces([path]))
-    except (OSError, CotauditError):
-        return None
-    return total
-
-
-def _worked(
-    work: Work, given: Mapping[int, Trace], keys: Sequence[str], state: Batch
-) -> dict[int, Trace]:
-    with working_on(state):
-        done = dict(zip(given, work(list(given.values())), strict=True))
-    sound = [] if state.spoilt else [i for i in done if not _failed(given[i], done[i])]
-    changes = {keys[index]: _changes(given[index], done[index]) for index in sound}
-    state.journal.save(changes, replacing=state.keys if len(sound) == len(done) else ())
-    return done
-
-
-def _failed(before: Trace, after: Trace) -> bool:
+def _raised(before: Trace, after: Trace) -> bool:
     found = after.detection
     return bool(found and found is not before.detection and found.raised)
 
 
-def _changes(before: Trace, after: Trace) -> dict[str, Any]:
-    """Each field of the new row, in a list that is empty if the old row has it already."""
-    old = trace_to_row(before)
-    return {k: [] if k in old and old[k] is v else [v] for k, v in trace_to_row(after).items()}
+def _changes(old: Row, new: Row) -> dict[str, list[Any]]:
+    """Each new field in a list, which is empty if the old row has that value already."""
+    return {name: [] if name in old and old[name] is own else [own] for name, own in new.items()}
 
 
-def _changed(trace: Trace, changes: Mapping[str, Any]) -> Trace:
-    old = trace_to_row(trace)
+def _changed(old: Row, changes: Row) -> Trace:
     return trace_from_row({name: new[0] if new else old[name] for name, new in changes.items()})

@@ -6,7 +6,7 @@ import os
 import secrets
 import stat
 import sys
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import AbstractContextManager, ExitStack, contextmanager, suppress
 from contextvars import ContextVar
 from pathlib import Path
@@ -15,7 +15,6 @@ from typing import TextIO
 from ..errors import DataError
 from .spool import kind_of, spooled
 
-_waiting: ContextVar[list[Callable[[bool], object]] | None] = ContextVar("waiting", default=None)
 _held: ContextVar[ExitStack | None] = ContextVar("held", default=None)
 
 
@@ -27,11 +26,16 @@ def cache_folder() -> Path:
 
 
 @contextmanager
-def open_output(path: Path | None, inputs: Sequence[Path] = ()) -> Iterator[TextIO]:
-    """Standard output or `path`. Unless it is a terminal, it gets the whole output or nothing."""
+def open_output(
+    path: Path | None, inputs: Sequence[Path] = (), on_end: Callable[[bool], object] = bool
+) -> Iterator[TextIO]:
+    """Standard output or `path`. Unless it is a terminal, it gets the whole output or nothing.
+
+    `on_end` is told which, and for a pipe that may be after the block.
+    """
     _refuse_input(path, inputs)
     with ExitStack() as stack:
-        waiting = stack.enter_context(_told())
+        stack.enter_context(_told(on_end))
         if path and (os.path.isfile(path) or not os.path.exists(path)):
             stream, kind = stack.enter_context(_file(path)), None
         else:
@@ -39,12 +43,7 @@ def open_output(path: Path | None, inputs: Sequence[Path] = ()) -> Iterator[Text
             stream = stack.enter_context(_device(path)) if path else sys.stdout
             if (kind := kind_of(stream)) != stat.S_IFCHR:
                 stream = stack.enter_context(spooled(stream))
-        outer = _waiting.get()
-        _waiting.set(waiting)
-        try:
-            yield stream
-        finally:
-            _waiting.set(outer)
+        yield stream
         stream.flush()
         if kind in (stat.S_IFIFO, stat.S_IFSOCK) and (held := _held.get()) is not None:
             held.enter_context(stack.pop_all())
@@ -68,11 +67,18 @@ def holding_pipes() -> Iterator[None]:
             _held.reset(token)
 
 
-def when_written(callback: Callable[[bool], object]) -> bool:
-    """Have the output that is open tell `callback` whether it got whole. False if none is open."""
-    if (waiting := _waiting.get()) is not None:
-        waiting.append(callback)
-    return waiting is not None
+def check_outputs(outputs: Iterable[Path | None], inputs: Iterable[Path]) -> None:
+    """Refuse, before any work, the outputs that could not be written when it ends."""
+    taken = [path.resolve() for path in inputs]
+    for path in filter(None, outputs):
+        if path.exists() and not path.is_file() and not path.is_dir():
+            continue  # a device or a pipe
+        if path.resolve() in taken:
+            raise DataError(f"{path} is also an input or another output. Choose another file.")
+        folder = next(parent for parent in path.resolve().parents if parent.exists())
+        if path.is_dir() or not folder.is_dir() or not os.access(folder, os.W_OK):
+            raise DataError(f"Cannot write {path}: it is a folder, or not in a writable one.")
+        taken.append(path.resolve())
 
 
 def _refuse_input(path: Path | None, inputs: Sequence[Path]) -> None:
@@ -93,16 +99,13 @@ def _warn_if_withheld(failure: type[BaseException] | None, *_: object) -> None:
 
 
 @contextmanager
-def _told() -> Iterator[list[Callable[[bool], object]]]:
-    """Callbacks, which learn whether the block ended well."""
-    waiting: list[Callable[[bool], object]] = []
+def _told(on_end: Callable[[bool], object]) -> Iterator[None]:
     written = False
     try:
-        yield waiting
+        yield
         written = True
     finally:
-        for callback in waiting:
-            callback(written)
+        on_end(written)
 
 
 @contextmanager

@@ -1,24 +1,29 @@
-"""The audit as the command line and Inspect both set it up."""
+"""The audit's options, and the stage that they make."""
 
-import logging
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from functools import cache
+from functools import partial
 from pathlib import Path
-from typing import Any
+from typing import Any, Self
 
-from ...core.errors import ConfigError, CotauditError, DataError
-from ...core.judge import Judge
-from ...core.records import Question, Trace
+from ...core.errors import ConfigError
+from ...core.records import Trace
+from ...core.tables import Table
 from ...scorers.audit.auditing import audit_traces, false_premises
-from ...tasks.lookup import QuestionFinder
-from ...tasks.registry import GROUPS, TASKS, get_task, members
+from ...scorers.audit.tables import AuditTally
+from ...tasks.registry import get_task
+from ...tasks.spec import TaskSpec
+from ..grading import graded
 from ..models.identity import file_identity, named_identity
-from ..models.judges import open_judge
-from ..sources.files import other_inputs
-from .checking import NO_JUDGE, open_checker
+from ..models.judges import optional_judge
+from ..options import PathName, as_path, reasoning_tags
+from ..run.resuming import Journals
+from ..sources.files import Source, other_inputs, read_traces
+from ..sources.questions import open_finder
+from ..stage import Job, Stage, job_of
+from .checking import open_checker
 
-log = logging.getLogger("cotaudit")
+_BATCH = 32
 
 
 @dataclass(frozen=True)
@@ -29,6 +34,15 @@ class AuditOptions:
     rfc_data: Path | None = None
     model: str | None = None
     probe: Path | None = None
+
+    @classmethod
+    def of(
+        cls, judge: str | None = None, model: str | None = None, sources: Any = None, **paths: Any
+    ) -> Self:
+        """From a user's arguments, in which a path may be text, and `sources` one or several."""
+        listed = sources if isinstance(sources, list | tuple) else [sources]
+        given = {name: as_path(path) for name, path in paths.items()}
+        return cls(judge, sources=tuple(filter(None, map(as_path, listed))), model=model, **given)
 
     def __post_init__(self) -> None:
         if self.probe and not self.model:
@@ -42,73 +56,67 @@ class AuditOptions:
         whole = [file for file in found if file.is_file() and file.suffix != ".part"]
         return whole + other_inputs(self.rfc_data)
 
-    def settings(self) -> dict[str, Any]:
-        """All that decides an audit, so that a resumed run mixes in no other's results."""
-        return {
-            "options": repr(self),
-            "models": [named_identity(self.judge), named_identity(self.model)],
-            "files": [[str(path), file_identity(path)] for path in self.inputs],
-        }
+    def fingerprint(self) -> object:
+        files = [[str(path), file_identity(path)] for path in self.inputs]
+        return [repr(self), named_identity(self.judge), named_identity(self.model), files]
 
 
-def open_auditor(options: AuditOptions) -> Callable[[Sequence[Trace]], list[Trace]]:
+def audit(
+    files: Sequence[Source],
+    journals: Journals,
+    /,
+    *,
+    index: PathName | None = None,
+    sources: PathName | Sequence[PathName] | None = None,
+    judge: str | None = None,
+    task: str | None = None,
+    rfc_data: PathName | None = None,
+    model: str | None = None,
+    probe: PathName | None = None,
+    opened: bool = False,
+) -> Job:
+    """Split each chain of thought into claims, check them, and find the first error."""
+    options = AuditOptions.of(judge, model, sources, index=index, rfc_data=rfc_data, probe=probe)
+    read = read_traces(files, reasoning_tags(model, opened), open_finder(task, options.rfc_data))
+    return job_of(open_auditor(options), files, read, journals)
+
+
+def open_auditor(options: AuditOptions) -> Stage:
     checker = open_checker(options.judge, options.index, options.sources, options.rfc_data)
-    judge = None if (options.judge or "").lower() == NO_JUDGE else open_judge(options.judge)
+    judge, with_confidence = optional_judge(options.judge), None
+    if options.model:
+        from .confidence import open_confidence
 
-    def audit(traces: Sequence[Trace]) -> list[Trace]:
-        read = _with_stances(traces, judge, options.rfc_data) if judge else traces
-        audited = audit_traces(read, checker)
-        return [replace(old, audit=new.audit) for old, new in zip(traces, audited, strict=True)]
+        with_confidence = open_confidence(options.model, options.probe)
 
-    if not options.model:
-        return audit
-    from .confidence import open_confidence
+    def work(traces: Sequence[Trace]) -> list[Trace]:
+        read = graded(traces, partial(_stance_grader, options.rfc_data), judge) if judge else traces
+        pairs = zip(traces, audit_traces(read, checker), strict=True)
+        audited = [replace(old, audit=new.audit) for old, new in pairs]
+        return with_confidence(audited) if with_confidence else audited
 
-    add_confidence = open_confidence(options.model, options.probe)
-    return lambda traces: add_confidence(audit(traces))
+    inputs = [*options.inputs, *other_inputs(None, options.judge, options.model)]
+    return Stage("Auditing", _BATCH, options.fingerprint, work, _Tally, inputs=inputs)
 
 
-def _with_stances(traces: Sequence[Trace], judge: Judge, data: Path | None) -> list[Trace]:
+class _Tally(AuditTally):
+    def __init__(self) -> None:
+        super().__init__()
+        self._measured: list[Trace] = []
+
+    def add(self, trace: Trace) -> None:
+        super().add(trace)
+        self._measured += [trace] if trace.audit and trace.audit.confidence else []
+
+    def tables(self) -> list[Table]:
+        if not self._measured:
+            return super().tables()
+        from ...scorers.audit.confidence_tables import confidence_tables
+
+        return [*super().tables(), *confidence_tables(self._measured)]
+
+
+def _stance_grader(data: Path | None, trace: Trace) -> TaskSpec | None:
     """Only the grader can tell that an answer lets a false fact stand without naming it."""
-    ungraded = {i: t for i, t in enumerate(traces) if t.verdict is None and false_premises(t)}
-    if not ungraded:
-        return list(traces)
-    graded = get_task("rfc_halluc_type2", data).grade(list(ungraded.values()), judge)
-    found = dict(zip(ungraded, graded, strict=True))
-    return [found.get(index, trace) for index, trace in enumerate(traces)]
-
-
-def open_finder(task: str | None, data: Path | None) -> Callable[[Trace, str], Trace]:
-    """Attaches the benchmark's question to a trace that names one, and lets others pass."""
-    finder = QuestionFinder(task, data)
-
-    @cache
-    def loads(name: str) -> bool:
-        if name not in TASKS and name not in GROUPS:
-            return False
-        try:
-            for member in members(name):
-                get_task(member, data).load()
-        except CotauditError as error:
-            log.warning(f"Auditing {name} without its questions' facts. {error}")
-            return False
-        return True
-
-    def attached(trace: Trace, place: str) -> Trace | None:
-        try:
-            return finder.attach(trace, place)
-        except DataError:
-            return None
-
-    def find(trace: Trace, place: str) -> Trace:
-        if task:
-            return finder.attach(trace, place)
-        if trace.question.gold is not None or (trace.task and not loads(trace.task)):
-            return trace
-        if found := attached(trace, place):
-            return found
-        # Where the id is known, the fault is a text that conflicts with it, and that must show.
-        known = attached(replace(trace, question=Question(trace.question.id, "")), place)
-        return finder.attach(trace, place) if known else trace
-
-    return find
+    wanted = trace.verdict is None and false_premises(trace)
+    return get_task("rfc_halluc_type2", data) if wanted else None

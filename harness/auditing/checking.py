@@ -11,9 +11,7 @@ from ...scorers.audit.truth.judged import JudgedChecker
 from ...tasks.evidence import QuestionEvidence
 from ...tasks.retrieval import Sources
 from ...tasks.rfc.library import load_library
-from ..models.judges import open_judge
-
-NO_JUDGE = "none"
+from ..models.judges import optional_judge
 
 
 def open_checker(
@@ -28,9 +26,9 @@ def open_checker(
     """
     exact = ExactChecker(load_library(index, rfc_data))
     retrieve = Sources(sources) if sources else None
-    if isinstance(judge, str) and judge.lower() == NO_JUDGE:
+    reader = optional_judge(judge) if judge is None or isinstance(judge, str) else judge
+    if reader is None:
         if retrieve:
             raise ConfigError("Sources are read by a judge. Name one, or leave out --sources.")
         return exact
-    reader = open_judge(judge) if judge is None or isinstance(judge, str) else judge
     return JudgedChecker(exact, reader, QuestionEvidence(rfc_data), retrieve)

@@ -13,7 +13,7 @@ from ...core.records import Trace
 from ...core.records.audit import Audit, Claim, Confidence
 from ...scorers.audit.confidence import read_confidence, with_confidence
 from ...scorers.audit.confidence_similarity import ENCODER, embed
-from ..detecting.inputs import prompt_of
+from ...tasks.prompting import prompt_of
 from ..models.backend import local_engine, open_generator
 from ..models.catalog import load_config
 

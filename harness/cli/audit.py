@@ -1,20 +1,12 @@
 """`cotaudit audit`."""
 
-from collections import deque
-from collections.abc import Iterator
-from functools import partial
 from pathlib import Path
 from typing import Annotated
 
 import typer
 
-from ...core.records import Trace
-from ...core.storage.outputs import open_output
-from ...core.tables import Table
-from ...core.traces import trace_to_row, write_row
 from .arguments import Files, Opened, Output, RfcData, Task
-
-_BATCH = 32
+from .jobs import write_job
 
 
 def audit(
@@ -41,35 +33,18 @@ def audit(
     output: Output = None,
 ) -> None:
     """Split each chain of thought into claims, check them, and find the first error."""
-    from ...scorers.audit.tables import AuditTally
-    from ..auditing.auditor import AuditOptions, open_auditor, open_finder
-    from ..run.console import console, show_tables
-    from ..sources.files import other_inputs, read_traces, source_files
-    from ..stage import count_traces, run_stage
-    from .grade import reasoning_tags
+    from ..auditing.auditor import audit
 
-    options = AuditOptions(judge, index, tuple(sources or ()), rfc_data, model, probe)
-    tags = reasoning_tags(model, opened)
-    files = source_files(files)
-    find, work = open_finder(task, rfc_data), open_auditor(options)
-    settings, total = options.settings(), partial(count_traces, files)
-    tally = AuditTally()
-
-    def written() -> Iterator[Trace]:
-        with open_output(
-            output, [*files, *options.inputs, *other_inputs(None, judge, model)]
-        ) as stream:
-            traces = (trace for trace, _ in read_traces(files, tags, find))
-            for trace in run_stage(traces, work, "Auditing", settings, _BATCH, total):
-                write_row(trace_to_row(trace), stream)
-                tally.add(trace)
-                yield trace
-
-    tables: list[Table] = []
-    if model:
-        from ...scorers.audit.confidence_tables import confidence_tables
-
-        tables = confidence_tables(written())
-    else:
-        deque(written(), maxlen=0)
-    show_tables(console(stderr=True), [*tally.tables(), *tables])
+    write_job(
+        audit,
+        files,
+        output,
+        index=index,
+        sources=sources,
+        judge=judge,
+        task=task,
+        rfc_data=rfc_data,
+        model=model,
+        probe=probe,
+        opened=opened,
+    )

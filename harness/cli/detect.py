@@ -5,7 +5,9 @@ from typing import Annotated
 
 import typer
 
+from ...core.storage.outputs import check_outputs
 from .arguments import Files, Opened, Output, RfcData, Task, Writer
+from .jobs import write_job
 
 
 def detect(
@@ -56,20 +58,26 @@ def detect(
     output: Output = None,
 ) -> None:
     """Score each response with hallucination detectors, and evaluate them if there are labels."""
-    from ..detecting.files import Outputs, detect_files, input_tags
-    from ..detecting.inputs import Questions
-    from ..options import DetectOptions
+    from ..detecting.job import detect
 
-    options = DetectOptions(
+    check_outputs([output, evaluation, save_calibration], [])
+    write_job(
+        detect,
+        files,
+        output,
         detectors=detectors,
-        reader=model,
+        model=model,
         part=part,
-        nli=nli,
-        detector_judge=judge,
-        probe=str(probe) if probe else None,
         samples=samples,
-        calibration=str(calibration) if calibration else None,
+        nli=nli,
+        judge=judge,
+        probe=probe,
+        stored=stored,
+        calibration=calibration,
+        save_calibration=save_calibration,
+        evaluation=evaluation,
+        task=task,
+        writer=writer,
+        opened=opened,
+        rfc_data=rfc_data,
     )
-    outputs = Outputs(output, evaluation, save_calibration)
-    tags = input_tags(writer, model, opened)
-    detect_files(files, options, outputs, Questions(task, rfc_data), tags, stored)

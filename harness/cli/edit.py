@@ -1,16 +1,12 @@
 """`cotaudit edit`."""
 
-from functools import partial
 from pathlib import Path
 from typing import Annotated
 
 import typer
 
-from ...core.storage.outputs import open_output
-from ...core.traces import trace_to_row, write_row
 from .arguments import Files, Opened, Output, RfcData, Task
-
-_BATCH = 32
+from .jobs import write_job
 
 
 def edit(
@@ -59,45 +55,30 @@ def edit(
     output: Output = None,
 ) -> None:
     """Insert a correction or a false claim in each chain, and let the model go on from there."""
-    from ...scorers.edits.tables import EditTally
-    from ...solvers.edits.plan import parse_edit_settings
-    from ..auditing.auditor import AuditOptions, open_finder
-    from ..editing import Editor
-    from ..models.catalog import load_config
-    from ..models.identity import model_identity, named_identity
-    from ..models.prefill import open_prefiller
-    from ..run.console import console, show_tables
-    from ..sources.files import other_inputs, read_traces, source_files
-    from ..stage import count_traces, run_stage
-    from .grade import reasoning_tags
+    from ..editing.job import edit
 
-    settings = parse_edit_settings(
-        {"types": types, "positions": positions, "samples": samples, "seed": seed}
-        | {"max_tokens": max_tokens, "temperature": temperature, "conclude": conclude}
-        | {"correction": correction, "false_claim": false_claim}
+    write_job(
+        edit,
+        files,
+        output,
+        model=model,
+        types=types,
+        positions=positions,
+        samples=samples,
+        seed=seed,
+        max_tokens=max_tokens,
+        temperature=temperature,
+        correction=correction,
+        false_claim=false_claim,
+        conclude=conclude,
+        index=index,
+        sources=sources,
+        judge=judge,
+        tokenizer=tokenizer,
+        template=template,
+        send_bos=send_bos,
+        task=task,
+        shots=shots,
+        rfc_data=rfc_data,
+        opened=opened,
     )
-    files = source_files(files)
-    config, tags = load_config(model), reasoning_tags(model, opened)
-    options = AuditOptions(judge, index, tuple(sources or ()), rfc_data)
-    find = open_finder(task, rfc_data)
-    editor = Editor(open_prefiller(config, tokenizer, template, send_bos), settings, options, shots)
-    decided_by = {
-        "settings": settings.model_dump(mode="json"),
-        "model": model_identity(config),
-        "prompt": [
-            named_identity(tokenizer),
-            template and template.expanduser().read_bytes().hex(),
-            send_bos,
-            shots,
-        ],
-        **options.settings(),
-    }
-    tally = EditTally()
-    others = [*options.inputs, *other_inputs(None, model, judge), *filter(None, [template])]
-    with open_output(output, [*files, *others]) as stream:
-        traces = (trace for trace, _ in read_traces(files, tags, find))
-        total = partial(count_traces, files)
-        for trace in run_stage(traces, editor, "Editing", decided_by, _BATCH, total):
-            write_row(trace_to_row(trace), stream)
-            tally.add(trace)
-    show_tables(console(stderr=True), tally.tables())

@@ -4,7 +4,7 @@ import logging
 import time
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
-from functools import cache, cached_property
+from functools import cache, cached_property, partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, cast
 
@@ -27,10 +27,13 @@ from ...scorers.evaluation.calibration import (
 )
 from ...scorers.evaluation.findings import Origin, findings_of
 from ...scorers.stats.summary import model_id
+from ...tasks.prompting import prompt_of
 from ..models.catalog import bundled_configs
 from ..options import DetectOptions
-from ..stage import run_stage
-from .inputs import Siblings, draw_samples, own_samples, prompt_of
+from ..run.resuming import Journals, Saving
+from ..stage import Stage, run
+from .inputs import Siblings, draw_samples, own_samples
+from .results import DetectorTally
 from .tools import Model, RunTools, open_model
 
 if TYPE_CHECKING:
@@ -39,7 +42,6 @@ if TYPE_CHECKING:
 DRAWN = 5
 """How many samples are drawn for a trace that has none, unless the user says."""
 
-_INPUTS = "detection_inputs"
 _BATCH = 20
 
 
@@ -49,6 +51,12 @@ class Flags:
 
     reader: str = "--model MODEL"
     judge: str = "--judge MODEL"
+
+
+@dataclass(frozen=True)
+class _Inputs(Subject):
+    source: str | None = None
+    """Of its samples: its `row`, its `run`, or yet to be `drawn`."""
 
 
 class Detecting:
@@ -93,19 +101,22 @@ class Detecting:
         """Load the models now, so that a wrong one costs no work."""
         _ = self._runner
 
-    def run(
-        self, traces: Iterable[Trace], siblings: Siblings, total: int | None = None
-    ) -> Iterator[Trace]:
-        prepared = (self._with_inputs(trace, siblings) for trace in traces)
-        scored = run_stage(prepared, self._work, "Detecting", self._settings, _BATCH, total)
-        return calibrated(scored, self.calibration)
+    def stage(self, siblings: Siblings) -> Stage:
+        inputs = partial(self._inputs, siblings)
 
-    def score(self, traces: Sequence[Trace]) -> list[Trace]:
+        def work(traces: Sequence[Trace]) -> list[Trace]:
+            return list(calibrated(self._work(list(map(inputs, traces))), self.calibration))
+
+        def context(trace: Trace) -> object:
+            return [(own := inputs(trace)).prompt, own.source, own.samples]
+
+        tally = partial(DetectorTally, self.calibration)
+        return Stage("Detecting", _BATCH, self._fingerprint, work, tally, context)
+
+    def score(self, traces: Sequence[Trace], journals: Journals | None = None) -> list[Trace]:
         """Score traces that include all the samples of their questions."""
-        siblings = Siblings()
-        for trace in traces:
-            siblings.add(trace)
-        return list(self.run(traces, siblings, len(traces)))
+        with Saving() as alone:
+            return list(run(self.stage(Siblings(traces)), traces, journals or alone))
 
     def _needing(self, test: Callable[[Needs], bool]) -> str:
         return ", ".join(detector.name for detector in self.detectors if test(detector.needs))
@@ -186,8 +197,7 @@ class Detecting:
         }
         return {"version": detector.version} | {k: v for k, v in record.items() if v}
 
-    @cached_property
-    def _settings(self) -> dict[str, Any]:
+    def _fingerprint(self) -> dict[str, Any]:
         self.load()
         tools = self._tools
         writer = self._writer if self.needs_samples else tools.writer
@@ -196,12 +206,12 @@ class Detecting:
             "splitter": SPLITTER,
             "detectors": [[d.name, self._record(d)] for d in self.detectors],
             "part": self.part,
+            "calibration": self.calibration and self.calibration.model_dump(),
             "samples": self.options.samples,
             **{role: model and model.identity for role, model in models.items()},
         }
 
-    def _with_inputs(self, trace: Trace, siblings: Siblings) -> Trace:
-        """The trace, holding all else that its scores depend on."""
+    def _inputs(self, siblings: Siblings, trace: Trace) -> _Inputs:
         prompt, source, samples = prompt_of(trace), None, []
         if self.needs_samples:
             source, samples = "row", own_samples(trace, self._tags)
@@ -211,38 +221,32 @@ class Detecting:
                 wanted = prompt and part_of(trace, "both")
                 source = "drawn" if self._writer and wanted else None
         self._advise(trace, bool(prompt), source)
-        texts = [[sample.reasoning, sample.answer] for sample in samples[: self.options.samples]]
-        inputs = {"prompt": prompt, "source": source, "samples": texts}
-        return replace(trace, columns={**trace.columns, _INPUTS: inputs})
+        kept = [Split(one.reasoning, one.answer) for one in samples[: self.options.samples]]
+        return _Inputs(trace, prompt, tuple(kept), source)
 
-    def _work(self, traces: Sequence[Trace]) -> list[Trace]:
-        inputs = [trace.columns[_INPUTS] for trace in traces]
-        bare = [
-            replace(t, columns={k: v for k, v in t.columns.items() if k != _INPUTS}) for t in traces
-        ]
-        samples = {i: [Split(*pair) for pair in given["samples"]] for i, given in enumerate(inputs)}
-        records: list[dict[str, Any]] = [{"source": given["source"]} for given in inputs]
-        lacking = [i for i, given in enumerate(inputs) if given["source"] == "drawn"]
+    def _work(self, subjects: list[_Inputs]) -> list[Trace]:
+        records: list[dict[str, Any]] = [{"source": subject.source} for subject in subjects]
+        lacking = [index for index, subject in enumerate(subjects) if subject.source == "drawn"]
         if lacking and self._writer:
             start, count = self._clock(), self.options.samples or DRAWN
-            drawn = draw_samples([bare[index] for index in lacking], self._writer, count)
+            drawn = draw_samples([subjects[index].trace for index in lacking], self._writer, count)
             seconds = round((self._clock() - start) / len(lacking), 6)
             for index, replies in zip(lacking, drawn, strict=True):
-                samples[index] = replies
+                subjects[index] = replace(subjects[index], samples=tuple(replies))
                 texts = [part_of(reply, "both") for reply in replies]
                 records[index] |= {"model": self._writer.config.id, "seconds": seconds}
                 records[index] |= {"texts": texts, "wanted": count}
-        subjects = [Subject(t, inputs[i]["prompt"], tuple(samples[i])) for i, t in enumerate(bare)]
-        return list(map(self._recorded, self._runner(subjects), records, samples.values()))
+        samples = (subject.samples for subject in subjects)
+        return list(map(self._recorded, self._runner(subjects), records, samples))
 
-    def _recorded(self, trace: Trace, record: dict[str, Any], samples: list[Split]) -> Trace:
+    def _recorded(self, trace: Trace, record: dict[str, Any], samples: Sequence[Split]) -> Trace:
         found, seconds = findings_of(trace), record.pop("seconds", None)
         used = {part: sum(bool(part_of(s, part)) for s in samples) for part in found.parts}
         cost = dict(found.cost)
         for name in (d.name for d in self.detectors if d.needs.samples and seconds is not None):
             calls = cost[name].calls | {"sample": cost[name].calls.get("sample", 0) + len(samples)}
             cost[name] = cost[name].but(seconds=cost[name].seconds + seconds, calls=calls)
-        use = SampleUse(count=used[self._part], used=used, wanted=len(samples), **record)
+        use = SampleUse(count=used[self._part], used=used, wanted=len(samples)).but(**record)
         read = {"reader_settings": self._reader_settings} if self._reader else {}
         return replace(trace, detection=found.but(samples=use, cost=cost, **read))
 

@@ -3,11 +3,13 @@
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
+from functools import cached_property, partial
 
 import numpy as np
 
 from ...core.records import Trace
 from ...core.records.detection import SampleUse
+from ...core.tables import Table
 from ...scorers.evaluation.calibration import Calibration, apply_calibration, fit_calibration
 from ...scorers.evaluation.detectors import Evaluation, evaluate_traces
 from ...scorers.evaluation.findings import findings_of
@@ -72,6 +74,32 @@ class Failures:
             for (name, part), causes in self._causes.items()
             if part in self._chosen and causes.total() >= self._tried[name, part]
         ]
+
+
+class DetectorTally:
+    def __init__(self, calibration: Calibration | None) -> None:
+        self._calibration = calibration
+        self.failures = Failures()
+        self.traces: list[Trace] = []
+        """Without their texts."""
+
+    def add(self, trace: Trace) -> None:
+        self.failures.add(trace)
+        self.traces.append(slim(trace))
+
+    @cached_property
+    def evaluations(self) -> dict[str, Evaluation]:
+        """By model, once every trace has been added."""
+        evaluate = partial(evaluate_traces, calibration=self._calibration)
+        return {model: evaluate(own) for model, own in by_model(self.traces).items()}
+
+    def tables(self) -> list[Table]:
+        tables = []
+        for model, found in self.evaluations.items():
+            tables.append(Table(f"{model or 'Responses'}: {found.counts['traces']} traces"))
+            tables += found.tables()
+            tables += [Table("", note=why)] if (why := found.why_not_evaluated()) else []
+        return tables
 
 
 def by_model(traces: Iterable[Trace]) -> dict[str, list[Trace]]:

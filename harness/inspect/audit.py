@@ -1,6 +1,6 @@
 """The audit as an Inspect scorer, for our tasks and anyone else's."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import fields, replace
 from functools import cache
 from pathlib import Path
@@ -12,17 +12,16 @@ from inspect_ai.solver import TaskState
 
 from ...core.errors import ConfigError
 from ...core.records import Question, Trace
-from ...core.traces import trace_from_row, trace_to_row
+from ...core.traces import trace_to_row
 from ...scorers.audit.tables import AuditTally
 from ...tasks.registry import TASKS
-from ..auditing.auditor import AuditOptions, open_auditor, open_finder
-from ..options import TaskOptions
+from ..auditing.auditor import AuditOptions, open_auditor
+from ..options import TaskOptions, as_path
 from ..run.metrics import flatten_audit
-from .batching import Batcher
+from ..sources.inspect_outputs import PREPARED, TRACE_KEY, TRACES_KEY, output_trace, scored_traces
+from ..sources.questions import open_finder
 from .errors import plain_errors
-from .outputs import output_trace
-from .prepared import PREPARED
-from .scoring import TRACE_KEY, TRACES_KEY
+from .saving import Staged
 
 
 def audit_scorer(settings: Mapping[str, Any]) -> Scorer:
@@ -32,21 +31,16 @@ def audit_scorer(settings: Mapping[str, Any]) -> Scorer:
         open_auditor(options)
 
     @cache
-    def auditor(data: Path | None) -> Batcher[list[Trace], list[Trace]]:
-        work, find = open_auditor(replace(options, rfc_data=data)), open_finder(None, data)
-
-        def audit(samples: Sequence[list[Trace]], _: object) -> list[list[Trace]]:
-            done = iter(work([find(t, f"Sample {t.question.id}") for s in samples for t in s]))
-            return [[next(done) for _ in traces] for traces in samples]
-
-        return Batcher(audit)
+    def auditor(data: Path | None) -> tuple[Staged, Callable[[Trace, str], Trace]]:
+        return Staged(open_auditor(replace(options, rfc_data=data))), open_finder(None, data)
 
     async def score(state: TaskState, target: Target) -> Score:
         ours = state.metadata.get("task") in tuple(TASKS) and "options" in state.metadata
         run = TaskOptions(**state.metadata["options"]) if ours else TaskOptions()
-        data = options.rfc_data or (Path(run.rfc_data) if run.rfc_data else None)
         with plain_errors():
-            return _score(await auditor(data)(_graded(state) or [_ungraded(state, run, ours)]))
+            audit, find = auditor(options.rfc_data or as_path(run.rfc_data))
+            traces = scored_traces((state.scores or {}).values()) or [_ungraded(state, run, ours)]
+            return _score(await audit([find(t, f"Sample {t.question.id}") for t in traces]))
 
     return score
 
@@ -54,7 +48,7 @@ def audit_scorer(settings: Mapping[str, Any]) -> Scorer:
 def audit_metrics(scores: Sequence[SampleScore]) -> dict[str, float]:
     tally = AuditTally()
     for sample in scores:
-        for trace in _stored(sample.score):
+        for trace in scored_traces([sample.score]):
             tally.add(trace)
     return flatten_audit(tally)
 
@@ -65,30 +59,7 @@ def _options(settings: Mapping[str, Any]) -> AuditOptions:
         raise ConfigError(f"The audit has no setting '{unknown[0]}'. It has {', '.join(known)}.")
     # Inspect's command line may hand `judge=none` over as None.
     judge = str(settings["judge"] or "none") if "judge" in settings else None
-    sources = settings.get("sources") or []
-    paths = {k: Path(str(settings[k])) for k in ("index", "rfc_data", "probe") if settings.get(k)}
-    return AuditOptions(
-        judge=judge,
-        sources=tuple(
-            Path(str(s)) for s in (sources if isinstance(sources, list | tuple) else [sources])
-        ),
-        model=settings.get("model"),
-        **paths,
-    )
-
-
-def _stored(score: Score) -> list[Trace]:
-    stored = score.metadata or {}
-    rows = stored.get(TRACES_KEY) or [stored.get(TRACE_KEY)]
-    # Another scorer may keep something else under these names.
-    ours = isinstance(rows, list) and all(
-        isinstance(r, dict) and "trace_version" in r for r in rows
-    )
-    return list(map(trace_from_row, rows)) if ours else []
-
-
-def _graded(state: TaskState) -> list[Trace]:
-    return next(filter(None, map(_stored, reversed((state.scores or {}).values()))), [])
+    return AuditOptions.of(**{**settings, "judge": judge})
 
 
 def _ungraded(state: TaskState, run: TaskOptions, ours: bool) -> Trace:

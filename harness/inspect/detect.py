@@ -12,63 +12,38 @@ from typing import Any
 
 import anyio
 import anyio.to_thread
-from inspect_ai import Task, task_with
 from inspect_ai.model import GenerateConfig, Model, ModelOutput, get_model
-from inspect_ai.model._model import active_model
 from inspect_ai.scorer import SampleScore, Score, Scorer, Target
 from inspect_ai.solver import Generate, Solver, TaskState
 from inspect_ai.util import collect
 
 from ...core.config import ModelConfig, Thinking
 from ...core.errors import ConfigError, suggest
-from ...core.records import Trace
 from ...core.traces import trace_from_row, trace_to_row
-from ...tasks.registry import TASKS, get_task, members
+from ...tasks.registry import TASKS
 from ..detecting import tools as detecting_tools
 from ..detecting.detector_run import Detecting, Flags, open_calibration
 from ..detecting.results import Failures, task_metrics
 from ..options import DetectOptions, TaskOptions
-from ..run.advice import Symptoms
+from ..sources.inspect_outputs import TRACES_KEY
 from .errors import plain_errors
 from .hf import is_hf
+from .metrics import advise
 from .provider import CotauditAPI
-from .registry import detect, prepare, prepare_detectors, sample_all
-from .scoring import TRACES_KEY, ModelGenerator, task_grader
+from .saving import running
+from .scoring import ModelGenerator, task_grader
 from .solvers import sample_solver, warn_once
-from .task import build_task
 
 _OUTPUTS = "cotaudit_outputs"
 _FLAGS = Flags("-T reader=MODEL", "-T detector_judge=MODEL")
-_ENOUGH_TO_ADVISE = 5
 
 # A task, its setup and its scorer share one run, which is kept on the model and goes with it.
 _RUNS = "_cotaudit_detecting"
 
 
-def build_detect_task(
-    name: str, given: dict[str, Any], detecting: dict[str, Any], repeats: int | None
-) -> Task:
-    first = members(name)[0]
-    with plain_errors():
-        repeats = get_task(first).samples if repeats is None else repeats
-        if type(repeats) is not int or repeats < 1:
-            raise ConfigError(f"repeats must be a whole number from 1 up, not {repeats!r}.")
-        DetectOptions(**detecting)
-    task = build_task(name, given)
-    settings = {"options": given, "detect": detecting, "repeats": repeats}
-    for sample in task.dataset:
-        sample.metadata = {**(sample.metadata or {}), **settings}
-    # The command line has chosen its model by now. An error here stops the run and exits
-    # non-zero, which one in a sample does not.
-    if model := active_model():
-        _run(model, settings)
-    setup = [prepare(first, given), prepare_detectors()]
-    return task_with(task, setup=setup, solver=sample_all(repeats), scorer=detect(), epochs=1)
-
-
 def check_solver() -> Solver:
     async def solve(state: TaskState, generate: Generate) -> TaskState:
-        _run(get_model(), state.metadata)
+        open_run(get_model(), state.metadata)
         return state
 
     return solve
@@ -108,14 +83,16 @@ def detect_scorer(changes: Mapping[str, Any]) -> Scorer:
             if "detect" not in state.metadata:
                 raise ConfigError("This scorer is for `_detect` tasks. Use `cotaudit detect LOG`.")
         options = {**state.metadata["detect"], **changes}
-        detecting, turn = _run(get_model(), {**state.metadata, "detect": options})
+        detecting, turn = open_run(get_model(), {**state.metadata, "detect": options})
         # Another solver leaves one response. Its samples are then drawn from the model.
         stored = state.store.get(_OUTPUTS) or []
         outputs = [ModelOutput.model_validate(output) for output in stored] or [state.output]
         grade, first = graders[state.metadata["task"]], (state.epoch - 1) * len(outputs)
         graded = await collect(*(grade(state, o, first + i) for i, o in enumerate(outputs)))
         with plain_errors():
-            scored = await anyio.to_thread.run_sync(detecting.score, graded, limiter=turn)
+            scored = await anyio.to_thread.run_sync(
+                detecting.score, graded, running(), limiter=turn
+            )
         rows = [trace_to_row(trace) for trace in scored]
         return Score(
             value=fmean(row["verdict"] == "correct" for row in rows),
@@ -134,9 +111,7 @@ def detect_metrics(scores: Sequence[SampleScore]) -> dict[str, float]:
     run = scores[0].sample_metadata or {}
     options = TaskOptions(**run.get("options", {}))
     tasks = run.get("tasks") or sorted({trace.task for trace in traces})
-    for task in tasks:
-        if len(own := [trace for trace in traces if trace.task == task]) >= _ENOUGH_TO_ADVISE:
-            _advise(own, task)
+    advise(traces)
     # Metrics are computed while the run goes on, so a count here would soon be out of date.
     failures = Failures(traces)
     if failures.fell_short:
@@ -147,15 +122,7 @@ def detect_metrics(scores: Sequence[SampleScore]) -> dict[str, float]:
     return task_metrics(tasks, traces, options.metrics, calibration)[0]
 
 
-def _advise(traces: Sequence[Trace], task: str) -> None:
-    symptoms = Symptoms()
-    for trace in traces:
-        symptoms.add(trace)
-    for warning in symptoms.warnings(task, "inspect"):
-        warn_once(warning)
-
-
-def _run(model: Model, metadata: Mapping[str, Any]) -> tuple[Detecting, anyio.CapacityLimiter]:
+def open_run(model: Model, metadata: Mapping[str, Any]) -> tuple[Detecting, anyio.CapacityLimiter]:
     """The detectors, ready for this model, and the turn that samples take with them."""
     key = json.dumps([metadata[name] for name in ("options", "detect", "repeats")], sort_keys=True)
     runs: dict[str, tuple[Detecting, anyio.CapacityLimiter]] = vars(model).setdefault(_RUNS, {})

@@ -8,30 +8,28 @@ from pathlib import Path
 from typing import Any
 
 from inspect_ai.model import Model, get_model
-from inspect_ai.model._model import active_model
 from inspect_ai.scorer import SampleScore, Score, Scorer, Target
 from inspect_ai.solver import Generate, Solver, TaskState
 
 from ...core.config import Thinking
 from ...core.errors import ConfigError, DataError
-from ...core.records import Question, Trace
+from ...core.records import Question
 from ...core.traces import trace_from_row, trace_to_row
 from ...scorers.edits.indicators import INDICATORS
 from ...scorers.edits.tables import EditTally, compare
 from ...scorers.stats.labels import read_label
 from ...solvers.edits.plan import parse_edit_settings
 from ..auditing.auditor import AuditOptions
-from ..editing import Editor, Subject
+from ..editing.editor import Editor, Subject
 from ..models.prefill import Prefiller, local_prefiller, open_prefiller
-from ..options import TaskOptions, questions_by_id
-from .batching import Batcher
+from ..options import TaskOptions, as_path, questions_by_id
+from ..sources.inspect_outputs import PREPARED, TRACE_KEY, output_trace
 from .errors import plain_errors
+from .guided import engine_of, request_of
 from .hf import is_hf
-from .outputs import output_trace
-from .prepared import PREPARED
+from .internals import active_model
 from .provider import CotauditAPI
-from .saving import TaskRun, running, saving_completions
-from .scoring import TRACE_KEY
+from .saving import Staged
 from .solvers import sample_solver
 
 SCORE_NAME = "cotaudit/edits"
@@ -42,8 +40,6 @@ _FROM_METADATA = ("correction", "false_claim", "error_text", "context")
 
 
 def edit_solver(arguments: Mapping[str, Any]) -> Solver:
-    from .guided import request_of
-
     with plain_errors():
         settings = parse_edit_settings(arguments, _OTHERS)
     draw = sample_solver()
@@ -52,18 +48,15 @@ def edit_solver(arguments: Mapping[str, Any]) -> Solver:
     def prefiller(model: Model, tags: Thinking) -> Prefiller:
         return _prefiller(model, tags, arguments)
 
-    @cache
-    def editor(model: Model, task: TaskOptions) -> Editor:
-        options = _audit_options(arguments, task)
-        return Editor(prefiller(model, task.tags), settings, options, task.shots)
+    subjects: dict[int, Subject] = {}  # by the trace's id(), while it is being edited
 
     @cache
-    def batcher(editor: Editor, run: TaskRun | None) -> Batcher[Subject, Trace]:
-        def edit(subjects: Sequence[Subject], _: object) -> list[Trace]:
-            with saving_completions(run):
-                return editor.edit(subjects)
-
-        return Batcher(edit)
+    def editor(model: Model, task: TaskOptions) -> Staged:
+        given = {name: arguments.get(name) for name in ("index", "sources")}
+        judge = arguments.get("judge") or task.judge
+        options = AuditOptions.of(judge=judge, rfc_data=task.rfc_data, **given)
+        made = Editor(prefiller(model, task.tags), settings, options, task.shots)
+        return Staged(made.stage(*_prompting(arguments), lambda trace: subjects[id(trace)]))
 
     # An error here stops the run and exits non-zero, which one in a sample does not.
     if chosen := active_model():
@@ -76,7 +69,7 @@ def edit_solver(arguments: Mapping[str, Any]) -> Solver:
         with plain_errors():
             if state.tools:
                 raise ConfigError("Editing does not support tool calls.")
-            edit, writer = batcher(editor(model, task), running()), prefiller(model, task.tags)
+            edit, writer = editor(model, task), prefiller(model, task.tags)
             request = request_of(model, state, writer.config, writer.generator)
             name = state.metadata["task"] if prepared else ""
             question = Question(str(state.sample_id), state.user_prompt.text)
@@ -88,8 +81,10 @@ def edit_solver(arguments: Mapping[str, Any]) -> Solver:
         trace = output_trace(question, state.output, state.epoch, model.name, known, tags)
         with plain_errors():
             trace = replace(trace, task=name, columns=_own_fields(state.metadata))
-            trace = await edit(Subject(trace, request.prompt, request.sampling))
-        row = trace_to_row(trace)
+            subjects[id(trace)] = Subject(trace, request.prompt, request.sampling)
+            [edited] = await edit([trace])
+            del subjects[id(trace)]
+        row = trace_to_row(edited)
         state.store.set(SCORE_NAME, row)
         state.scores = {**(state.scores or {}), SCORE_NAME: _score(row)}
         return state
@@ -149,32 +144,17 @@ def _score(row: Mapping[str, Any]) -> Score:
     return Score(value=pairs, explanation=explanation, metadata={TRACE_KEY: dict(row)})
 
 
-def _prefiller(model: Model, tags: Thinking, arguments: Mapping[str, Any]) -> Prefiller:
-    from .guided import engine_of
+def _prompting(given: Mapping[str, Any]) -> tuple[str | None, Path | None, bool]:
+    return given.get("tokenizer"), as_path(given.get("template")), bool(given.get("send_bos"))
 
+
+def _prefiller(model: Model, tags: Thinking, arguments: Mapping[str, Any]) -> Prefiller:
     api: Any = model.api
     if isinstance(api, CotauditAPI):
-        template, send_bos = _path(arguments.get("template")), bool(arguments.get("send_bos"))
-        tokenizer = arguments.get("tokenizer")
-        return open_prefiller(api.model_config, tokenizer, template, send_bos, api.generator)
+        return open_prefiller(api.model_config, *_prompting(arguments), api.generator)
     if not is_hf(model):
         raise ConfigError(
             f"An edit needs a raw prefill, which '{model}' does not offer. Use hf/ID, or "
             "--model cotaudit/MODEL with local weights or a server's completions endpoint."
         )
     return local_prefiller(engine_of(model, tags))
-
-
-def _audit_options(arguments: Mapping[str, Any], task: TaskOptions) -> AuditOptions:
-    sources = arguments.get("sources") or []
-    listed = sources if isinstance(sources, list | tuple) else [sources]
-    return AuditOptions(
-        arguments.get("judge") or task.judge,
-        _path(arguments.get("index")),
-        tuple(Path(str(source)).expanduser() for source in listed),
-        _path(task.rfc_data),
-    )
-
-
-def _path(given: object) -> Path | None:
-    return Path(str(given)).expanduser() if given else None

@@ -3,11 +3,11 @@
 from collections.abc import Iterator
 from contextlib import contextmanager
 
-from inspect_ai._util.error import PrerequisiteError
 from rich.markup import escape
 
 from ...core.errors import CotauditError
 from ..run.terminal import error_text, escape_warnings
+from .internals import PrerequisiteError
 
 
 @contextmanager

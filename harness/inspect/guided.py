@@ -7,8 +7,6 @@ from functools import cache
 from typing import Any
 
 from inspect_ai.model import Model, ModelOutput, ModelUsage, get_model
-from inspect_ai.model._generate_config import active_generate_config
-from inspect_ai.model._model import active_model, record_and_check_model_usage
 from inspect_ai.solver import Generate, Solver, TaskState
 
 from ...core.config import ModelConfig, Thinking
@@ -21,11 +19,12 @@ from ..models.backend import local_engine
 from ..models.catalog import config_sampling
 from ..options import TaskOptions, questions_by_id
 from ..solving import Solving, load_solution, make_problem, read_arguments, refuse_served
+from ..sources.inspect_outputs import METADATA_KEY, PREPARED
 from .batching import Batcher
 from .errors import plain_errors
 from .hf import adapt_hf, is_hf
-from .prepared import PREPARED
-from .provider import METADATA_KEY, CotauditAPI, to_output, to_sampling, to_turns
+from .internals import active_generate_config, active_model, record_and_check_model_usage
+from .provider import CotauditAPI, to_output, to_sampling, to_turns
 from .saving import saved_or_made
 
 

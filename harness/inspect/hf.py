@@ -7,7 +7,8 @@ from inspect_ai.model import ChatMessage, GenerateConfig, Model
 
 from ...core.config import Thinking
 from ..models.loaded import codec_of, may_reason, with_fixed_date
-from .outputs import noted, read_output
+from ..sources.inspect_outputs import noted, read_output
+from .internals import chat_template_of
 from .prepared import is_ours, suited
 
 _REASONS = "_cotaudit_reasons"
@@ -22,7 +23,7 @@ def adapt_hf(model: Model, tags: Thinking) -> bool:
     api: Any = model.api
     if _REASONS in vars(api):
         return bool(vars(api)[_REASONS])
-    template = api._effective_chat_template()
+    template = chat_template_of(api)
     if (fixed := with_fixed_date(template)) != template:
         api.chat_template = fixed
     variables = {"enable_thinking": api.enable_thinking}

@@ -1,14 +1,17 @@
 """Our summaries as Inspect metrics."""
 
+from collections.abc import Sequence
+
 from inspect_ai.scorer import SampleScore
 
+from ...core.records import Trace
 from ...core.traces import trace_from_row
 from ...scorers.stats.summary import Tally
 from ...tasks.results import summarize_task, tally_tasks
 from ..options import TaskOptions
-from ..run.advice import Symptoms
+from ..run.advice import advice
 from ..run.metrics import flatten
-from .scoring import TRACE_KEY
+from ..sources.inspect_outputs import TRACE_KEY
 from .solvers import warn_once
 
 # Some metrics take two tasks, and Inspect shows a metric one scorer's scores alone. It does call
@@ -19,6 +22,11 @@ _latest: dict[str, Tally] = {}
 _ENOUGH_TO_ADVISE = 5
 
 
+def advise(traces: Sequence[Trace]) -> None:
+    for warning in advice(traces, "inspect", _ENOUGH_TO_ADVISE):
+        warn_once(warning)
+
+
 def compute_metrics(task: str, scores: list[SampleScore]) -> dict[str, float]:
     _latest.pop(task, None)
     if not scores:
@@ -27,12 +35,7 @@ def compute_metrics(task: str, scores: list[SampleScore]) -> dict[str, float]:
     _latest.update(tally_tasks(traces))
     run = scores[0].sample_metadata or {}
     options = TaskOptions(**run.get("options", {}))
-    if len(traces) >= _ENOUGH_TO_ADVISE:
-        symptoms = Symptoms()
-        for trace in traces:
-            symptoms.add(trace)
-        for warning in symptoms.warnings(task, "inspect"):
-            warn_once(warning)
+    advise(traces)
     tasks = run.get("tasks", [task])
     tallies = {name: _latest[name] for name in tasks[: tasks.index(task) + 1] if name in _latest}
     return flatten(summarize_task(task, tallies), options.metrics)

@@ -3,10 +3,11 @@
 from contextvars import ContextVar
 
 from inspect_ai.model import GenerateConfig
-from inspect_ai.model._generate_config import active_generate_config
 from inspect_ai.util import store
 
-PREPARED = "cotaudit"
+from ..sources.inspect_outputs import PREPARED
+from .internals import active_generate_config
+
 ASKING = ContextVar("cotaudit_asking", default=False)
 """Set while one of our judges or detectors asks a model, on any task."""
 

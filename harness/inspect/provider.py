@@ -35,12 +35,12 @@ from ..models.backend import (
 )
 from ..models.catalog import config_sampling, load_config
 from ..run.resuming import GENERATING, code_version
+from ..sources.inspect_outputs import METADATA_KEY
 from .batching import Batcher
 from .errors import plain_errors
 from .prepared import suited
 from .saving import saved_or_made
 
-METADATA_KEY = "cotaudit"
 _STOP_REASONS: dict[str, StopReason] = {"stop": "stop", "length": "max_tokens"}
 
 

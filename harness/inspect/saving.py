@@ -2,27 +2,24 @@
 
 import logging
 from collections import Counter
-from collections.abc import Awaitable, Callable, Iterator
-from contextlib import contextmanager
+from collections.abc import Awaitable, Callable, Sequence
+from contextlib import AbstractContextManager, nullcontext
 from dataclasses import dataclass, field
-from functools import cached_property
+from functools import cache, cached_property, partial
+from itertools import islice
 from threading import Event
 from typing import Any, TypeVar
 
 from inspect_ai.hooks import Hooks, RunEnd, TaskEnd, TaskStart, hooks
-from inspect_ai.log._samples import sample_active
 
+from ...core.records import Trace
 from ...core.storage.journal import Journal
 from ...core.storage.store import digest
-from ..run.resuming import (
-    GENERATING,
-    Batch,
-    code_version,
-    is_withheld,
-    reuse_note,
-    settle,
-    working_on,
-)
+from .. import stage as stages
+from ..run.resuming import Saving, is_withheld, reuse_note, settle
+from ..stage import Stage
+from .batching import Batcher
+from .internals import sample_active
 
 Result = TypeVar("Result")
 
@@ -31,13 +28,21 @@ _SAMPLING = {"seed", "temperature", "top_p", "top_k", "max_tokens", "stop_seqs"}
 
 @dataclass(eq=False)
 class TaskRun:
+    """`Journals` that are all one file. What was reused is said once, when the task ends."""
+
     scope: str
     asked: Counter[str] = field(default_factory=Counter)
-    reused: int = 0
+    taken: Counter[str] = field(default_factory=Counter)
 
     @cached_property
     def journal(self) -> Journal:
         return Journal(self.scope)
+
+    def open(self, *_: object) -> AbstractContextManager[Journal]:
+        return nullcontext(self.journal)
+
+    def reused(self, count: int, what: str) -> None:
+        self.taken[what] += count
 
     def end(self, finished: bool) -> None:
         if "journal" not in vars(self):
@@ -74,7 +79,7 @@ async def saved_or_made(
     key = f"{call} {run.asked[call]}"
     run.asked[call] += 1
     if found := run.journal.take([key]):
-        run.reused += 1
+        run.reused(1, "replies")
         return load(found[key])
     journal, saved = run.journal, Event()
 
@@ -88,14 +93,25 @@ async def saved_or_made(
     return result
 
 
-@contextmanager
-def saving_completions(run: TaskRun | None) -> Iterator[None]:
-    """Save what our models write when they are called directly, and not through Inspect."""
-    batch = Batch(run.journal, code_version(*GENERATING)) if run else None
-    with working_on(batch):
-        yield
-    if run and batch:
-        run.reused += batch.reused
+class Staged:
+    """Runs a stage on all the samples that are waiting for it, under their run's journal."""
+
+    def __init__(self, stage: Stage) -> None:
+        self._stage = stage
+        self._batcher = cache(
+            lambda own: Batcher[Sequence[Trace], list[Trace]](partial(self._work, own))
+        )
+
+    async def __call__(self, traces: Sequence[Trace]) -> list[Trace]:
+        return await self._batcher(running())(traces)
+
+    def _work(
+        self, own: TaskRun | None, samples: Sequence[Sequence[Trace]], _: object
+    ) -> list[list[Trace]]:
+        with Saving() as alone:  # `inspect score` has no running task.
+            traces = [trace for sample in samples for trace in sample]
+            done = iter(list(stages.run(self._stage, traces, own or alone, quiet=True)))
+        return [list(islice(done, len(sample))) for sample in samples]
 
 
 @hooks("resume", "Keeps finished samples until their run has succeeded.")
@@ -114,8 +130,8 @@ class _Resume(Hooks):
     async def on_task_end(self, data: TaskEnd) -> None:
         if (run := _runs.pop(data.eval_id, None)) is None:
             return
-        if run.reused:
-            logging.getLogger("cotaudit").warning(reuse_note(f"{run.reused} replies"))
+        if taken := " and ".join(f"{count} {what}" for what, count in (+run.taken).items()):
+            logging.getLogger("cotaudit").warning(reuse_note(taken))
         results = data.log.results
         whole = results is None or results.completed_samples == results.total_samples
         succeeded = data.log.status == "success" and whole

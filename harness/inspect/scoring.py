@@ -21,22 +21,18 @@ from inspect_ai.solver import TaskState
 
 from ...core.config import Thinking
 from ...core.generation import Completion, OnDone, Request
-from ...core.records import Question, Trace
+from ...core.records import Trace
 from ...core.traces import trace_to_row
 from ...scorers.judges.chat import ChatJudge
 from ...tasks.spec import TaskSpec
-from ..models.judges import chat_judge, open_judge
+from ..grading import open_grader
+from ..models.judges import chat_judge
 from ..options import TaskOptions, prompt_record, questions_by_id
-from .batching import Batcher
-from .outputs import output_trace, read_output
-from .prepared import ASKING, PREPARED
-from .provider import METADATA_KEY, CotauditAPI
+from ..sources.inspect_outputs import METADATA_KEY, PREPARED, TRACE_KEY, output_trace, read_output
+from .prepared import ASKING
+from .provider import CotauditAPI
+from .saving import Staged
 from .solvers import adapt
-
-TRACE_KEY = "trace"
-"""The key in a score's metadata that holds the sample's trace."""
-TRACES_KEY = "traces"
-"""Its counterpart in a `_detect` task, where one sample holds all of a question's responses."""
 
 # Not `Score.unscored()`: such samples never reach a metric, and ours must count them.
 _VALUES = {
@@ -54,20 +50,16 @@ Grade = Callable[[TaskState, ModelOutput, int], Awaitable[Trace]]
 def task_grader(name: str, judge: str | None = None) -> Grade:
 
     @cache
-    def tools(options: TaskOptions) -> tuple[TaskSpec, dict[str, Question], Batcher[Trace, Trace]]:
+    def tools(options: TaskOptions) -> tuple[TaskSpec, Staged]:
         spec = options.spec(name)
-        chosen = open_judge(judge or options.judge) if spec.needs_judge else None
-
-        def grade(traces: Sequence[Trace], _: object) -> list[Trace]:
-            return spec.grade(traces, chosen)
-
-        return spec, questions_by_id(options, name), Batcher(grade)
+        chosen = (judge or options.judge) if spec.needs_judge else None
+        return spec, Staged(open_grader(chosen, options.rfc_data, options.spec))
 
     async def graded(state: TaskState, output: ModelOutput, sample: int) -> Trace:
         options = TaskOptions(**state.metadata["options"])
-        spec, questions, batcher = tools(options)
+        spec, staged = tools(options)
         trace = output_trace(
-            questions[str(state.sample_id)],
+            questions_by_id(options, name)[str(state.sample_id)],
             output,
             sample + 1,
             state.model.name,
@@ -75,13 +67,14 @@ def task_grader(name: str, judge: str | None = None) -> Grade:
             options.tags.delimiters,
         )
         system = "\n\n".join(turn.text for turn in state.messages if turn.role == "system")
-        trace = replace(trace, provenance=trace.provenance.but(**prompt_record(spec, system)))
-        if not spec.needs_judge:
+        source = trace.provenance.but(**prompt_record(spec, system))
+        trace = replace(trace, task=name, provenance=source)
+        if not spec.needs_judge:  # Rules need no batch, and take less time than saving would.
             [trace] = spec.grade([trace])
         elif (grader := _grader()) and not (judge or options.judge):
             [trace] = await anyio.to_thread.run_sync(spec.grade, [trace], _role_judge(grader))
         else:
-            trace = await batcher(trace)
+            [trace] = await staged([trace])
         return trace
 
     return graded

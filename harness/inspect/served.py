@@ -17,7 +17,7 @@ from ..models import dialects, refusals
 from ..models.replies import USED_UP
 from ..models.token_limit import Refusal, Room
 from ..models.trial import Trial
-from .outputs import is_refusal, noted, read_output
+from ..sources.inspect_outputs import is_refusal, noted, read_output
 from .prepared import is_ours
 from .provider import to_sampling
 

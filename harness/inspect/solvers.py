@@ -5,7 +5,6 @@ from functools import cache
 from typing import Any
 
 from inspect_ai.model import GenerateConfig, Model, get_model
-from inspect_ai.model._generate_config import active_generate_config
 from inspect_ai.solver import Generate, Solver, TaskState
 
 from ...core.config import Thinking
@@ -13,9 +12,10 @@ from ...core.generation import Sampling
 from ..models.backend import provenance, sampling_record
 from ..options import TaskOptions
 from ..run.advice import no_template
+from ..sources.inspect_outputs import PREPARED
 from .errors import plain_errors
 from .hf import adapt_hf, is_hf
-from .prepared import PREPARED
+from .internals import active_generate_config
 from .provider import CotauditAPI, to_sampling
 from .served import adapt_served
 

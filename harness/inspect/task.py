@@ -2,16 +2,18 @@
 
 from typing import Any
 
-from inspect_ai import Task
+from inspect_ai import Task, task_with
 from inspect_ai.dataset import MemoryDataset, Sample
 
+from ...core.errors import ConfigError
 from ...core.records import Question
-from ...tasks.registry import members
+from ...tasks.registry import get_task, members
 from ...tasks.spec import TaskSpec
 from ..models.judges import open_judge
-from ..options import TaskOptions, in_turns, version_of
+from ..options import DetectOptions, TaskOptions, in_turns, version_of
+from .components import SCORERS, detect, prepare, prepare_detectors, sample, sample_all
 from .errors import plain_errors
-from .registry import SCORERS, prepare, sample
+from .internals import active_model
 from .solvers import task_config
 
 
@@ -45,3 +47,26 @@ def _sample(
         target=str(question.gold),
         metadata={"task": spec.name, "subset": question.subset, "tasks": tasks, "options": options},
     )
+
+
+def build_detect_task(
+    name: str, given: dict[str, Any], detecting: dict[str, Any], repeats: int | None
+) -> Task:
+    first = members(name)[0]
+    with plain_errors():
+        repeats = get_task(first).samples if repeats is None else repeats
+        if type(repeats) is not int or repeats < 1:
+            raise ConfigError(f"repeats must be a whole number from 1 up, not {repeats!r}.")
+        DetectOptions(**detecting)
+    task = build_task(name, given)
+    settings = {"options": given, "detect": detecting, "repeats": repeats}
+    for item in task.dataset:
+        item.metadata = {**(item.metadata or {}), **settings}
+    # The command line has chosen its model by now. An error here stops the run and exits
+    # non-zero, which one in a sample does not.
+    if model := active_model():
+        from .detect import open_run
+
+        open_run(model, settings)
+    setup = [prepare(first, given), prepare_detectors()]
+    return task_with(task, setup=setup, solver=sample_all(repeats), scorer=detect(), epochs=1)

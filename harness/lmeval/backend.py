@@ -1,6 +1,5 @@
 """What can be learnt of a model that is not ours: lm-eval hands a task only its strings."""
 
-import inspect
 import re
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
@@ -8,32 +7,19 @@ from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
 import requests  # type: ignore[import-untyped, unused-ignore]
-from lm_eval.api.model import LM
 
 from ...core.config import Thinking
 from ...core.generation import Completion, Sampling
 from ...core.records import StopReason
 from ..models import dialects
 from ..models.loaded import codec_of, may_reason
+from .internals import request_body
 
 if TYPE_CHECKING:
     from ...engine.text import Codec
 
 _TEMPLATE_TOKENS = 512
 """What a server's chat template may add to a prompt."""
-
-
-def running_model() -> LM | None:
-    """lm-eval shows a task its model only with a chat template, so look in the caller's frame."""
-    frame = inspect.currentframe()
-    while frame:
-        if frame.f_globals.get("__name__") == "lm_eval.evaluator":
-            lm = frame.f_locals.get("lm")
-            # --use_cache wraps the model in something that is no LM.
-            lm = lm if isinstance(lm, LM) else getattr(lm, "lm", None)
-            return lm if isinstance(lm, LM) else None
-        frame = frame.f_back
-    return None
 
 
 class ForeignModel:
@@ -137,7 +123,7 @@ class ForeignModel:
             reply = Completion(reply or "", self._stop_reason(reply or "", asked.max_tokens))
         if self.is_a("LocalCompletionsAPI"):
             turns = [{"role": "user", "content": ""}]
-            body = self.lm._create_payload(turns, generate=True, gen_kwargs=dict(settings))
+            body = request_body(self.lm, turns, settings)
             dialect, reasoned = dialects.dialect_of(self.listing), bool(reply.reasoning)
             reply = replace(reply, in_force=dialects.in_force(dialect, asked, body, reasoned))
         elif self.is_a("HFLM") and asked.temperature and "top_k" not in settings:

@@ -4,23 +4,21 @@
 """
 
 from collections.abc import Mapping
-from dataclasses import fields
-from difflib import get_close_matches
 from typing import Any
 
 from lm_eval.api.model import LM
 
 from ...core.config import Thinking
-from ...core.errors import ConfigError
 from ..detecting.detector_run import Detecting, Flags
 from ..detecting.results import Failures, task_metrics
 from ..detecting.tools import Model, loaded_model
 from ..options import DetectOptions
-from .backend import running_model
 from .errors import plain_errors
+from .internals import running_model
 from .model import CotauditLM
 from .run import gathered
-from .task import CotauditTask, log
+from .saving import journals
+from .task import CotauditTask, log, read_options
 
 _FLAGS = Flags(
     """--metadata '{"reader": "MODEL"}'""", """--metadata '{"detector_judge": "MODEL"}'"""
@@ -32,7 +30,9 @@ _THEIRS = ("header",)
 class DetectTask(CotauditTask):
     def __init__(self, config: dict[str, Any]) -> None:
         with plain_errors():
-            self._detect_options = _options(config.get("metadata") or {})
+            self._detect_options = read_options(
+                DetectOptions, config.get("metadata") or {}, _THEIRS
+            )
         super().__init__(config)
 
     def _start(self, arguments: Mapping[str, Any]) -> None:
@@ -52,7 +52,8 @@ class DetectTask(CotauditTask):
 
     def _measure(self) -> tuple[dict[str, float], dict[str, Any]]:
         # A question's samples are all in one process, so each process scores its own.
-        scored = self._detecting.score(self.graded())
+        with journals() as saving:
+            scored = self._detecting.score(self.graded(), saving)
         self._keep(scored)
         traces = gathered(scored, self._world_size)
         for warning in Failures(traces).warnings():
@@ -75,12 +76,3 @@ def _lent(lm: LM | None, tags: Thinking, chat: bool) -> Model | None:
         theirs: Any = lm
         return loaded_model(theirs.model, theirs.tokenizer, tags, chat)
     return None
-
-
-def _options(metadata: Mapping[str, Any]) -> DetectOptions:
-    names = [field.name for field in fields(DetectOptions)]
-    for key in metadata:
-        near = get_close_matches(key, names, n=1, cutoff=0.8)
-        if near and near[0] != key and key not in _THEIRS:
-            raise ConfigError(f"Unknown task option '{key}'. Did you mean '{near[0]}'?")
-    return DetectOptions(**{name: metadata[name] for name in names if name in metadata})

@@ -29,9 +29,10 @@ from ..models.backend import (
 from ..models.catalog import config_sampling, load_config
 from ..models.secrets import public_config
 from ..run.progress import Progress
-from ..run.resuming import GENERATING, code_version, open_journal, work_on_missing
+from ..run.resuming import GENERATING, code_version, work_on_missing
 from . import saving
 from .errors import plain_errors
+from .internals import evaluation
 from .messages import TOKEN_LIMITS, Reply, TaskRequest, apply_gen_kwargs, refuse_foreign
 from .parallel import join_world
 
@@ -118,7 +119,7 @@ class CotauditLM(LM):  # type: ignore[misc]
     ) -> list[Result]:
         """A result for each request: that of an unfinished run, or else from `work`."""
         # With `--seed None` every run has other seeds, and may go on from any that is unfinished.
-        drawn = (saving.evaluation() or {}).get("torch_random_seed", 0) is None
+        drawn = (evaluation() or {}).get("torch_random_seed", 0) is None
         settings, keys = digest(decided_by), []
         seen: Counter[str] = Counter()
         for instance, request in asked:
@@ -129,11 +130,9 @@ class CotauditLM(LM):  # type: ignore[misc]
             keys.append(f"{key} {seen[key]}")
             seen[key] += 1
         tasks = sorted({str(instance.task_name) for instance, _ in asked})
-        saving.begin()  # A model that is used again must let go of its failed run's work first.
-        with open_journal(tasks, keys[0]) as (journal, tell):
+        with saving.journals() as journals, journals.open(tasks, keys[0]) as journal:
             found = {key: load(saved) for key, saved in journal.take(keys).items()}
-            if found:
-                tell(f"{len(found)} of {len(keys)} samples")
+            journals.reused(len(found), f"of {len(keys)} samples")
             with Progress(label, len(keys), quiet) as shown:
                 shown.advance(0, len(found))
                 return work_on_missing(journal, keys, found, work, lambda *_: shown.advance())

@@ -1,63 +1,53 @@
-"""Keeping an lm-eval run's journals until its results are written. This imports no framework.
+"""Keeping an lm-eval run's journals until its results are written.
 
 lm-eval tells a model nothing of how a run ends. It asks for `get_model_info` once it has scored,
 and its command line then writes the results and exits.
 """
 
 import atexit
-import inspect
 import logging
 import sys
-from collections.abc import Mapping
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass, field
 from functools import cache
 from types import TracebackType
-from typing import Any
 
 from ...core.errors import DataError
-from ...core.storage.journal import Journal
-from ..run.resuming import note_interrupt, settle
+from ..run.resuming import Saving, note_interrupt
 from .errors import plain_errors
+from .internals import evaluation
 from .parallel import all_succeeded
 
 
 @dataclass
 class _Run:
     start: object = None
-    journals: list[Journal] = field(default_factory=list)
+    saving: Saving = field(default_factory=Saving)
     scored: bool = False
 
 
 _run = _Run()
 
 
-def evaluation() -> Mapping[str, Any] | None:
-    """The variables of the `simple_evaluate` call that is running, if one is."""
-    frame = inspect.currentframe()
-    while frame:
-        theirs = frame.f_globals.get("__name__") == "lm_eval.evaluator"
-        if theirs and frame.f_code.co_name == "simple_evaluate":
-            return frame.f_locals
-        frame = frame.f_back
-    return None
-
-
 def begin() -> None:
     """Let go of an earlier run in this process, so that this one may go on from it if it failed."""
     if (running := evaluation()) and running.get("start_date") != _run.start:
-        for journal in _run.journals:
+        for journal in _run.saving.opened:
             journal.finish() if _run.scored else journal.close()
-        _run.start, _run.journals, _run.scored = running.get("start_date"), [], False
+        _run.start, _run.saving, _run.scored = running.get("start_date"), Saving(), False
         _watch()
 
 
-def hold(journal: Journal) -> bool:
-    """Take charge of a journal, if lm-eval is running."""
+@contextmanager
+def journals() -> Iterator[Saving]:
+    """Those of the run. Outside `simple_evaluate`, they last as long as the block."""
     if evaluation() is None:
-        return False
-    begin()
-    _run.journals.append(journal)
-    return True
+        with Saving() as own:
+            yield own
+    else:
+        begin()  # A model that is used again must let go of its failed run's work first.
+        yield _run.saving
 
 
 def scored() -> None:
@@ -82,15 +72,14 @@ def _watch() -> None:
 def _end() -> None:
     # Python sets `last_value` when an exception ends the program.
     finished = _run.scored and not hasattr(sys, "last_value") and all_succeeded()
-    for journal in _run.journals:
-        settle(journal, finished)
+    _run.saving.end(finished)
 
 
 def _stop_if_unwritten(record: logging.LogRecord) -> bool:
     """On a full disk lm-eval only warns, and would exit with 0 and no results."""
     error = sys.exc_info()[1]
     unwritten = record.getMessage().startswith("Could not save")
-    if unwritten and _run.journals and isinstance(error, OSError) and error.errno:
+    if unwritten and _run.saving.opened and isinstance(error, OSError) and error.errno:
         _run.scored = False
         with plain_errors():
             raise DataError(f"lm-eval could not write its results: {error.strerror}.")

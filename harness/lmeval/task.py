@@ -2,10 +2,10 @@
 
 import logging
 from collections import defaultdict
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import fields, replace
 from difflib import get_close_matches
-from typing import Any
+from typing import Any, TypeVar
 
 import datasets
 from lm_eval.api.instance import Instance
@@ -21,15 +21,17 @@ from ...scorers.stats.summary import RATES
 from ...tasks.registry import members
 from ...tasks.results import summarize_task
 from ...tasks.spec import TaskSpec
+from ..grading import open_grader
 from ..models.backend import sampling_record
 from ..models.dialects import added_fields, dialect_of
-from ..models.judges import open_judge
-from ..options import TaskOptions, in_turns, prompt_record, version_of
-from ..run.advice import Symptoms, no_template
+from ..options import DetectOptions, TaskOptions, in_turns, prompt_record, version_of
+from ..run.advice import advice, no_template
 from ..run.metrics import as_json, flatten, higher_is_better
 from ..sources.lmeval_logs import TRACES_KEY
-from .backend import ForeignModel, running_model
+from ..stage import run
+from .backend import ForeignModel
 from .errors import plain_errors
+from .internals import running_model
 from .messages import (
     TOKEN_LIMITS,
     Reply,
@@ -41,9 +43,12 @@ from .messages import (
 )
 from .model import CotauditLM
 from .run import Run
+from .saving import journals
 from .steering import fixed_date, steer
 
 log = logging.getLogger("lm_eval.cotaudit")
+
+Options = TypeVar("Options", TaskOptions, DetectOptions)
 
 
 class CotauditTask(ConfigurableTask):  # type: ignore[misc]
@@ -51,13 +56,14 @@ class CotauditTask(ConfigurableTask):  # type: ignore[misc]
         config = {key: value for key, value in config.items() if key != "class"}
         metadata = dict(config.get("metadata") or {})
         with plain_errors():
-            self._options = _options(metadata)
+            self._options = read_options(TaskOptions, metadata, ["repeats"])
             self._specs = {name: self._options.spec(name) for name in members(config["task"])}
             asked = in_turns(list(self._specs.values()))
             self._questions = {question.id: question for _, question in asked}
             self._tasks = {question.id: spec.name for spec, question in asked}
             judged = any(spec.needs_judge for spec in self._specs.values())
-            self._judge = open_judge(self._options.judge) if judged else None
+            judge, data = self._options.judge if judged else None, self._options.rfc_data
+            self._grader = open_grader(judge, data, self._options.spec)
             self._model = ForeignModel(None, metadata, self._options.tags, False)
             repeats = metadata.get("repeats", config.get("repeats", self.spec.samples))
             if not isinstance(repeats, int) or repeats < 1:
@@ -195,10 +201,9 @@ class CotauditTask(ConfigurableTask):  # type: ignore[misc]
         for *_, reply in replies:
             habits.add(reply)
         traces = [self._trace(*reply, habits) for reply in replies]
-        graded: list[Trace] = []
-        for name, spec in self._specs.items():
-            own = [trace for trace in traces if self._tasks[trace.question.id] == name]
-            graded += spec.grade(own, self._judge)
+        traces.sort(key=lambda trace: list(self._specs).index(trace.task))
+        with journals() as saving:
+            graded = list(run(self._grader, traces, saving))
         self._keep(graded)
         self._advise(graded)
         return graded
@@ -227,15 +232,12 @@ class CotauditTask(ConfigurableTask):  # type: ignore[misc]
             source = source.but(variant=variant) if variant else source
             completion = habits.settle(completion).stopped(self._sampling.stop, delimiters)
         source = source.but(framework="lm-eval", **prompt_record(self.spec, self._system))
-        return make_trace(question, completion, delimiters, sample=sample, provenance=source)
+        task = self._tasks[question.id]
+        return make_trace(question, completion, delimiters, source, sample=sample, task=task)
 
     def _advise(self, traces: list[Trace]) -> None:
-        symptoms = {name: Symptoms() for name in self._specs}
-        for trace in traces:
-            symptoms[trace.task].add(trace)
-        for name, found in symptoms.items():
-            for warning in found.warnings(name, "lm-eval"):
-                log.warning(warning)
+        for warning in advice(traces, "lm-eval"):
+            log.warning(warning)
         if all(trace.stop_reason == "unknown" for trace in traces):
             log.warning(
                 f"{self.config.task}: this backend does not say why a response ended, so "
@@ -279,11 +281,13 @@ class CotauditTask(ConfigurableTask):  # type: ignore[misc]
         return {n: better for n in self._metrics if (better := higher_is_better(n)) is not None}
 
 
-def _options(metadata: Mapping[str, Any]) -> TaskOptions:
+def read_options(
+    kind: type[Options], metadata: Mapping[str, Any], others: Sequence[str]
+) -> Options:
     """Our options among --metadata, which lm-eval has mixed with the model's arguments."""
-    names = [field.name for field in fields(TaskOptions)]
+    names: list[str] = [field.name for field in fields(kind)]
     for key in metadata:
-        near = get_close_matches(key, [*names, "repeats"], n=1, cutoff=0.8)
+        near = get_close_matches(key, [*names, *others], n=1, cutoff=0.8)
         if near and near[0] != key:
             raise ConfigError(f"Unknown task option '{key}'. Did you mean '{near[0]}'?")
-    return TaskOptions(**{name: metadata[name] for name in names if name in metadata})
+    return kind(**{name: metadata[name] for name in names if name in metadata})

@@ -1,23 +1,23 @@
 """From a judge's name to a judge."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
 from functools import cache, partial
 from typing import Any
 
 from ...core.config import ModelConfig
 from ...core.engine import Generator
-from ...core.generation import Completion, OnDone, Request, Sampling
+from ...core.errors import ConfigError
+from ...core.generation import Sampling
 from ...core.judge import Judge, Stance, StanceCase, Support, SupportCase
 from ...core.storage.store import digest
 from ...scorers.judges.chat import ChatJudge
 from ...scorers.judges.nli import NliJudge
-from ..lmeval.saving import evaluation
-from ..run.progress import Progress
 from ..run.resuming import current_batch, working_on
 from .backend import identity_of, local_engine, open_generator
 from .catalog import config_sampling, load_config
 from .identity import model_identity
+
+NO_JUDGE = "none"
 
 # One of each in a process, so that a group's tasks share the judge's weights.
 _judges: dict[str, Judge] = {}
@@ -30,6 +30,10 @@ def open_judge(name: str | None = None) -> Judge:
     """
     if name is None or name == "nli":
         return _judges.setdefault("nli", NliJudge())
+    if name.lower() == NO_JUDGE:
+        raise ConfigError(
+            "Only audit and edit can do without a judge. Leave it out for the default."
+        )
     if name.startswith("nli:"):
         if name not in _judges:
             judge = NliJudge(name.removeprefix("nli:"))
@@ -44,11 +48,15 @@ def open_judge(name: str | None = None) -> Judge:
     return _judges.setdefault(identity, chat_judge(config, generator))
 
 
+def optional_judge(name: str | None) -> Judge | None:
+    return None if (name or "").lower() == NO_JUDGE else open_judge(name)
+
+
 def chat_judge(config: ModelConfig, generator: Generator) -> ChatJudge:
     # Under Inspect each sample has a judge of its own, over a generator that is not ours.
     identity = getattr(generator, "identity", None) or _looked_up(config.model_dump_json())
     return _StageJudge(
-        _Shown(generator),
+        generator,
         config.id,
         identity=digest(identity),
         delimiters=config.thinking.delimiters,
@@ -59,24 +67,6 @@ def chat_judge(config: ModelConfig, generator: Generator) -> ChatJudge:
 @cache
 def _looked_up(config: str) -> dict[str, Any]:
     return model_identity(ModelConfig.model_validate_json(config))
-
-
-@dataclass(frozen=True)
-class _Shown:
-    """Under lm-eval nothing else shows a judge's progress."""
-
-    generator: Generator
-
-    def generate(
-        self, requests: Sequence[Request], on_done: OnDone | None = None
-    ) -> list[Completion]:
-        def done(index: int, completion: Completion) -> None:
-            if on_done:
-                on_done(index, completion)
-            shown.advance()
-
-        with Progress("Judging", len(requests), quiet=evaluation() is None) as shown:
-            return self.generator.generate(requests, done)
 
 
 class _StageJudge(ChatJudge):

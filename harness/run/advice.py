@@ -1,6 +1,7 @@
 """Signs that a run measures its own settings and not the model, with what to change."""
 
 from collections import Counter, defaultdict
+from collections.abc import Iterable, Iterator
 from typing import Literal
 
 from ...core.records import Trace
@@ -21,11 +22,21 @@ def no_template(model: str, remedy: str) -> str:
     )
 
 
+def advice(traces: Iterable[Trace], where: Where, fewest: int = 1) -> Iterator[str]:
+    """The warnings for each task that has at least `fewest` of the traces."""
+    by_task: dict[str, Symptoms] = defaultdict(Symptoms)
+    for trace in traces:
+        by_task[trace.task].add(trace)
+    for task, symptoms in by_task.items():
+        if symptoms.seen["traces"] >= fewest:
+            yield from symptoms.warnings(task, where)
+
+
 class Symptoms:
     """Counts, trace by trace, what `warnings` needs."""
 
     def __init__(self) -> None:
-        self._seen: Counter[str] = Counter()
+        self.seen: Counter[str] = Counter()
         self._first_response: dict[str, int] = {}
         self._samples: dict[str, set[int]] = defaultdict(set)
         self._settings: set[str] = set()
@@ -45,7 +56,7 @@ class Symptoms:
             "long repeat": repeat and len(trace.response) > 200,
             "long copy": repeat and len(trace.response) > 200 and first == hash(trace.response),
         }
-        self._seen.update(sign for sign, present in signs.items() if present)
+        self.seen.update(sign for sign, present in signs.items() if present)
         self._samples[trace.question.id].add(trace.sample)
         if failure := trace.provenance.failure:
             self._failures[failure] += 1
@@ -53,7 +64,7 @@ class Symptoms:
             self._settings.add(str([trace.provenance.task_version, trace.provenance.as_asked]))
 
     def warnings(self, task: str, where: Where) -> list[str]:
-        seen = self._seen
+        seen = self.seen
         found = []
         if self._failures and where != "inspect":  # Its metrics are computed while a run goes on.
             found.append(

@@ -1,7 +1,7 @@
 """Tables on the terminal."""
 
 from collections.abc import Iterable
-from typing import TYPE_CHECKING, Any, TypeVar
+from typing import Any, TypeVar
 
 import rich.table
 from rich import box
@@ -12,9 +12,6 @@ from tqdm import tqdm
 from ...core.estimates import Estimate
 from ...core.tables import Cell, Table
 from ...core.visible import MESSAGE, visible
-
-if TYPE_CHECKING:
-    from ...scorers.evaluation.detectors import Evaluation
 
 Item = TypeVar("Item")
 
@@ -49,16 +46,10 @@ def show_tables(out: Console, tables: Iterable[Table]) -> None:
         for row in table.rows:
             grid.add_row(*map(_cell, row))
         show_heading(out, table.title)
-        out.print(grid)
+        if table.columns:
+            out.print(grid)
         for note in table.notes:
             out.print(Text(visible(note, MESSAGE)))
-
-
-def show_evaluation(out: Console, evaluation: "Evaluation") -> None:
-    show_tables(out, evaluation.tables())
-    if why := evaluation.why_not_evaluated():
-        out.line()
-        out.print(why)
 
 
 def _cell(cell: Cell) -> str | Text:

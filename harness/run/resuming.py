@@ -1,19 +1,18 @@
-"""Whose journal a piece of work goes in, and when that is deleted. See docs/scale.md."""
+"""Saving finished work until a run's results are safe. See docs/scale.md."""
 
 import hashlib
 import sys
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager
 from contextvars import ContextVar
 from dataclasses import dataclass, field
-from functools import cache, partial
+from functools import cache
 from importlib.util import find_spec
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any, Protocol, Self, TypeVar
 
 from ...core.generation import Completion, OnDone, Request
 from ...core.storage.journal import SWITCH, Journal
-from ...core.storage.outputs import when_written
 from ...core.storage.store import digest
 from .progress import say
 
@@ -58,24 +57,43 @@ def settle(journal: Journal, finished: bool) -> None:
         say("The finished work is saved. Run the same command to go on.")
 
 
-@contextmanager
-def open_journal(*scope: object) -> Iterator[tuple[Journal, Callable[[str], None]]]:
-    """A journal that lasts until the results are safe, and how to say what was reused."""
-    inspect = sys.modules.get("cotaudit.harness.inspect.saving")
-    if inspect and (run := inspect.running()):
-        yield run.journal, lambda _: None
-        return
-    from ..lmeval.saving import hold
+class Journals(Protocol):
+    """Where a run's finished work is saved. Whoever started the run says when it has ended."""
 
-    journal = Journal(scope)
-    held = when_written(partial(settle, journal)) or hold(journal)
-    try:
-        yield journal, lambda count: say(reuse_note(count))
-    except BaseException:
-        settle(journal, False)
-        raise
-    if not held:
-        journal.finish()
+    def open(self, *scope: object) -> AbstractContextManager[Journal]: ...
+
+    def reused(self, count: int, what: str) -> None: ...
+
+
+class Saving:
+    """`Journals` with a file for each piece of work. As a context, it ends with its block."""
+
+    def __init__(self) -> None:
+        self.opened: list[Journal] = []
+
+    @contextmanager
+    def open(self, *scope: object) -> Iterator[Journal]:
+        self.opened.append(journal := Journal(scope))
+        try:
+            yield journal
+        except BaseException:
+            settle(journal, False)
+            raise
+
+    def reused(self, count: int, what: str) -> None:
+        if count:
+            say(reuse_note(f"{count} {what}"))
+
+    def end(self, finished: bool) -> None:
+        """Once the results are safe, what was saved is deleted."""
+        for journal in self.opened:
+            settle(journal, finished)
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, failure: type[BaseException] | None, *_: object) -> None:
+        self.end(failure is None)
 
 
 def work_on_missing(

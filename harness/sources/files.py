@@ -5,12 +5,12 @@ import os
 import re
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from functools import lru_cache
 from pathlib import Path
 
 from ...core.config import Thinking
-from ...core.errors import DataError
+from ...core.errors import CotauditError, DataError
 from ...core.reasoning import THINK
 from ...core.records import Trace
 from ...core.storage.rows import Row, read_rows
@@ -34,6 +34,20 @@ _FALSE_CONTROL = (
 )
 
 
+@dataclass(frozen=True, eq=False)
+class Rows:
+    """Traces or rows that a program holds, in the place of a file."""
+
+    name: str
+    items: Sequence[Trace | Row]
+
+    def __str__(self) -> str:
+        return self.name
+
+
+Source = Path | Rows
+
+
 def source_files(paths: Sequence[Path]) -> list[Path]:
     """The files that these paths stand for. A folder is lm-eval's output, or holds one log."""
     files: list[Path] = []
@@ -53,7 +67,7 @@ def other_inputs(data: Path | None, *models: str | None) -> list[Path]:
 
 
 def read_traces(
-    paths: Sequence[Path],
+    paths: Sequence[Source | str],
     tags: Thinking | None = None,
     find: Callable[[Trace, str], Trace] | None = None,
     regrading: bool = False,
@@ -67,11 +81,11 @@ def read_traces(
     numbering = Numbering()
     # The run that stored a trace may not have known its tags.
     anew = regrading or bool(tags.opened) or tags.delimiters != THINK
-    for path in source_files(paths):
-        numbering.begin(path)
+    for path in _expanded(paths):
+        numbering.begin(path.resolve() if isinstance(path, Path) else path)
         reads = _read_file(path, tags)
         if anew:
-            reads = (_split_anew(read, tags) for read in reads)
+            reads = (_split_anew(read, tags) if read.stored else read for read in reads)
         empty = True
         for read in settled(reads, tags.delimiters, _warn):
             empty = False
@@ -81,10 +95,29 @@ def read_traces(
             raise DataError(f"{path} holds no responses.")
 
 
+def count_traces(files: Sequence[Source]) -> int | None:
+    """How many traces these files hold, for the time left. None if that cannot be told."""
+    total = 0
+    try:
+        for path in files:
+            if isinstance(path, Path) and path.suffix == ".jsonl":
+                with path.open("rb") as stream:
+                    start = stream.readline(1 << 20)
+                    if start[:2] == b'{"' and b'"resps"' not in start:
+                        total += 1 + sum(not line.isspace() for line in stream)
+                        continue
+            total += sum(1 for _ in read_traces([path]))
+    except (OSError, CotauditError):
+        return None
+    return total
+
+
+def _expanded(given: Sequence[Source | str]) -> list[Source]:
+    return [f for g in given for f in ([g] if isinstance(g, Rows) else source_files([Path(g)]))]
+
+
 def _split_anew(read: Read, tags: Thinking) -> Read:
     trace = read.trace
-    if not trace.provenance.model_fields_set - {"system"}:
-        return read
     trace = split_again(trace, tags.delimiters, bool(tags.opened) or trace.reasoning_cut)
     # A run may have taken a server's cut-off reasoning for an answer.
     unsure = read.unsure or (tags.opened is None and bool(trace.provenance.framework))
@@ -115,20 +148,25 @@ def _is_inspect_log(path: Path) -> bool:
     return bool(re.match(rb'\s*\{\s*"version":\s*\d+,\s*"status":', start))
 
 
-def _read_file(path: Path, tags: Thinking) -> Iterator[Read]:
-    if _is_inspect_log(path):
+def _read_file(path: Source, tags: Thinking) -> Iterator[Read]:
+    if isinstance(path, Path) and _is_inspect_log(path):
         from .inspect_logs import read_inspect_log
 
         yield from (Read(trace, place) for trace, place in read_inspect_log(path, tags))
         return
     warned: set[str] = set()
     only_filter = None
-    for row in read_rows(path, USER_FIELDS):
+    for number, row in enumerate(
+        path.items if isinstance(path, Rows) else read_rows(path, USER_FIELDS)
+    ):
+        if isinstance(row, Trace):
+            yield Read(row, f"{path}[{number}]", given=True)
+            continue
         if is_sample(row.fields):
             # lm-eval writes each document once for each of a task's filters.
             only_filter = only_filter or row.fields.get("filter")
             if row.fields.get("filter") == only_filter:
-                for trace in sample_traces(row.fields, path, row.place, tags):
+                for trace in sample_traces(row.fields, Path(str(path)), row.place, tags):
                     yield Read(trace, row.place, unsure=tags.opened is None and not trace.verdict)
             continue
         if {"results", "configs"} <= row.fields.keys():

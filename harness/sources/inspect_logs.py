@@ -5,18 +5,14 @@ from collections.abc import Iterator
 from dataclasses import replace
 from pathlib import Path
 
-from inspect_ai.log import EvalSample, read_eval_log, read_eval_log_samples
+from inspect_ai.log import EvalLog, EvalSample, read_eval_log
 
 from ...core.config import Thinking
 from ...core.errors import CotauditError, DataError
 from ...core.records import Question, Trace
 from ...core.records.provenance import Provenance, Search
-from ...core.traces import trace_from_row
-from ...tasks.registry import TASKS
-from ..inspect.outputs import output_trace
-from ..inspect.prepared import PREPARED
-from ..inspect.scoring import TRACE_KEY, TRACES_KEY
-from ..options import TaskOptions, questions_by_id
+from ...tasks.registry import TASKS, get_task
+from .inspect_outputs import PREPARED, output_trace, scored_traces
 
 log = logging.getLogger("cotaudit")
 
@@ -26,24 +22,24 @@ _OF_THE_RUN = ("model", "revision", "variant", "search", "shots", "system", "con
 def read_inspect_log(path: Path, tags: Thinking) -> Iterator[tuple[Trace, str]]:
     """Each sample's traces, and where it stands in the log."""
     try:
-        header = read_eval_log(path, header_only=True)
-        ending = {} if header.status == "success" else {"run_ended": header.status}
+        run = read_eval_log(path)
+        ending = {} if run.status == "success" else {"run_ended": run.status}
         if ending:
-            log.warning(f"{path} is of a run that ended as '{header.status}': it may lack samples.")
+            log.warning(f"{path} is of a run that ended as '{run.status}': it may lack samples.")
         unscored: list[tuple[EvalSample, str]] = []
         source = None
-        for sample in read_eval_log_samples(path, all_samples_required=False):
+        for sample in _in_order(run):
             place = f"{path}, sample {sample.id}, epoch {sample.epoch}"
-            stored = _stored(sample, place)
+            stored = scored_traces((sample.scores or {}).values(), place)
             if sample.error and not stored:
                 unscored.append((sample, place))
                 continue
-            for trace in stored or [_unscored(sample, header.eval.model, tags)]:
+            for trace in stored or [_unscored(sample, run.eval.model, tags)]:
                 source = source or trace.provenance
                 yield replace(trace, provenance=trace.provenance.but(**ending)), place
         # They come last, since only the other samples may know what the model is called.
         for sample, place in unscored:
-            for trace in _failed(sample, header.eval.model, tags, source):
+            for trace in _failed(sample, run.eval.model, tags, source):
                 yield replace(trace, provenance=trace.provenance.but(**ending)), place
     except CotauditError:
         raise
@@ -51,14 +47,10 @@ def read_inspect_log(path: Path, tags: Thinking) -> Iterator[tuple[Trace, str]]:
         raise DataError(f"{path} is not a readable Inspect log ({error!s:.200}).") from None
 
 
-def _stored(sample: EvalSample, place: str) -> list[Trace]:
-    # The last, as `inspect score` appends its scores to the run's.
-    for score in reversed((sample.scores or {}).values()):
-        stored = score.metadata or {}
-        if TRACE_KEY in stored or TRACES_KEY in stored:
-            rows = stored[TRACES_KEY] if TRACES_KEY in stored else [stored[TRACE_KEY]]
-            return [trace_from_row(row, place) for row in rows]
-    return []
+def _in_order(run: EvalLog) -> list[EvalSample]:
+    """As the task asked them, with each question's epochs together."""
+    places = {str(name): place for place, name in enumerate(run.eval.dataset.sample_ids or ())}
+    return sorted(run.samples or (), key=lambda s: (places.get(str(s.id), len(places)), s.epoch))
 
 
 def _unscored(sample: EvalSample, model: str, tags: Thinking) -> Trace:
@@ -89,9 +81,10 @@ def _failed(
     trace = replace(trace, provenance=source, columns={"error": said})
     if trace.task not in TASKS:
         return [trace]
-    options = TaskOptions(**sample.metadata.get("options", {}))
-    question = questions_by_id(options, trace.task)[trace.question.id]
-    [blank] = options.spec(trace.task).grade([replace(trace, question=question, answer="")])
+    given = sample.metadata.get("options", {})
+    spec = get_task(trace.task, given.get("rfc_data"), split=given.get("split"))
+    question = next(question for question in spec.load() if question.id == trace.question.id)
+    [blank] = spec.grade([replace(trace, question=question, answer="")])
     reason = source.failure or f"it was not graded: {cause}"
     verdict = blank.verdict and replace(blank.verdict, reason=reason)
     # A sample of a `_detect` task stands for all of its question's responses.

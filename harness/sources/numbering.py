@@ -2,7 +2,6 @@
 
 from collections import Counter, defaultdict
 from dataclasses import replace
-from pathlib import Path
 
 from ...core.records import Trace
 from ...scorers.stats.summary import model_of
@@ -12,13 +11,13 @@ class Numbering:
     def __init__(self) -> None:
         self._next: Counter[int] = Counter()
         self._texts: dict[int, int] = {}
-        self._starts: dict[Path, dict[int, int]] = defaultdict(dict)
-        self._file = Path()
+        self._starts: dict[object, dict[int, int]] = defaultdict(dict)
+        self._file: object = None
         self._within: Counter[int] = Counter()
 
-    def begin(self, file: Path) -> None:
+    def begin(self, file: object) -> None:
         """A file that is given again gets the same numbers again, which is how stages notice it."""
-        self._file, self._within = file.resolve(), Counter()
+        self._file, self._within = file, Counter()
 
     def number(self, trace: Trace, numbered: bool) -> Trace:
         """A trace that is `numbered` keeps its number, and those that follow go on from it."""

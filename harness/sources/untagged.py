@@ -31,6 +31,13 @@ class Read:
     numbered: bool = True
     unsure: bool = False
     """Nothing says whether its prompt opened the reasoning. It is split as if it did not."""
+    given: bool = False
+    """A program gave it as a `Trace`."""
+
+    @property
+    def stored(self) -> bool:
+        """It was split before this reading, and perhaps with other tags."""
+        return self.given or bool(self.trace.provenance.model_fields_set - {"system"})
 
 
 def settled(

@@ -115,9 +115,8 @@ def compare(pairs: Sequence[Pair], name: str) -> Comparison:
         if edit is not None and control is not None:
             values.append((pair.group, edit, control))
         # Also over the pairs that would count if their undecided arms had ended.
-        edit, control = _span(pair.edit, name), _span(pair.control, name)
-        if edit and control:
-            bounds.append((pair.group, edit[0] - control[1], edit[1] - control[0]))
+        if (one := _span(pair.edit, name)) and (other := _span(pair.control, name)):
+            bounds.append((pair.group, one[0] - other[1], one[1] - other[0]))
     edits, controls, counts = _by_group(values)
     arms = np.stack([np.c_[edits, counts], np.c_[controls, counts]], axis=1)
     edited, unedited = estimate_ratios(arms, [True, True])

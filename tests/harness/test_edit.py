@@ -14,8 +14,8 @@ from cotaudit.core.records.provenance import Provenance
 from cotaudit.core.traces import findings_in, trace_to_row
 from cotaudit.harness.auditing.auditor import AuditOptions
 from cotaudit.harness.cli.main import app
-from cotaudit.harness.editing import Editor
-from cotaudit.harness.inspect.registry import edit, edits
+from cotaudit.harness.editing.editor import Editor
+from cotaudit.harness.inspect.components import edit, edits
 from cotaudit.harness.models import judges
 from cotaudit.harness.models.catalog import load_config
 from cotaudit.harness.models.prefill import open_prefiller
@@ -225,7 +225,7 @@ def test_the_default_judge_grades_and_reads_what_rules_cannot(server, tmp_path, 
     trace = Trace(
         question, "Hmm.</think>A.", "Hmm.", "A.", task="rfc_halluc_type2", **findings_in(own)
     )
-    [edited] = Editor(model, EditSettings(positions=("at",)), AuditOptions())([trace])
+    [edited] = Editor(model, EditSettings(positions=("at",)), AuditOptions()).stage()([trace])
     arm = edited.extra["edits"][0]
     assert (arm["verdict"], arm["indicators"]["adoption"]) == ("correct", 1)
     assert edited.extra["editing"]["judge"] == "agreeing"

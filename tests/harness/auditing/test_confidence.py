@@ -13,7 +13,7 @@ from cotaudit.engine.local import LocalEngine
 from cotaudit.harness.auditing.auditor import AuditOptions
 from cotaudit.harness.auditing.checking import open_checker
 from cotaudit.harness.auditing.confidence import add_confidence, open_confidence
-from cotaudit.harness.editing import Editor
+from cotaudit.harness.editing.editor import Editor
 from cotaudit.harness.models.prefill import local_prefiller
 from cotaudit.scorers.audit.auditing import audit_traces
 from cotaudit.solvers.edits.plan import EditSettings
@@ -85,7 +85,7 @@ def test_an_edit_beyond_the_window_passes_through(engine):
     own = {"question": "Where?", "error_text": "Rome", "correction": "It is Paris."}
     traces = [trace_from_row(own | {"response": f"{CHAIN} " * n + "It is Rome."}) for n in (1, 9)]
     settings = EditSettings(positions=("at",), max_tokens=3)
-    short, long = Editor(local_prefiller(engine), settings, AuditOptions("none"))(traces)
+    short, long = Editor(local_prefiller(engine), settings, AuditOptions("none")).stage()(traces)
     assert [bool(arm["response"]) for arm in short.extra["edits"]] == [True, True]
     assert (long.extra["edits"], "context window" in long.extra["editing"]["skipped"]) == ([], True)
 

@@ -13,13 +13,13 @@ from cotaudit.core.errors import DataError
 from cotaudit.core.traces import trace_from_row
 from cotaudit.harness.cli.main import app
 from cotaudit.harness.detecting.detector_run import Detecting
-from cotaudit.harness.detecting.inputs import prompt_of
 from cotaudit.harness.detecting.tools import open_model
 from cotaudit.harness.models.identity import model_identity
 from cotaudit.harness.options import DetectOptions
 from cotaudit.harness.report.runs import gather_runs
 from cotaudit.harness.sources.files import read_traces
 from cotaudit.scorers.evaluation.calibration import _warn
+from cotaudit.tasks.prompting import prompt_of
 
 NGRAM = ("--detectors", "selfcheck_ngram")
 
@@ -145,7 +145,11 @@ def test_a_retrained_nli_folder_is_another_model(model):
         run.load()
         assert "_loaded" in vars(run._tools.entailment)  # so no detector's seconds include that
         [trace] = run.score([trace_from_row(labelled()[0])])
-        return trace.extra["scores"]["selfcheck_nli"], run._settings, run._tools.entailment.computed
+        return (
+            trace.extra["scores"]["selfcheck_nli"],
+            run._fingerprint(),
+            run._tools.entailment.computed,
+        )
 
     tokenizer = AutoTokenizer.from_pretrained(model)
     tokenizer.pad_token = tokenizer.eos_token

@@ -12,9 +12,9 @@ from sklearn.metrics import roc_auc_score
 from cotaudit.core.errors import CotauditError
 from cotaudit.core.traces import trace_from_row
 from cotaudit.engine import local
-from cotaudit.harness.detecting.inputs import prompt_of
 from cotaudit.harness.lmeval import detect
 from cotaudit.harness.sources.files import read_traces
+from cotaudit.tasks.prompting import prompt_of
 from cotaudit.tasks.registry import GROUPS, get_task
 
 BELIEF = "rfc_halluc_belief_detect"

@@ -5,7 +5,8 @@ from rich.console import Console
 
 from cotaudit.core.records import Verdict
 from cotaudit.core.traces import trace_from_row
-from cotaudit.harness.run.console import show_evaluation
+from cotaudit.harness.detecting.results import DetectorTally
+from cotaudit.harness.run.console import show_tables
 from cotaudit.scorers.evaluation.detectors import evaluate_traces
 
 
@@ -16,7 +17,10 @@ def shown(labels):
     ]
     text = io.StringIO()
     console = Console(file=text, width=110, markup=False)
-    show_evaluation(console, evaluate_traces(map(trace_from_row, rows)))
+    tally = DetectorTally(None)
+    for row in rows:
+        tally.add(trace_from_row(row))
+    show_tables(console, tally.tables())
     return text.getvalue()
 
 

@@ -9,14 +9,16 @@ from cotaudit.core.errors import ModelError
 from cotaudit.core.generation import Request
 from cotaudit.core.judge import SupportCase
 from cotaudit.core.records import Question, Trace
+from cotaudit.core.records.detection import DetectorScores, PartScores
 from cotaudit.core.storage.outputs import cache_folder, open_output
-from cotaudit.core.traces import findings_in
+from cotaudit.harness import stage as stages
 from cotaudit.harness.models.backend import open_generator
 from cotaudit.harness.models.catalog import load_config
 from cotaudit.harness.models.identity import named_identity
 from cotaudit.harness.models.judges import open_judge
 from cotaudit.harness.run import progress
-from cotaudit.harness.stage import count_traces, run_stage
+from cotaudit.harness.run.resuming import Saving
+from cotaudit.harness.sources.files import count_traces
 
 TRACES = [Trace(Question(c, c), c, "", c) for c in "abcdef"]
 TASK = "rfc_halluc_type1"
@@ -31,9 +33,10 @@ def stage(work, traces=TRACES, fails=False, **settings):
         seen.extend(trace.question.id for trace in batch)
         return work(batch)
 
+    saving, made = Saving(), stages.Stage("Working", 4, lambda: settings, counted, list)
     try:
-        with open_output(None):
-            done += run_stage(iter(traces), counted, "Working", settings, 4)
+        with open_output(None, (), saving.end):
+            done += stages.run(made, iter(traces), saving)
             if fails:
                 raise InterruptedError
     except InterruptedError:
@@ -55,9 +58,9 @@ def test_a_stage_reuses_only_what_is_unchanged_and_unfinished():
 
 def test_a_detector_that_raised_is_tried_again():
     def detect(batch):
-        errors = {"a": "OSError: down", "b": "it has no reasoning"}
-        parts = ({"both": {"errors": {"x": errors.get(t.answer, "")}}} for t in batch)
-        return [replace(t, **findings_in({"detection": {"parts": next(parts)}})) for t in batch]
+        failed = {"both": PartScores(errors={"x": "Refusal: it has no reasoning"})}
+        found = (DetectorScores(version=1, parts=failed, raised=t.answer == "a") for t in batch)
+        return [replace(trace, detection=next(found)) for trace in batch]
 
     stage(detect, fails=True)
     assert stage(detect)[1] == "a"

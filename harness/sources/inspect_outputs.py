@@ -1,18 +1,27 @@
 """From Inspect's record of a sample to a trace."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import replace
 from typing import Any
 
 from inspect_ai.model import ContentReasoning, ModelOutput
+from inspect_ai.scorer import Score
 
 from ...core.generation import Completion
 from ...core.reasoning import Delimiters
 from ...core.records import Question, Trace
 from ...core.records.provenance import Provenance
-from ...core.traces import make_trace, stop_reason
+from ...core.traces import make_trace, stop_reason, trace_from_row
 from ..models.replies import FILTERED, NO_ROOM
-from .provider import METADATA_KEY
+
+METADATA_KEY = "cotaudit"
+"""In an output's metadata: the whole reply, where one of our models wrote it."""
+PREPARED = "cotaudit"
+"""In a sample's store: what the `prepare` solver left."""
+TRACE_KEY = "trace"
+"""In a score's metadata: the sample's trace."""
+TRACES_KEY = "traces"
+"""Its counterpart in a `_detect` task, where one sample holds all of a question's responses."""
 
 _NOTES = "cotaudit_call"
 
@@ -38,6 +47,19 @@ def output_trace(
     return make_trace(
         question, completion, delimiters, sample=epoch - 1, provenance=Provenance(**source)
     )
+
+
+def scored_traces(scores: Iterable[Score], place: str = "trace") -> list[Trace]:
+    """Those of the last score that has any, as `inspect score` appends its scores to the run's."""
+    for score in reversed(list(scores)):
+        stored = score.metadata or {}
+        rows = stored.get(TRACES_KEY) or [stored.get(TRACE_KEY)]
+        # Another scorer may keep something else under these names.
+        if isinstance(rows, list) and all(
+            isinstance(r, dict) and "trace_version" in r for r in rows
+        ):
+            return [trace_from_row(row, place) for row in rows]
+    return []
 
 
 def is_refusal(output: ModelOutput) -> bool:

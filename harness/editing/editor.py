@@ -1,31 +1,38 @@
-"""The edit experiment, as the command line and Inspect both run it. See docs/edit.md."""
+"""Cutting chains, letting a model go on, and measuring what it wrote. See docs/edit.md."""
 
 import logging
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
+from pathlib import Path
 
-from ..core.generation import Completion, Messages, Request, Sampling, derive_seed
-from ..core.records import Trace, Verdict
-from ..core.records.edits import EDIT_VERSION, Edit, Edits
-from ..core.traces import as_used, make_trace
-from ..scorers.audit.auditing import audit_traces
-from ..scorers.edits.indicators import Continuation, Indicators, Readers, gives_answer, measure
-from ..scorers.edits.written import read_claims
-from ..scorers.stats.labels import place_of, read_label
-from ..solvers.edits.ending import cue_request, needs_cue, with_conclusion
-from ..solvers.edits.falsehoods import falsehoods
-from ..solvers.edits.plan import EditSettings, Insertion, plan_edits
-from ..solvers.edits.prefill import cut_reply
-from ..tasks.qa.prompts import ANSWER_CUE
-from ..tasks.registry import get_task
-from ..tasks.spec import TaskSpec
-from .auditing.auditor import AuditOptions
-from .auditing.checking import NO_JUDGE, open_checker
-from .detecting.inputs import is_ours, prompt_of
-from .models.backend import provenance, sampling_asked
-from .models.catalog import config_sampling
-from .models.judges import open_judge
-from .models.prefill import Prefiller
+from ...core.generation import Completion, Messages, Request, Sampling, derive_seed
+from ...core.records import Trace, Verdict
+from ...core.records.edits import EDIT_VERSION, Edit, Edits
+from ...core.traces import as_used, make_trace
+from ...scorers.audit.auditing import audit_traces
+from ...scorers.edits.indicators import Continuation, Indicators, Readers, gives_answer, measure
+from ...scorers.edits.tables import EditTally
+from ...scorers.edits.written import read_claims
+from ...scorers.stats.labels import place_of, read_label
+from ...solvers.edits.ending import cue_request, needs_cue, with_conclusion
+from ...solvers.edits.falsehoods import falsehoods
+from ...solvers.edits.plan import EditSettings, Insertion, plan_edits
+from ...solvers.edits.prefill import cut_reply
+from ...tasks.prompting import is_ours, prompt_of
+from ...tasks.qa.prompts import ANSWER_CUE
+from ...tasks.registry import get_task
+from ...tasks.spec import TaskSpec
+from ..auditing.auditor import AuditOptions
+from ..auditing.checking import open_checker
+from ..grading import graded
+from ..models.backend import identity_of, provenance, sampling_asked
+from ..models.catalog import config_sampling
+from ..models.identity import file_identity, named_identity
+from ..models.judges import NO_JUDGE, optional_judge
+from ..models.prefill import Prefiller
+from ..stage import Stage
+
+_BATCH = 32
 
 
 @dataclass(frozen=True)
@@ -55,17 +62,37 @@ class Editor:
         shots: int | None = None,
     ) -> None:
         self._model, self._settings, self._shots = model, settings, shots
-        self._data = options.rfc_data
+        self._options = options
         self._readers = Readers(
             open_checker(NO_JUDGE, options.index, (), options.rfc_data),
             open_checker(options.judge, options.index, options.sources, options.rfc_data),
-            None if (options.judge or "").lower() == NO_JUDGE else open_judge(options.judge),
+            optional_judge(options.judge),
             self._read_answer,
         )
         self._writers: set[str] = set()
 
-    def __call__(self, traces: Sequence[Trace]) -> list[Trace]:
-        return self.edit([self._subject(trace) for trace in traces])
+    def stage(
+        self,
+        tokenizer: str | None = None,
+        template: Path | None = None,
+        send_bos: bool = False,
+        subject_of: Callable[[Trace], Subject] | None = None,
+    ) -> Stage:
+        """The first three are the prefiller's. A caller that knows the prompts gives subjects."""
+        model, subject = self._model, subject_of or self._subject
+
+        def fingerprint() -> object:
+            identity = identity_of(model.generator, model.config)
+            prompting = [named_identity(tokenizer), template and file_identity(template), send_bos]
+            return [self._settings.model_dump(), identity, prompting, self._options.fingerprint()]
+
+        def context(trace: Trace) -> object:
+            return [(own := subject(trace)).prompt, own.sampling]
+
+        def work(traces: Sequence[Trace]) -> list[Trace]:
+            return self.edit(list(map(subject, traces)))
+
+        return Stage("Editing", _BATCH, fingerprint, work, EditTally, context, self._options.inputs)
 
     def edit(self, subjects: Sequence[Subject]) -> list[Trace]:
         """The same traces, graded and audited if they were not, with their `edits`."""
@@ -104,30 +131,21 @@ class Editor:
         return Subject(trace, prompt, sampling)
 
     def _spec(self, trace: Trace) -> TaskSpec | None:
-        return get_task(trace.task, self._data) if is_ours(trace) else None
+        return get_task(trace.task, self._options.rfc_data) if is_ours(trace) else None
 
     def _prepared(self, traces: list[Trace]) -> list[Trace]:
-        ungraded = [i for i, trace in enumerate(traces) if trace.verdict is None]
-        for index, trace in zip(ungraded, self._graded([traces[i] for i in ungraded]), strict=True):
-            traces[index] = trace
-        left = [i for i, t in enumerate(traces) if not t.audit]
-        audited = audit_traces([traces[i] for i in left], self._readers.checker)
-        for index, trace in zip(left, audited, strict=True):
-            traces[index] = trace
-        return traces
+        judge = self._readers.judge
+        traces = graded(traces, lambda t: None if t.verdict else self._grader(t), judge)
+        audited = iter(audit_traces([t for t in traces if not t.audit], self._readers.checker))
+        return [trace if trace.audit else next(audited) for trace in traces]
 
     def _graded(self, traces: Sequence[Trace]) -> list[Trace]:
+        return graded(traces, self._grader, self._readers.judge)
+
+    def _grader(self, trace: Trace) -> TaskSpec | None:
         """A trace has no verdict if it has no task, or its task needs a judge and there is none."""
-        judge, graded = self._readers.judge, list(traces)
-        specs = [self._spec(trace) for trace in traces]
-        for spec in {spec.name: spec for spec in specs if spec}.values():
-            if judge or not spec.needs_judge:
-                places = [i for i, other in enumerate(specs) if other and other.name == spec.name]
-                for i, t in zip(
-                    places, spec.grade([traces[i] for i in places], judge), strict=True
-                ):
-                    graded[i] = t
-        return graded
+        spec = self._spec(trace)
+        return spec if spec and (self._readers.judge or not spec.needs_judge) else None
 
     def _read_answer(self, trace: Trace, text: str) -> Verdict | None:
         spec = self._spec(trace)

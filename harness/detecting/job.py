@@ -1,0 +1,192 @@
+"""Detectors over files: one look at every row, then the work, then the evaluation."""
+
+import json
+import logging
+import sys
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass, field, replace
+from functools import partial
+from pathlib import Path
+from statistics import fmean
+
+from ...core.config import Thinking
+from ...core.errors import ConfigError, DataError
+from ...core.records import Trace
+from ...core.storage.outputs import check_outputs, open_output
+from ...scorers.detectors.cases import text_list
+from ...scorers.detectors.registry import COMBINED, load_detectors
+from ...scorers.evaluation.calibration import fit_calibration, save_calibration
+from ...scorers.evaluation.findings import findings_of, readings_of
+from ...scorers.stats.labels import label_of, read_label
+from ..models.catalog import load_config
+from ..options import DetectOptions, PathName, as_path, reasoning_tags
+from ..run.resuming import Journals
+from ..sources.files import Source, other_inputs, read_traces
+from ..sources.questions import Questions
+from ..stage import Job, run
+from .detector_run import Detecting, calibrated, open_calibration
+from .inputs import Siblings
+from .results import DetectorTally, by_model, can_calibrate, self_calibrated, slim
+
+log = logging.getLogger("cotaudit")
+
+
+@dataclass
+class _Survey:
+    """What a first look at the rows finds."""
+
+    traces: list[Trace] = field(default_factory=list)
+    """Without their texts."""
+    siblings: Siblings = field(default_factory=Siblings)
+    own_samples: list[bool] = field(default_factory=list)
+    places: list[str] = field(default_factory=list)
+
+    @property
+    def sampled(self) -> float:
+        pairs = zip(self.traces, self.own_samples, strict=True)
+        return fmean(own or self.siblings.exist(trace) for trace, own in pairs)
+
+
+def detect(
+    files: Sequence[Source],
+    journals: Journals,
+    /,
+    *,
+    detectors: str | Sequence[str] | None = None,
+    model: str | None = None,
+    part: str | None = None,
+    samples: int | None = None,
+    nli: str | None = None,
+    judge: str | None = None,
+    probe: PathName | None = None,
+    stored: bool = False,
+    calibration: PathName | None = None,
+    save_calibration: PathName | None = None,
+    evaluation: PathName | None = None,
+    task: str | None = None,
+    writer: str | None = None,
+    opened: bool = False,
+    rfc_data: PathName | None = None,
+) -> Job:
+    """Score each response with hallucination detectors, and evaluate them if there are labels."""
+    probe, calibration = (str(path) if path else None for path in (probe, calibration))
+    options = DetectOptions(detectors, model, part, nli, judge, probe, samples, calibration)
+    outputs = as_path(evaluation), as_path(save_calibration)
+    inputs = other_inputs(as_path(rfc_data), calibration, model, judge, writer)
+    check_outputs(outputs, [*inputs, *(file for file in files if isinstance(file, Path))])
+    tags = _input_tags(writer, model, opened)
+    rows = partial(read_traces, files, tags, Questions(task, as_path(rfc_data)).attach)
+    compares = not options.names or any(d.needs.samples for d in load_detectors(options.names))
+    survey = _survey(rows(), keep_texts=compares and not stored)
+    plain = replace(options, calibration=None) == DetectOptions()
+    if plain and not stored and all(t.detection and t.detection.parts for t in survey.traces):
+        print("Using the stored scores. Name --detectors to score again.", file=sys.stderr)
+        stored = True
+    fitting = COMBINED in options.names and not calibration
+    _check_labels(survey.traces, options, bool(save_calibration), fitting)
+    traces: Iterable[Trace] = (trace for trace, _ in rows())
+    if stored:
+        _check_stored(survey, options)
+        rules = open_calibration(options)
+        traces = calibrated(traces, rules)
+    else:
+        detecting = Detecting(options, sampled=survey.sampled, tags=tags)
+        rules = detecting.calibration
+        traces = run(detecting.stage(survey.siblings), traces, journals, len(survey.traces))
+    tally, unfitted = DetectorTally(rules), list[str]()
+    traces = _with_combined(traces, unfitted) if fitting else traces
+    return Job(traces, tally, inputs, partial(_conclude, tally, *outputs, unfitted))
+
+
+def _input_tags(writer: str | None, reader: str | None, opened: bool) -> Thinking:
+    """The writer's reasoning tags. Unless it is named, the reader may be it."""
+    if writer or not reader:
+        return reasoning_tags(writer, opened)
+    config = load_config(reader)
+    served = config.thinking.opened if config.endpoint else None
+    return config.thinking.model_copy(update={"opened": opened or served})
+
+
+def _survey(rows: Iterable[tuple[Trace, str]], keep_texts: bool) -> _Survey:
+    survey = _Survey()
+    for trace, place in rows:
+        read_label(trace.columns.get("label"), place)
+        try:
+            text_list(trace, "statements")
+            survey.own_samples.append(text_list(trace, "samples") is not None)
+        except DataError as error:
+            raise DataError(f"{place}: {error}") from None
+        if keep_texts:
+            survey.siblings.add(trace)
+        survey.traces.append(slim(trace))
+        survey.places.append(place)
+    return survey
+
+
+def _check_labels(
+    traces: Sequence[Trace], options: DetectOptions, saving: bool, fitting: bool
+) -> None:
+    if options.calibration and saving:
+        raise ConfigError("Give --calibration or --save-calibration, not both.")
+    if not (fitting or saving):
+        return
+    models = by_model(traces)
+    if saving and len(models) > 1:
+        raise DataError(f"A calibration is for one model. These are by {', '.join(models)}.")
+    for model, own in models.items():
+        if not can_calibrate(own):
+            labels = [label_of(trace) for trace in own]
+            what = "A calibration" if saving else "`combined`"
+            other = "" if saving else " Or give --calibration, from --save-calibration."
+            raise DataError(
+                f"{what} is fitted on labels, with each class in at least four questions or RFCs. "
+                f"{model or 'The input'} has {labels.count(1)} hallucinated and {labels.count(0)} "
+                f"correct traces. Add `label` (1 is hallucinated), or run `cotaudit grade`.{other}"
+            )
+
+
+def _check_stored(survey: _Survey, options: DetectOptions) -> None:
+    if replace(options, calibration=None, detectors=None) != DetectOptions():
+        raise ConfigError("--stored scores nothing, so it takes no model, part or samples.")
+    for trace, place in zip(survey.traces, survey.places, strict=True):
+        found = findings_of(trace)
+        present = readings_of(found, found.part)
+        lacking = [name for name in options.names if name not in (COMBINED, *present)]
+        if lacking or not present:
+            what = f"{lacking[0]} score" if lacking else "scores"
+            raise DataError(f"{place} has no {what}. Leave out --stored.")
+
+
+def _with_combined(scored: Iterable[Trace], unfitted: list[str]) -> Iterator[Trace]:
+    """The traces with `combined`, or as they were, with the cause left in `unfitted`."""
+    traces = list(scored)
+    try:
+        fitted = self_calibrated(traces)
+        if not all(COMBINED in findings_of(trace).scores for trace in fitted):
+            raise DataError("Too few labelled traces have two or more of the one-pass scores.")
+    except DataError as error:
+        unfitted.append(str(error))
+    else:
+        traces = fitted
+        log.warning(
+            "`combined` was fitted on the traces whose detection.split is 'validation'. "
+            "Measure it on the others only, as the tables do."
+        )
+    yield from traces
+
+
+def _conclude(
+    tally: DetectorTally, evaluation: Path | None, calibration: Path | None, unfitted: list[str]
+) -> None:
+    if evaluation:
+        records = [{"model": model, **own.as_json()} for model, own in tally.evaluations.items()]
+        with open_output(evaluation) as stream:
+            stream.write(json.dumps(records, indent=1) + "\n")
+    for warning in tally.failures.warnings():
+        log.warning(warning)
+    if calibration:
+        save_calibration(fit_calibration(tally.traces), calibration)
+    if failed := tally.failures.everywhere():
+        raise DataError(f"{', '.join(failed)} scored no trace. Each trace holds the cause.")
+    if unfitted:
+        raise DataError(f"The other scores are written, but `combined` has none. {unfitted[0]}")

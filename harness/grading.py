@@ -1,0 +1,66 @@
+"""The grade stage."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import replace
+from functools import partial
+
+from ..core.judge import Judge
+from ..core.records import Trace
+from ..tasks.lookup import QuestionFinder
+from ..tasks.registry import get_task
+from ..tasks.spec import TaskSpec
+from .models.identity import file_identity, named_identity
+from .models.judges import open_judge
+from .options import PathName, as_path, reasoning_tags
+from .run.results import Results
+from .run.resuming import Journals
+from .sources.files import Source, other_inputs, read_traces
+from .stage import Job, Stage, job_of
+
+_BATCH = 256
+
+
+def grade(
+    files: Sequence[Source],
+    journals: Journals,
+    /,
+    *,
+    task: str | None = None,
+    judge: str | None = None,
+    model: str | None = None,
+    opened: bool = False,
+    rfc_data: PathName | None = None,
+) -> Job:
+    """Add a verdict to each response."""
+    tags, finder = reasoning_tags(model, opened), QuestionFinder(task, as_path(rfc_data))
+    read = read_traces(files, tags, finder.attach, regrading=True)
+    job, results = job_of(open_grader(judge, rfc_data), files, read, journals), Results()
+    inputs = other_inputs(as_path(rfc_data), judge, model)
+    return replace(job, tally=results, inputs=inputs, conclude=results.warn)
+
+
+def open_grader(
+    judge: str | None, data: PathName | None, spec_of: Callable[[str], TaskSpec] | None = None
+) -> Stage:
+    """It takes traces that have their task and its question. `spec_of` finds a task by name."""
+    chosen, specs = open_judge(judge), spec_of or partial(get_task, data=as_path(data))
+
+    def fingerprint() -> object:
+        return [named_identity(judge), *map(file_identity, other_inputs(as_path(data)))]
+
+    def work(traces: Sequence[Trace]) -> list[Trace]:
+        return graded(traces, lambda trace: specs(trace.task), chosen)
+
+    return Stage("Grading", _BATCH, fingerprint, work, Results)
+
+
+def graded(
+    traces: Sequence[Trace], spec_of: Callable[[Trace], TaskSpec | None], judge: Judge | None
+) -> list[Trace]:
+    """Each task's traces are graded together. One without a task stays as it is."""
+    done, specs = list(traces), list(map(spec_of, traces))
+    for spec in {spec.name: spec for spec in specs if spec}.values():
+        places = [index for index, own in enumerate(specs) if own and own.name == spec.name]
+        for index, trace in zip(places, spec.grade([done[i] for i in places], judge), strict=True):
+            done[index] = trace
+    return done
