@@ -3,7 +3,7 @@ BIN := .venv/bin
 FOLDERS := core engine scorers probes solvers tasks harness
 READY := .venv/ready
 
-.PHONY: demo test pytest browser llama-server lint setup lock
+.PHONY: demo test pytest browser llama-server layout lint setup lock
 
 demo: $(READY)
 	$(BIN)/lm_eval --tasks rfc_halluc --model cotaudit --model_args config=smollm2-135m \
@@ -28,11 +28,16 @@ browser:
 llama-server: $(READY)
 	sh .ci/llama-server
 
-lint: $(READY)
+# mypy and import-linter find the folders under their installed names.
+layout: $(READY)
+	rm -rf .venv/layout && mkdir -p .venv/layout/cotaudit
+	ln -s $(addprefix ../../../,$(FOLDERS) $(wildcard api/*.py)) .venv/layout/cotaudit
+
+lint: layout
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
-	$(BIN)/lint-imports
+	PYTHONPATH=.venv/layout $(BIN)/lint-imports
 
 setup: $(READY)
 
@@ -42,8 +47,6 @@ $(READY): pyproject.toml setup.py requirements.lock
 	$(PYTHON) -m venv .venv
 	$(BIN)/pip install --quiet --constraint requirements.lock torch
 	$(BIN)/pip install --quiet --constraint requirements.lock --editable '.[dev]'
-	mkdir -p .venv/layout/cotaudit
-	for folder in $(FOLDERS); do ln -sfn ../../../$$folder .venv/layout/cotaudit/$$folder; done
 	touch $@
 
 # Pins what .venv holds now.

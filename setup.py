@@ -22,10 +22,10 @@ class BuildWithHook(build_py):
 
 setup(
     packages=[
-        f"cotaudit.{name}"
-        for name in find_packages(include=[*FOLDERS, *(f"{folder}.*" for folder in FOLDERS)])
+        "cotaudit",
+        *(f"cotaudit.{name}" for name in find_packages(include=[f"{top}*" for top in FOLDERS])),
     ],
-    package_dir={f"cotaudit.{folder}": folder for folder in FOLDERS},
+    package_dir={"cotaudit": "api"} | {f"cotaudit.{folder}": folder for folder in FOLDERS},
     package_data={"": ["py.typed", "*.json", "*.yaml", "configs/*.yaml", "data/**/*", "assets/*"]},
     cmdclass={"build_py": BuildWithHook},
 )

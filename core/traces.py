@@ -1,9 +1,10 @@
 """The trace format: one JSON object for each sample. See docs/formats.md."""
 
 import json
-from collections.abc import Container, Mapping
+from collections.abc import Container, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import replace
+from functools import reduce
 from typing import Annotated, Any, TextIO, TypeVar
 
 from pydantic import Field, ValidationError
@@ -249,7 +250,11 @@ def _checked(
     try:
         return kind.model_validate(dict(fields))
     except ValidationError as error:
-        fault = error.errors()[0]
+        fault, *_ = faults = error.errors()
+    # Where one row lacks a field that another has, a table of them fills in a null.
+    nulls = {tuple(0 if type(s) is int else s for s in f["loc"]) for f in faults if f["input"] is None}
+    if (lean := reduce(_without_null, filter(None, nulls), fields)) != fields:
+        return _checked(kind, lean, place, record, beside)
     path = [step for step in fault["loc"] if step not in ("[key]", "float")]
     name = ".".join(map(str, path if path and path[0] in beside else [record, *path])).strip(".")
     if fault["type"] == "missing":
@@ -262,6 +267,18 @@ def _checked(
         cause = f"is {fault['input']!r:.80}. {fault['msg'].partition(' or instance of')[0]}"
     mend = f" To do that stage again, remove '{record}'." if record else ""
     raise DataError(f"{place}: the trace's '{name}' {cause}.{mend}")
+
+
+def _without_null(value: Any, path: Sequence[Any]) -> Any:
+    """A copy without the null at the end of the path. In a list, every item loses its own."""
+    step, *rest = path
+    if isinstance(value, list) and rest:
+        return [_without_null(item, rest) for item in value]
+    if not isinstance(value, Mapping) or step not in value:
+        return value
+    if value[step] is None:
+        return {name: own for name, own in value.items() if name != step}
+    return {**value, step: _without_null(value[step], rest)} if rest else value
 
 
 def _from_theirs(

@@ -1,6 +1,7 @@
 """Tables on the terminal."""
 
 from collections.abc import Iterable
+from io import StringIO
 from typing import Any, TypeVar
 
 import rich.table
@@ -15,6 +16,8 @@ from ...core.visible import MESSAGE, visible
 
 Item = TypeVar("Item")
 
+_PLAIN: dict[str, Any] = {"markup": False, "highlight": False, "emoji": False}
+
 
 class _Console(Console):
     def render_str(self, text: str, **options: Any) -> Text:
@@ -23,7 +26,7 @@ class _Console(Console):
 
 
 def console(stderr: bool) -> Console:
-    shown = _Console(stderr=stderr, markup=False, highlight=False, emoji=False)
+    shown = _Console(stderr=stderr, **_PLAIN)
     shown.width = max(shown.width, 110)
     return shown
 
@@ -50,6 +53,12 @@ def show_tables(out: Console, tables: Iterable[Table]) -> None:
             out.print(grid)
         for note in table.notes:
             out.print(Text(visible(note, MESSAGE)))
+
+
+def as_text(tables: Iterable[Table]) -> str:
+    text = StringIO()
+    show_tables(_Console(file=text, width=110, force_jupyter=False, **_PLAIN), tables)
+    return text.getvalue().strip()
 
 
 def _cell(cell: Cell) -> str | Text:

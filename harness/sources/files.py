@@ -81,7 +81,7 @@ def read_traces(
     numbering = Numbering()
     # The run that stored a trace may not have known its tags.
     anew = regrading or bool(tags.opened) or tags.delimiters != THINK
-    for path in _expanded(paths):
+    for path in expanded(paths):
         numbering.begin(path.resolve() if isinstance(path, Path) else path)
         reads = _read_file(path, tags)
         if anew:
@@ -112,7 +112,8 @@ def count_traces(files: Sequence[Source]) -> int | None:
     return total
 
 
-def _expanded(given: Sequence[Source | str]) -> list[Source]:
+def expanded(given: Sequence[Source | str]) -> list[Source]:
+    """With each folder's files in its place."""
     return [f for g in given for f in ([g] if isinstance(g, Rows) else source_files([Path(g)]))]
 
 

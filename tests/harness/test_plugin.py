@@ -63,6 +63,12 @@ def test_light_commands_import_nothing_heavy(run, arguments):
     assert run("python", "-c", code).stdout.endswith("[]\n")
 
 
+def test_importing_the_package_imports_nothing_until_a_name_is_used(run):
+    light = "[m for m in ('pydantic', 'numpy', 'rich') if m in sys.modules]"
+    code = f"import sys, cotaudit; print({light}); cotaudit.grade; print({HEAVY})"
+    assert run("python", "-c", code).stdout == "[]\n[]\n"
+
+
 def test_the_wheel_holds_every_file_and_no_generic_name(run, tmp_path):
     listing = ["git", "ls-files", "--cached", "--others", "--exclude-standard"]
     names = subprocess.run(listing, cwd=ROOT, capture_output=True, text=True).stdout.splitlines()
@@ -77,4 +83,5 @@ def test_the_wheel_holds_every_file_and_no_generic_name(run, tmp_path):
     packed = {name for name in zipfile.ZipFile(wheel).namelist() if ".dist-info" not in name}
     folders = ("core/", "engine/", "scorers/", "probes/", "solvers/", "tasks/", "harness/")
     expected = {f"cotaudit/{n}" for n in names if n.startswith(folders) and not n.endswith(".pth")}
+    expected |= {n.replace("api/", "cotaudit/") for n in names if n.startswith("api/")}
     assert packed == expected | {"cotaudit_lm_eval.pth"}

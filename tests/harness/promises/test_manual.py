@@ -158,7 +158,17 @@ def test_links_lead_to_a_file_and_a_heading(page):
 
 
 def test_the_pages_that_the_source_cites_exist():
-    folders = ("benchmarks", "core", "engine", "harness", "probes", "scorers", "solvers", "tasks")
+    folders = (
+        "api",
+        "benchmarks",
+        "core",
+        "engine",
+        "harness",
+        "probes",
+        "scorers",
+        "solvers",
+        "tasks",
+    )
     source = "".join(file.read_text() for name in folders for file in (ROOT / name).rglob("*.py"))
     cited = set(re.findall(r"\bdocs/[\w/-]+\.md", source))
     assert {name for name in cited if not (ROOT / name).is_file()} == set()
