@@ -24,7 +24,8 @@ import torch
 
 from cotaudit.core.estimates import Estimate
 from cotaudit.core.records import Trace
-from cotaudit.core.traces import findings_in, trace_from_row, trace_to_row, write_row
+from cotaudit.core.records.parsing import findings_in
+from cotaudit.core.traces import trace_from_row, trace_to_row, write_row
 from cotaudit.harness.detecting.detector_run import Detecting
 from cotaudit.harness.detecting.inputs import Siblings
 from cotaudit.harness.options import DetectOptions

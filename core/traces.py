@@ -1,27 +1,22 @@
 """The trace format: one JSON object for each sample. See docs/formats.md."""
 
 import json
-from collections.abc import Container, Mapping, Sequence
-from contextlib import suppress
+from collections.abc import Mapping
 from dataclasses import replace
-from functools import reduce
-from typing import Annotated, Any, TextIO, TypeVar
-
-from pydantic import Field, ValidationError
+from typing import Any, TextIO
 
 from .errors import DataError
 from .generation import Completion
 from .reasoning import THINK, Delimiters, split_response
-from .records import SELECTIONS, Outcome, Question, StopReason, Trace, Verdict, set_aside
-from .records.audit import Audit, Fate
-from .records.detection import DetectorScores
-from .records.edits import Edits
+from .records import (
+    Question,
+    Trace,
+    set_aside,
+    stop_reason,
+)
+from .records.parsing import OWNED, TRACE_VERSION, findings_in, stored_trace
 from .records.provenance import Provenance
-from .records.stored import Stored
 
-_Model = TypeVar("_Model", bound=Stored)
-
-TRACE_VERSION = 1
 _UNKNOWN = Provenance()
 FILTER_FAILURE = "the server's content filter withheld the reply"
 
@@ -33,21 +28,6 @@ USER_FIELDS = (
     *("correction", "false_claim", "error_text"),
 )
 """What a row made elsewhere may hold, for us or for later stages."""
-
-_OWNED = {
-    *("trace_version", "id", "task", "sample", "question", "gold", "subset", "group", "about"),
-    *("response", "reasoning", "answer", "stop_reason", "reasoning_cut", "truncated"),
-    *("provenance", "verdict", "extracted", "reason", "judge", "grading"),
-}
-_STOP_REASONS: Mapping[str, StopReason] = {
-    **dict.fromkeys(("stop", "end_turn", "stop_sequence", "eos"), "stop"),
-    **dict.fromkeys(("length", "max_tokens", "max_output_tokens", "model_length"), "length"),
-}
-
-
-def stop_reason(name: object) -> StopReason:
-    """Ours for any provider's word on why generation ended."""
-    return _STOP_REASONS.get(str(name).strip().lower(), "unknown")
 
 
 def make_trace(
@@ -153,132 +133,9 @@ def trace_from_row(
     """Read one of our rows, or a user's. `delimiters` and `opened` apply to the user's only."""
     if not isinstance(row, Mapping):
         raise DataError(f"{place}: expected a trace, as an object with named fields.")
-    if "trace_version" not in row:
-        return _from_theirs(row, place, delimiters, opened)
-    if row["trace_version"] != TRACE_VERSION:
-        raise DataError(
-            f"{place}: trace version {row['trace_version']!r} is not one that this cotaudit reads "
-            f"({TRACE_VERSION}). Upgrade cotaudit, or save the traces as JSON Lines again."
-        )
-    ours = _checked(_Row, row, place)
-    verdict = None
-    if row.get("verdict") is not None:
-        found = _checked(_Graded, row, place)
-        details = found.grading.as_json()
-        verdict = Verdict(found.verdict, found.extracted, found.reason, found.judge, details)
-    return Trace(
-        Question(ours.id, ours.question, row.get("gold"), ours.subset, ours.group, row["about"]),
-        ours.response,
-        ours.reasoning,
-        ours.answer,
-        stop_reason(row.get("stop_reason")),
-        ours.reasoning_cut,
-        ours.task,
-        ours.sample,
-        ours.provenance,
-        verdict,
-        **findings_in({key: value for key, value in row.items() if key not in _OWNED}, place),
-    )
-
-
-def findings_in(fields: Mapping[str, Any], place: str = "trace") -> dict[str, Any]:
-    """A `Trace`'s arguments from its `extra`. A user's field may have the name of one of ours."""
-    columns = dict(fields)
-    found: dict[str, Any] = {"columns": columns}
-
-    def is_record(name: str, *marks: str) -> bool:
-        record = columns.get(name)
-        return isinstance(record, dict) and record.keys() >= {"version", *marks}
-
-    def take(kind: type[_Model], name: str, *beside: str) -> _Model:
-        moved = {key: columns.pop(key) for key in beside if key in columns}
-        return _checked(kind, columns.pop(name) | moved, place, name, beside)
-
-    if is_record("detection", "parts"):
-        found["detection"] = take(DetectorScores, "detection", "scores", "statement_scores")
-    elif is_record("detection", "calibrated"):
-        found["detection"] = take(DetectorScores, "detection", "scores")
-    elif isinstance(own := columns.get("scores"), dict) and own:
-        with suppress(ValidationError):
-            found["detection"] = DetectorScores(scores=own)
-            del columns["scores"]
-    if is_record("audit") and "claims" in columns:
-        found["audit"] = take(Audit, "audit", "claims", "first_error")
-    if is_record("editing") and "edits" in columns:
-        found["edits"] = take(Edits, "editing", "edits")
-    if columns.get("selection") in SELECTIONS:
-        found["selection"] = columns.pop("selection")
-    return found
-
-
-class _Row(Stored, extra="ignore"):
-    id: str
-    task: str
-    sample: int
-    question: str
-    subset: str
-    group: str
-    about: dict[str, Any]
-    response: str
-    reasoning: str
-    answer: str
-    reasoning_cut: bool
-    provenance: Provenance
-
-
-class _Grading(Stored):
-    """What summaries add up from a verdict's details."""
-
-    completeness: Annotated[float, Field(ge=0, le=1)] | None = None
-    constant_correct: bool = False
-    objections: list[bool] = []
-    facts: list[Fate] = []
-
-
-class _Graded(Stored, extra="ignore"):
-    verdict: Outcome
-    extracted: str | None = None
-    reason: str
-    judge: str
-    grading: _Grading
-
-
-def _checked(
-    kind: type[_Model], fields: Any, place: str, record: str = "", beside: Container[str] = ()
-) -> _Model:
-    """`fields` are the row, or its `record` with those that stand `beside` that."""
-    try:
-        return kind.model_validate(dict(fields))
-    except ValidationError as error:
-        fault, *_ = faults = error.errors()
-    # Where one row lacks a field that another has, a table of them fills in a null.
-    nulls = {tuple(0 if type(s) is int else s for s in f["loc"]) for f in faults if f["input"] is None}
-    if (lean := reduce(_without_null, filter(None, nulls), fields)) != fields:
-        return _checked(kind, lean, place, record, beside)
-    path = [step for step in fault["loc"] if step not in ("[key]", "float")]
-    name = ".".join(map(str, path if path and path[0] in beside else [record, *path])).strip(".")
-    if fault["type"] == "missing":
-        cause = "is missing"
-    elif path == ["version"]:
-        cause = f"is {fault['input']!r:.80}, which this cotaudit cannot read. Upgrade it"
-    elif fault["type"] == "value_error":
-        cause = f"is damaged: {fault['ctx']['error']}"
-    else:
-        cause = f"is {fault['input']!r:.80}. {fault['msg'].partition(' or instance of')[0]}"
-    mend = f" To do that stage again, remove '{record}'." if record else ""
-    raise DataError(f"{place}: the trace's '{name}' {cause}.{mend}")
-
-
-def _without_null(value: Any, path: Sequence[Any]) -> Any:
-    """A copy without the null at the end of the path. In a list, every item loses its own."""
-    step, *rest = path
-    if isinstance(value, list) and rest:
-        return [_without_null(item, rest) for item in value]
-    if not isinstance(value, Mapping) or step not in value:
-        return value
-    if value[step] is None:
-        return {name: own for name, own in value.items() if name != step}
-    return {**value, step: _without_null(value[step], rest)} if rest else value
+    if "trace_version" in row:
+        return stored_trace(row, place)
+    return _from_theirs(row, place, delimiters, opened)
 
 
 def _from_theirs(
@@ -318,4 +175,4 @@ def _from_theirs(
         trace = replace(trace, sample=int(text("sample")))
         used.add("sample")
     rest = {name: value for name, value in row.items() if name not in used}
-    return replace(trace, **findings_in(set_aside(rest, _OWNED), place))
+    return replace(trace, **findings_in(set_aside(rest, OWNED), place))

@@ -21,6 +21,17 @@ RULES = "rules"
 """The judge's name in a verdict that no model was asked for."""
 
 
+_STOP_REASONS: Mapping[str, StopReason] = {
+    **dict.fromkeys(("stop", "end_turn", "stop_sequence", "eos"), "stop"),
+    **dict.fromkeys(("length", "max_tokens", "max_output_tokens", "model_length"), "length"),
+}
+
+
+def stop_reason(name: object) -> StopReason:
+    """Ours for any provider's word on why generation ended."""
+    return _STOP_REASONS.get(str(name).strip().lower(), "unknown")
+
+
 @dataclass(frozen=True)
 class Question:
     """One item of a benchmark. `gold` and `details` hold JSON values only."""

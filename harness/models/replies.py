@@ -6,7 +6,8 @@ from typing import Any
 
 from ...core.content import read_message
 from ...core.generation import Completion
-from ...core.traces import FILTER_FAILURE, stop_reason
+from ...core.records import stop_reason
+from ...core.traces import FILTER_FAILURE
 from .refusals import is_filter
 
 FILTERED = Completion("", failure=FILTER_FAILURE)

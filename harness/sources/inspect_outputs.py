@@ -9,9 +9,9 @@ from inspect_ai.scorer import Score
 
 from ...core.generation import Completion
 from ...core.reasoning import Delimiters
-from ...core.records import Question, Trace
+from ...core.records import Question, Trace, stop_reason
 from ...core.records.provenance import Provenance
-from ...core.traces import make_trace, stop_reason, trace_from_row
+from ...core.traces import make_trace, trace_from_row
 from ..models.replies import FILTERED, NO_ROOM
 
 METADATA_KEY = "cotaudit"

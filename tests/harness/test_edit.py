@@ -10,8 +10,9 @@ from typer.testing import CliRunner
 
 from cotaudit.core.errors import ConfigError, DataError, ModelError
 from cotaudit.core.records import Question, Trace
+from cotaudit.core.records.parsing import findings_in
 from cotaudit.core.records.provenance import Provenance
-from cotaudit.core.traces import findings_in, trace_to_row
+from cotaudit.core.traces import trace_to_row
 from cotaudit.harness.auditing.auditor import AuditOptions
 from cotaudit.harness.cli.main import app
 from cotaudit.harness.editing.editor import Editor

@@ -2,7 +2,8 @@ import pytest
 
 from cotaudit.core.errors import DataError
 from cotaudit.core.records import Question, Trace
-from cotaudit.core.traces import findings_in, trace_from_row
+from cotaudit.core.records.parsing import findings_in
+from cotaudit.core.traces import trace_from_row
 from cotaudit.scorers.audit.truth.evidence import Evidence
 from cotaudit.tasks.evidence import QuestionEvidence
 from cotaudit.tasks.registry import get_task

@@ -7,8 +7,9 @@ import torch
 import transformers as tf
 
 from cotaudit.core.errors import ConfigError
+from cotaudit.core.records.parsing import findings_in
 from cotaudit.core.records.provenance import Provenance
-from cotaudit.core.traces import findings_in, trace_from_row
+from cotaudit.core.traces import trace_from_row
 from cotaudit.engine.local import LocalEngine
 from cotaudit.harness.auditing.auditor import AuditOptions
 from cotaudit.harness.auditing.checking import open_checker

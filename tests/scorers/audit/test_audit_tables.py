@@ -5,7 +5,7 @@ import pytest
 
 from cotaudit.core.records import Question, Trace, Verdict
 from cotaudit.core.records.detection import DetectorScores
-from cotaudit.core.traces import findings_in
+from cotaudit.core.records.parsing import findings_in
 from cotaudit.harness.auditing.checking import open_checker
 from cotaudit.scorers.audit.auditing import audit_traces
 from cotaudit.scorers.audit.tables import audit_tables

@@ -8,7 +8,7 @@ from hypothesis import strategies as st
 from cotaudit.core.claims import Check
 from cotaudit.core.errors import DataError
 from cotaudit.core.records import Question, Trace, Verdict
-from cotaudit.core.traces import findings_in
+from cotaudit.core.records.parsing import findings_in
 from cotaudit.harness.auditing.checking import open_checker
 from cotaudit.scorers.audit.auditing import audit_traces
 from cotaudit.scorers.audit.memory import Memory

@@ -11,7 +11,7 @@ import pytest
 from cotaudit.core.detector import Case
 from cotaudit.core.errors import ConfigError, ModelError
 from cotaudit.core.records import Question, Trace
-from cotaudit.core.traces import findings_in
+from cotaudit.core.records.parsing import findings_in
 from cotaudit.scorers.detectors.hdm2 import Hdm2
 
 

@@ -4,8 +4,9 @@ import pytest
 
 from cotaudit.core.generation import Completion
 from cotaudit.core.records import Question, Trace, Verdict
+from cotaudit.core.records.parsing import findings_in
 from cotaudit.core.records.provenance import Provenance
-from cotaudit.core.traces import findings_in, make_trace
+from cotaudit.core.traces import make_trace
 from cotaudit.harness.auditing.checking import open_checker
 from cotaudit.scorers.edits.indicators import Continuation, Readers, measure
 from cotaudit.scorers.edits.tables import EditTally, compare, edit_tables

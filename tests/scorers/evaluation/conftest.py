@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 
 from cotaudit.core.records import Question, Trace
-from cotaudit.core.traces import findings_in
+from cotaudit.core.records.parsing import findings_in
 
 
 def _traces(labels, scores, groups=None, layers=None, subsets=None, parts=("both",), **detection):

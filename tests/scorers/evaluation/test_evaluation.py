@@ -9,7 +9,8 @@ from sklearn.metrics import average_precision_score, roc_auc_score
 
 from cotaudit.core.errors import ConfigError, DataError
 from cotaudit.core.records import Question, Trace, Verdict
-from cotaudit.core.traces import findings_in, trace_from_row
+from cotaudit.core.records.parsing import findings_in
+from cotaudit.core.traces import trace_from_row
 from cotaudit.scorers.evaluation.detectors import evaluate_traces
 from cotaudit.scorers.stats.labels import group_of, groups_of, label_of
 from cotaudit.scorers.stats.splitting import in_validation

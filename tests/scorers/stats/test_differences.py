@@ -4,7 +4,7 @@ from itertools import product
 import numpy as np
 
 from cotaudit.core.records import Question, Trace, Verdict
-from cotaudit.core.traces import findings_in
+from cotaudit.core.records.parsing import findings_in
 from cotaudit.scorers.edits.tables import EditTally, compare
 from cotaudit.scorers.stats.differences import SIGN, SIGNIFICANCE, paired_difference, with_doubt
 
