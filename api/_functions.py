@@ -3,7 +3,7 @@
 import inspect
 from collections.abc import Callable, Sequence
 from pathlib import Path
-from typing import Any, Concatenate, ParamSpec
+from typing import Any, Concatenate, ParamSpec, TypeVar
 
 from ._results import Summaries as Summaries
 from ._results import Traces as Traces
@@ -11,11 +11,12 @@ from .core.errors import CotauditError as CotauditError
 from .core.records import Trace as Trace
 from .core.storage.outputs import open_output
 from .core.traces import trace_to_row, write_row
-from .harness import grading
+from .harness import flags, grading
 from .harness.auditing import auditor
 from .harness.detecting import job as detecting
 from .harness.editing import job as editing
-from .harness.options import PathName, reasoning_tags
+from .harness.flags import PathName
+from .harness.options import reasoning_tags
 from .harness.run.results import Results
 from .harness.run.resuming import Journals, Saving
 from .harness.run.terminal import escape_warnings
@@ -24,16 +25,17 @@ from .harness.sources.objects import Given, sources_of
 from .harness.stage import Job
 
 Flags = ParamSpec("Flags")
+Parsed = TypeVar("Parsed")
 
 escape_warnings()
 
 
 def _stage(
-    make: Callable[Concatenate[Sequence[Source], Journals, Flags], Job],
+    kind: Callable[Flags, Parsed], make: Callable[[Parsed, Sequence[Source], Journals], Job]
 ) -> Callable[Concatenate[Given, Flags], Traces]:
-    def stage(traces: Given, /, *args: Flags.args, **flags: Flags.kwargs) -> Traces:
+    def stage(traces: Given, /, *args: Flags.args, **keywords: Flags.kwargs) -> Traces:
         with Saving() as saving:
-            job = make(expanded(sources_of(traces)), saving, *args, **flags)
+            job = make(kind(*args, **keywords), expanded(sources_of(traces)), saving)
             done = Traces(job.traces, job.tally.tables)
             for trace in done:
                 job.tally.add(trace)
@@ -46,18 +48,21 @@ def _stage(
         return done
 
     # So that help() and a notebook's completion show the flags.
-    own, theirs = ([*inspect.signature(f).parameters.values()] for f in (stage, make))
-    vars(stage)["__signature__"] = inspect.Signature(
-        [own[0], *theirs[2:]], return_annotation=Traces
+    first = next(iter(inspect.signature(stage).parameters.values()))
+    theirs = (
+        own.replace(annotation=own.empty) for own in inspect.signature(kind).parameters.values()
     )
-    stage.__name__, stage.__qualname__, stage.__doc__ = make.__name__, make.__name__, make.__doc__
+    vars(stage)["__signature__"] = inspect.Signature(
+        [first.replace(annotation=first.empty), *theirs]
+    )
+    stage.__name__, stage.__qualname__, stage.__doc__ = make.__name__, make.__name__, kind.__doc__
     return stage
 
 
-grade = _stage(grading.grade)
-detect = _stage(detecting.detect)
-audit = _stage(auditor.audit)
-edit = _stage(editing.edit)
+grade = _stage(flags.Grade, grading.grade)
+detect = _stage(flags.Detect, detecting.detect)
+audit = _stage(flags.Audit, auditor.audit)
+edit = _stage(flags.Edit, editing.edit)
 
 
 def read(source: Given, /, *, model: str | None = None, opened: bool = False) -> Traces:
@@ -85,8 +90,8 @@ def write(traces: Given, /, output: PathName) -> None:
             write_row(trace_to_row(trace), stream)
 
 
-def report(traces: Given, /, output: PathName = "report.html", **flags: Any) -> None:
-    """Write one HTML file. `flags` are `tables`, `title`, `task`, `model`, `opened`, `rfc_data`."""
+def report(traces: Given, /, output: PathName = "report.html", **keywords: Any) -> None:
+    """Write one HTML file. The keywords are the flags of `cotaudit report`."""
     from .harness.report.writing import write_report
 
-    write_report(sources_of(traces), Path(output).expanduser(), **flags)
+    write_report(flags.Report(**keywords), sources_of(traces), Path(output).expanduser())

@@ -9,9 +9,10 @@ from ..core.records import Trace
 from ..tasks.lookup import QuestionFinder
 from ..tasks.registry import get_task
 from ..tasks.spec import TaskSpec
+from .flags import Grade, PathName
 from .models.identity import file_identity, named_identity
 from .models.judges import open_judge
-from .options import PathName, as_path, reasoning_tags
+from .options import as_path, reasoning_tags
 from .run.results import Results
 from .run.resuming import Journals
 from .sources.files import Source, other_inputs, read_traces
@@ -20,22 +21,11 @@ from .stage import Job, Stage, job_of
 _BATCH = 256
 
 
-def grade(
-    files: Sequence[Source],
-    journals: Journals,
-    /,
-    *,
-    task: str | None = None,
-    judge: str | None = None,
-    model: str | None = None,
-    opened: bool = False,
-    rfc_data: PathName | None = None,
-) -> Job:
-    """Add a verdict to each response."""
-    tags, finder = reasoning_tags(model, opened), QuestionFinder(task, as_path(rfc_data))
-    read = read_traces(files, tags, finder.attach, regrading=True)
-    job, results = job_of(open_grader(judge, rfc_data), files, read, journals), Results()
-    inputs = other_inputs(as_path(rfc_data), judge, model)
+def grade(flags: Grade, files: Sequence[Source], journals: Journals) -> Job:
+    tags, data = reasoning_tags(flags.model, flags.opened), as_path(flags.rfc_data)
+    read = read_traces(files, tags, QuestionFinder(flags.task, data).attach, regrading=True)
+    job, results = job_of(open_grader(flags.judge, data), files, read, journals), Results()
+    inputs = other_inputs(data, flags.judge, flags.model)
     return replace(job, tally=results, inputs=inputs, conclude=results.warn)
 
 

@@ -4,7 +4,6 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cache, cached_property
 from itertools import zip_longest
-from os import PathLike
 from pathlib import Path
 from typing import Any
 
@@ -16,8 +15,6 @@ from ..scorers.detectors.registry import parse_names
 from ..tasks.registry import get_task
 from ..tasks.spec import TaskSpec
 from .models.catalog import load_config
-
-PathName = str | PathLike[str]
 
 DETAIL = ("main", "all")
 _PARTS = (*PARTS, "all")

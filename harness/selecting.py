@@ -4,7 +4,6 @@ import logging
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import replace
 from functools import partial
-from pathlib import Path
 
 from ..core.errors import DataError
 from ..core.estimates import Estimate
@@ -13,8 +12,9 @@ from ..core.tables import COULD_BE, Cell, Table
 from ..scorers.stats.summary import DECIDED, QuestionTally, Tally, estimate
 from ..tasks.lookup import QuestionFinder
 from ..tasks.rfc.selection import POOLS, UNASSIGNED, select_subset
+from .flags import Select
 from .grading import open_grader
-from .options import reasoning_tags
+from .options import as_path, reasoning_tags
 from .run.results import Results
 from .run.resuming import Journals
 from .sources.files import Source, other_inputs, read_traces
@@ -23,18 +23,9 @@ from .stage import Job, run
 _SELECTED = ("Type I", "Type I Control", "Type II", "Type II Control")
 
 
-def select(
-    files: Sequence[Source],
-    journals: Journals,
-    task: str | None,
-    judge: str | None,
-    model: str | None,
-    opened: bool,
-    rfc_data: Path | None,
-) -> Job:
-    """Responses that have no verdict yet are graded first."""
-    finder, tags = QuestionFinder(task, rfc_data), reasoning_tags(model, opened)
-    grader = open_grader(judge, rfc_data)
+def select(flags: Select, files: Sequence[Source], journals: Journals) -> Job:
+    tags, data = reasoning_tags(flags.model, flags.opened), as_path(flags.rfc_data)
+    finder, grader = QuestionFinder(flags.task, data), open_grader(flags.judge, data)
 
     def selected() -> Iterator[Trace]:
         found = read_traces(files, tags, lambda t, at: t if t.verdict else finder.attach(t, at))
@@ -46,7 +37,7 @@ def select(
             yield replace(trace, selection=chosen[trace.task, trace.question.id])
 
     tally = _Selection()
-    return Job(selected(), tally, other_inputs(rfc_data, judge, model), tally.warn)
+    return Job(selected(), tally, other_inputs(data, flags.judge, flags.model), tally.warn)
 
 
 class _Selection(Results):

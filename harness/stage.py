@@ -57,6 +57,8 @@ class Job:
     tally: Tally
     inputs: Sequence[Path] = ()
     conclude: Callable[[], None] = lambda: None
+    outputs: Sequence[Path | None] = ()
+    """The files that `conclude` writes."""
 
 
 def job_of(

@@ -1,6 +1,6 @@
 """The audit's options, and the stage that they make."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
@@ -13,10 +13,11 @@ from ...scorers.audit.auditing import audit_traces, false_premises
 from ...scorers.audit.tables import AuditTally
 from ...tasks.registry import get_task
 from ...tasks.spec import TaskSpec
+from ..flags import Audit
 from ..grading import graded
 from ..models.identity import file_identity, named_identity
 from ..models.judges import optional_judge
-from ..options import PathName, as_path, reasoning_tags
+from ..options import as_path, reasoning_tags
 from ..run.resuming import Journals
 from ..sources.files import Source, other_inputs, read_traces
 from ..sources.questions import open_finder
@@ -36,13 +37,14 @@ class AuditOptions:
     probe: Path | None = None
 
     @classmethod
-    def of(
-        cls, judge: str | None = None, model: str | None = None, sources: Any = None, **paths: Any
-    ) -> Self:
+    def of(cls, given: Mapping[str, Any]) -> Self:
         """From a user's arguments, in which a path may be text, and `sources` one or several."""
-        listed = sources if isinstance(sources, list | tuple) else [sources]
-        given = {name: as_path(path) for name, path in paths.items()}
-        return cls(judge, sources=tuple(filter(None, map(as_path, listed))), model=model, **given)
+        sources = given.get("sources")
+        listed = filter(
+            None, map(as_path, sources if isinstance(sources, list | tuple) else [sources])
+        )
+        index, data, probe = (as_path(given.get(name)) for name in ("index", "rfc_data", "probe"))
+        return cls(given.get("judge"), index, tuple(listed), data, given.get("model"), probe)
 
     def __post_init__(self) -> None:
         if self.probe and not self.model:
@@ -61,23 +63,9 @@ class AuditOptions:
         return [repr(self), named_identity(self.judge), named_identity(self.model), files]
 
 
-def audit(
-    files: Sequence[Source],
-    journals: Journals,
-    /,
-    *,
-    index: PathName | None = None,
-    sources: PathName | Sequence[PathName] | None = None,
-    judge: str | None = None,
-    task: str | None = None,
-    rfc_data: PathName | None = None,
-    model: str | None = None,
-    probe: PathName | None = None,
-    opened: bool = False,
-) -> Job:
-    """Split each chain of thought into claims, check them, and find the first error."""
-    options = AuditOptions.of(judge, model, sources, index=index, rfc_data=rfc_data, probe=probe)
-    read = read_traces(files, reasoning_tags(model, opened), open_finder(task, options.rfc_data))
+def audit(flags: Audit, files: Sequence[Source], journals: Journals) -> Job:
+    options, tags = AuditOptions.of(vars(flags)), reasoning_tags(flags.model, flags.opened)
+    read = read_traces(files, tags, open_finder(flags.task, options.rfc_data))
     return job_of(open_auditor(options), files, read, journals)
 
 

@@ -22,13 +22,3 @@ Output = Annotated[
 RfcData = Annotated[
     Path | None, typer.Option(help="A folder from `cotaudit build`, for the embedded questions.")
 ]
-Task = Annotated[str | None, typer.Option(help="The task, if the rows do not say.")]
-Writer = Annotated[
-    str | None, typer.Option(help="The MODEL that wrote the responses, for its reasoning tags.")
-]
-Opened = Annotated[
-    bool, typer.Option("--opened", help="The prompt opened the reasoning: no tag means cut off.")
-]
-Judge = Annotated[
-    str | None, typer.Option(help="A chat MODEL, or nli:ID, in place of the default NLI judge.")
-]

@@ -10,15 +10,10 @@ from ...core.errors import CotauditError
 from ...core.storage.outputs import holding_pipes
 from ...core.visible import visible_record
 from ..run.terminal import error_text
-from .audit import audit
 from .build import build
-from .detect import detect
-from .edit import edit
-from .grade import grade, summary
 from .listing import models, questions
 from .probe import probe
-from .report import report
-from .select import select
+from .stages import audit, detect, edit, grade, report, select, summary
 
 _READER_LEFT = 141
 """What a shell reports of a program that SIGPIPE ended."""

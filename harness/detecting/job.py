@@ -18,8 +18,9 @@ from ...scorers.detectors.registry import COMBINED, load_detectors
 from ...scorers.evaluation.calibration import fit_calibration, save_calibration
 from ...scorers.evaluation.findings import findings_of, readings_of
 from ...scorers.stats.labels import label_of, read_label
+from ..flags import Detect
 from ..models.catalog import load_config
-from ..options import DetectOptions, PathName, as_path, reasoning_tags
+from ..options import DetectOptions, as_path, reasoning_tags
 from ..run.resuming import Journals
 from ..sources.files import Source, other_inputs, read_traces
 from ..sources.questions import Questions
@@ -47,35 +48,17 @@ class _Survey:
         return fmean(own or self.siblings.exist(trace) for trace, own in pairs)
 
 
-def detect(
-    files: Sequence[Source],
-    journals: Journals,
-    /,
-    *,
-    detectors: str | Sequence[str] | None = None,
-    model: str | None = None,
-    part: str | None = None,
-    samples: int | None = None,
-    nli: str | None = None,
-    judge: str | None = None,
-    probe: PathName | None = None,
-    stored: bool = False,
-    calibration: PathName | None = None,
-    save_calibration: PathName | None = None,
-    evaluation: PathName | None = None,
-    task: str | None = None,
-    writer: str | None = None,
-    opened: bool = False,
-    rfc_data: PathName | None = None,
-) -> Job:
-    """Score each response with hallucination detectors, and evaluate them if there are labels."""
-    probe, calibration = (str(path) if path else None for path in (probe, calibration))
-    options = DetectOptions(detectors, model, part, nli, judge, probe, samples, calibration)
-    outputs = as_path(evaluation), as_path(save_calibration)
-    inputs = other_inputs(as_path(rfc_data), calibration, model, judge, writer)
+def detect(flags: Detect, files: Sequence[Source], journals: Journals) -> Job:
+    probe, calibration = (str(path) if path else None for path in (flags.probe, flags.calibration))
+    model, judge, stored, data = flags.model, flags.judge, flags.stored, as_path(flags.rfc_data)
+    options = DetectOptions(
+        flags.detectors, model, flags.part, flags.nli, judge, probe, flags.samples, calibration
+    )
+    outputs = as_path(flags.evaluation), as_path(flags.save_calibration)
+    inputs = other_inputs(data, calibration, model, judge, flags.writer)
     check_outputs(outputs, [*inputs, *(file for file in files if isinstance(file, Path))])
-    tags = _input_tags(writer, model, opened)
-    rows = partial(read_traces, files, tags, Questions(task, as_path(rfc_data)).attach)
+    tags = _input_tags(flags.writer, model, flags.opened)
+    rows = partial(read_traces, files, tags, Questions(flags.task, data).attach)
     compares = not options.names or any(d.needs.samples for d in load_detectors(options.names))
     survey = _survey(rows(), keep_texts=compares and not stored)
     plain = replace(options, calibration=None) == DetectOptions()
@@ -83,7 +66,7 @@ def detect(
         print("Using the stored scores. Name --detectors to score again.", file=sys.stderr)
         stored = True
     fitting = COMBINED in options.names and not calibration
-    _check_labels(survey.traces, options, bool(save_calibration), fitting)
+    _check_labels(survey.traces, options, bool(flags.save_calibration), fitting)
     traces: Iterable[Trace] = (trace for trace, _ in rows())
     if stored:
         _check_stored(survey, options)
@@ -95,7 +78,7 @@ def detect(
         traces = run(detecting.stage(survey.siblings), traces, journals, len(survey.traces))
     tally, unfitted = DetectorTally(rules), list[str]()
     traces = _with_combined(traces, unfitted) if fitting else traces
-    return Job(traces, tally, inputs, partial(_conclude, tally, *outputs, unfitted))
+    return Job(traces, tally, inputs, partial(_conclude, tally, *outputs, unfitted), outputs)
 
 
 def _input_tags(writer: str | None, reader: str | None, opened: bool) -> Thinking:

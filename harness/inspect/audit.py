@@ -59,7 +59,7 @@ def _options(settings: Mapping[str, Any]) -> AuditOptions:
         raise ConfigError(f"The audit has no setting '{unknown[0]}'. It has {', '.join(known)}.")
     # Inspect's command line may hand `judge=none` over as None.
     judge = str(settings["judge"] or "none") if "judge" in settings else None
-    return AuditOptions.of(**{**settings, "judge": judge})
+    return AuditOptions.of({**settings, "judge": judge})
 
 
 def _ungraded(state: TaskState, run: TaskOptions, ours: bool) -> Trace:

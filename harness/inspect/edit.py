@@ -52,9 +52,8 @@ def edit_solver(arguments: Mapping[str, Any]) -> Solver:
 
     @cache
     def editor(model: Model, task: TaskOptions) -> Staged:
-        given = {name: arguments.get(name) for name in ("index", "sources")}
         judge = arguments.get("judge") or task.judge
-        options = AuditOptions.of(judge=judge, rfc_data=task.rfc_data, **given)
+        options = AuditOptions.of({**arguments, "judge": judge, "rfc_data": task.rfc_data})
         made = Editor(prefiller(model, task.tags), settings, options, task.shots)
         return Staged(made.stage(*_prompting(arguments), lambda trace: subjects[id(trace)]))
 

@@ -58,9 +58,9 @@ def source_files(paths: Sequence[Path]) -> list[Path]:
     return files
 
 
-def other_inputs(data: Path | None, *models: str | None) -> list[Path]:
-    """The questions' files, and the configs among `models`."""
-    paths: list[str | Path] = [*filter(None, models)]
+def other_inputs(data: Path | None, *named: str | os.PathLike[str] | None) -> list[Path]:
+    """The questions' files, and those of `named` that are files, as a MODEL may be."""
+    paths = [*filter(None, named)]
     if data:  # The folder may hold outputs and logs too.
         paths += [data, data / "facts.json", *sorted(data.expanduser().glob("pairs/*.jsonl"))]
     return [file for path in paths if os.path.isfile(file := Path(path).expanduser())]

@@ -69,8 +69,7 @@ def test_keywords_are_the_commands_flags_with_their_defaults(name):
     _, *keywords = inspect.signature(getattr(cotaudit, name)).parameters.values()
     assert {own.name for own in keywords} == flags.keys() - {"files", "output"}
     for own in keywords:
-        default = ",".join(own.default) if isinstance(own.default, tuple) else own.default
-        assert default in (flags[own.name], own.empty)
+        assert own.default in (flags[own.name], own.empty)
 
 
 @pytest.mark.parametrize("name", ["audited.jsonl", "edited.jsonl", "searched.jsonl"])
