@@ -17,7 +17,7 @@ from pathlib import Path
 from typing import Any
 
 from cotaudit.core.traces import trace_from_row
-from cotaudit.harness.cli.audit import audit
+from cotaudit.harness.cli.stages import audit
 from cotaudit.scorers.text.markers import chain_markers
 
 RUNS = 3

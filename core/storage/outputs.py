@@ -150,10 +150,10 @@ def _lock(part: Path) -> AbstractContextManager[object]:
     """Held while a part is written, which tells it from the parts that killed runs have left."""
     from filelock import FileLock  # It takes a tenth of a second to import.
 
-    return FileLock(part.with_suffix(".lock"), timeout=0)
+    return FileLock(part.with_suffix(".lock.part"), timeout=0)
 
 
 def _delete(part: Path) -> None:
-    for file in (part, part.with_suffix(".lock")):
+    for file in (part, part.with_suffix(".lock.part")):
         with suppress(OSError):
             file.unlink()

@@ -15,8 +15,6 @@ from .values import MAX_ROW_CHARACTERS, parse_json, stream_json
 
 _HEADER_WITHIN = 20
 _LONGEST_HEADER = 1_000_000
-_DELIMITERS = "\t;,|"
-"""The first wins where a header has several, since a name may hold a comma."""
 _NAMES_SHOWN = 8
 
 
@@ -146,8 +144,9 @@ def _find_header(head: list[str], path: Path, known: Collection[str]) -> tuple[i
     most, found, quoted = 0, None, False
     for number, line in enumerate(head, 1):
         # A response may list such names too: within its cell's quotes, or with other delimiters.
-        if not quoted and len(line) <= _LONGEST_HEADER:
-            delimiter = found[2] if found and most > 1 else _delimiter(line)
+        delimiters = found[2] if found and most > 1 else ",\t;|"
+        # Not `csv.Sniffer`, which takes the `;` in `id,response,a;b` for the delimiter.
+        for delimiter in "" if quoted or len(line) > _LONGEST_HEADER else delimiters:
             cells = next(csv.reader([line], delimiter=delimiter, skipinitialspace=True), [])
             hits = len({key for cell in cells if (key := _key(cell)) in known})
             if hits > most:
@@ -162,16 +161,6 @@ def _find_header(head: list[str], path: Path, known: Collection[str]) -> tuple[i
     if repeated := [name for name, count in Counter(header).items() if name and count > 1]:
         raise DataError(f"{path}, line {number}: two columns are named '{repeated[0]}'.")
     return number, header, delimiter
-
-
-def _delimiter(line: str) -> str:
-    sniffer = csv.Sniffer()
-    sniffer.preferred = list(_DELIMITERS)
-    try:
-        # Its patterns take quadratic time.
-        return sniffer.sniff(line[:1000], _DELIMITERS).delimiter
-    except csv.Error:  # There is one column.
-        return ","
 
 
 def _key(name: str) -> str:

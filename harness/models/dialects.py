@@ -1,4 +1,7 @@
-"""What each kind of server must be told so that it samples as asked, and what it ignores."""
+"""What each kind of server must be told so that it samples as asked, and what it ignores.
+
+docs/results/tested.md has the sources of what is assumed of vLLM and SGLang.
+"""
 
 import json
 from collections.abc import Mapping, Sequence

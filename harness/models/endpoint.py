@@ -15,8 +15,8 @@ from ..run.resuming import generate_in_stage
 from . import dialects, refusals
 from .dialects import Dialect
 from .fields import Fields
-from .identity import model_identity
 from .replies import FILTERED, NO_ROOM, USED_UP, BadReplyError, read_choice
+from .secrets import deciding_config, route_of
 from .token_limit import Refusal, Room
 from .transport import RequestError, Transport, submit
 from .trial import Trial
@@ -26,7 +26,7 @@ class EndpointClient:
     """A `Generator` over HTTP. A request that keeps failing raises; it never becomes a reply."""
 
     def __init__(self, config: ModelConfig, endpoint: Endpoint) -> None:
-        self._config = config
+        self._config, self._endpoint = config, endpoint
         self._transport = Transport(config.id, endpoint)
         self._asking = asyncio.Lock()
         self._fields = Fields(config, endpoint)
@@ -36,7 +36,10 @@ class EndpointClient:
 
     @cached_property
     def identity(self) -> dict[str, Any]:
-        return model_identity(self._config)
+        """JSON that changes whenever its replies would, as far as the server tells."""
+        fields = self._endpoint.model_dump(mode="json", include={"omit", "extra_body"})
+        served = {"endpoint": route_of(self._endpoint), "served": self.served()}
+        return deciding_config(self._config) | fields | served
 
     @property
     def reasons(self) -> bool:

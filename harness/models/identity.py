@@ -8,24 +8,21 @@ from ...core.checkpoints import adapter_of
 from ...core.config import ModelConfig
 from ...core.revisions import commit_of
 from .catalog import load_config
-from .secrets import public_config, route_of
+from .secrets import deciding_config
 
-_PLACEMENT = ("device", "device_map", "probe")
 _MODEL_FILES = (".safetensors", ".json", ".jinja", ".model", ".txt", ".tiktoken", ".py")
 _LARGEST_READ = 64 << 20
 
 
 def model_identity(config: ModelConfig) -> dict[str, Any]:
     """JSON that changes whenever the model's replies would. It loads no weights."""
-    record = {k: v for k, v in public_config(config).items() if k not in _PLACEMENT}
     if config.endpoint:
         from .endpoint import EndpointClient
 
-        served = EndpointClient(config, config.endpoint).served()
-        fields = config.endpoint.model_dump(mode="json", include={"omit", "extra_body"})
-        return record | fields | {"endpoint": route_of(config.endpoint), "served": served}
+        return EndpointClient(config, config.endpoint).identity
     from ...engine.loading import choose_device, choose_dtype
 
+    record = deciding_config(config)
     dtype = choose_dtype(config.dtype, choose_device(config.device))
     if (adapter := adapter_of(config.id, config.revision)) and adapter.base:
         record["base"] = _files(adapter.base, adapter.revision)

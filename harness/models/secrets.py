@@ -54,6 +54,13 @@ def address_of(endpoint: Endpoint) -> Address:
     return Address(public, host + parts.path, query, login, (*hidden, *in_path))
 
 
+def deciding_config(config: ModelConfig) -> dict[str, Any]:
+    """The public config, without the keys that change no reply."""
+    return {
+        k: v for k, v in public_config(config).items() if k not in ("device", "device_map", "probe")
+    }
+
+
 def route_of(endpoint: Endpoint) -> str:
     """A hash of where requests go. `public` will not do: a long name in a path looks like a key."""
     address = address_of(endpoint)

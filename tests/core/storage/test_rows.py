@@ -115,6 +115,14 @@ def test_version_1_of_the_trace_format_reads_and_writes_unchanged():
     assert trace_to_row(trace) == row
 
 
+@pytest.mark.parametrize(("delimiter", "name"), [(",", "a;b"), ("|", "a,b"), (";", "a, b, c")])
+def test_a_columns_name_may_hold_another_delimiter(tmp_path, delimiter, name):
+    lines = [delimiter.join(cells) for cells in (("id", "response", name), "xyz")]
+    (tmp_path / "a.csv").write_text("\n".join(lines))
+    [row] = read_rows(tmp_path / "a.csv", ("id", "response"))
+    assert row.fields == {"id": "x", "response": "y", name: "z"}
+
+
 @pytest.mark.parametrize(
     ("cell", "delimiter"),
     [

@@ -8,8 +8,8 @@ from inspect_ai._util.error import PrerequisiteError
 from inspect_ai.dataset import Sample
 
 from cotaudit.core.errors import DataError
-from cotaudit.harness.cli.audit import audit
-from cotaudit.harness.inspect import registry
+from cotaudit.harness.cli.stages import audit
+from cotaudit.harness.inspect import components
 from cotaudit.harness.sources.files import read_traces
 from cotaudit.scorers.judges.nli import NliJudge
 
@@ -62,7 +62,7 @@ def test_the_default_judge_gives_each_false_fact_of_an_ungraded_row_a_fate(monke
 def test_the_scorer_on_a_task_that_is_not_ours(server, tmp_path):
     server.script = lambda body, n: REPLY
     samples = [Sample("How old is RFC 3866?", metadata={"task": ["theirs"]})]
-    task = inspect_ai.Task(samples, scorer=registry.audit(judge="none"), epochs=2)
+    task = inspect_ai.Task(samples, scorer=components.audit(judge="none"), epochs=2)
     [log] = inspect_ai.eval(
         task, f"cotaudit/{server.config()}", log_dir=str(tmp_path), display="none"
     )
@@ -76,7 +76,7 @@ def test_the_scorer_on_a_task_that_is_not_ours(server, tmp_path):
 def test_the_scorer_on_our_log(server, inspect_run, action, graded):
     server.script = lambda body, n: REPLY
     log = inspect_run("rfc_halluc_type1", f"cotaudit/{server.config()}", limit=1, epochs=1)
-    scored = inspect_ai.score(log, registry.audit(judge=None), action=action, display="none")
+    scored = inspect_ai.score(log, components.audit(judge=None), action=action, display="none")
     row = scored.samples[0].scores["audit"].metadata["trace"]
     assert (row["first_error"], "verdict" in row) == (1, graded)
     assert row["gold"] is not None
@@ -93,7 +93,7 @@ def test_lm_eval_reports_the_signs_of_reflection(server, lm_eval_run):
 
 def test_a_misspelt_setting_is_refused():
     with pytest.raises(PrerequisiteError, match="no setting 'source'"):
-        registry.audit(source="texts")
+        components.audit(source="texts")
 
 
 def test_real_traces(shared, tmp_path):
