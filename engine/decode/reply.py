@@ -111,7 +111,7 @@ class Row:
         """Whether the token lies wholly beyond a finished statement.
 
         It takes the next token to tell "4. Then" from "4.2". That token is dropped, so that
-        every fork of this row draws its own.
+        every fork of this row draws its own, and now and then one goes on with the sentence.
         """
         end = first_statement_end(self.codec.decode([*self.tokens, token]))
         return end is not None and end <= len(self.codec.decode(self.tokens))
