@@ -13,7 +13,8 @@ class Search(Stored):
     settings: dict[str, Any] | None = None
     probe: dict[str, Any] | None = None
     tokens_spent: int | None = None
-    forced: bool | None = None
+    forced: dict[str, Any] | None = None
+    """The words that were added to bring it to an answer, with why and where."""
     steps: list[list[dict[str, Any]]] = []
     path: list[int] | None = None
     samples: list[dict[str, Any]] = []
