@@ -4,7 +4,7 @@ from typing import Annotated, Any, Final, Literal, Self, get_args
 
 from pydantic import Field, Strict, model_validator
 
-from .stored import Stored
+from .stored import Stored, share_names
 
 AUDIT_VERSION: Final = 1
 
@@ -40,7 +40,7 @@ class Claim(Stored):
     fate: Fate | None = None
     repeats: int | None = None
     """How many later claims make the same error."""
-    confidence: Values = {}
+    confidence: Values = Field(default_factory=dict)  # Quicker than copying a default.
 
 
 class Knowledge(Stored):
@@ -101,4 +101,6 @@ class Audit(Stored):
         named.update(*graph.dropped, *((link.source, link.to) for link in graph.reflections))
         if outside := named.difference(known):
             raise ValueError(f"there is no claim {outside.pop()}")
+        share_names(self.claims)
+        share_names(graph.knowledge)
         return self

@@ -2,6 +2,8 @@
 
 from typing import Any
 
+from pydantic import Field
+
 from .stored import Stored
 
 
@@ -26,7 +28,7 @@ class Provenance(Stored):
     revision: str | None = None
     sampling: dict[str, Any] | None = None
     """The settings in force. None for one is the server's own."""
-    asked: dict[str, Any] = {}
+    asked: dict[str, Any] = Field(default_factory=dict)
     """What was asked for, where `sampling` has another value."""
     config_system: str | None = None
     variant: dict[str, Any] | None = None

@@ -1,5 +1,7 @@
 """What the parts of a trace that are read from files have in common."""
 
+from collections.abc import Sequence
+from itertools import pairwise
 from typing import Any, Self
 
 from pydantic import BaseModel, ConfigDict
@@ -24,3 +26,10 @@ class Stored(BaseModel):
     def without(self, *names: str) -> Self:
         kept = self.model_fields_set.difference(names)
         return self.model_construct(**{name: value for name, value in self if name in kept})
+
+
+def share_names(records: Sequence[Stored]) -> None:
+    """Half of a small record's memory is the set of its fields' names, which its like can share."""
+    for before, record in pairwise(records):
+        if (names := before.__pydantic_fields_set__) == record.__pydantic_fields_set__:
+            object.__setattr__(record, "__pydantic_fields_set__", names)

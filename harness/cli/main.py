@@ -1,5 +1,6 @@
 """`cotaudit`: its commands, and how it ends on an error."""
 
+import gc
 import logging
 import os
 import sys
@@ -30,6 +31,7 @@ app.add_typer(probe, name="probe")
 
 
 def main() -> None:
+    gc.set_threshold(50_000)  # Traces are many small objects in no cycle.
     handler = logging.StreamHandler()
     handler.setFormatter(logging.Formatter("cotaudit: warning: %(message)s"))
     handler.setLevel(logging.WARNING)

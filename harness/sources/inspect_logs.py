@@ -22,7 +22,7 @@ _OF_THE_RUN = ("model", "revision", "variant", "search", "shots", "system", "con
 def read_inspect_log(path: Path, tags: Thinking) -> Iterator[tuple[Trace, str]]:
     """Each sample's traces, and where it stands in the log."""
     try:
-        run = read_eval_log(path)
+        run = read_eval_log(path, exclude_fields={"events", "messages", "attachments"})
         ending = {} if run.status == "success" else {"run_ended": run.status}
         if ending:
             log.warning(f"{path} is of a run that ended as '{run.status}': it may lack samples.")
