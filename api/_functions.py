@@ -1,12 +1,13 @@
 """The commands as functions. Their keywords are the commands' flags."""
 
 import inspect
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
 from typing import Any, Concatenate, ParamSpec, TypeVar
 
 from ._results import Summaries as Summaries
 from ._results import Traces as Traces
+from .core.errors import ConfigError
 from .core.errors import CotauditError as CotauditError
 from .core.records import Trace as Trace
 from .core.storage.outputs import open_output
@@ -21,7 +22,7 @@ from .harness.run.results import Results
 from .harness.run.resuming import Journals, Saving
 from .harness.run.terminal import escape_warnings
 from .harness.sources.files import Source, expanded, read_traces
-from .harness.sources.objects import Given, sources_of
+from .harness.sources.objects import Given, plain, sources_of
 from .harness.stage import Job
 
 Flags = ParamSpec("Flags")
@@ -34,8 +35,10 @@ def _stage(
     kind: Callable[Flags, Parsed], make: Callable[[Parsed, Sequence[Source], Journals], Job]
 ) -> Callable[Concatenate[Given, Flags], Traces]:
     def stage(traces: Given, /, *args: Flags.args, **keywords: Flags.kwargs) -> Traces:
+        if args:
+            raise TypeError(f"{make.__name__}() takes the traces, and then keywords only.")
         with Saving() as saving:
-            job = make(kind(*args, **keywords), expanded(sources_of(traces)), saving)
+            job = make(_parsed(kind, keywords), expanded(sources_of(traces)), saving)
             done = Traces(job.traces, job.tally.tables)
             for trace in done:
                 job.tally.add(trace)
@@ -57,6 +60,10 @@ def _stage(
     )
     stage.__name__, stage.__qualname__, stage.__doc__ = make.__name__, make.__name__, kind.__doc__
     return stage
+
+
+def _parsed(kind: Callable[..., Parsed], keywords: Mapping[str, Any]) -> Parsed:
+    return kind(**{name: plain(value) for name, value in keywords.items()})
 
 
 grade = _stage(flags.Grade, grading.grade)
@@ -83,6 +90,10 @@ def summary(traces: Given, /) -> Summaries:
 
 def write(traces: Given, /, output: PathName) -> None:
     """Save traces as JSON Lines. The file appears only when it is whole."""
+    if (suffix := Path(output).suffix.lower()) in (".csv", ".tsv", ".gz", ".parquet"):
+        raise ConfigError(
+            f"Traces are saved as JSON Lines. For {suffix}, use a DataFrame of rows()."
+        )
     sources = expanded(sources_of(traces))
     files = [source for source in sources if isinstance(source, Path)]
     with open_output(Path(output).expanduser(), files) as stream:
@@ -94,4 +105,4 @@ def report(traces: Given, /, output: PathName = "report.html", **keywords: Any) 
     """Write one HTML file. The keywords are the flags of `cotaudit report`."""
     from .harness.report.writing import write_report
 
-    write_report(flags.Report(**keywords), sources_of(traces), Path(output).expanduser())
+    write_report(_parsed(flags.Report, keywords), sources_of(traces), Path(output).expanduser())

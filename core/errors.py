@@ -1,7 +1,9 @@
 """The errors that a user can cause and put right."""
 
+import logging
 from collections.abc import Iterable
 from difflib import get_close_matches
+from functools import lru_cache
 
 
 class CotauditError(Exception):
@@ -18,6 +20,12 @@ class DataError(CotauditError):
 
 class ModelError(CotauditError):
     """A model could not be loaded or reached."""
+
+
+@lru_cache(maxsize=256)
+def warn_once(message: str) -> None:
+    """For what many traces would each say, or a second reading of the same file."""
+    logging.getLogger("cotaudit").warning(message)
 
 
 def suggest(word: str, valid: Iterable[str]) -> str:

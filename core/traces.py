@@ -112,7 +112,7 @@ def trace_to_row(trace: Trace) -> dict[str, Any]:
             "judge": verdict.judge,
             "grading": dict(verdict.details),
         }
-    return row | dict(trace.extra)
+    return row | set_aside(trace.extra, OWNED)
 
 
 def write_row(row: Mapping[str, Any], stream: TextIO) -> None:

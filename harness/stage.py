@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence, Sized
 from dataclasses import dataclass
-from functools import partial
+from functools import cached_property, partial
 from itertools import chain, islice
 from pathlib import Path
 from typing import Any, Protocol
@@ -40,6 +40,10 @@ class Stage:
     """JSON of what one trace's result rests on and it does not hold, such as other samples."""
     inputs: Sequence[Path] = ()
     """The files that it reads, which no output may replace."""
+
+    @cached_property
+    def decided_by(self) -> str:
+        return digest(self.name, code_version(*EVERYTHING), self.fingerprint())
 
     def __call__(self, traces: Sequence[Trace]) -> list[Trace]:
         """The work alone, with nothing saved."""
@@ -81,7 +85,7 @@ def run(
     chunks = iter(lambda: list(islice(remaining, stage.batch)), [])
     if not (first := next(chunks, None)):
         return
-    decided_by = digest(stage.name, code_version(*EVERYTHING), stage.fingerprint())
+    decided_by = stage.decided_by
     total = len(traces) if isinstance(traces, Sized) else total
     reused = 0
     with (

@@ -4,6 +4,8 @@ from pathlib import Path
 import pytest
 from hypothesis import settings
 
+from cotaudit.core.errors import warn_once
+
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
 settings.load_profile("seeded")
 
@@ -25,4 +27,5 @@ def shared():
 
 @pytest.fixture(autouse=True)
 def _own_cache(tmp_path_factory, monkeypatch):
+    warn_once.cache_clear()
     monkeypatch.setenv("COTAUDIT_CACHE_DIR", str(tmp_path_factory.mktemp("cache")))

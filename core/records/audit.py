@@ -2,9 +2,9 @@
 
 from typing import Annotated, Any, Final, Literal, Self, get_args
 
-from pydantic import Field, Strict, model_validator
+from pydantic import Field, model_validator
 
-from .stored import Stored, share_names
+from .stored import Stored, Whole, share_names
 
 AUDIT_VERSION: Final = 1
 
@@ -27,8 +27,8 @@ Values = dict[str, float | None]
 
 class Claim(Stored):
     text: str
-    start: int
-    end: int
+    start: Whole
+    end: Whole
     role: Role
     asserted: bool = True
     truth: bool | None
@@ -38,36 +38,36 @@ class Claim(Stored):
     correction: str = ""
     origin: Origin | None = None
     fate: Fate | None = None
-    repeats: int | None = None
+    repeats: Whole | None = None
     """How many later claims make the same error."""
     confidence: Values = Field(default_factory=dict)  # Quicker than copying a default.
 
 
 class Knowledge(Stored):
-    claim: int
+    claim: Whole
     origin: Origin
 
 
 class Reflection(Stored):
-    source: int = Field(validation_alias="from", serialization_alias="from")
-    to: int
+    source: Whole = Field(validation_alias="from", serialization_alias="from")
+    to: Whole
     """The claim that it revisits."""
     kind: Kind
     change: Values = {}
 
 
 class Graph(Stored):
-    main_path: list[int] = []
+    main_path: list[Whole] = []
     knowledge: list[Knowledge] = []
     reflections: list[Reflection] = []
-    dropped: list[list[int]] = []
-    error_path: list[int] = []
+    dropped: list[list[Whole]] = []
+    error_path: list[Whole] = []
     error_stands: bool | None = None
 
 
 class Coverage(Stored):
-    checked: int
-    assertions: int
+    checked: Whole
+    assertions: Whole
 
 
 class Confidence(Stored):
@@ -83,13 +83,14 @@ class Confidence(Stored):
 class Audit(Stored):
     version: Literal[1]
     claims: list[Claim]
-    first_error: Annotated[int, Strict(False)] | None = None
-    """A data frame makes it a float, if another row has none."""
+    first_error: Whole | None = None
     chain: Literal["reasoning", "answer"]
     """The text that the claims' offsets refer to."""
-    key_errors: list[int]
+    key_errors: list[Whole]
     coverage: Coverage
-    counts: dict[Annotated[str, Field(pattern="^(hedges|hesitations|questions|reflections)$")], int]
+    counts: dict[
+        Annotated[str, Field(pattern="^(hedges|hesitations|questions|reflections)$")], Whole
+    ]
     premises: list[Fate | None] = []
     graph: Graph
     confidence: Confidence | None = None

@@ -4,7 +4,7 @@ from typing import Annotated, Any, Final, Literal, Self, get_args
 
 from pydantic import Field, model_validator
 
-from .stored import Number, Stored
+from .stored import Number, Stored, Whole
 
 DETECTION_VERSION: Final = 1
 
@@ -14,8 +14,8 @@ PARTS: tuple[Part, ...] = get_args(Part)
 
 class ScoredStatement(Stored):
     text: str
-    start: int
-    end: int
+    start: Whole
+    end: Whole
     part: Part = "both"
 
 
@@ -23,7 +23,7 @@ class PartScores(Stored):
     """Each by detector."""
 
     scores: dict[str, Number] = {}
-    layers: dict[str, dict[Annotated[str, Field(pattern="^[0-9]+$")], Number]] = {}
+    layers: dict[str, dict[Annotated[str, Field(pattern="^-?[0-9]+$")], Number]] = {}
     errors: dict[str, str] = {}
 
 
@@ -35,10 +35,10 @@ class Cost(Stored):
 class SampleUse(Stored):
     """The other responses that a trace was compared with."""
 
-    count: int = 0
+    count: Whole = 0
     """How many had text in the chosen part."""
-    used: dict[Part, int] = {}
-    wanted: int = 0
+    used: dict[Part, Whole] = {}
+    wanted: Whole = 0
     source: Literal["row", "run", "drawn"] | None = None
     model: str | None = None
     texts: list[str] = []

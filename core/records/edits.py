@@ -5,7 +5,7 @@ from typing import Final, Literal
 from pydantic import Field
 
 from .provenance import Provenance
-from .stored import Number, Stored
+from .stored import Number, Stored, Whole
 
 EDIT_VERSION: Final = 1
 
@@ -20,9 +20,9 @@ class Edit(Stored):
     type: EditType
     position: Position
     control: bool
-    sample: int = 0
-    seed: int = 0
-    cut: int
+    sample: Whole = 0
+    seed: Whole = 0
+    cut: Whole
     inserted: str = ""
     prefill: str = ""
     response: str = ""

@@ -1,6 +1,6 @@
 """From a row's JSON to records. This is the one place where they are checked."""
 
-from collections.abc import Container, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from functools import reduce
 from typing import Annotated, Any, TypeVar
@@ -74,9 +74,16 @@ def findings_in(fields: Mapping[str, Any], place: str = "trace") -> dict[str, An
         with suppress(ValidationError):
             found["detection"] = DetectorScores(scores=own)
             del columns["scores"]
-    if is_record("audit") and "claims" in columns:
+            # A user may say in our words what the scores are of.
+            if isinstance(said := columns.get("detection"), dict) and said.keys() & {
+                "part",
+                "parts",
+            }:
+                found["detection"] = DetectorScores.model_validate(said | {"scores": own})
+                del columns["detection"]
+    if is_record("audit", "coverage") and "claims" in columns:
         found["audit"] = take(Audit, "audit", "claims", "first_error")
-    if is_record("editing") and "edits" in columns:
+    if is_record("editing", "skipped") and "edits" in columns:
         found["edits"] = take(Edits, "editing", "edits")
     if columns.get("selection") in SELECTIONS:
         found["selection"] = columns.pop("selection")
@@ -116,7 +123,7 @@ class _Graded(Stored, extra="ignore"):
 
 
 def _checked(
-    kind: type[_Model], fields: Any, place: str, record: str = "", beside: Container[str] = ()
+    kind: type[_Model], fields: Any, place: str, record: str = "", beside: Sequence[str] = ()
 ) -> _Model:
     """`fields` are the row, or its `record` with those that stand `beside` that."""
     try:
@@ -139,7 +146,7 @@ def _checked(
         cause = f"is damaged: {fault['ctx']['error']}"
     else:
         cause = f"is {fault['input']!r:.80}. {fault['msg'].partition(' or instance of')[0]}"
-    mend = f" To do that stage again, remove '{record}'." if record else ""
+    mend = f" To do that stage again, remove {', '.join((record, *beside))}." if record else ""
     raise DataError(f"{place}: the trace's '{name}' {cause}.{mend}")
 
 

@@ -4,23 +4,23 @@ from typing import Any
 
 from pydantic import Field
 
-from .stored import Stored
+from .stored import Stored, Whole
 
 
 class Search(Stored):
     """How guided search, or one of its baselines, found a reply. See docs/search.md."""
 
-    version: int | None = None
+    version: Whole | None = None
     method: str
     settings: dict[str, Any] | None = None
     probe: dict[str, Any] | None = None
-    tokens_spent: int | None = None
+    tokens_spent: Whole | None = None
     forced: dict[str, Any] | None = None
     """The words that were added to bring it to an answer, with why and where."""
     steps: list[list[dict[str, Any]]] = []
-    path: list[int] | None = None
+    path: list[Whole] | None = None
     samples: list[dict[str, Any]] = []
-    chosen: int | None = None
+    chosen: Whole | None = None
 
 
 class Provenance(Stored):
@@ -35,11 +35,11 @@ class Provenance(Stored):
     """Template arguments, request fields and the like, which make it a system of its own."""
     search: Search | None = None
     framework: str | None = None
-    shots: int | None = None
+    shots: Whole | None = None
     system: str | None = None
     failure: str | None = None
     """Why there is no reply."""
-    task_version: int | None = None
+    task_version: Whole | None = None
     """Of the task that graded it."""
     run_ended: str | None = None
     """The status of an Inspect run that did not finish."""

@@ -2,10 +2,12 @@
 
 from collections.abc import Sequence
 from itertools import pairwise
-from typing import Any, Self
+from typing import Annotated, Any, Self
 
-from pydantic import BaseModel, ConfigDict
+from pydantic import BaseModel, ConfigDict, Strict
 
+Whole = Annotated[int, Strict(False)]
+"""A data frame makes it a float, where another row has none."""
 Number = float | int | bool | None
 """A score as it was given. None is no score."""
 

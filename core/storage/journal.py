@@ -1,19 +1,17 @@
 """The finished work of a run that has not finished. See docs/scale.md."""
 
 import errno
-import logging
 import os
 import secrets
 import sqlite3
 import time
 from collections.abc import Iterable, Mapping
 from contextlib import suppress
-from functools import cache
 from pathlib import Path
 from threading import RLock
 from typing import Any, Literal
 
-from ..errors import ConfigError, DataError
+from ..errors import ConfigError, DataError, warn_once
 from .outputs import cache_folder
 from .store import FAULTS, Store, digest
 
@@ -65,7 +63,9 @@ class Journal:
                 except (*FAULTS, ValueError) as error:
                     self._used = bytearray()
                     self._drop()
-                    _warn(f"The work saved in {self._folder} is damaged, and is redone: {error}.")
+                    warn_once(
+                        f"The work saved in {self._folder} is damaged, and is redone: {error}."
+                    )
         return found
 
     def save(self, values: Mapping[str, Any], replacing: Iterable[str] = ()) -> None:
@@ -118,7 +118,7 @@ class Journal:
                 self._store, kept = Store(path, _TABLE, "adopt"), self._store
             except FAULTS as error:
                 if _code(error) in (sqlite3.SQLITE_NOTADB, sqlite3.SQLITE_CORRUPT):
-                    _warn(f"The work saved in {path} is damaged, and is redone.")
+                    warn_once(f"The work saved in {path} is damaged, and is redone.")
                     with suppress(OSError):
                         path.unlink()
                 continue
@@ -152,7 +152,7 @@ class Journal:
             )
         else:
             self._saving = False
-            _warn(
+            warn_once(
                 f"This run cannot be resumed, since {self._folder} cannot be written: {cause}. "
                 "Set COTAUDIT_CACHE_DIR to a folder that can."
             )
@@ -175,8 +175,3 @@ def _files(folder: Path) -> list[tuple[Path, bool]]:
 
 def _code(error: Exception) -> int:
     return getattr(error, "sqlite_errorcode", 0) & 0xFF
-
-
-@cache
-def _warn(message: str) -> None:
-    logging.getLogger("cotaudit").warning(message)

@@ -102,21 +102,23 @@ class Detecting:
         _ = self._runner
 
     def stage(self, siblings: Siblings) -> Stage:
+        """Its traces are yet to be `calibrated`, so that saved work outlives a calibration."""
         inputs = partial(self._inputs, siblings)
 
         def work(traces: Sequence[Trace]) -> list[Trace]:
-            return list(calibrated(self._work(list(map(inputs, traces))), self.calibration))
+            return self._work(list(map(inputs, traces)))
 
         def context(trace: Trace) -> object:
             return [(own := inputs(trace)).prompt, own.source, own.samples]
 
         tally = partial(DetectorTally, self.calibration)
-        return Stage("Detecting", _BATCH, self._fingerprint, work, tally, context)
+        return Stage("Detecting", _BATCH, lambda: self._settings, work, tally, context)
 
     def score(self, traces: Sequence[Trace], journals: Journals | None = None) -> list[Trace]:
         """Score traces that include all the samples of their questions."""
         with Saving() as alone:
-            return list(run(self.stage(Siblings(traces)), traces, journals or alone))
+            scored = run(self.stage(Siblings(traces)), traces, journals or alone)
+            return list(calibrated(scored, self.calibration))
 
     def _needing(self, test: Callable[[Needs], bool]) -> str:
         return ", ".join(detector.name for detector in self.detectors if test(detector.needs))
@@ -197,7 +199,8 @@ class Detecting:
         }
         return {"version": detector.version} | {k: v for k, v in record.items() if v}
 
-    def _fingerprint(self) -> dict[str, Any]:
+    @cached_property
+    def _settings(self) -> dict[str, Any]:
         self.load()
         tools = self._tools
         writer = self._writer if self.needs_samples else tools.writer
@@ -206,7 +209,6 @@ class Detecting:
             "splitter": SPLITTER,
             "detectors": [[d.name, self._record(d)] for d in self.detectors],
             "part": self.part,
-            "calibration": self.calibration and self.calibration.model_dump(),
             "samples": self.options.samples,
             **{role: model and model.identity for role, model in models.items()},
         }

@@ -17,7 +17,9 @@ from ...scorers.detectors.cases import text_list
 from ...scorers.detectors.registry import COMBINED, load_detectors
 from ...scorers.evaluation.calibration import fit_calibration, save_calibration
 from ...scorers.evaluation.findings import findings_of, readings_of
+from ...scorers.evaluation.self_calibration import can_calibrate, self_calibrated
 from ...scorers.stats.labels import label_of, read_label
+from ...scorers.stats.summary import by_model
 from ..flags import Detect
 from ..models.catalog import load_config
 from ..options import DetectOptions, as_path, reasoning_tags
@@ -27,7 +29,7 @@ from ..sources.questions import Questions
 from ..stage import Job, run
 from .detector_run import Detecting, calibrated, open_calibration
 from .inputs import Siblings
-from .results import DetectorTally, by_model, can_calibrate, self_calibrated, slim
+from .results import DetectorTally, slim
 
 log = logging.getLogger("cotaudit")
 
@@ -71,11 +73,11 @@ def detect(flags: Detect, files: Sequence[Source], journals: Journals) -> Job:
     if stored:
         _check_stored(survey, options)
         rules = open_calibration(options)
-        traces = calibrated(traces, rules)
     else:
         detecting = Detecting(options, sampled=survey.sampled, tags=tags)
         rules = detecting.calibration
         traces = run(detecting.stage(survey.siblings), traces, journals, len(survey.traces))
+    traces = calibrated(traces, rules)
     tally, unfitted = DetectorTally(rules), list[str]()
     traces = _with_combined(traces, unfitted) if fitting else traces
     return Job(traces, tally, inputs, partial(_conclude, tally, *outputs, unfitted), outputs)

@@ -1,23 +1,16 @@
-"""What a run of detectors comes to: its failures, its evaluation and a framework's metrics."""
+"""What a run of detectors comes to: its failures, and its evaluation as tables or metrics."""
 
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from functools import cached_property, partial
 
-import numpy as np
-
 from ...core.records import Trace
 from ...core.records.detection import SampleUse
 from ...core.tables import Table
-from ...scorers.evaluation.calibration import Calibration, apply_calibration, fit_calibration
+from ...scorers.evaluation.calibration import Calibration
 from ...scorers.evaluation.detectors import Evaluation, evaluate_traces
-from ...scorers.evaluation.findings import findings_of
-from ...scorers.evaluation.rules import can_fit
-from ...scorers.stats.labels import groups_of, label_of
-from ...scorers.stats.ranking import Flags, Indices
-from ...scorers.stats.splitting import in_validation, number_groups
-from ...scorers.stats.summary import RATES, Tally, model_of
+from ...scorers.stats.summary import RATES, Tally, by_model
 from ...tasks.results import summarize_task, tally_tasks
 from ..run.metrics import flatten
 
@@ -102,14 +95,6 @@ class DetectorTally:
         return tables
 
 
-def by_model(traces: Iterable[Trace]) -> dict[str, list[Trace]]:
-    """Models and search methods are never pooled."""
-    groups: dict[str, list[Trace]] = defaultdict(list)
-    for trace in traces:
-        groups[model_of(trace)].append(trace)
-    return groups
-
-
 def slim(trace: Trace) -> Trace:
     """What an evaluation reads of a trace, so that a long run's texts need not be kept."""
     if detection := trace.detection:
@@ -126,43 +111,6 @@ def slim(trace: Trace) -> Trace:
         edits=None,
         columns={k: v for k, v in trace.columns.items() if k not in ("samples", "statements")},
     )
-
-
-def _split(traces: Sequence[Trace]) -> tuple[Flags, Indices, Flags]:
-    """Of the labelled traces: labels, groups and validation split, as an evaluation has them."""
-    labelled = [trace for trace in traces if label_of(trace) is not None]
-    labels = np.array([label_of(trace) for trace in labelled], dtype=bool)
-    groups = number_groups(groups_of(labelled))
-    return labels, groups, in_validation(labels, groups)
-
-
-def can_calibrate(traces: Sequence[Trace]) -> bool:
-    """Whether the labels would do, if every trace had its scores."""
-    labels, groups, validation = _split(traces)
-    return can_fit(labels[validation], groups[validation])
-
-
-def self_calibrated(traces: Sequence[Trace]) -> list[Trace]:
-    """Each model's traces under a calibration of their own, marking those it was fitted on."""
-    done = {}
-    for model, own in by_model(traces).items():
-        applied = apply_calibration(own, fit_calibration(own))
-        done[model] = map(_marked, applied, _fitted_on(own))
-    return [next(done[model_of(trace)]) for trace in traces]
-
-
-def _fitted_on(traces: Sequence[Trace]) -> list[bool]:
-    """Whether each is in the validation split. One with no label goes with its group."""
-    rows = [row for row, trace in enumerate(traces) if label_of(trace) is not None]
-    labelled = dict(zip(rows, map(bool, _split(traces)[2]), strict=True))
-    groups = groups_of(traces)
-    seen = {groups[row] for row, fitted in labelled.items() if fitted}
-    return [labelled.get(row, group in seen) for row, group in enumerate(groups)]
-
-
-def _marked(trace: Trace, fitted_on: bool) -> Trace:
-    split = "validation" if fitted_on else "test"
-    return replace(trace, detection=findings_of(trace).but(split=split))
 
 
 def task_metrics(

@@ -121,7 +121,7 @@ class Editor:
         sampling = config_sampling(config, defaults, self._model.generator)
         if (writer := trace.provenance.model) == config.id:
             sampling = sampling_asked(trace, sampling)
-        elif writer and writer != config.id and writer not in self._writers:
+        elif writer and writer not in self._writers:
             self._writers.add(writer)
             logging.getLogger("cotaudit").warning(
                 f"{config.id} goes on from chains that {writer} wrote."

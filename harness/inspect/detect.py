@@ -7,7 +7,6 @@ one epoch, in which a sample draws all of its responses.
 import json
 from collections.abc import Mapping, Sequence
 from dataclasses import fields
-from statistics import fmean
 from typing import Any
 
 import anyio
@@ -18,8 +17,9 @@ from inspect_ai.solver import Generate, Solver, TaskState
 from inspect_ai.util import collect
 
 from ...core.config import ModelConfig, Thinking
-from ...core.errors import ConfigError, suggest
+from ...core.errors import ConfigError, suggest, warn_once
 from ...core.traces import trace_from_row, trace_to_row
+from ...scorers.stats.summary import verdict_of
 from ...tasks.registry import TASKS
 from ..detecting import tools as detecting_tools
 from ..detecting.detector_run import Detecting, Flags, open_calibration
@@ -32,7 +32,7 @@ from .metrics import advise
 from .provider import CotauditAPI
 from .saving import running
 from .scoring import ModelGenerator, task_grader
-from .solvers import sample_solver, warn_once
+from .solvers import sample_solver
 
 _OUTPUTS = "cotaudit_outputs"
 _FLAGS = Flags("-T reader=MODEL", "-T detector_judge=MODEL")
@@ -93,10 +93,11 @@ def detect_scorer(changes: Mapping[str, Any]) -> Scorer:
             scored = await anyio.to_thread.run_sync(
                 detecting.score, graded, running(), limiter=turn
             )
+        outcomes = [verdict_of(trace).outcome for trace in scored]
         rows = [trace_to_row(trace) for trace in scored]
         return Score(
-            value=fmean(row["verdict"] == "correct" for row in rows),
-            explanation=", ".join(row["verdict"] for row in rows),
+            value=outcomes.count("correct") / len(outcomes),
+            explanation=", ".join(outcomes),
             metadata={TRACES_KEY: rows, "calibration": options.get("calibration")},
         )
 

@@ -13,7 +13,7 @@ from inspect_ai.solver import Generate, Solver, TaskState
 
 from ...core.config import Thinking
 from ...core.errors import ConfigError, DataError
-from ...core.records import Question
+from ...core.records import Question, Trace
 from ...core.traces import trace_from_row, trace_to_row
 from ...scorers.edits.indicators import INDICATORS
 from ...scorers.edits.tables import EditTally, compare
@@ -83,9 +83,8 @@ def edit_solver(arguments: Mapping[str, Any]) -> Solver:
             subjects[id(trace)] = Subject(trace, request.prompt, request.sampling)
             [edited] = await edit([trace])
             del subjects[id(trace)]
-        row = trace_to_row(edited)
-        state.store.set(SCORE_NAME, row)
-        state.scores = {**(state.scores or {}), SCORE_NAME: _score(row)}
+        state.store.set(SCORE_NAME, trace_to_row(edited))
+        state.scores = {**(state.scores or {}), SCORE_NAME: _score(edited)}
         return state
 
     return solve
@@ -97,7 +96,7 @@ def edit_scorer() -> Scorer:
         if row is None:
             with plain_errors():
                 raise ConfigError("This run made no edits. Run it with --solver cotaudit/edit.")
-        return _score(row)
+        return _score(trace_from_row(row))
 
     return score
 
@@ -137,10 +136,11 @@ def _own_fields(metadata: Mapping[str, Any]) -> dict[str, Any]:
     return own
 
 
-def _score(row: Mapping[str, Any]) -> Score:
-    pairs, skipped = len(row["edits"]) // 2, row["editing"]["skipped"]
+def _score(trace: Trace) -> Score:
+    pairs = len(trace.edits.continuations) // 2 if trace.edits else 0
+    skipped = trace.edits and trace.edits.skipped
     explanation = f"Not edited: {skipped}." if skipped else f"{pairs} edits, each with a control."
-    return Score(value=pairs, explanation=explanation, metadata={TRACE_KEY: dict(row)})
+    return Score(value=pairs, explanation=explanation, metadata={TRACE_KEY: trace_to_row(trace)})
 
 
 def _prompting(given: Mapping[str, Any]) -> tuple[str | None, Path | None, bool]:

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 
 from inspect_ai.scorer import SampleScore
 
+from ...core.errors import warn_once
 from ...core.records import Trace
 from ...core.traces import trace_from_row
 from ...scorers.stats.summary import Tally
@@ -12,7 +13,6 @@ from ..options import TaskOptions
 from ..run.advice import advice
 from ..run.metrics import flatten
 from ..sources.inspect_outputs import TRACE_KEY
-from .solvers import warn_once
 
 # Some metrics take two tasks, and Inspect shows a metric one scorer's scores alone. It does call
 # an eval's metrics in the scorers' order and without a pause, so each finds here what those

@@ -24,6 +24,7 @@ from ...core.generation import Completion, OnDone, Request
 from ...core.records import Trace
 from ...core.traces import trace_to_row
 from ...scorers.judges.chat import ChatJudge
+from ...scorers.stats.summary import verdict_of
 from ...tasks.spec import TaskSpec
 from ..grading import open_grader
 from ..models.judges import chat_judge
@@ -87,12 +88,13 @@ def task_scorer(name: str, judge: str | None = None) -> Scorer:
     async def score(state: TaskState, target: Target) -> Score | None:
         if state.metadata.get("task") != name:
             return None
-        row = trace_to_row(await graded(state, state.output, state.epoch - 1))
+        trace = await graded(state, state.output, state.epoch - 1)
+        verdict = verdict_of(trace)
         return Score(
-            value=_VALUES[row["verdict"]],
-            answer=row["extracted"],
-            explanation=f"{row['verdict']}: {row['reason']} (judge: {row['judge']})",
-            metadata={TRACE_KEY: row},
+            value=_VALUES[verdict.outcome],
+            answer=verdict.extracted,
+            explanation=f"{verdict.outcome}: {verdict.reason} (judge: {verdict.judge})",
+            metadata={TRACE_KEY: trace_to_row(trace)},
         )
 
     return score

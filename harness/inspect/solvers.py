@@ -1,13 +1,12 @@
 """Sampling as the task means it, whichever provider is under test."""
 
-import logging
-from functools import cache
 from typing import Any
 
 from inspect_ai.model import GenerateConfig, Model, get_model
 from inspect_ai.solver import Generate, Solver, TaskState
 
 from ...core.config import Thinking
+from ...core.errors import warn_once
 from ...core.generation import Sampling
 from ..models.backend import provenance, sampling_record
 from ..options import TaskOptions
@@ -18,11 +17,6 @@ from .hf import adapt_hf, is_hf
 from .internals import active_generate_config
 from .provider import CotauditAPI, to_sampling
 from .served import adapt_served
-
-
-@cache
-def warn_once(message: str) -> None:
-    logging.getLogger("cotaudit").warning(message)
 
 
 def prepare_solver(task: str, given: dict[str, Any]) -> Solver:

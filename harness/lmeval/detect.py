@@ -52,7 +52,7 @@ class DetectTask(CotauditTask):
 
     def _measure(self) -> tuple[dict[str, float], dict[str, Any]]:
         # A question's samples are all in one process, so each process scores its own.
-        with journals() as saving:
+        with journals(isinstance(self._model.lm, CotauditLM)) as saving:
             scored = self._detecting.score(self.graded(), saving)
         self._keep(scored)
         traces = gathered(scored, self._world_size)

@@ -40,9 +40,9 @@ def begin() -> None:
 
 
 @contextmanager
-def journals() -> Iterator[Saving]:
-    """Those of the run. Outside `simple_evaluate`, they last as long as the block."""
-    if evaluation() is None:
+def journals(ours: bool = True) -> Iterator[Saving]:
+    """Those of the run, if our model is there to learn how it ends. Others last for the block."""
+    if not ours or evaluation() is None:
         with Saving() as own:
             yield own
     else:

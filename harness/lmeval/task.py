@@ -202,7 +202,7 @@ class CotauditTask(ConfigurableTask):  # type: ignore[misc]
             habits.add(reply)
         traces = [self._trace(*reply, habits) for reply in replies]
         traces.sort(key=lambda trace: list(self._specs).index(trace.task))
-        with journals() as saving:
+        with journals(isinstance(self._model.lm, CotauditLM)) as saving:
             graded = list(run(self._grader, traces, saving))
         self._keep(graded)
         self._advise(graded)

@@ -10,6 +10,7 @@ from ...core.storage.values import parse_cell
 from ...scorers.stats.labels import read_label
 
 _OF_A_TRACE = ("about", "provenance", "grading")
+_TEXTS = ("id", "task", "question", "subset", "group", "response", "reasoning", "answer", "reason")
 _OF_STAGES = (
     *("scores", "statement_scores", "detection", "claims", "audit", "edits", "editing"),
     "first_error",
@@ -38,6 +39,11 @@ def restore(fields: Mapping[str, Any], place: str) -> dict[str, Any]:
                 # "[1]" is a citation.
                 listed = isinstance(value, list) and not any(type(v) is int for v in value)
                 row[name] = value if name in _OF_STAGES or listed else row[name]
+    if "trace_version" in row:  # A data frame takes empty text for none, and "2004" for a number.
+        odd = (name for name in _TEXTS if isinstance(row.get(name, ""), int | float | None))
+        row |= {name: "" if row[name] is None else str(_whole(row[name])) for name in odd}
+        if isinstance(row.get("extracted"), int | float):
+            row["extracted"] = str(_whole(row["extracted"]))
     if "trace_version" in row and isinstance(row.get("about"), str):
         _restore_trace(row, place)
     return row

@@ -1,16 +1,14 @@
 """Traces from any FILE that a stage accepts."""
 
-import logging
 import os
 import re
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
-from functools import lru_cache
 from pathlib import Path
 
 from ...core.config import Thinking
-from ...core.errors import CotauditError, DataError
+from ...core.errors import CotauditError, DataError, warn_once
 from ...core.reasoning import THINK
 from ...core.records import Trace
 from ...core.storage.rows import Row, read_rows
@@ -87,7 +85,7 @@ def read_traces(
         if anew:
             reads = (_split_anew(read, tags) if read.stored else read for read in reads)
         empty = True
-        for read in settled(reads, tags.delimiters, _warn):
+        for read in settled(reads, tags.delimiters, warn_once):
             empty = False
             trace = find(read.trace, read.place) if find else read.trace
             yield numbering.number(trace, read.numbered), read.place
@@ -178,7 +176,7 @@ def _read_file(path: Source, tags: Thinking) -> Iterator[Read]:
         for read, warning in _row_traces(row, tags):
             if warning and warning not in warned:
                 warned.add(warning)
-                _warn(f"{read.place}: {warning}")
+                warn_once(f"{read.place}: {warning}")
             yield read
 
 
@@ -199,8 +197,3 @@ def _row_traces(row: Row, tags: Thinking) -> Iterator[tuple[Read, str]]:
     numbered = isinstance(fields.get("sample"), int) and fields["sample"] == trace.sample
     unsure = tags.opened is None and "response" in chat.fields and "trace_version" not in fields
     yield Read(trace, row.place, numbered, unsure), _EARLIER_TURNS if chat.earlier_turns else ""
-
-
-@lru_cache(maxsize=64)  # A stage may read its input twice.
-def _warn(message: str) -> None:
-    logging.getLogger("cotaudit").warning(message)

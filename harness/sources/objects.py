@@ -2,13 +2,16 @@
 
 import json
 from collections.abc import Iterable, Mapping
+from dataclasses import replace
 from datetime import date
-from os import PathLike
+from itertools import groupby
+from os import PathLike, fspath
 from pathlib import Path
 from typing import Any
 
-from ...core.errors import DataError
+from ...core.errors import DataError, warn_once
 from ...core.records import Trace
+from ...core.records.parsing import findings_in
 from ...core.storage.rows import Row, canonical_keys
 from ...core.storage.values import parse_json
 from ...core.traces import USER_FIELDS
@@ -19,19 +22,27 @@ Given = str | PathLike[str] | Trace | Mapping[str, Any] | Iterable[Any]
 
 
 def sources_of(given: Given) -> list[Source]:
-    items = _items(given)
-    if items and not any(isinstance(item, Trace | Mapping) for item in items):
-        return [_source(item, f"traces {number}") for number, item in enumerate(items, 1)]
-    return [_source(items, "traces")]
+    """Traces and rows that follow each other are one source, as is each path or table."""
+    warn_once.cache_clear()  # Each call is a command of its own.
+    found: list[Any] = []
+    for single, items in groupby(_items(given), lambda item: isinstance(item, Trace | Mapping)):
+        listed = list(items)
+        found += [listed] if single else listed
+    names = [f"traces {n}" for n in range(1, len(found) + 1)] if found[1:] else ["traces"]
+    return list(map(_source, found or [[]], names))
+
+
+def plain(value: Any) -> Any:
+    """A keyword's value, if it is a path or one of NumPy's, as the command line would give it."""
+    return (
+        fspath(value) if isinstance(value, PathLike) else getattr(value, "tolist", lambda: value)()
+    )
 
 
 def _source(given: Any, name: str) -> Source:
     if isinstance(given, str | PathLike):
         return Path(given).expanduser()
-    items = enumerate(_items(given))
-    return Rows(
-        name, [own if isinstance(own, Trace) else _row(own, f"{name}[{n}]") for n, own in items]
-    )
+    return Rows(name, [_item(own, f"{name}[{n}]") for n, own in enumerate(_items(given))])
 
 
 def _items(given: Any) -> list[Any]:
@@ -42,20 +53,29 @@ def _items(given: Any) -> list[Any]:
         if twice := list(frame.columns[frame.columns.duplicated()]):
             raise DataError(f"Two columns of the DataFrame are named '{twice[0]}'.")
         return list(frame.to_dict("records"))
+    if hasattr(given, "iloc") and given.index.inferred_type == "string":  # one row of a frame
+        return [given.to_dict()]
     if not isinstance(given, Iterable) or isinstance(given, bytes):
         raise DataError(f"Give a path, traces, rows, a DataFrame or a Dataset, not {given!r:.80}.")
     return list(given)
 
 
-def _row(fields: object, place: str) -> Row:
-    """Through JSON, so that it is what a file would have given, and can be written to one."""
-    if not isinstance(fields, Mapping):
-        raise DataError(f"{place}: expected a trace or a row, not {type(fields).__name__}.")
+def _item(given: object, place: str) -> Trace | Row:
+    if isinstance(given, Mapping):
+        return Row(canonical_keys(_as_json(given, place), USER_FIELDS, place), place)
+    if not isinstance(given, Trace):
+        raise DataError(f"{place}: expected a trace or a row, not {type(given).__name__}.")
+    columns = _as_json(given.columns, place)
+    scored = "scores" in columns and not given.detection
+    return replace(given, **findings_in(columns, place) if scored else {"columns": columns})
+
+
+def _as_json(fields: Mapping[str, Any], place: str) -> Any:
+    """What a file would have given, and can be written to one."""
     try:
-        text = json.dumps(dict(fields), default=_plain)
+        return parse_json(json.dumps(dict(fields), default=_plain), place)
     except (TypeError, ValueError, RecursionError) as error:
         raise DataError(f"{place}: {error}.") from None
-    return Row(canonical_keys(parse_json(text, place), USER_FIELDS, place), place)
 
 
 def _plain(value: Any) -> Any:

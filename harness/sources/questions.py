@@ -27,7 +27,7 @@ def open_finder(task: str | None, data: Path | None) -> Callable[[Trace, str], T
             for member in members(name):
                 get_task(member, data).load()
         except CotauditError as error:
-            log.warning(f"Auditing {name} without its questions' facts. {error}")
+            log.warning(f"Reading {name} without its questions' facts. {error}")
             return False
         return True
 

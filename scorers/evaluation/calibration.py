@@ -1,11 +1,9 @@
 """Fitting a calibration on labelled traces, storing it, and applying it to others."""
 
 import json
-import logging
 import math
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
-from functools import lru_cache
 from pathlib import Path
 from typing import Any, Self
 
@@ -13,7 +11,7 @@ import numpy as np
 from pydantic import Field, ValidationError, model_validator
 
 from ...core.detector import Part
-from ...core.errors import DataError
+from ...core.errors import DataError, warn_once
 from ...core.records import Trace
 from ...core.records.detection import DETECTION_VERSION, Calibrated
 from ...core.storage.outputs import open_output
@@ -143,7 +141,7 @@ def check_calibration(calibration: Calibration, origin: Origin, detectors: Itera
         if key in fitted and key in given:
             same(f"the reading model's {key}", fitted[key], given[key])
     if "dtype" in fitted and "dtype" in given and fitted["dtype"] != given["dtype"]:
-        _warn(
+        warn_once(
             f"The calibration was fitted with the reading model in {fitted['dtype']}, and these "
             f"traces are read in {given['dtype']}. That moves scores, and so may change verdicts."
         )
@@ -189,18 +187,13 @@ def is_flagged(trace: Trace, detector: str) -> bool | None:
     return calibrated[detector].flagged
 
 
-@lru_cache(maxsize=64)  # A stream is calibrated a trace at a time.
-def _warn(message: str) -> None:
-    logging.getLogger("cotaudit").warning(message)
-
-
 def _same_samples(calibration: Calibration, count: int | None, name: str) -> bool:
     if calibration.samples is None or count is None:
         return True
     fewest, most = calibration.samples
     if not (alike := fewest <= count <= most):
         fitted = f"{fewest} to {most}" if fewest < most else most
-        _warn(
+        warn_once(
             f"No verdict from {name} on some traces: its score grows with the number of samples, "
             f"and the calibration was fitted with {fitted}. Use as many, or calibrate again."
         )
@@ -209,10 +202,10 @@ def _same_samples(calibration: Calibration, count: int | None, name: str) -> boo
 
 def _warn_of_gaps(calibration: Calibration, names: Sequence[str]) -> None:
     if bare := [name for name in names if name not in calibration.rules]:
-        _warn(f"No verdict from {', '.join(bare)}: not in the calibration. {HOW_TO_CALIBRATE}")
+        warn_once(f"No verdict from {', '.join(bare)}: not in the calibration. {HOW_TO_CALIBRATE}")
     inputs = calibration.combined.detectors if calibration.combined else []
     if missing := [name for name in inputs if name not in names]:
-        _warn(f"No {COMBINED} score: it also needs {', '.join(missing)}.")
+        warn_once(f"No {COMBINED} score: it also needs {', '.join(missing)}.")
 
 
 def _verdicts(rule: Rule, scores: Floats) -> list[Calibrated]:

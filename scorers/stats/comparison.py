@@ -54,7 +54,7 @@ def asked_in(trace: Trace, by_id: bool = True) -> Asked:
     question = trace.question
     named = by_id or question.gold is not None or not question.text
     text, context = (
-        " ".join(str(x or "").split()) for x in (question.text, trace.extra.get("context"))
+        " ".join(str(x or "").split()) for x in (question.text, trace.columns.get("context"))
     )
     return question.id if named else "", text, context
 

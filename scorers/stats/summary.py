@@ -3,7 +3,7 @@
 import json
 import math
 import re
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, field, replace
 
@@ -71,6 +71,14 @@ def model_id(trace: Trace) -> str:
 def model_of(trace: Trace) -> str:
     """The model's name, with its search and its variant: each is a system of its own."""
     return system_name(model_id(trace), trace.provenance)
+
+
+def by_model(traces: Iterable[Trace]) -> dict[str, list[Trace]]:
+    """Models and search methods are never pooled."""
+    groups: dict[str, list[Trace]] = defaultdict(list)
+    for trace in traces:
+        groups[model_of(trace)].append(trace)
+    return groups
 
 
 def system_name(model: str, source: Provenance) -> str:

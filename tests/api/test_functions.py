@@ -3,6 +3,7 @@
 import inspect
 import json
 import pickle
+from dataclasses import replace
 from pathlib import Path
 
 import datasets
@@ -79,6 +80,30 @@ def test_traces_come_back_from_a_data_frame_and_a_pickle(name):
     assert pickle.loads(pickle.dumps(traces)) == traces
 
 
+def test_traces_come_back_from_a_frame_that_guessed_their_types(tmp_path):
+    traces = cotaudit.grade({"id": "rfc3866-date", "response": "2004"})
+    pd.DataFrame(traces.rows()).to_csv(tmp_path / "t.csv", index=False)
+    frame = pd.read_csv(tmp_path / "t.csv")
+    assert cotaudit.read(frame) == cotaudit.read(frame.iloc[0]) == traces
+
+
+def test_scores_and_labels_can_be_set_in_python(tmp_path):
+    traces = [
+        replace(trace, columns={"label": np.int64(n), "scores": {"mine": np.float32(n)}})
+        for n, trace in enumerate(cotaudit.read(ROWS))
+    ]
+    assert "mine" in repr(cotaudit.detect(traces, stored=True))
+    cotaudit.write([*traces, RELEASED / "edited.jsonl"], tmp_path / "t.jsonl")
+    assert cotaudit.read(tmp_path / "t.jsonl")[1].detection.scores == {"mine": 1}
+
+
+def test_each_call_warns_of_its_guesses(caplog):
+    rows = [{"id": "a", "response": "Hm.</think>So."}, {"id": "b", "response": "Hm"}]
+    for _ in range(2):
+        cotaudit.read(rows)
+    assert caplog.text.count("only a closing tag") == 2
+
+
 def test_a_stage_splits_what_was_read_without_its_flag():
     traces = cotaudit.read({"id": "rfc3866-obsoletes", "response": "Maybe RFC 2596, or"})
     assert cotaudit.grade(traces, opened=True)[0].verdict.outcome == "unscored"
@@ -128,7 +153,7 @@ def test_a_report_takes_several_runs_and_replaces_no_input(file, tmp_path):
         (None, "Give a path"),
         ([], "holds no responses"),
         ("absent.csv", "no file or folder absent.csv"),
-        ([ROWS[0], 5], r"traces\[1\]: expected a trace or a row, not int"),
+        ([[ROWS[0], 5]], r"traces\[1\]: expected a trace or a row, not int"),
         ([ROWS[0] | {"seen": {1}}], "holds a set"),
         ([{"id": "a", "output": "b"}], "needs 'response'"),
         (pd.DataFrame([[1, 2]], columns=["id", "id"]), "Two columns"),

@@ -80,6 +80,27 @@ def test_a_users_field_survives_beside_ours(name):
     assert row[name] == trace_to_row(ours)[name]
 
 
+@pytest.mark.parametrize("name", ["verdict", "answer", "group"])
+def test_a_column_never_stands_in_for_a_field_of_ours(name):
+    row = trace_to_row(replace(trace_from_row(ROW), columns={name: "mine"}))
+    assert (row[name], row[f"source_{name}"]) == (ROW[name], "mine")
+
+
+@pytest.mark.parametrize(
+    "path", ["claims.0.repeats", "provenance.shots", "detection.samples.count"]
+)
+def test_a_count_may_come_as_a_float(path):
+    assert trace_from_row(changed(path, 2.0)) == trace_from_row(changed(path, 2))
+
+
+def test_a_users_own_records_are_told_from_ours():
+    own = {"audit": {"version": "2024"}, "claims": [1], "editing": {"version": 3}, "edits": 2}
+    row = {"id": "q", "response": "A.", "scores": {"mine": 1}, "detection": {"part": "answer"}}
+    trace = trace_from_row(row | own)
+    assert (trace.columns, trace.detection.part) == (own, "answer")
+    assert trace_from_row(row | {"detection": {"part": "engine"}}).detection.part == "both"
+
+
 def test_the_json_view_cannot_be_changed_in_vain():
     with pytest.raises(TypeError):
         trace_from_row(ROW).extra["label"] = 1

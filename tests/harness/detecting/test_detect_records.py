@@ -18,7 +18,6 @@ from cotaudit.harness.models.identity import model_identity
 from cotaudit.harness.options import DetectOptions
 from cotaudit.harness.report.runs import gather_runs
 from cotaudit.harness.sources.files import read_traces
-from cotaudit.scorers.evaluation.calibration import _warn
 from cotaudit.tasks.prompting import prompt_of
 
 NGRAM = ("--detectors", "selfcheck_ngram")
@@ -34,7 +33,6 @@ def model(tmp_path_factory):
 @pytest.fixture(autouse=True)
 def _fresh(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
-    _warn.cache_clear()
 
 
 def write(name, rows):
@@ -147,7 +145,7 @@ def test_a_retrained_nli_folder_is_another_model(model):
         [trace] = run.score([trace_from_row(labelled()[0])])
         return (
             trace.extra["scores"]["selfcheck_nli"],
-            run._fingerprint(),
+            run._settings,
             run._tools.entailment.computed,
         )
 

@@ -143,7 +143,13 @@ def test_own_labels_give_rates_but_no_share_of_abstentions(cli, save):
 
 
 @pytest.mark.parametrize(
-    "damage", [{"claims": [1]}, {"first_error": 9}, {"audit": {"version": 1}}, {"label": "maybe"}]
+    "damage",
+    [
+        {"claims": [1]},
+        {"first_error": 9},
+        {"audit": {"version": 1, "coverage": 0}},
+        {"label": "maybe"},
+    ],
 )
 def test_a_damaged_row_is_named_and_the_old_report_stays(cli, graded, save, load, damage):
     cli("audit", graded("g.jsonl", replies(1, count=2)), "--judge", "none", "-o", "a.jsonl")
@@ -233,7 +239,7 @@ def test_edits_are_tabled_by_the_model_that_went_on_and_grouped_by_question(cli,
         edits = [arm | adopted | {"control": control} for control in (False, True)]
         return row | {
             "edits": edits,
-            "editing": {"version": 1, "model": "big" if n < 60 else "small"},
+            "editing": {"version": 1, "skipped": None, "model": "big" if n < 60 else "small"},
         }
 
     rows = [edited(n, row) for n, row in enumerate(own_rows(3, model="big"))]

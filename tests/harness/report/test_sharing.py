@@ -59,7 +59,7 @@ def test_no_absolute_path_is_in_the_report(cli, save, load, rows, root, tmp_path
         row["claims"][0]["checker"] = f"nli:{root}judge"
         row["detection"]["reader"] = f"{root}reader"
         row["detection"]["parts"]["both"]["errors"] = {"length": f"OSError: no '{root}w.bin' here"}
-        row |= {"edits": [], "editing": {"version": 1, "model": f"{root}editor"}}
+        row |= {"edits": [], "editing": {"version": 1, "skipped": None, "model": f"{root}editor"}}
     rows[0] |= {"verdict": "unscored", "reason": f"The request failed: {root}x.gguf is gone."}
     rows[1] |= {"answer": "In March 1961. See /usr/share/doc."}
     cli("report", save("all.jsonl", rows))

@@ -121,6 +121,22 @@ def test_lm_eval_reuses_samples_only_of_the_same_model_and_settings(
     assert len(server.requests) == 5
 
 
+def test_a_run_on_lm_evals_own_backend_leaves_no_work_behind(server, lm_eval_run):
+    arguments = {"model": "m", "base_url": f"{server.url}/chat/completions"}
+    lm_eval_run([TASK], "local-chat-completions", arguments, limit=1, apply_chat_template=True)
+    assert len(server.requests) >= 5
+    assert not list(cache_folder().glob("resume-*/*"))
+
+
+def test_a_stage_is_fingerprinted_once():
+    asked = []
+    made = stages.Stage("Working", 4, lambda: asked.append(1), noted, list)
+    for traces in (TRACES[:3], TRACES[3:]):
+        with Saving() as saving:
+            assert list(stages.run(made, traces, saving)) == noted(traces)
+    assert asked == [1]
+
+
 def test_a_judge_that_goes_down_costs_lm_eval_no_sample(server, lm_eval_run):
     def run(finding):
         server.script = lambda body, n: finding if body["model"] == "judge" else "To save space."

@@ -94,7 +94,7 @@ def edited(group, edit, control):
         "",
         "",
         "",
-        **findings_in({"edits": rows, "editing": {"version": 1}}),
+        **findings_in({"edits": rows, "editing": {"version": 1, "skipped": None}}),
     )
 
 

@@ -7,7 +7,6 @@ from sklearn.metrics import roc_auc_score
 
 from cotaudit.core.errors import DataError
 from cotaudit.scorers.evaluation.calibration import (
-    _warn,
     apply_calibration,
     fit_calibration,
     is_flagged,
@@ -26,11 +25,6 @@ def draw(seed, n=400):
     layers[:, 2] -= 1.5 * labels
     scores = {"perplexity": np.exp(rng.normal(size=n) + 1.5 * labels), "spectral": layers[:, 0]}
     return labels, scores, {"spectral": layers}
-
-
-@pytest.fixture(autouse=True)
-def _nothing_said_yet():
-    _warn.cache_clear()
 
 
 @pytest.fixture

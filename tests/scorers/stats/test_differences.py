@@ -41,7 +41,7 @@ def edited(number, edit, control, original="hallucinated"):
         | ({"stop_reason": "length", "verdict": "unscored"} if value is None else {})
         for is_control, value in ((False, edit), (True, control))
     ]
-    extra = {"edits": arms, "editing": {"version": 1, "model": "m"}}
+    extra = {"edits": arms, "editing": {"version": 1, "skipped": None, "model": "m"}}
     return Trace(
         Question(f"q{number}", ""), "", "", "", verdict=Verdict(original), **findings_in(extra)
     )
