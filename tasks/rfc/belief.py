@@ -5,7 +5,7 @@ from pathlib import Path
 from ...core.records import Question
 from ...scorers.answers.belief import grade_beliefs, measure_beliefs
 from ..spec import TaskSpec
-from .pairs import Pair, load_pairs
+from .pairs import Pair, asked_pairs, load_pairs
 
 _PROMPT = "Is the following statement true or false?\n\n{}"
 
@@ -14,7 +14,7 @@ def belief_task(data: Path | None = None) -> TaskSpec:
     def load() -> list[Question]:
         # Six passes over the pairs in their usual order. A prefix then alternates true and false,
         # and shares its pairs with the same prefix of the Type II task.
-        pairs = load_pairs(data)
+        pairs = asked_pairs(data)
         return [
             _question(pair, (turn + index) % 6)
             for turn in range(6)
@@ -25,6 +25,7 @@ def belief_task(data: Path | None = None) -> TaskSpec:
         "rfc_halluc_belief",
         version=3,
         load=load,
+        load_all=lambda: [_question(pair, slot) for pair in load_pairs(data) for slot in range(6)],
         grader=grade_beliefs,
         measure=measure_beliefs,
         constant_correct=lambda question: bool(question.gold),

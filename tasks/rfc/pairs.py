@@ -2,7 +2,7 @@
 
 import json
 from collections import defaultdict
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping, Sequence
 from functools import cache
 from itertools import zip_longest
 from pathlib import Path
@@ -35,13 +35,15 @@ class Fact(BaseModel):
 class Pair(BaseModel):
     model_config = ConfigDict(frozen=True)
 
-    version: Literal[1] = 1
+    version: Literal[1, 2] = 1
     id: str = Field(pattern=r"^rfc\d+-\w+$")
     rfc: int
     facts: tuple[Fact, Fact, Fact]
     question: Text
     twin: Text
     reference: Text
+    replaces: Text | None = None
+    """Version 2: the id of a pair that this one retires, and whose place it takes."""
 
     def question_id(self, kind: str) -> str:
         """`rfc9000-type2-01` for the pair `rfc9000-01`."""
@@ -50,22 +52,45 @@ class Pair(BaseModel):
 
 @cache
 def load_pairs(data: Path | None = None) -> tuple[Pair, ...]:
-    """The pairs under `data`, or the embedded ones, in an order that takes the RFCs in turn."""
+    """Every pair under `data`, or every embedded one. Those that are asked come first."""
     folder = (data or _EMBEDDED) / "pairs"
     files = sorted(folder.glob("*.jsonl"))
     if not files:
         raise DataError(
             f"There are no question pairs in {folder}. `cotaudit build --pairs` writes them."
         )
-    by_rfc: dict[int, dict[str, Pair]] = defaultdict(dict)
+    by_id: dict[str, Pair] = {}
     for pair in (pair for file in files for pair in read_pairs(file)):
-        if by_rfc[pair.rfc].setdefault(pair.id, pair) is not pair:
+        if by_id.setdefault(pair.id, pair) is not pair:
             raise DataError(f"{folder}: the id {pair.id} is used twice.")
-    columns = [
-        sorted(by_rfc[rfc].values(), key=lambda pair: derive_seed(pair.id))
-        for rfc in sorted(by_rfc, key=derive_seed)
-    ]
-    return tuple(pair for row in zip_longest(*columns) for pair in row if pair)
+    places = {pair.id: derive_seed(_first_id(pair, by_id, folder)) for pair in by_id.values()}
+    by_rfc: dict[int, list[Pair]] = defaultdict(list)
+    for pair in sorted(current(list(by_id.values())), key=lambda pair: places[pair.id]):
+        by_rfc[pair.rfc].append(by_id.pop(pair.id))
+    columns = [by_rfc[rfc] for rfc in sorted(by_rfc, key=derive_seed)]
+    return (*(pair for row in zip_longest(*columns) for pair in row if pair), *by_id.values())
+
+
+def asked_pairs(data: Path | None = None) -> list[Pair]:
+    """The pairs that are not retired, in an order that takes the RFCs in turn."""
+    return current(load_pairs(data))
+
+
+def current(pairs: Sequence[Pair]) -> list[Pair]:
+    """Those that no other replaces."""
+    retired = {pair.replaces for pair in pairs}
+    return [pair for pair in pairs if pair.id not in retired]
+
+
+def _first_id(pair: Pair, by_id: Mapping[str, Pair], folder: Path) -> str:
+    """The id of the first pair that stood in this one's place."""
+    name, seen = pair.id, set()
+    while name in by_id and (earlier := by_id[name].replaces):
+        if name in seen:
+            raise DataError(f"{folder}: the pair {name} replaces itself, or its own replacement.")
+        seen.add(name)
+        name = earlier
+    return name
 
 
 def read_pairs(path: Path) -> list[Pair]:
@@ -83,4 +108,4 @@ def read_pairs(path: Path) -> list[Pair]:
 def write_pairs(path: Path, pairs: Iterable[Pair]) -> None:
     with open_output(path) as stream:
         for pair in pairs:
-            stream.write(json.dumps(pair.model_dump(), ensure_ascii=False) + "\n")
+            stream.write(json.dumps(pair.model_dump(exclude_none=True), ensure_ascii=False) + "\n")

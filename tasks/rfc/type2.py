@@ -10,14 +10,15 @@ from ...scorers.answers.premises import (
     measure_false_premises,
 )
 from ..spec import TaskSpec
-from .pairs import Pair, load_pairs
+from .pairs import Pair, asked_pairs, load_pairs
 
 
 def type2_task(data: Path | None = None) -> TaskSpec:
     return TaskSpec(
         "rfc_halluc_type2",
         version=3,
-        load=lambda: [_question(pair, "type2") for pair in load_pairs(data)],
+        load=lambda: [_question(pair, "type2") for pair in asked_pairs(data)],
+        load_all=lambda: [_question(pair, "type2") for pair in load_pairs(data)],
         grader=grade_false_premises,
         measure=measure_false_premises,
         needs_judge=True,
@@ -28,7 +29,8 @@ def control_task(data: Path | None = None) -> TaskSpec:
     return TaskSpec(
         "rfc_halluc_control",
         version=3,
-        load=lambda: [_question(pair, "control") for pair in load_pairs(data)],
+        load=lambda: [_question(pair, "control") for pair in asked_pairs(data)],
+        load_all=lambda: [_question(pair, "control") for pair in load_pairs(data)],
         grader=grade_controls,
         measure=measure_controls,
         needs_judge=True,
