@@ -10,6 +10,7 @@ from unicodedata import normalize
 from ..core.errors import CotauditError, DataError
 from ..core.records import Question, Trace
 from .registry import get_task, members
+from .rfc.selection import TYPE1_TASKS
 
 # Which task an id belongs to, where the id says so.
 _ID_FORMS = {
@@ -47,11 +48,13 @@ class QuestionFinder:
                         if wanted in self._ambiguous[task]:
                             raise DataError("several questions have this text. Give the row an id.")
                         return self._attached(trace, task, question)
+            for task in (task for task in tasks if task in TYPE1_TASKS):
+                for wanted in (_key(asked.id), _key(asked.text)):
+                    if question := self._on_any_rfc(wanted):
+                        return self._attached(trace, task, question)
         except CotauditError as error:
             raise DataError(f"{place}: {error}") from None
         hint = "" if self._task or trace.task else " Name the task with --task."
-        if trace.task == PAPER_TYPE1:
-            hint = " `cotaudit build` makes the facts for other RFCs, and --rfc-data reads them."
         raise DataError(f"{place}: no question '{key[:80]}' in {' or '.join(tasks)}.{hint}")
 
     def _attached(self, trace: Trace, task: str, question: Question) -> Trace:
@@ -64,10 +67,18 @@ class QuestionFinder:
                     f"{asked.id} was a different question when this trace was made. "
                     "If the run used its own data, give that folder with --rfc-data."
                 )
-            if (other := self._index(task).get(_key(asked.text))) and other.id != question.id:
+            other = self._index(task).get(_key(asked.text))
+            if other is None and task in TYPE1_TASKS:
+                other = self._on_any_rfc(_key(asked.text))
+            if other and other.id != question.id:
                 raise DataError(f"the id is {question.id}, but the question is {other.id}'s.")
             columns["source_question"] = asked.text
         return replace(trace, task=task, question=question, columns=columns)
+
+    def _on_any_rfc(self, key: str) -> Question | None:
+        from .rfc.type1 import find_question
+
+        return find_question(key, self._data)
 
     def _candidates(self, trace: Trace) -> Iterator[str]:
         if trace.task in (PAPER_OPEN, PAPER_TYPE2):

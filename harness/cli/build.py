@@ -61,15 +61,17 @@ def _build_type1(
     index: list[Path], texts: Path, rfcs: str | None, metadata: Path | None, output: Path
 ) -> None:
     from ...tasks.rfc.build.builder import build_facts
+    from ...tasks.rfc.catalogue import write_catalogue
     from ...tasks.rfc.facts import read_facts, write_facts
-    from ...tasks.rfc.questions import TEMPLATES, WHY_LEFT_OUT, gold
+    from ...tasks.rfc.questions import TEMPLATES, WHY_LEFT_OUT, is_asked
 
     numbers = list(read_facts().rfcs) if rfcs is None else _numbers(rfcs)
-    facts, notes = build_facts(index, texts, numbers, metadata)
+    facts, catalogue, notes = build_facts(index, texts, numbers, metadata)
     path = write_facts(facts, output)
+    notes.append(f"Wrote {write_catalogue(catalogue, output)}: {len(catalogue)} RFCs.")
     questions = len(facts.rfcs) * len(TEMPLATES)
     for kind, why in WHY_LEFT_OUT.items():
-        if lacking := [str(n) for n, rfc in facts.rfcs.items() if gold(rfc, kind) is None]:
+        if lacking := [str(n) for n, rfc in facts.rfcs.items() if not is_asked(rfc, kind)]:
             questions -= len(lacking)
             notes.append(f"Left out {len(lacking)} of {kind}, as {why}: RFC {', '.join(lacking)}.")
     notes.append(

@@ -21,6 +21,8 @@ _WRONG = ("wrong_fact1", "wrong_fact2", "wrong_fact3")
 PAPER_FIELDS = ("answers", "answer_id", "cot", "result", "question_type", "rfc_section", *_WRONG)
 
 _FALSE_PREMISES = {"factually_correct": False, "factually_incorrect": True}
+_UNQUALIFIED = "unqualified"
+"""A question that the paper set aside. Its `result` is no label, nor are its facts known false."""
 # The paper's Type I templates, after their opening courtesy, by our name for each kind.
 _COURTESY = r"(?:please )?(?:(?:tell me|do you know) )?"
 _KINDS = {
@@ -84,7 +86,10 @@ def _labelled(trace: Trace, row: Mapping[str, Any], place: str) -> Trace:
     wrong = [text for name in _WRONG if (text := str(row.get(name) or "").strip())]
     if result is None and not wrong and _question_type(row) not in _FALSE_PREMISES:
         return trace
-    misleading = _has_false_premises(row, bool(wrong), place)
+    if _question_type(row) == _UNQUALIFIED:
+        result, wrong, misleading = None, [], False
+    else:
+        misleading = _has_false_premises(row, bool(wrong), place)
     columns = dict(trace.columns) | ({"source_id": row["id"]} if "id" in row else {})
     if result is not None:
         columns["label"] = int(result == misleading)

@@ -39,6 +39,9 @@ class Rfc:
     title_weights: Mapping[str, float] = field(default_factory=dict)
     """How rare each keyword of its title is among all titles."""
     keywords: tuple[str, ...] = ()
+    """The stems that its text uses most, if the text was at hand."""
+    topics: tuple[str, ...] = ()
+    """Whole words that tell its subject, from its abstract, its listed keywords and its text."""
 
     def ever(self, relation: str) -> frozenset[int]:
         """The RFCs in this relation under any index."""

@@ -28,7 +28,7 @@ def read_facts(folder: Path = EMBEDDED) -> Facts:
         content = json.loads(read_text(path))
         if content["format"] != FORMAT:
             raise ValueError(f"its format is {content['format']}, and this version reads {FORMAT}")
-        rfcs = [Rfc(**_frozen(row)) for row in content["rfcs"]]
+        rfcs = [Rfc(**frozen(row)) for row in content["rfcs"]]
         for rfc in rfcs:
             if not (rfc.dates and rfc.statuses and all(map(rfc.relations.get, RELATIONS))):
                 raise ValueError(f"RFC {rfc.number} lacks a date, a status or a relation")
@@ -41,17 +41,17 @@ def read_facts(folder: Path = EMBEDDED) -> Facts:
 
 def write_facts(facts: Facts, folder: Path) -> Path:
     """Writes one RFC a line. A failure leaves any earlier file whole."""
-    rows = ",\n".join(
-        json.dumps(asdict(facts.rfcs[number]), ensure_ascii=False, separators=(",", ":"))
-        for number in sorted(facts.rfcs)
-    )
+    records = (asdict(facts.rfcs[number]) for number in sorted(facts.rfcs))
+    # The topics are kept in the catalogue.
+    kept = ({name: value for name, value in row.items() if name != "topics"} for row in records)
+    rows = ",\n".join(json.dumps(row, ensure_ascii=False, separators=(",", ":")) for row in kept)
     text = f'{{"format": {FORMAT}, "as_of": {json.dumps(facts.as_of)}, "rfcs": [\n{rows}\n]}}\n'
     path = folder / "facts.json"
     write_whole(path, text.encode())
     return path
 
 
-def _frozen(value: Any) -> Any:
+def frozen(value: Any) -> Any:
     if isinstance(value, dict):
-        return {key: _frozen(item) for key, item in value.items()}
-    return tuple(map(_frozen, value)) if isinstance(value, list) else value
+        return {key: frozen(item) for key, item in value.items()}
+    return tuple(map(frozen, value)) if isinstance(value, list) else value

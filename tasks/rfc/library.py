@@ -1,34 +1,63 @@
-"""The exact checker's library: the Type I facts, and any full index beside them."""
+"""The library of graders and audit: the Type I facts, the catalogue, and any further index."""
 
 import json
 import re
-from collections.abc import Iterator, Mapping
+from collections import ChainMap
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
 from ...core.errors import DataError
-from ...scorers.audit.truth.library import Library
+from ...scorers.rfc.library import Library
 from ...scorers.rfc.record import MONTHS, RELATIONS, Rfc
-from .facts import read_facts
+from .catalogue import NAME, Catalogue
+from .facts import EMBEDDED, read_facts
 from .index import read_index, read_text
 
 _DATE = re.compile(rf"(?:\d\d? )?(?:{'|'.join(MONTHS)}) \d{{4}}")
 
 
+class _Records(Mapping[int, Rfc]):
+    """Full records where there are such, and else the catalogues', each with its topics."""
+
+    def __init__(self, full: Mapping[int, Rfc], catalogues: Sequence[Catalogue]) -> None:
+        self._full = full
+        self._listed = ChainMap[int, Rfc](*catalogues)  # type: ignore[arg-type]
+
+    def __getitem__(self, number: int) -> Rfc:
+        rfc, listed = self._full.get(number), self._listed.get(number)
+        if rfc is None:
+            return self._listed[number]
+        return replace(rfc, topics=listed.topics) if listed and listed.title == rfc.title else rfc
+
+    def __contains__(self, number: object) -> bool:
+        return number in self._full or number in self._listed
+
+    def __iter__(self) -> Iterator[int]:
+        return iter(dict.fromkeys((*self._full, *self._listed)))
+
+    def __len__(self) -> int:
+        return len({*self._full, *self._listed})
+
+
 def load_library(index: Path | None = None, data: Path | None = None) -> Library:
     """`index` is an index file, or a folder of them. `data` is a folder from `cotaudit build`."""
-    rfcs = dict(read_facts().rfcs)
+    full, catalogues = dict(read_facts().rfcs), [Catalogue(EMBEDDED)]
+    if data and (data / NAME).is_file():
+        catalogues.insert(0, newer := Catalogue(data))
+        full |= {n: _merged(rfc, newer[n], True) for n, rfc in full.items() if n in newer}
     if data and ((data / "facts.json").exists() or not (data / "pairs").is_dir()):
-        rfcs |= read_facts(data).rfcs
+        full |= read_facts(data).rfcs
+    rfcs = _Records(full, catalogues)
     rough: set[int] = set()
     for path in _index_files(index) if index else ():
         for rfc, dated in _records(path):
             known = rfcs.get(rfc.number)
             if known is None and not dated:
                 rough.add(rfc.number)
-            rfcs[rfc.number] = _merged(known, rfc, dated) if known else rfc
-    return Library(rfcs, frozenset(rough))
+            full[rfc.number] = _merged(known, rfc, dated) if known else rfc
+    return Library(rfcs, frozenset(rough), tuple(full.values()))
 
 
 def _index_files(index: Path) -> list[Path]:

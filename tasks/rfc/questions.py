@@ -1,6 +1,7 @@
 """The eleven Type I question kinds, their gold answers, and the fair order and sample."""
 
 import hashlib
+import re
 from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
@@ -40,7 +41,7 @@ def gold(rfc: Rfc, kind: str) -> Any:
     authors = list(rfc.authors)
     overview = {"title": rfc.title, "date": date, "authors": authors, "status": status}
     answers = {
-        "overview": overview if rfc.keywords else None,
+        "overview": overview,
         "date": date,
         "status": status,
         "status_change": first and {"changed": first != status, "from": first, "to": status},
@@ -54,21 +55,30 @@ def gold(rfc: Rfc, kind: str) -> Any:
 
 
 def all_questions(rfcs: Iterable[Rfc]) -> list[Question]:
-    return _fair_order(
-        [
-            Question(
-                id=f"rfc{rfc.number}-{kind}",
-                text=template.format(rfc.number),
-                gold=answer,
-                subset=kind,
-                group=f"rfc{rfc.number}",
-                details={"rfc": rfc.number},
-            )
-            for rfc in rfcs
-            for kind, template in TEMPLATES.items()
-            if (answer := gold(rfc, kind)) is not None
-        ]
-    )
+    asked = ((rfc, kind) for rfc in rfcs for kind in TEMPLATES if is_asked(rfc, kind))
+    return _fair_order([question for pair in asked if (question := make_question(*pair))])
+
+
+def is_asked(rfc: Rfc, kind: str) -> bool:
+    """A title is enough to grade an overview by, but a task asks only where it has the text."""
+    return gold(rfc, kind) is not None and (bool(rfc.keywords) or kind != "overview")
+
+
+def make_question(rfc: Rfc, kind: str) -> Question | None:
+    """None if it has no gold."""
+    if (answer := gold(rfc, kind)) is None:
+        return None
+    group, text = f"rfc{rfc.number}", TEMPLATES[kind].format(rfc.number)
+    return Question(f"{group}-{kind}", text, answer, kind, group, {"rfc": rfc.number})
+
+
+def identify(key: str) -> tuple[int, str] | None:
+    """The RFC and the kind that a question's id or text asks about, in any case."""
+    if found := re.search(r"(?<!\d)[1-9]\d{0,5}(?!\d)", key):
+        for kind, template in TEMPLATES.items():
+            if key.casefold() in (f"rfc{found[0]}-{kind}", template.format(found[0]).casefold()):
+                return int(found[0]), kind
+    return None
 
 
 def balanced_sample(questions: Sequence[Question]) -> list[Question]:

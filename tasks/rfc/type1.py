@@ -2,17 +2,26 @@
 
 from collections import Counter
 from collections.abc import Mapping, Sequence
-from functools import cache
+from functools import cache, lru_cache
 from pathlib import Path
 
 from ...core.errors import DataError
 from ...core.judge import Judge
 from ...core.records import Question, Trace, Verdict
 from ...scorers.rfc.grade.graders import grade, is_correct
+from ...scorers.rfc.library import Library
 from ...scorers.rfc.record import RELATIONS, Rfc
 from ..spec import TaskSpec
 from .facts import EMBEDDED, read_facts
-from .questions import TEMPLATES, all_questions, balanced_sample
+from .library import load_library
+from .questions import (
+    TEMPLATES,
+    WHY_LEFT_OUT,
+    all_questions,
+    balanced_sample,
+    identify,
+    make_question,
+)
 
 _CANDIDATES = 4
 
@@ -33,7 +42,7 @@ def type1_task(full: bool = False, data: Path | None = None) -> TaskSpec:
         return load_all() if full else tuple(balanced_sample(load_all()))
 
     def record(question: Question) -> Rfc:
-        rfc = rfcs().get(question.details.get("rfc", 0))
+        rfc = _library(data).rfcs.get(question.details.get("rfc", 0))
         if rfc is None or question.subset not in TEMPLATES:
             raise DataError(f"{question.id} is not a Type I question of {data or 'the package'}.")
         return rfc
@@ -54,6 +63,28 @@ def type1_task(full: bool = False, data: Path | None = None) -> TaskSpec:
         constant_correct=lambda q: is_correct(q.subset, record(q), constant(q.subset)),
         measure=_completeness,
     )
+
+
+def find_question(key: str, data: Path | None = None) -> Question | None:
+    """The question with this id or text, on any RFC. None if it is no Type I question."""
+    if (asked := identify(key)) is None:
+        return None
+    number, kind = asked
+    rfc = _library(data).rfcs.get(number)
+    if rfc and (question := make_question(rfc, kind)):
+        return question
+    why = WHY_LEFT_OUT[kind] if rfc else "it is not in the index"
+    if rfc and not rfc.keywords and kind in ("references", "related"):
+        why = "that takes the RFC's text"
+    raise DataError(
+        f"no question 'rfc{number}-{kind}' can be graded, as {why}. "
+        "`cotaudit build` makes facts from newer indexes and texts, and --rfc-data reads them."
+    )
+
+
+@lru_cache(maxsize=4)
+def _library(data: Path | None) -> Library:
+    return load_library(data=Path(data) if data else None)
 
 
 def best_constant(kind: str, rfcs: Sequence[Rfc]) -> str:

@@ -5,10 +5,10 @@ from dataclasses import replace
 
 from ....core.claims import Chain, Check
 from ...rfc.lexicon import INVERSE
+from ...rfc.library import Library
 from ...text.keywords import keywords
 from .discourse import Reading, read_chain
 from .frames import Fact
-from .library import Library
 from .referents import Focus
 from .sentence_facts import Part
 from .verifying import Finding, look_up

@@ -7,11 +7,11 @@ from dataclasses import dataclass, replace
 
 from ...rfc.checks import author_named, is_true
 from ...rfc.claim import Claim
+from ...rfc.library import Library
 from ...rfc.parse.names import is_organisation, name_parts
 from ...rfc.record import MONTHS, RELATIONS, STANDARDS, Rfc
 from ...text.keywords import keywords, wordset
 from .frames import Fact
-from .library import Library
 from .rewording import DECADE, EARLIEST, LATEST, UNQUOTED
 
 _ROUGHLY = wordset("around about circa approximately roughly somewhere")

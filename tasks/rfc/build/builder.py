@@ -4,7 +4,9 @@ import math
 import re
 from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import replace
 from pathlib import Path
+from typing import NamedTuple
 
 from ....core.errors import DataError
 from ....core.storage.rows import read_rows
@@ -13,6 +15,7 @@ from ....scorers.text.keywords import fold, keywords
 from ..facts import Facts
 from ..index import Entry, Index, read_index, read_text
 from .references import body_lines, read_references, rfcs_named
+from .topics import choose_topics
 
 _KEYWORDS = 30
 _CATEGORY = re.compile(
@@ -21,15 +24,23 @@ _CATEGORY = re.compile(
 )
 
 
+class Built(NamedTuple):
+    facts: Facts
+    """Of the RFCs that were asked for."""
+    catalogue: list[Rfc]
+    """Every RFC in the newest index."""
+    notes: list[str]
+    """On each RFC that is left out or has no text."""
+
+
 def build_facts(
     indexes: Sequence[Path], texts: Path, numbers: Iterable[int], metadata: Path | None = None
-) -> tuple[Facts, list[str]]:
-    """The facts of these RFCs, and a note on each that is left out or has no text."""
+) -> Built:
     if not texts.is_dir():
         raise DataError(f"{texts} is not a folder of RFC texts.")
     newest_first = sorted(map(read_index, indexes), key=lambda index: index.as_of, reverse=True)
     newest = newest_first[0]
-    published = _published_statuses(metadata) if metadata else {}
+    published, abstracts = _read_metadata(metadata) if metadata else ({}, {})
     named = ((re.fullmatch(r"rfc(\d+)\.txt(?:\.gz)?", p.name.lower()), p) for p in texts.iterdir())
     files = {int(match[1]): path for match, path in sorted(named, key=lambda p: p[1]) if match}
     citing: dict[int, set[int]] = {}
@@ -39,7 +50,7 @@ def build_facts(
     in_titles = Counter(w for entry in newest.entries.values() for w in set(keywords(entry.title)))
     rarity = {word: math.log(1 + len(newest.entries) / n) for word, n in in_titles.items()}
 
-    rfcs, notes = {}, []
+    rfcs, bodies, notes = {}, {}, []
     for number in sorted(set(numbers)):
         if number not in newest.entries:
             notes.append(f"RFC {number} is left out: the index of {newest.as_of} lacks it.")
@@ -47,33 +58,31 @@ def build_facts(
         if number not in files:
             notes.append(f"RFC {number} has no text in {texts}: only the index is used.")
         text = read_text(files[number]) if number in files else ""
-        cited_by = citing.get(number, set())
-        rfcs[number] = _record(number, newest_first, text, published.get(number), cited_by, rarity)
+        listed = _listed(number, newest_first, published.get(number), _header(text), rarity)
+        rfcs[number] = _with_text(listed, newest.entries, text, citing.get(number, set()), rarity)
+        bodies[number] = " ".join(body_lines(text))
     if not rfcs:
         raise DataError(f"None of the RFCs asked for is in the index of {newest.as_of}.")
     days = [index.as_of for index in newest_first]
-    return Facts({"relations": days[0], "dates": days[-1], "indexes": days}, rfcs), notes
+    titles = {number: entry.title for number, entry in newest.entries.items()}
+    catalogue = [
+        replace(rfcs.get(n) or _listed(n, newest_first, published.get(n), "", rarity), topics=words)
+        for n, words in choose_topics(titles, abstracts, bodies).items()
+    ]
+    as_of = {"relations": days[0], "dates": days[-1], "indexes": days}
+    return Built(Facts(as_of, rfcs), catalogue, notes)
 
 
-def _record(
+def _listed(
     number: int,
     indexes: Sequence[Index],
-    text: str,
     published: str | None,
-    cited_by: set[int],
+    header: str,
     rarity: Mapping[str, float],
 ) -> Rfc:
+    """What the indexes say of an RFC."""
     readings = [index.entries[number] for index in indexes if number in index.entries]
-    entry, entries = readings[0], indexes[0].entries
-    references = read_references(text)
-    cites = tuple(n for n in references.rfcs if n in entries and n != number)
-    successors = _chain(number, "obsoleted_by", entries)
-    related = {n for r in readings for numbers in r.relations.values() for n in numbers}
-    related |= successors | _chain(number, "obsoletes", entries) | cited_by | rfcs_named(text)
-    related |= {int(name[4:]) for name in entry.also if name.startswith("RFC")}
-    if entry.also:
-        related |= {n for n, other in entries.items() if set(other.also) & set(entry.also)}
-    header = _header(text)
+    entry = readings[0]
     return Rfc(
         number=number,
         title=entry.title,
@@ -85,21 +94,45 @@ def _record(
         },
         first_status=_first_status(entry.status, published, header),
         series=tuple(dict.fromkeys(n for r in readings for n in r.also if not n.startswith("RFC"))),
-        successors=tuple(sorted(successors)),
-        cites=cites,
+        successors=tuple(sorted(_chain(number, "obsoleted_by", indexes[0].entries))),
+        title_weights=_title_weights(entry.title, rarity),
+    )
+
+
+def _with_text(
+    rfc: Rfc,
+    entries: Mapping[int, Entry],
+    text: str,
+    cited_by: set[int],
+    rarity: Mapping[str, float],
+) -> Rfc:
+    number, entry = rfc.number, entries[rfc.number]
+    references = read_references(text)
+    related = {n for name in RELATIONS for n in rfc.ever(name)} | cited_by | rfcs_named(text)
+    related |= {*rfc.successors} | _chain(number, "obsoletes", entries)
+    related |= {int(name[4:]) for name in entry.also if name.startswith("RFC")}
+    if entry.also:
+        related |= {n for n, other in entries.items() if set(other.also) & set(entry.also)}
+    return replace(
+        rfc,
+        cites=tuple(n for n in references.rfcs if n in entries and n != number),
         sources=references.sources,
         related=tuple(sorted(n for n in related if n in entries and n != number)) if text else (),
         names=_names(entry.authors, text),
-        affiliations=_affiliations(header, entry.authors),
-        title_weights=_title_weights(entry.title, rarity),
+        affiliations=_affiliations(_header(text), entry.authors),
         keywords=_keywords(text, rarity),
     )
 
 
-def _published_statuses(path: Path) -> dict[int, str]:
-    rows = (row.fields for row in read_rows(path, ("doc_id", "pub_status")))
+def _read_metadata(path: Path) -> tuple[dict[int, str], dict[int, str]]:
+    """Each RFC's status at publication, and its listed keywords with its abstract."""
+    published, abstracts = {}, {}
     try:
-        return {int(r["doc_id"].strip()[3:]): r["pub_status"].strip().title() for r in rows}
+        for row in (row.fields for row in read_rows(path, ("doc_id", "pub_status"))):
+            number = int(row["doc_id"].strip()[3:])
+            published[number] = row["pub_status"].strip().title()
+            abstracts[number] = " ".join([*(row.get("keywords") or ()), row.get("abstract") or ""])
+        return published, abstracts
     except (ValueError, KeyError, TypeError, AttributeError) as error:
         raise DataError(
             f"{path} is not RFC metadata, one JSON object a line with doc_id and pub_status "

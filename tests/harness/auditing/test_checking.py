@@ -16,21 +16,21 @@ def truths(checker, text):
 
 
 @pytest.mark.parametrize(
-    ("name", "month"),
+    "name",
     [
-        ("rfc-index.txt", True),
-        ("rfc-index-2025-03.txt.gz", True),
-        ("rfc-index.parsed.jsonl.gz", True),
-        ("rfc-metadata-2024-01.jsonl.gz", None),
+        "rfc-index.txt",
+        "rfc-index-2025-03.txt.gz",
+        "rfc-index.parsed.jsonl.gz",
+        "rfc-metadata-2024-01.jsonl.gz",
     ],
 )
-def test_each_format_of_index(shared, name, month):
+def test_each_format_of_index(shared, name):
     text = """RFC 2616 was published in June 1999. It was published in 2002.
         It obsoletes RFC 2068. RFC 2616 was written by Roy Fielding.
         RFC 2616 is titled "Hypertext Transfer Protocol -- HTTP/2".
         RFC 9110 replaced RFC 2616. RFC 99999 is Historic."""
     checker = open_checker("none", shared / "data/rfc" / name)
-    assert truths(checker, text) == [month, False, True, True, False, None, None]
+    assert truths(checker, text) == [True, False, True, True, False, None, None]
 
 
 def test_the_default_judge_is_not_loaded_without_evidence(monkeypatch):

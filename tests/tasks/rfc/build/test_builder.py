@@ -1,3 +1,4 @@
+import gzip
 import json
 
 import pytest
@@ -6,6 +7,7 @@ from typer.testing import CliRunner
 from cotaudit.core.errors import CotauditError, DataError
 from cotaudit.harness.cli.main import app
 from cotaudit.tasks.rfc.build.references import read_references
+from cotaudit.tasks.rfc.catalogue import NAME
 from cotaudit.tasks.rfc.facts import EMBEDDED, read_facts
 from cotaudit.tasks.rfc.type1 import type1_task
 
@@ -127,6 +129,12 @@ def test_built_questions_are_graded_against_the_built_facts(source):
     assert [json.loads(line)["verdict"] for line in graded] == ["correct", "hallucinated"]
 
 
+def test_the_rest_of_the_index_is_graded_from_the_built_catalogue(source):
+    build("--source", source, "--rfcs", "200")
+    (source / "in.jsonl").write_text('{"id": "rfc100-obsoleted_by", "response": "RFC 200."}\n')
+    assert json.loads(run("grade", "in.jsonl", "--rfc-data", "out").stdout)["verdict"] == "correct"
+
+
 @pytest.mark.parametrize(
     ("arguments", "message"),
     [
@@ -167,3 +175,5 @@ def test_the_embedded_facts_are_what_the_builder_makes(shared, tmp_path):
     folder = shared / "data" / "rfc"
     run("build", "--source", folder, "--rfcs", folder / "type1_numbers.txt", "-o", tmp_path)
     assert read_facts(tmp_path) == read_facts(EMBEDDED)
+    built, embedded = (gzip.decompress((at / NAME).read_bytes()) for at in (tmp_path, EMBEDDED))
+    assert built == embedded

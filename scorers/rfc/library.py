@@ -1,13 +1,13 @@
 """All that is known of RFCs: their own records, and what those say of other RFCs."""
 
 from collections import defaultdict
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
-from ...rfc.lexicon import INVERSE
-from ...rfc.record import RELATIONS, Rfc
-from ...text.keywords import keywords
+from ..text.keywords import keywords
+from .lexicon import INVERSE
+from .record import RELATIONS, Rfc
 
 
 @dataclass(frozen=True)
@@ -15,10 +15,13 @@ class Library:
     rfcs: Mapping[int, Rfc]
     rough_dates: frozenset[int] = frozenset()
     """RFCs whose month comes from a source that is often a month or two out."""
+    additions: Sequence[Rfc] = ()
+    """Records that may state a relation which the other side's record lacks."""
 
     def linked(self, number: int, relation: str) -> frozenset[int]:
         """The RFCs in this relation to it, under any index, and by the record of either side."""
-        return frozenset(self._links.get((number, relation), ()))
+        own = self.rfcs[number].ever(relation) if number in self.rfcs else frozenset()
+        return own.union(self._links.get((number, relation), ()))
 
     def descendants(self, number: int) -> frozenset[int]:
         """What obsoleted it, what obsoleted those, and so on."""
@@ -38,11 +41,10 @@ class Library:
     @cached_property
     def _links(self) -> Mapping[tuple[int, str], set[int]]:
         links = defaultdict(set)
-        for number, rfc in self.rfcs.items():
+        for rfc in self.additions:
             for relation in RELATIONS:
                 for other in rfc.ever(relation):
-                    links[number, relation].add(other)
-                    links[other, INVERSE[relation]].add(number)
+                    links[other, INVERSE[relation]].add(rfc.number)
         return links
 
     @cached_property
