@@ -26,7 +26,7 @@ def test_every_cited_section_exists_and_holds_its_terms(shared):
 
 @pytest.mark.parametrize(
     ("change", "message"),
-    [({"facts": []}, "line 2.*facts"), ({"version": 2}, "line 2.*version"), ({}, "used twice")],
+    [({"facts": []}, "line 2.*facts"), ({"version": 3}, "line 2.*version"), ({}, "used twice")],
 )
 def test_a_faulty_file_of_pairs_is_refused(tmp_path, change, message):
     row = load_pairs()[0].model_dump()
