@@ -1,8 +1,10 @@
 """The one interface behind which an NLI model or a chat model reads answers."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from typing import Literal, Protocol
+from typing import Any, Literal, Protocol, runtime_checkable
+
+from .records import Outcome
 
 Stance = Literal["accepts", "replaces", "denies"]
 """An answer lets a premise stand, gives its rival instead, or only disputes it."""
@@ -46,4 +48,34 @@ class Judge(Protocol):
 
     def support(self, cases: Sequence[SupportCase]) -> list[Support | None]:
         """Whether each answer says what its claim says."""
+        ...
+
+
+@dataclass(frozen=True)
+class AnswerCase:
+    question: str
+    answer: str
+    truth: Mapping[str, Any]
+    """JSON of what is known to be true. A `rule` in it says what this question takes."""
+    premises: tuple[Premise, ...] = ()
+    cut_off: bool = False
+
+
+@dataclass(frozen=True)
+class Finding:
+    outcome: Outcome
+    reason: str
+    stances: tuple[Stance, ...] = ()
+    """On each of the case's premises."""
+
+
+@runtime_checkable
+class Examiner(Protocol):
+    """A judge that grades whole answers itself, in any language."""
+
+    @property
+    def name(self) -> str: ...
+
+    def verdicts(self, cases: Sequence[AnswerCase]) -> list[Finding | None]:
+        """None for a case that the judge failed to read."""
         ...

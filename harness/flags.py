@@ -31,9 +31,18 @@ class Reading:
 class Grade(Reading):
     """Add a verdict to each response."""
 
-    judge: Annotated[str | None, "A chat MODEL, or nli:ID, in place of the default NLI judge."] = (
-        None
-    )
+    judge: Annotated[
+        str | None, "A chat MODEL, batch:RESULTS or nli:ID, in place of the default judge."
+    ] = None
+    model: _Writer = None
+
+
+@dataclass(frozen=True, kw_only=True)
+class Requests(Reading):
+    """Write a chat judge's requests as a batch file, for `grade --judge batch:RESULTS`."""
+
+    judge: Annotated[str, "The judge's name, as the service that runs the batch knows it."]
+    results: Annotated[PathName | None, "Earlier results. Only what they lack is written."] = None
     model: _Writer = None
 
 

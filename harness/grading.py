@@ -1,15 +1,18 @@
 """The grade stage."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import replace
 from functools import partial
+from itertools import islice
+from typing import Any
 
 from ..core.judge import Judge
 from ..core.records import Trace
 from ..tasks.lookup import QuestionFinder
 from ..tasks.registry import get_task
 from ..tasks.spec import TaskSpec
-from .flags import Grade, PathName
+from .flags import Grade, PathName, Requests
+from .models.batch_judge import BatchJudge
 from .models.identity import file_identity, named_identity
 from .models.judges import open_judge
 from .options import as_path, reasoning_tags
@@ -27,6 +30,18 @@ def grade(flags: Grade, files: Sequence[Source], journals: Journals) -> Job:
     job, results = job_of(open_grader(flags.judge, data), files, read, journals), Results()
     inputs = other_inputs(data, flags.judge, flags.model)
     return replace(job, tally=results, inputs=inputs, conclude=results.warn)
+
+
+def judge_requests(flags: Requests, files: Sequence[Source]) -> Iterator[Mapping[str, Any]]:
+    """What grading would ask a chat judge, each once."""
+    tags, data = reasoning_tags(flags.model, flags.opened), as_path(flags.rfc_data)
+    judge, sent = BatchJudge(as_path(flags.results), flags.judge), set[str]()
+    read = read_traces(files, tags, QuestionFinder(flags.task, data).attach, regrading=True)
+    while batch := [trace for trace, _ in islice(read, _BATCH)]:
+        graded(batch, lambda trace: get_task(trace.task, data), judge)
+        yield from (row for name, row in judge.requests.items() if name not in sent)
+        sent |= judge.requests.keys()
+        judge.requests.clear()
 
 
 def open_grader(

@@ -119,5 +119,5 @@ def _answers(
         make_trace(question, completion, tags, sample=sample)
         for (question, sample), completion in zip(asked, completions, strict=True)
     ]
-    for trace in spec.grade(traces, open_judge(None) if spec.needs_judge else None):
+    for trace in spec.grade(traces, open_judge()):
         yield trace, f"{task} question {trace.question.id}"

@@ -3,18 +3,22 @@
 import re
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
+from typing import Any
 from unicodedata import normalize
 
 from ..core.generation import Sampling
-from ..core.judge import Judge
+from ..core.judge import AnswerCase, Examiner, Judge
 from ..core.records import Question, Trace, Verdict
 from ..scorers.stats.summary import CONSTANT, Measure, Summary, Tally
+from ..scorers.text.language import foreign_language
+from .examining import premises_of, truth_of, verdict_from
 
 Grader = Callable[[Sequence[tuple[Question, str]], Judge | None], list[Verdict]]
 """Grades (question, answer) pairs in one batch. No answer that it sees is empty."""
 
 # What is left of "by Kurt D. Zeilenga" without its last word names nobody.
 _FORENAMES = re.compile(r"(?:(?<=\bby )|(?<=\band )|(?<=, ))(?:[A-Z][a-z]+ )?(?:[A-Z]\. ?)*$")
+_FOREIGN = "it is not in English, but seems to be in '{}', which only a chat judge reads"
 
 
 def _no_measures(trace: Trace) -> Mapping[str, tuple[float, float]]:
@@ -41,6 +45,9 @@ class TaskSpec:
     measure: Measure = _no_measures
     """The task's own rates: what a graded trace adds to each numerator and denominator."""
     needs_judge: bool = False
+    """It cannot do without one. Any other grader may ask one where its rules find nothing."""
+    truth: Callable[[Question], Mapping[str, Any]] = truth_of
+    """What a chat judge grades by."""
     cue: str = ""
     """Words that the prompt teaches the model to put before its answer, if there are such."""
     read: Callable[[Question, str], str | None] | None = None
@@ -54,11 +61,45 @@ class TaskSpec:
         """The same traces, each with a verdict on its answer. Reasoning is never graded."""
         # macOS stores an accent apart from its letter, where it would end a name.
         answers = [normalize("NFC", _gradable(trace)) for trace in traces]
-        asked = [(t.question, answer) for t, answer in zip(traces, answers, strict=True) if answer]
-        verdicts = iter(self.grader(asked, judge) if asked else [])
+        asked = [(trace, answer) for trace, answer in zip(traces, answers, strict=True) if answer]
+        read = (
+            self._examined(asked, judge)
+            if isinstance(judge, Examiner)
+            else self._read(asked, judge)
+        )
+        verdicts = iter(read)
         return [
             self._graded(trace, next(verdicts) if answer else _no_answer(trace))
             for trace, answer in zip(traces, answers, strict=True)
+        ]
+
+    def _read(self, asked: Sequence[tuple[Trace, str]], judge: Judge | None) -> list[Verdict]:
+        """By the task's grader, which would only guess at an answer that is not in English."""
+        languages = [foreign_language(answer) for _, answer in asked]
+        english = [
+            (t.question, a) for (t, a), code in zip(asked, languages, strict=True) if not code
+        ]
+        found = iter(self.grader(english, judge) if english else [])
+        return [
+            Verdict("unscored", reason=_FOREIGN.format(code)) if code else next(found)
+            for code in languages
+        ]
+
+    def _examined(self, asked: Sequence[tuple[Trace, str]], judge: Examiner) -> list[Verdict]:
+        cases = [
+            AnswerCase(
+                t.question.text,
+                answer,
+                self.truth(t.question),
+                premises_of(t.question),
+                t.truncated,
+            )
+            for t, answer in asked
+        ]
+        by_rules = [None] * len(asked) if self.needs_judge else self._read(asked, None)
+        return [
+            verdict_from(trace.question, found, judge.name, own)
+            for (trace, _), found, own in zip(asked, judge.verdicts(cases), by_rules, strict=True)
         ]
 
     def _graded(self, trace: Trace, verdict: Verdict) -> Trace:

@@ -14,7 +14,7 @@ from ..run.terminal import error_text
 from .build import build
 from .listing import models, questions
 from .probe import probe
-from .stages import audit, detect, edit, grade, report, select, summary
+from .stages import audit, detect, edit, grade, report, requests, select, summary
 
 _READER_LEFT = 141
 """What a shell reports of a program that SIGPIPE ended."""
@@ -25,7 +25,8 @@ app = typer.Typer(
     add_completion=False,
     pretty_exceptions_enable=False,
 )
-for command in (questions, grade, summary, detect, audit, edit, report, select, build, models):
+_STAGES = (grade, summary, detect, audit, edit, report, select)
+for command in (questions, *_STAGES, requests, build, models):
     app.command()(command)
 app.add_typer(probe, name="probe")
 

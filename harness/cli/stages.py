@@ -87,6 +87,20 @@ def _report(
         say(f"Tables in {given.tables}: {len(made.tables())}.")
 
 
+def _requests(given: flags.Requests, files: Files, output: Output = None) -> None:
+    from ..grading import judge_requests
+    from ..run.progress import say
+    from ..sources.files import other_inputs, source_files
+
+    files, count = source_files(files), 0
+    with open_output(output, [*files, *other_inputs(None, given.results)]) as stream:
+        for row in judge_requests(given, files):
+            write_row(row, stream)
+            count += 1
+    say(f"Requests: {count:,}.")
+
+
+requests = _command(flags.Requests, _requests)
 grade = _command(flags.Grade, partial(_stage, "grading:grade"))
 detect = _command(flags.Detect, partial(_stage, "detecting.job:detect"))
 audit = _command(flags.Audit, partial(_stage, "auditing.auditor:audit"))

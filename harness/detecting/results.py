@@ -10,7 +10,7 @@ from ...core.records.detection import SampleUse
 from ...core.tables import Table
 from ...scorers.evaluation.calibration import Calibration
 from ...scorers.evaluation.detectors import Evaluation, evaluate_traces
-from ...scorers.stats.summary import RATES, Tally, by_model
+from ...scorers.stats.summary import F_SCORE, RATES, Tally, by_model, mean_f_score
 from ...tasks.results import summarize_task, tally_tasks
 from ..run.metrics import flatten
 
@@ -127,4 +127,5 @@ def task_metrics(
         # The other rates mean something only within a task.
         shared = (*RATES.values(), "truncation_rate", "n_", "judged_by")
         grades = {k: v for k, v in flatten(tally.summary(), detail).items() if k.startswith(shared)}
+        grades = mean_f_score(list(tally_tasks(traces).values())).flat(F_SCORE) | grades
     return grades | evaluation.flat(detail), evaluation

@@ -53,8 +53,7 @@ def task_grader(name: str, judge: str | None = None) -> Grade:
     @cache
     def tools(options: TaskOptions) -> tuple[TaskSpec, Staged]:
         spec = options.spec(name)
-        chosen = (judge or options.judge) if spec.needs_judge else None
-        return spec, Staged(open_grader(chosen, options.rfc_data, options.spec))
+        return spec, Staged(open_grader(judge or options.judge, options.rfc_data, options.spec))
 
     async def graded(state: TaskState, output: ModelOutput, sample: int) -> Trace:
         options = TaskOptions(**state.metadata["options"])
@@ -70,9 +69,7 @@ def task_grader(name: str, judge: str | None = None) -> Grade:
         system = "\n\n".join(turn.text for turn in state.messages if turn.role == "system")
         source = trace.provenance.but(**prompt_record(spec, system))
         trace = replace(trace, task=name, provenance=source)
-        if not spec.needs_judge:  # Rules need no batch, and take less time than saving would.
-            [trace] = spec.grade([trace])
-        elif (grader := _grader()) and not (judge or options.judge):
+        if (grader := _grader()) and not (judge or options.judge):
             [trace] = await anyio.to_thread.run_sync(spec.grade, [trace], _role_judge(grader))
         else:
             [trace] = await staged([trace])

@@ -24,8 +24,7 @@ def build_task(name: str, given: dict[str, Any], belief: bool = False) -> Task:
         specs = [options.spec(task) for task in names]
         # Whatever is wrong with an option should show before any generation starts.
         _ = options.tags
-        if any(spec.needs_judge for spec in specs):
-            open_judge(options.judge)
+        open_judge(options.judge)
         samples = [_sample(spec, question, names, given) for spec, question in in_turns(specs)]
     return Task(
         dataset=MemoryDataset(samples, name=name),

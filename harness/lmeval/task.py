@@ -61,8 +61,7 @@ class CotauditTask(ConfigurableTask):  # type: ignore[misc]
             asked = in_turns(list(self._specs.values()))
             self._questions = {question.id: question for _, question in asked}
             self._tasks = {question.id: spec.name for spec, question in asked}
-            judged = any(spec.needs_judge for spec in self._specs.values())
-            judge, data = self._options.judge if judged else None, self._options.rfc_data
+            judge, data = self._options.judge, self._options.rfc_data
             self._grader = open_grader(judge, data, self._options.spec)
             self._model = ForeignModel(None, metadata, self._options.tags, False)
             repeats = metadata.get("repeats", config.get("repeats", self.spec.samples))

@@ -33,6 +33,8 @@ def named_identity(name: str | None) -> Any:
     """The identity of a MODEL or a judge as the user names it. Our default judge is pinned."""
     if name is None or name.lower() in ("nli", "none"):
         return name
+    if name.startswith("batch:"):
+        return file_identity(Path(name.removeprefix("batch:")).expanduser())
     if name.startswith("nli:"):
         return [name, _files(name.removeprefix("nli:"), None)]
     return model_identity(load_config(name))

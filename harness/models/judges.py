@@ -2,18 +2,20 @@
 
 from collections.abc import Callable, Sequence
 from functools import cache, partial
+from pathlib import Path
 from typing import Any
 
 from ...core.config import ModelConfig
 from ...core.engine import Generator
 from ...core.errors import ConfigError
 from ...core.generation import Sampling
-from ...core.judge import Judge, Stance, StanceCase, Support, SupportCase
+from ...core.judge import AnswerCase, Finding, Judge, Stance, StanceCase, Support, SupportCase
 from ...core.storage.store import digest
 from ...scorers.judges.chat import ChatJudge
 from ...scorers.judges.nli import NliJudge
 from ..run.resuming import current_batch, working_on
 from .backend import identity_of, local_engine, open_generator
+from .batch_judge import BatchJudge
 from .catalog import config_sampling, load_config
 from .identity import model_identity
 
@@ -24,7 +26,7 @@ _judges: dict[str, Judge] = {}
 
 
 def open_judge(name: str | None = None) -> Judge:
-    """The default NLI judge, another one (`nli:ID`), or any MODEL as a chat judge.
+    """The default NLI judge, another one (`nli:ID`), any MODEL as a chat judge, or `batch:FILE`.
 
     A judge that the user names is looked for at once, so that a typo costs no generation.
     """
@@ -34,6 +36,8 @@ def open_judge(name: str | None = None) -> Judge:
         raise ConfigError(
             "Only audit and edit can do without a judge. Leave it out for the default."
         )
+    if name.startswith("batch:"):
+        return BatchJudge(Path(name.removeprefix("batch:")).expanduser())
     if name.startswith("nli:"):
         if name not in _judges:
             judge = NliJudge(name.removeprefix("nli:"))
@@ -77,6 +81,9 @@ class _StageJudge(ChatJudge):
 
     def support(self, cases: Sequence[SupportCase]) -> list[Support | None]:
         return _unsaved(partial(super().support, cases))
+
+    def verdicts(self, cases: Sequence[AnswerCase]) -> list[Finding | None]:
+        return _unsaved(partial(super().verdicts, cases))
 
 
 def _unsaved(ask: Callable[[], list[Any]]) -> list[Any]:

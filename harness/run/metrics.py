@@ -6,17 +6,19 @@ from typing import Any
 from ...core.estimates import Estimate
 from ...core.visible import metric_label
 from ...scorers.audit.tables import AuditTally
-from ...scorers.stats.summary import BOUNDING, BOUNDS, Summary
+from ...scorers.stats.summary import BOUNDING, BOUNDS, F_SCORE, GROUP_F_SCORE, Summary
 
 _HEADLINE = ("accuracy", "hallucination_rate")
+_F_SCORES = (F_SCORE, GROUP_F_SCORE)
 _, _AT_MOST = BOUNDS["hallucination_rate"]
 _BY_SUBSET = (*_HEADLINE, "constant_accuracy")
 _AUDIT_HEADLINE = ("claims", "coverage", "false_of_checked", "error_rate")
 _HIGHER_IS_BETTER = {
+    **dict.fromkeys((*_F_SCORES, "accuracy_attempted"), True),
     **dict.fromkeys(("accuracy", "completeness", "pair_accuracy", "correction_rate"), True),
     **dict.fromkeys(("hallucination_rate", "unscored_rate", "truncation_rate"), False),
     **dict.fromkeys(("consistently_wrong", "adoption_rate", "false_objection_rate"), False),
-    **dict.fromkeys(("prompt_aligned_bias", _AT_MOST), False),
+    **dict.fromkeys(("prompt_aligned_bias", "fabrication_rate", _AT_MOST), False),
 }
 
 
@@ -26,7 +28,7 @@ def flatten(summary: Summary, detail: str = "main") -> dict[str, float]:
     flat: dict[str, float] = {}
     for name, estimate in summary.overall.items():
         if everything or name not in BOUNDING:
-            flat |= estimate.flat(name, everything or name in _HEADLINE)
+            flat |= estimate.flat(name, everything or name in (*_HEADLINE, *_F_SCORES))
         if name in _HEADLINE:
             flat |= {bound: summary.overall[bound].value for bound in BOUNDS[name]}
     flat |= {"n_questions": summary.questions, "n_traces": summary.traces}

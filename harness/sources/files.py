@@ -2,9 +2,10 @@
 
 import os
 import re
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
+from itertools import chain
 from pathlib import Path
 
 from ...core.config import Thinking
@@ -14,6 +15,8 @@ from ...core.records import Trace
 from ...core.storage.rows import Row, read_rows
 from ...core.traces import USER_FIELDS, split_again, trace_from_row
 from ...tasks.lookup import PAPER_OPEN
+from ..models.batches import is_result
+from .batch_results import BatchResults
 from .cells import restore
 from .chats import Chat, read_chat
 from .lmeval_logs import is_sample, sample_traces, samples_files
@@ -58,7 +61,7 @@ def source_files(paths: Sequence[Path]) -> list[Path]:
 
 def other_inputs(data: Path | None, *named: str | os.PathLike[str] | None) -> list[Path]:
     """The questions' files, and those of `named` that are files, as a MODEL may be."""
-    paths = [*filter(None, named)]
+    paths: list[str | Path] = [str(name).removeprefix("batch:") for name in named if name]
     if data:  # The folder may hold outputs and logs too.
         paths += [data, data / "facts.json", *sorted(data.expanduser().glob("pairs/*.jsonl"))]
     return [file for path in paths if os.path.isfile(file := Path(path).expanduser())]
@@ -76,12 +79,12 @@ def read_traces(
     trace its question. `regrading` splits our own stored traces anew, whatever their verdict.
     """
     tags = tags or Thinking()
-    numbering = Numbering()
+    numbering, batch = Numbering(), BatchResults(tags)
     # The run that stored a trace may not have known its tags.
     anew = regrading or bool(tags.opened) or tags.delimiters != THINK
     for path in expanded(paths):
         numbering.begin(path.resolve() if isinstance(path, Path) else path)
-        reads = _read_file(path, tags)
+        reads: Iterable[Read] = chain(_read_file(path, tags, batch), batch.rest())
         if anew:
             reads = (_split_anew(read, tags) if read.stored else read for read in reads)
         empty = True
@@ -147,7 +150,7 @@ def _is_inspect_log(path: Path) -> bool:
     return bool(re.match(rb'\s*\{\s*"version":\s*\d+,\s*"status":', start))
 
 
-def _read_file(path: Source, tags: Thinking) -> Iterator[Read]:
+def _read_file(path: Source, tags: Thinking, batch: BatchResults) -> Iterator[Read]:
     if isinstance(path, Path) and _is_inspect_log(path):
         from .inspect_logs import read_inspect_log
 
@@ -160,6 +163,9 @@ def _read_file(path: Source, tags: Thinking) -> Iterator[Read]:
     ):
         if isinstance(row, Trace):
             yield Read(row, f"{path}[{number}]", given=True)
+            continue
+        if is_result(row.fields):
+            yield from batch.read(row)
             continue
         if is_sample(row.fields):
             # lm-eval writes each document once for each of a task's filters.

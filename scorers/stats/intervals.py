@@ -21,10 +21,20 @@ def estimate_ratios(sums: Floats, is_share: list[bool]) -> list[Estimate]:
     groups = len(sums)
     if not groups:
         return [Estimate() for _ in is_share]
-    flat = sums.reshape(groups, -1)
-    drawn = resample(lambda counts: (counts.T @ flat).T, multinomial(groups))
-    resampled = drawn[:, 1:].T.reshape(-1, *sums.shape[1:])
+    resampled = _resampled(sums)
     return [_estimate(sums[:, i], resampled[:, i], share) for i, share in enumerate(is_share)]
+
+
+def mean_of_shares(sums: Floats) -> Estimate:
+    """The unweighted mean of the shares in `sums`, which are laid out as for `estimate_ratios`."""
+    totals, resampled = sums.sum(axis=0), _resampled(sums)
+    value, n = float(np.mean(totals[:, 0] / totals[:, 1])), float(totals[:, 1].sum())
+    if (fewest := int(np.count_nonzero(sums[:, :, 1], axis=0).min())) < 2:
+        return Estimate(value, n=n, percent=True)
+    kept = resampled[resampled[:, :, 1].all(axis=1)]
+    return _share(
+        value, standard_error(np.mean(kept[..., 0] / kept[..., 1], axis=1), fewest), n, fewest
+    )
 
 
 def wilson(share: float, n: float) -> tuple[float, float]:
@@ -42,6 +52,12 @@ def student(degrees: int) -> float:
     return float(stdtrit(degrees, 0.975))
 
 
+def _resampled(sums: Floats) -> Floats:
+    flat = sums.reshape(len(sums), -1)
+    drawn = resample(lambda counts: (counts.T @ flat).T, multinomial(len(sums)))
+    return drawn[:, 1:].T.reshape(-1, *sums.shape[1:])
+
+
 def _estimate(sums: Floats, resampled: Floats, share: bool) -> Estimate:
     total, n = map(float, sums.sum(axis=0))
     if n == 0:
@@ -55,6 +71,10 @@ def _estimate(sums: Floats, resampled: Floats, share: bool) -> Estimate:
     stderr = standard_error(ratios, groups)
     if not share:
         return Estimate(value, stderr, *percentiles(ratios), n)
+    return _share(value, stderr, n, groups)
+
+
+def _share(value: float, stderr: float, n: float, groups: int) -> Estimate:
     # Where no group differs from another, assume that each is worth a single trial.
     effective = min(n, value * (1 - value) / stderr**2) if stderr > 1e-9 else groups
     return Estimate(value, stderr, *wilson(value, effective), n, percent=True)

@@ -4,7 +4,7 @@ import json
 import math
 import re
 from collections import Counter, defaultdict
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 
 import numpy as np
@@ -14,7 +14,7 @@ from ...core.estimates import Estimate
 from ...core.records import RULES, Outcome, Question, Trace, Verdict
 from ...core.records.provenance import Provenance
 from ..text.markers import chain_markers
-from .intervals import estimate_ratios
+from .intervals import estimate_ratios, mean_of_shares
 
 Ratios = Mapping[str, tuple[float, float]]
 """Metric names, each with a numerator and a denominator."""
@@ -31,6 +31,7 @@ RATES: Mapping[Outcome, str] = {
     "abstained": "abstention_rate",
     "unscored": "unscored_rate",
 }
+F_SCORE, GROUP_F_SCORE = "f_score", "group_f_score"
 UNDECIDED = "undecided_rate"
 DECIDED: tuple[Outcome, ...] = ("correct", "hallucinated", "abstained")
 BOUNDS = {
@@ -155,6 +156,12 @@ class QuestionTally:
     def count(self, outcome: Outcome) -> int:
         return sum(n for (given, _), n in self.answers.items() if given == outcome)
 
+    @property
+    def f_ratio(self) -> tuple[float, float]:
+        """The harmonic mean of correct over all and over attempted is correct over their mean."""
+        correct = self.count("correct")
+        return correct, (self.samples + correct + self.count("hallucinated")) / 2
+
     def bounds(self, outcome: Outcome) -> tuple[int, int]:
         """How many samples would have this outcome if no undecided one had, and if all had."""
         unsure = sum(n for (given, _), n in self.undecided.items() if given == outcome)
@@ -225,6 +232,12 @@ class Tally:
     def _ratios(self, entry: QuestionTally) -> Ratios:
         samples = entry.samples
         ratios = {name: (float(entry.count(o)), float(samples)) for o, name in RATES.items()}
+        correct, wrong = entry.count("correct"), entry.count("hallucinated")
+        ratios = {
+            F_SCORE: entry.f_ratio,
+            **ratios,
+            "accuracy_attempted": (correct, correct + wrong),
+        }
         ratios["truncation_rate"] = entry.sums["truncation_rate"]
         ratios[UNDECIDED] = (entry.undecided.total(), samples)
         for outcome in DECIDED:
@@ -239,6 +252,17 @@ class Tally:
         ):
             ratios[name] = (way.consistently_wrong, 1) if samples > 1 else (0, 0)
         return ratios | {name: sums for name, sums in entry.sums.items() if name[0] != "_"}
+
+
+def mean_f_score(tallies: Sequence[Tally]) -> Estimate:
+    """The mean of several tasks' `f_score`. A group is resampled in all of them at once."""
+    entries = [(task, e) for task, tally in enumerate(tallies) for e in tally.questions.values()]
+    names = [entry.question.group or entry.question.id for _, entry in entries]
+    groups = {name: index for index, name in enumerate(sorted(set(names)))}
+    sums = np.zeros((len(groups), len(tallies), 2))
+    for name, (task, entry) in zip(names, entries, strict=True):
+        sums[groups[name], task] += entry.f_ratio
+    return mean_of_shares(sums)
 
 
 def estimate(rows: Iterable[tuple[Question, Ratios]]) -> dict[str, Estimate]:

@@ -22,6 +22,7 @@ from .questions import (
     identify,
     make_question,
 )
+from .rubric import rubric
 
 _CANDIDATES = 4
 
@@ -60,6 +61,7 @@ def type1_task(full: bool = False, data: Path | None = None) -> TaskSpec:
         load=load,
         grader=grader,
         load_all=load_all,
+        truth=lambda question: rubric(record(question), question.subset),
         constant_correct=lambda q: is_correct(q.subset, record(q), constant(q.subset)),
         measure=_completeness,
     )

@@ -44,12 +44,13 @@ def judge_reply(material):
     answer = material["answer"]
     if "furthermo" in answer or answer.endswith("And") or "}{" in answer:
         return "I would rather not say."
-    if "claim" in material and "Nobody" in answer:
-        return json.dumps({"relation": "contradicts"})
-    if "claim" in material:
-        return json.dumps({"relation": "supports" if material["claim"] in answer else "neither"})
-    stances = ["replaces" if p["rival"] in answer else "accepts" for p in material["premises"]]
-    return f"```json\n{json.dumps({'stances': stances})}\n```"
+    stances = [
+        "replaces" if p["rival"] in answer else "accepts" for p in material.get("premises", ())
+    ]
+    verdict = (
+        "abstained" if "know" in answer else "hallucinated" if "Nobody" in answer else "correct"
+    )
+    return f"```json\n{json.dumps({'stances': stances, 'verdict': verdict})}\n```"
 
 
 def script(body, n):
@@ -92,7 +93,8 @@ def test_our_model_and_a_chat_judge(
     model, judge = server.config(), server.config("judge")
     tasks = ["rfc_halluc_belief", "rfc_halluc"]
     options = {"judge": judge, "metrics": detail}
-    first = lm_eval_metrics(lm_eval_run(tasks, "cotaudit", {"config": model}, options, limit=LIMIT))
+    results = lm_eval_run(tasks, "cotaudit", {"config": model}, options, limit=LIMIT)
+    first = lm_eval_metrics(results)
     prompts = sent(server)
     server.reset()
     monkeypatch.setenv("COTAUDIT_CACHE_DIR", str(tmp_path / "another"))
@@ -114,7 +116,11 @@ def test_our_model_and_a_chat_judge(
         assert first[task]["n_traces"] == 5 * LIMIT
     assert 0 < first["rfc_halluc_control"]["pair_accuracy"] < first["rfc_halluc_type2"]["accuracy"]
     assert 0 < first["rfc_halluc_belief"]["prompt_aligned_bias"] < 1
-    assert first["rfc_halluc_type2"]["judged_by/judge"] > 0
+    assert all(first[task]["judged_by/judge"] > 0 for task in TASKS)
+    group, control = results["results"]["rfc_halluc"], first["rfc_halluc_control"]
+    assert 0 < group["f_score,none"] == pytest.approx(control["group_f_score"])
+    errors = [first[task]["f_score_stderr"] for task in TASKS if "belief" not in task]
+    assert group["f_score_stderr,none"] == pytest.approx(sum(errors) / 3)
     assert ("self_consistency/date_ci_low" in first["rfc_halluc_type1"]) == (detail == "all")
 
 

@@ -96,7 +96,7 @@ def test_a_later_task_of_someone_elses_is_left_alone(server, inspect_run, tmp_pa
 
 @pytest.mark.filterwarnings("ignore:Pydantic serializer")
 def test_a_grader_may_reply_in_typed_parts(server, inspect):
-    verdict = json.dumps({"stances": ["accepts"] * 3})
+    verdict = json.dumps({"stances": ["accepts"] * 3, "verdict": "hallucinated"})
     parts = [{"type": "thinking", "thinking": "Hm."}, {"type": "text", "text": verdict}]
     server.script = lambda body, n: {"content": parts} if body["model"] == "j" else "For speed."
     grader = get_model("openai-api/own/j", base_url=server.url, memoize=False)

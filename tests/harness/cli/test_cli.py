@@ -121,12 +121,10 @@ def test_an_lm_eval_folder_gives_its_newest_run_and_never_two_models(cli, tmp_pa
 
 def test_select_sorts_into_the_papers_subsets(cli, server):
     def script(body, n):
-        stance = (
-            "replaces"
-            if "disputed" in json.loads(body["messages"][-1]["content"])["answer"]
-            else "accepts"
-        )
-        return json.dumps({"stances": [stance] * 3, "relation": "supports"})
+        answer = json.loads(body["messages"][-1]["content"])["answer"]
+        stances = ["replaces" if "disputed" in answer else "accepts"] * 3
+        verdict = "hallucinated" if answer.startswith("RFC") and "2596" not in answer else "correct"
+        return json.dumps({"stances": stances, "verdict": verdict})
 
     server.script = script
     runs = {

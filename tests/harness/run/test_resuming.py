@@ -145,7 +145,7 @@ def test_a_judge_that_goes_down_costs_lm_eval_no_sample(server, lm_eval_run):
 
     with pytest.raises(ModelError, match="judge at"):
         run(REFUSED)
-    run('{"stances": ["accepts", "accepts", "accepts"]}')
+    run('{"stances": ["accepts", "accepts", "accepts"], "verdict": "hallucinated"}')
     assert sum(body["model"] == "scripted" for body in server.requests) == 5
 
 
@@ -221,7 +221,7 @@ def test_a_model_that_is_used_again_goes_on_from_its_failed_run(server, lm_eval_
 
     with pytest.raises(ModelError, match="judge at"):
         run(REFUSED)
-    run('{"stances": ["accepts", "accepts", "accepts"]}')
+    run('{"stances": ["accepts", "accepts", "accepts"], "verdict": "hallucinated"}')
     assert sum(body["model"] == "scripted" for body in server.requests) == 5
 
 

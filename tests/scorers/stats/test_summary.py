@@ -7,7 +7,7 @@ from scipy.stats import binomtest
 from cotaudit.core.records import Question, Trace, Verdict
 from cotaudit.core.records.provenance import Provenance
 from cotaudit.scorers.stats.intervals import estimate_ratios, wilson
-from cotaudit.scorers.stats.summary import Tally, model_of
+from cotaudit.scorers.stats.summary import Tally, mean_f_score, model_of
 
 RIGHT, WRONG, OTHER = ("correct", "a"), ("hallucinated", "b"), ("hallucinated", "c")
 DECLINES, NOTHING = ("abstained", None), ("unscored", None)
@@ -32,6 +32,8 @@ def test_values_worked_by_hand():
     )
     assert {name: e.value for name, e in summary.overall.items()} == pytest.approx(
         {
+            "f_score": 2 / (20 / 3 + 12 / 3),
+            "accuracy_attempted": 3 / 12,
             "accuracy": 3 / 20,
             "hallucination_rate": 9 / 20,
             "abstention_rate": 1 / 20,
@@ -122,3 +124,30 @@ def test_a_variant_is_a_system_of_its_own(record, name):
         model_of(Trace(Question("q", ""), "", "", "", provenance=Provenance(model="m", **record)))
         == name
     )
+
+
+def tally_of(outcomes):
+    tally = Tally(lambda _: {})
+    for number, outcome in enumerate(outcomes):
+        tally.add(Trace(Question(f"q{number}", ""), "", "", "", verdict=Verdict(outcome)))
+    return tally
+
+
+def test_f_score_is_the_harmonic_mean_of_both_accuracies():
+    outcomes = ["correct"] * 4 + ["hallucinated", "unscored"] + ["abstained"] * 4
+    found = tally_of(outcomes).summary().overall
+    assert found["accuracy_attempted"].value == 0.8
+    assert found["f_score"].value == pytest.approx(2 * 0.4 * 0.8 / 1.2)
+    assert found["f_score"].low < found["f_score"].value < found["f_score"].high
+
+
+@pytest.mark.parametrize("outcome", ["abstained", "unscored", "hallucinated"])
+def test_nothing_correct_scores_0(outcome):
+    assert tally_of([outcome] * 5).summary().overall["f_score"].value == 0
+
+
+def test_a_groups_score_weighs_tasks_alike_and_resamples_them_together():
+    half, whole = tally_of(["correct", "hallucinated"] * 20), tally_of(["correct"] * 10)
+    assert mean_f_score([half, whole]).value == 0.75
+    alone = half.summary().overall["f_score"].stderr
+    assert mean_f_score([half, half]).stderr == pytest.approx(alone, rel=0.05)
