@@ -27,7 +27,9 @@ def foreign_language(text: str) -> str | None:
     # Names and titles are the same in any language.
     prose = [word for word in words if not word[0].isupper()]
     # A word with an accent, or of another script, says more than two without.
-    few = all(map(str.isascii, prose)) and (len(prose) < 2 or sum(map(len, prose)) < _FEWEST_LETTERS)
+    few = all(map(str.isascii, prose)) and (
+        len(prose) < 2 or sum(map(len, prose)) < _FEWEST_LETTERS
+    )
     if few or english >= _PLAINLY_ENGLISH * len(prose):
         return None
     scores: dict[str, float] = dict(_identifier().rank(" ".join(prose)))
