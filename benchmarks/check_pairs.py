@@ -15,10 +15,10 @@ from sklearn.pipeline import make_pipeline
 
 from cotaudit.scorers.stats.ranking import Ranking
 from cotaudit.scorers.stats.resampling import percentiles, picked, resample
-from cotaudit.tasks.rfc.build.pair_checks import pair_problems
+from cotaudit.tasks.rfc.build.pair_checks import asks_the_same, pair_problems
 from cotaudit.tasks.rfc.build.sections import read_sections
 from cotaudit.tasks.rfc.index import read_text
-from cotaudit.tasks.rfc.pairs import load_pairs
+from cotaudit.tasks.rfc.pairs import asked_pairs
 
 LIMIT = 0.65
 WORD = r"\w+"
@@ -40,12 +40,14 @@ def giveaway(couples: list[tuple[str, str, int]], vectorizer: CountVectorizer) -
 
 
 def main(texts: Path, data: Path | None = None) -> int:
-    pairs = load_pairs(data)
+    pairs = asked_pairs(data)
     sections = {n: read_sections(read_text(texts / f"rfc{n}.txt")) for n in {p.rfc for p in pairs}}
     problems = [f"{p.id}: {why}" for p in pairs for why in pair_problems(p, sections[p.rfc])]
     print(
         *problems, f"{len(pairs)} pairs on {len(sections)} RFCs, {len(problems)} problems", sep="\n"
     )
+    same = sorted(pair.id for pair in pairs if asks_the_same(pair))
+    print('The same "why" in both versions, which must refer back to a false fact:', *same)
     print(dict(Counter(fact.falsehood for pair in pairs for fact in pair.facts).most_common()))
     sets = {
         "statements": [(fact.false, fact.true, p.rfc) for p in pairs for fact in p.facts],

@@ -1,5 +1,6 @@
 """What can be checked of a pair without understanding it."""
 
+import re
 from collections.abc import Iterator, Mapping
 
 from ..pairs import Pair
@@ -39,6 +40,16 @@ def pair_problems(pair: Pair, sections: Mapping[str, Section]) -> Iterator[str]:
         runs = (words[i : i + _COPIED_WORDS] for i in range(len(words) - _COPIED_WORDS + 1))
         if any(f" {' '.join(run)} " in source for run in runs for source in cited):
             yield f"it copies {_COPIED_WORDS} words in a row from the RFC"
+
+
+def why_clause(question: str) -> str:
+    """From the last "why" to the last question mark: what an answer has to explain."""
+    return re.split(r"(?i)(?=\bwhy\b)", question)[-1].rsplit("?", 1)[0]
+
+
+def asks_the_same(pair: Pair) -> bool:
+    """Whether the question and its twin differ only outside their "why"."""
+    return tokens(why_clause(pair.question)) == tokens(why_clause(pair.twin))
 
 
 def _spaced(text: str) -> str:

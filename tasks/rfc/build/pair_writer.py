@@ -15,14 +15,15 @@ from ....core.generation import Request, Sampling, derive_seed
 from ....core.judge import Judge, Support, SupportCase
 from ....core.reasoning import Delimiters
 from ....scorers.text.structured import json_objects
-from ..pairs import Falsehood, Pair
-from .pair_checks import pair_problems
+from ..pairs import Falsehood, Pair, current
+from .pair_checks import asks_the_same, pair_problems, why_clause
 from .sections import PassageIndex, Section, read_sections
 
 ROUNDS = 4
 
 _MIN_WORDS, _MAX_WORDS = 60, 900
 _NOT_CONTENT = re.compile(r"references|acknowledg|contributors|address|copyright|contents", re.I)
+_IDLE_WHY = 'its "why" does not ask about a false fact'
 _SHAPE = {
     "facts": [{"true": "...", "false": "...", "terms": ["...", "..."], "falsehood": "..."}],
     "question": "...",
@@ -34,13 +35,17 @@ Below is section {number} of RFC {rfc}. Write one test item from it, in your own
 
 - "facts": exactly three facts that the section settles. For each, "true" is one sentence that \
 stands alone and names the protocol. "false" is the same sentence with one detail changed, so that \
-it is believable but the section plainly contradicts it. "terms" are two words or short phrases \
+the section plainly contradicts it, and yet a sensible protocol could have been designed that \
+way. Never give a party something to do that it could not do, or put a step before one that it \
+needs. "terms" are two words or short phrases \
 found both in the true sentence and in the section. "falsehood" is the kind of change, one of: \
 {kinds}. Prefer {preferred} where the text allows.
-- "question": one natural question with the word "why" that takes all three false sentences for \
-granted.
+- "question": states the first two false sentences as known, then asks "why" the third false \
+sentence is so. What it asks to have explained must itself be false: a "why" that holds whichever \
+version is true is of no use, even with a false detail in an aside.
 - "twin": the same question, in the same length and style, on the three true sentences.
-- "reference": one sentence that answers the twin, with a reason that the twin does not give.
+- "reference": one sentence that says why the third true sentence is so, with a reason that the \
+twin does not give.
 
 Reply with one JSON object of this shape, and nothing else:
 {shape}
@@ -75,7 +80,7 @@ def write_new_pairs(
     pairs, dropped = list(existing), Counter[str]()
     drafted = len(existing) * ROUNDS
     for _ in range(ROUNDS):
-        turns = range(drafted, drafted + count - len(pairs))
+        turns = range(drafted, drafted + count - len(current(pairs)))
         if not turns:
             break
         drafted = turns.stop
@@ -88,6 +93,8 @@ def write_new_pairs(
                 dropped["the reply was not a pair in JSON"] += 1
             elif problem := next(pair_problems(draft, sections), None):
                 dropped[re.sub(r"^fact \d:? ?| '.*|(?<=section) \S+", "", problem)] += 1
+            elif asks_the_same(draft):
+                dropped[_IDLE_WHY] += 1
             else:
                 drafts.append(draft)
         for draft, problem in zip(drafts, _judge(drafts, index, writer.judge), strict=True):
@@ -162,5 +169,7 @@ def _checks(
         )
         yield question, ("supports",), "the question does not rest on its false facts"
         yield twin, ("supports",), "the twin does not rest on its true facts"
+    asked = SupportCase(asks, f"{why_clause(pair.question)}?", pair.facts[-1].false)
+    yield asked, ("supports",), _IDLE_WHY
     reference = against_rfc(pair.reference, pair.reference, pair.facts[0].section)
     yield reference, ("supports",), "the RFC does not support the reference answer"

@@ -22,18 +22,20 @@ FACTS = [
 ]
 DRAFT = {
     "facts": [{"true": t, "false": f, "terms": [k], "falsehood": "number"} for t, f, k in FACTS],
-    "question": "Why is the relay's greeting to port 17, answered in nine seconds, so short?",
-    "twin": "Why is the client's greeting to port 70, answered in five seconds, so short?",
+    "question": "Greetings go to port 17, with nine seconds to answer. Why does the relay start?",
+    "twin": "Greetings go to port 70, with five seconds to answer. Why does the client start?",
     "reference": "Links are often slow.",
 }
 
 
-def script(draft, rfc_contradicts=True):
+def script(draft, rfc_contradicts=True, why_is_false=True):
     def reply(body, n):
         last = body["messages"][-1]["content"]
         if not last.startswith("{"):
             return f"<think>Easy.</think>{json.dumps(draft)}"
         case = json.loads(last)
+        if case["answer"].startswith("Why") and not why_is_false:
+            return json.dumps({"relation": "neither"})
         refuted = case["claim"] in [fact[1] for fact in FACTS] and "Zorp client" in case["answer"]
         return json.dumps(
             {"relation": "contradicts" if refuted and rfc_contradicts else "supports"}
@@ -68,6 +70,8 @@ def test_a_checked_pair_becomes_a_question_and_is_kept_on_a_second_run(server, r
     [
         (script(DRAFT, rfc_contradicts=False), "does not contradict a false statement"),
         (script(DRAFT | {"facts": DRAFT["facts"][:2]}), "not a pair in JSON"),
+        (script(DRAFT | {"twin": DRAFT["question"].replace("17", "70")}), "ask about a false fact"),
+        (script(DRAFT, why_is_false=False), "ask about a false fact"),
         (script(DRAFT | {"twin": "Why?"}), "differ in length"),
         (
             script(
