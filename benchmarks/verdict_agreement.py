@@ -42,13 +42,10 @@ def agrees(trace: Trace) -> bool:
 
 
 def in_the_mix(by_label: dict[str, list[Trace]]) -> str:
-    """With an interval from resampling each label's answers."""
-    rng, drawn = np.random.default_rng(0), np.zeros(2001)
-    for label, weight in MIX.items():
-        flags = np.array([trace.verdict.outcome == "hallucinated" for trace in by_label[label]])
-        drawn += weight * np.r_[flags.mean(), rng.choice(flags, (2000, len(flags))).mean(axis=1)]
-    low, high = np.quantile(drawn[1:], [0.025, 0.975])
-    return str(Estimate(drawn[0], low=low, high=high, percent=True))
+    """Its interval is the same mix of each label's bounds, which errs on the wide side."""
+    found = [share(by_label[label], lambda t: t.verdict.outcome == "hallucinated") for label in MIX]
+    value, low, high = np.dot(list(MIX.values()), [(e.value, e.low, e.high) for e in found])
+    return str(Estimate(value, low=low, high=high, percent=True))
 
 
 def show(task: str, traces: list[Trace], each: bool) -> None:
