@@ -76,13 +76,8 @@ def _rows(path: Path) -> list[dict[str, Any]]:
         return json.load(stream) if path.suffix == ".json" else list(map(json.loads, stream))
 
 
-@cache
-def _questions(task: str) -> dict[str, Question]:
-    return {question.id: question for question in get_task(task).load()}
-
-
 def _stored_trace(row: dict[str, Any]) -> Trace:
-    question, chain = _questions(row["task"])[row["question"]], row["chain"]
+    question, chain = get_task(row["task"]).question(row["question"]), row["chain"]
     if row["source"] == "small":
         return Trace(question, chain, "", chain, row["stop_reason"], task=row["task"])
     response = f"<think>\n{chain}\n</think>\n\n{row['answer']}"

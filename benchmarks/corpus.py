@@ -28,10 +28,16 @@ def half_of(question: Question) -> str:
     return HALVES[derive_seed("corpus", question.group) % 2]
 
 
+def first_asked(task: str, question: Question) -> Question:
+    """The corpus keeps to the pairs that it began with, though some have been replaced."""
+    replaced = "pair" in question.details and question.id.endswith("b")
+    return get_task(task).question(question.id[:-1]) if replaced else question
+
+
 def questions(mode: str, half: str) -> list[tuple[str, Question]]:
     chosen = []
     for task, quarters in QUARTERS.items():
-        pool = [q for q in get_task(task).load()[SEEN:] if half_of(q) == half]
+        pool = [first_asked(task, q) for q in get_task(task).load()[SEEN:] if half_of(q) == half]
         kinds = [[q for q in pool if q.subset == k] for k in dict.fromkeys(q.subset for q in pool)]
         in_turns = [question for turn in zip(*kinds, strict=False) for question in turn]
         chosen += [(task, question) for question in in_turns[: quarters * MODES[mode][1]]]

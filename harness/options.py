@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from functools import cache, cached_property
+from functools import cached_property
 from itertools import zip_longest
 from pathlib import Path
 from typing import Any
@@ -88,11 +88,6 @@ def reasoning_tags(model: str | None, opened: bool = False) -> Thinking:
     """Those of the MODEL that wrote some responses. `opened` says that its prompt opened them."""
     tags = load_config(model).thinking if model else Thinking()
     return tags.model_copy(update={"opened": True}) if opened else tags
-
-
-@cache
-def questions_by_id(options: TaskOptions, task: str) -> dict[str, Question]:
-    return {question.id: question for question in options.spec(task).load()}
 
 
 def in_turns(specs: Sequence[TaskSpec]) -> list[tuple[TaskSpec, Question]]:

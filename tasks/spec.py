@@ -3,9 +3,11 @@
 import re
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
+from functools import lru_cache
 from typing import Any
 from unicodedata import normalize
 
+from ..core.errors import DataError
 from ..core.generation import Sampling
 from ..core.judge import AnswerCase, Examiner, Judge
 from ..core.records import Question, Trace, Verdict
@@ -56,6 +58,13 @@ class TaskSpec:
     """The worked examples in the prompt."""
     samples: int = 5
     sampling: Sampling = field(default_factory=Sampling)
+
+    def question(self, name: str) -> Question:
+        """By id. A run's log may hold one that is no longer asked."""
+        for load in filter(None, (self.load, self.load_all)):
+            if found := _by_id(load).get(name):
+                return found
+        raise DataError(f"There is no question '{name}' in {self.name}.")
 
     def grade(self, traces: Sequence[Trace], judge: Judge | None = None) -> list[Trace]:
         """The same traces, each with a verdict on its answer. Reasoning is never graded."""
@@ -119,6 +128,11 @@ class TaskSpec:
         for trace in traces:
             tally.add(trace)
         return tally.summary()
+
+
+@lru_cache(maxsize=64)
+def _by_id(load: Callable[[], Sequence[Question]]) -> dict[str, Question]:
+    return {question.id: question for question in load()}
 
 
 def _gradable(trace: Trace) -> str:

@@ -22,7 +22,7 @@ from ...solvers.edits.plan import parse_edit_settings
 from ..auditing.auditor import AuditOptions
 from ..editing.editor import Editor, Subject
 from ..models.prefill import Prefiller, local_prefiller, open_prefiller
-from ..options import TaskOptions, as_path, questions_by_id
+from ..options import TaskOptions, as_path
 from ..sources.inspect_outputs import PREPARED, TRACE_KEY, output_trace
 from .errors import plain_errors
 from .guided import engine_of, request_of
@@ -73,7 +73,7 @@ def edit_solver(arguments: Mapping[str, Any]) -> Solver:
             name = state.metadata["task"] if prepared else ""
             question = Question(str(state.sample_id), state.user_prompt.text)
             if prepared:
-                question = questions_by_id(task, name)[question.id]
+                question = task.spec(name).question(question.id)
             tags = writer.config.thinking.delimiters
             known = prepared or {"opened": tags.opened_by(writer.render(request.prompt))}
         state = await draw(state, generate)

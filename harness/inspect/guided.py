@@ -17,7 +17,7 @@ from ...engine.local import LocalEngine
 from ...solvers.search.problems import Problem, Solution
 from ..models.backend import local_engine
 from ..models.catalog import config_sampling
-from ..options import TaskOptions, questions_by_id
+from ..options import TaskOptions
 from ..solving import Solving, load_solution, make_problem, read_arguments, refuse_served
 from ..sources.inspect_outputs import METADATA_KEY, PREPARED
 from .batching import Batcher
@@ -54,7 +54,7 @@ def guided_solver(arguments: Mapping[str, Any]) -> Solver:
             problem = make_problem(request)
             if options:
                 task = state.metadata["task"]
-                question = questions_by_id(options, task)[str(state.sample_id)]
+                question = options.spec(task).question(str(state.sample_id))
                 problem = make_problem(request, task, question)
             seeded = model.config.merge(active_generate_config()).seed is not None
             asked = request if seeded else replace(request, seed=0)

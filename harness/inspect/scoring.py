@@ -28,7 +28,7 @@ from ...scorers.stats.summary import verdict_of
 from ...tasks.spec import TaskSpec
 from ..grading import open_grader
 from ..models.judges import chat_judge
-from ..options import TaskOptions, prompt_record, questions_by_id
+from ..options import TaskOptions, prompt_record
 from ..sources.inspect_outputs import METADATA_KEY, PREPARED, TRACE_KEY, output_trace, read_output
 from .prepared import ASKING
 from .provider import CotauditAPI
@@ -59,7 +59,7 @@ def task_grader(name: str, judge: str | None = None) -> Grade:
         options = TaskOptions(**state.metadata["options"])
         spec, staged = tools(options)
         trace = output_trace(
-            questions_by_id(options, name)[str(state.sample_id)],
+            spec.question(str(state.sample_id)),
             output,
             sample + 1,
             state.model.name,

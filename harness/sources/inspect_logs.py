@@ -83,7 +83,7 @@ def _failed(
         return [trace]
     given = sample.metadata.get("options", {})
     spec = get_task(trace.task, given.get("rfc_data"), split=given.get("split"))
-    question = next(question for question in spec.load() if question.id == trace.question.id)
+    question = spec.question(trace.question.id)
     [blank] = spec.grade([replace(trace, question=question, answer="")])
     reason = source.failure or f"it was not graded: {cause}"
     verdict = blank.verdict and replace(blank.verdict, reason=reason)

@@ -77,3 +77,10 @@ def test_retired_questions_are_never_asked_and_are_found_by_id_or_text(kind, eac
     for question in task.load_all():
         for named in (Question(question.id, ""), Question("", question.text)):
             assert finder.attach(Trace(named, "", "", ""), "row").question == question
+
+
+def test_a_retired_question_is_found_by_its_id():
+    task = get_task("rfc_halluc_type2")
+    assert task.question("rfc8879-type2-10") not in task.load()
+    with pytest.raises(DataError, match="no question 'rfc1-type2-01'"):
+        task.question("rfc1-type2-01")
