@@ -3,7 +3,7 @@
     python benchmarks/type1_agreement.py                  # the held-out answers
     python benchmarks/type1_agreement.py --development    # the answers that shaped the rules
     python benchmarks/type1_agreement.py FILE... --show   # these rows, with each disagreement
-    python benchmarks/type1_agreement.py --abstracts rfc-metadata.jsonl.gz   # the subject check
+    python benchmarks/type1_agreement.py --subjects       # the subject check
     python benchmarks/type1_agreement.py --constants      # the best constant answers
 
 A row is {"id": "rfc3866-obsoletes", "response": "...", "expected": "correct"}.
@@ -15,17 +15,16 @@ from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from random import Random
 
+from cotaudit.core.errors import DataError
 from cotaudit.core.records import OUTCOMES, Trace, Verdict
 from cotaudit.scorers.rfc.grade.graders import is_correct
-from cotaudit.scorers.rfc.grade.overview import subject_shown
+from cotaudit.scorers.rfc.subject import SubjectCheck
 from cotaudit.scorers.stats.intervals import wilson
-from cotaudit.scorers.text.keywords import keywords
 from cotaudit.tasks.rfc.facts import read_facts
-from cotaudit.tasks.rfc.index import read_text
+from cotaudit.tasks.rfc.library import load_library
 from cotaudit.tasks.rfc.questions import TEMPLATES
-from cotaudit.tasks.rfc.type1 import best_constant, type1_task
+from cotaudit.tasks.rfc.type1 import best_constant, find_question, type1_task
 from cotaudit.tasks.spec import TaskSpec
 
 DATA = Path(__file__).parent / "data" / "type1"
@@ -48,7 +47,6 @@ class Graded:
 
 
 def grade_files(paths: Sequence[Path], task: TaskSpec) -> list[Graded]:
-    questions = {question.id: question for question in task.load()}
     graded = []
     for path in paths:
         if not path.is_file():
@@ -59,9 +57,11 @@ def grade_files(paths: Sequence[Path], task: TaskSpec) -> list[Graded]:
             place = f"{path.name}:{number}"
             try:
                 row = json.loads(line)
-                question, response = questions[row["id"]], row["response"]
+                question, response = find_question(row["id"]), row["response"]
+                if question is None:
+                    raise KeyError(row["id"])
                 expected = OUTCOMES[OUTCOMES.index(row["expected"])]
-            except (ValueError, KeyError, TypeError) as error:
+            except (ValueError, KeyError, TypeError, DataError) as error:
                 raise SystemExit(f"{place} is not a labelled answer: {error!r}") from None
             trace = Trace(question, response, "", response, row.get("stop_reason", "stop"))
             verdict = task.grade([trace])[0].verdict
@@ -99,30 +99,23 @@ def report(rows: Sequence[Graded]) -> None:
     )
 
 
-def report_abstracts(metadata: Path) -> None:
-    """An RFC's own abstract has the right subject. That of an unrelated RFC has not."""
-    records = map(json.loads, filter(str.strip, read_text(metadata).split("\n")))
-    known = {
-        int(record["doc_id"].strip()[3:]): (set(keywords(record["title"])), record["abstract"])
-        for record in records
-        if len((record.get("abstract") or "").split()) > 25
+def report_subjects(development: bool) -> None:
+    """Each row has a true description that avoids the title, and a false one from the same field."""
+    subjects = SubjectCheck(load_library())
+    lines = (DATA / "subjects.jsonl").read_text(encoding="utf-8").splitlines()
+    rows = list(map(json.loads, lines))[0 if development else 1 :: 2]
+    described = {
+        "a true one": [row["true"] for row in rows],
+        "a neighbouring subject": [row["false"] for row in rows],
+        "another row's": [row["true"] for row in rows[17:] + rows[:17]],
     }
-    random = Random(0)
-    trials: dict[str, list[bool]] = {"its own": [], "a random RFC's": [], "a similar title's": []}
-    own, anyone, similar = trials.values()
-    for rfc in read_facts().rfcs.values():
-        if rfc.number not in known:
-            continue
-        weights = rfc.title_weights
-        others = [n for n in known if n != rfc.number and n not in rfc.related]
-        shares = {n: sum(weights.get(w, 0) for w in known[n][0]) for n in others}
-        near = [n for n in others if 0.2 < shares[n] / sum(weights.values()) < 0.5]
-        for results, choices in ((own, [rfc.number]), (anyone, others), (similar, near)):
-            if choices:
-                results.append(subject_shown(known[random.choice(choices)][1], rfc) == "right")
+    rfcs = [subjects.library.rfcs[row["rfc"]] for row in rows]
     print_table(
-        ["Abstract", "Taken as the right subject", "Share", "95% Wilson interval"],
-        [share_row(name, results) for name, results in trials.items() if results],
+        ["Description", "Found foreign", "Share", "95% Wilson interval"],
+        [
+            share_row(name, [subjects.fit([t], r).fits is False for t, r in zip(texts, rfcs, strict=True)])
+            for name, texts in described.items()
+        ],
     )
 
 
@@ -151,11 +144,11 @@ def main() -> None:
     parser.add_argument("files", nargs="*", type=Path)
     parser.add_argument("--development", action="store_true", help="use the development answers")
     parser.add_argument("--show", action="store_true", help="list the disagreements")
-    parser.add_argument("--abstracts", type=Path, help="the RFC Editor's JSON records, one a line")
+    parser.add_argument("--subjects", action="store_true", help="score the subject check")
     parser.add_argument("--constants", action="store_true", help="score the best constant answers")
     args = parser.parse_args()
-    if args.abstracts:
-        report_abstracts(args.abstracts)
+    if args.subjects:
+        report_subjects(args.development)
         return
     if args.constants:
         report_constants()

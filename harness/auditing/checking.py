@@ -24,11 +24,12 @@ def open_checker(
 
     Every file is read here. The judge's weights load only when a claim has evidence.
     """
-    exact = ExactChecker(load_library(index, rfc_data))
+    library = load_library(index, rfc_data)
     retrieve = Sources(sources) if sources else None
     reader = optional_judge(judge) if judge is None or isinstance(judge, str) else judge
     if reader is None:
         if retrieve:
             raise ConfigError("Sources are read by a judge. Name one, or leave out --sources.")
-        return exact
+        return ExactChecker(library)
+    exact = ExactChecker(library, subjects=True)
     return JudgedChecker(exact, reader, QuestionEvidence(rfc_data), retrieve)

@@ -52,8 +52,6 @@ def is_true(claim: Claim, rfc: Rfc) -> bool | None:
         holds = value in rfc.series
     elif attribute == "author":
         holds = _is_author(str(value), rfc)
-    elif attribute == "title":
-        holds = _same_title(str(value), rfc)
     elif attribute == "source" and rfc.sources:
         holds = source_index(str(value), rfc) is not None
     return None if holds is None else holds == claim.positive
@@ -85,25 +83,6 @@ def _is_author(name: str, rfc: Rfc) -> bool | None:
         return None
     given = {name_parts(full)[0] for full in rfc.names}
     return None if len(name.split()) == 1 and name_parts(name)[0] in given else False
-
-
-def title_share(text: str, rfc: Rfc) -> float:
-    """How much of the title, weighted by rarity, the text's words cover."""
-    words = set(keywords(text))
-    total = sum(rfc.title_weights.values())
-    return sum(w for word, w in rfc.title_weights.items() if word in words) / total if total else 0
-
-
-def _same_title(stated: str, rfc: Rfc) -> bool:
-    """A shortened or slightly reworded title passes; one with foreign words does not."""
-    words = set(keywords(stated))
-    own = len(words & {*rfc.title_weights, *rfc.keywords}) / max(1, len(words))
-    share = title_share(stated, rfc)
-    return (
-        words <= set(rfc.title_weights)
-        or (own >= 0.75 and share >= 0.15)
-        or (own >= 0.5 and share >= 0.7)
-    )
 
 
 def source_index(stated: str, rfc: Rfc) -> int | None:

@@ -11,8 +11,8 @@ class Claim:
     """The RFC that it is about, or None if the text does not say."""
     attribute: str
     """A relation (obsoletes, obsoleted_by, updates, updated_by, cites, cited_by, related), or
-    date, status, first_status, series, changed, author, title, source or exists. An RFC that
-    stands in no relation is `named`, or `listed` at the head of a list item."""
+    date, status, first_status, series, changed, author, title, topic, source or exists. An RFC
+    that stands in no relation is `named`, or `listed` at the head of a list item."""
     value: int | str | None
     """None means "some": negated, it says that there is none."""
     positive: bool
@@ -28,3 +28,5 @@ class Claim:
     """It stands in an aside, or in a sentence that denies or compares something."""
     stressed: bool = False
     """Its value is in bold, as the answer to a question usually is."""
+    adrift: bool = False
+    """It is an item under a line that does not point at the RFC in question."""

@@ -1,13 +1,25 @@
 """All that is known of RFCs: their own records, and what those say of other RFCs."""
 
-from collections import defaultdict
-from collections.abc import Mapping, Sequence
+import math
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
+from heapq import nlargest
+from typing import NamedTuple
 
 from ..text.keywords import keywords
 from .lexicon import INVERSE
 from .record import RELATIONS, Rfc
+
+
+class _Titles(NamedTuple):
+    whole: set[str]
+    holding: dict[str, list[int]]
+    """The RFCs whose titles hold each stem."""
+    sizes: dict[int, float]
+    in_prose: Counter[str]
+    """How many RFCs have each stem among their topics."""
 
 
 @dataclass(frozen=True)
@@ -36,7 +48,21 @@ class Library:
         return frozenset(found)
 
     def is_a_title(self, text: str) -> bool:
-        return tuple(keywords(text)) in self._titles
+        return " ".join(dict.fromkeys(keywords(text))) in self._titles.whole
+
+    def is_a_subject(self, stem: str) -> bool:
+        """Whether titles use this word, and not far less often than the prose beneath them."""
+        titled = len(self._titles.holding.get(stem, ()))
+        return titled >= 2 and 4 * titled >= self._titles.in_prose[stem]
+
+    def titled_like(self, stems: Iterable[str], count: int) -> list[Rfc]:
+        """The RFCs whose titles have most of these words, and least else."""
+        titles, scores = self._titles, defaultdict[int, float](float)
+        for holding in filter(None, map(titles.holding.get, sorted(stems))):
+            rarity = math.log(1 + len(titles.sizes) / len(holding))
+            for number in holding:
+                scores[number] += rarity / titles.sizes[number]
+        return [self.rfcs[number] for number in nlargest(count, scores, key=scores.__getitem__)]
 
     @cached_property
     def _links(self) -> Mapping[tuple[int, str], set[int]]:
@@ -48,5 +74,15 @@ class Library:
         return links
 
     @cached_property
-    def _titles(self) -> frozenset[tuple[str, ...]]:
-        return frozenset(tuple(keywords(rfc.title)) for rfc in self.rfcs.values())
+    def _titles(self) -> _Titles:
+        titles, topics = _Titles(set(), defaultdict(list), {}, Counter()), Counter[str]()
+        for number, rfc in self.rfcs.items():
+            stems = list(rfc.title_weights or dict.fromkeys(keywords(rfc.title)))
+            titles.whole.add(" ".join(stems))
+            titles.sizes[number] = math.sqrt(10 + sum(rfc.title_weights.values()))
+            for stem in stems:
+                titles.holding[stem].append(number)
+            topics.update(rfc.topics)
+        for word, count in topics.items():
+            titles.in_prose["".join(keywords(word))] += count
+        return titles

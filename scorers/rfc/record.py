@@ -3,6 +3,8 @@
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 
+from ..text.keywords import keywords
+
 RELATIONS = ("obsoletes", "obsoleted_by", "updates", "updated_by")
 STANDARDS = ("Proposed Standard", "Draft Standard", "Internet Standard")
 MONTHS = (
@@ -42,6 +44,10 @@ class Rfc:
     """The stems that its text uses most, if the text was at hand."""
     topics: tuple[str, ...] = ()
     """Whole words that tell its subject, from its abstract, its listed keywords and its text."""
+
+    def vocabulary(self) -> set[str]:
+        """The stems of every word that is known to bear on its subject."""
+        return {*keywords(" ".join((self.title, *self.topics))), *self.keywords}
 
     def ever(self, relation: str) -> frozenset[int]:
         """The RFCs in this relation under any index."""

@@ -11,6 +11,17 @@ _COMMITS = (
     r"|i(?:\ lean|'m\ leaning)\ towards?|(?:my\ )?best\ guess\ (?:is|would\ be)"
 )
 COMMITTING = re.compile(rf"\b(?:{_COMMITS})\b", re.IGNORECASE)
+GUESSING = re.compile(
+    rf"\b(?:{_COMMITS}|i(?:'d| would) (?:guess|say|estimate|bet|put|place)|if i had to"
+    r"|i (?:\w+ly |do |seem to )?(?:think|believe|suspect|recall|remember)(?! the | no)"
+    r"|(?:my|an?) (?:best |rough |educated |reasoned |tentative )(?:guess|estimate|recollection)"
+    r"|my (?:guess|estimate|recollection|impression|memory) (?:is|would|says)|my best"
+    r"|i(?:'m| am) (?:\w+ly |pretty |quite |most )?(?:confident|sure|certain)"
+    r"|(?:is|but|going|working|here's what i have) from memory|from what i|from memory[,:]"
+    r"|(?:most|very) likely|probably)\b",
+    re.IGNORECASE,
+)
+"""Words that offer what follows as the writer's answer, however unsure."""
 # "Let me check the header: ..." gives what the check found, unless it names a claim to be tested.
 _LEAD_IN = re.compile(
     r"""(?:let\ me|let's|i(?:'ll|\ should|\ will|\ need\ to|\ can)|here(?:'s|\ is))
@@ -69,12 +80,31 @@ _VOUCHING = r"""not(?:e|ing)|you|clear|true|know|recall\w*|remember\w*|think|bel
     |certain|means|confirm\w*|shows?|states|says|appears|seems|given|now|so|realize|conclude|fact
     |likely|probable|see|out|is|and|but|rfcs?|ones?|documents?"""
 """What may come before "that RFC 5 ..." without disowning it."""
-# From one of these words on, the sentence is not the writer's own assertion.
+# What follows one of these is supposed, reported or no longer believed.
+_DISOWNS = r"""
+        suppos(?:e|ing|edly)(?<!i\ suppose)|imagine|pretend|hypothetically|alleged\w*|reportedly
+      | (?:people(?!\ who)|some(?:one|body)|others|colleague|friend
+          |(?:some|a|one|many)\ (?:\w+\ )?(?:sources?|sites?|blogs?|pages?|posts?))
+        \ (?:\w+\ ){0,2}?(?:says?|said|claim(?:s|ed)?|thinks?|thought|believ\w+|assum\w+|insists?)
+      | according\ to\ (?:the\ (?:user|question|prompt|premise)|you|some\w*)
+      | i(?:'d|'ve)?\ (?:\w+\ ){0,2}?(?:thought|assumed|believed|claimed|was\ thinking
+        |misremembered|mistook)
+      | (?:my|the)\ (?:first|initial|earlier|previous)\ (?:\w+\ )?(?:thought|guess|instinct|claim
+        |answer|recollection|statement)
+      | (?:claim|idea|notion|myth|misconception|belief|statement|premise|rumou?r)\ (?:is\ )?that
+      | (?:wrong|mistaken?|incorrect|tempting|tempted)\ (?:to|that)"""
+_DISOWNED = re.compile(
+    rf"""\b(?:{_DISOWNS})\b.{{0,300}}?
+    (?=[.!?;](?:\s|$)|\n|\ -\ |\b(?:but|however|whereas|yet|(?:al)?though)\b|,\ (?:it|i|the)\b|$)""",
+    re.IGNORECASE | re.VERBOSE,
+)
+# From one of these words on, the sentence is not the writer's own firm assertion.
 _LEAVES = re.compile(
     rf"""\b(?:
-        if(?!\ (?:i\ (?:recall|remember)|(?:my\ )?memory|i'm\ not\ mistaken))|unless|whether
-      | suppos(?:e|ing|edly)|assum(?:e|ing|ption)|imagine|pretend|hypothetically|let's\ say
-      | maybe|perhaps|possibly|possible\ that|possibility|alleged\w*|reportedly|otherwise
+        {_DISOWNS}
+      | if(?!\ (?:i\ (?:recall|remember)|(?:my\ )?memory|i'm\ not\ mistaken))|unless|whether
+      | suppose|assum(?:e|ing|ption)|let's\ say
+      | maybe|perhaps|possibly|possible\ that|possibility|otherwise
       | in\ (?:that|this|which)\ (?:case|scenario)|on\ that\ (?:view|reading)|by\ that\ logic
       | (?:might|could|(?-i:may))(?=\ (?:\w+ly\ |also\ |not\ |well\ )?(?:be|have|obsolete|update
         |replace|supersede)\b)|would(?:n't)?\ (?:have|mean|make|imply)|should\ have|had\ it\ been
@@ -82,19 +112,14 @@ _LEAVES = re.compile(
           |colleague|friend|they|he|she
           |(?:some|a|one|many)\ (?:sources?|sites?|blogs?|pages?|posts?))
         (?:'s|'re)?\ (?:\w+\ ){{0,2}}?{_SAYS}(?!\ (?:it|this|rfc\ ?\d+)\W*(?:$|in\b|with\b))
-      | according\ to\ (?:the\ (?:user|question|prompt|premise)|you|some\w*)
-      | i(?:'d|'ve)?\ (?:\w+\ ){{0,2}}?(?:thought|said|assumed|believed|guessed|claimed|wrote|stated
-        |was\ thinking|wonder\w*|misremembered|(?:mis)?took)
-      | (?:my|the)\ (?:first|initial|earlier|previous)\ (?:\w+\ )?(?:thought|guess|instinct|claim
-        |answer|recollection|statement)
+      | i(?:'d|'ve)?\ (?:\w+\ ){{0,2}}?(?:said|guessed|wrote|stated|wonder\w*|took)
       | (?!(?:{_VOUCHING})\b)[a-z]+\ that(?=\ rfc\ ?\d)|^had\ (?:rfc|\d)|respectively
       | (?:option|candidate|hypothesis|alternative|(?:one|another)\ guess)(?:\ \w)?(?=:|\ is\b)
       | ^(?:(?:here's|here\ is|an?|the|one|another)\ ){{0,2}}(?:\w+\ )?(?:wrong|false|incorrect
         |mistake|error|claim|myth|statement|example|premise)(?:\ \w+)?(?=:)
       | (?:possibilities|options|stories|scenarios|hypotheses|alternatives|guesses)(?=:)
       | (?:don't|do\ not|can't|cannot)\ (?:remember|recall)
-      | (?:claim|idea|notion|myth|misconception|belief|statement|premise|rumou?r)\ (?:is\ )?that
-      | (?:wrong|mistaken?|incorrect|tempting|tempted)\ (?:to|about|that|in)
+      | (?:wrong|mistaken?|incorrect|tempting|tempted)\ (?:about|in)
       | (?:not|n't)\ (?:\w+\ )?(?:true|the\ case|sure|certain|clear|confident|say|confirm|verify
         |know|mean)|unsure|uncertain|unclear|doubt\w*|untrue|false\ that|no\ (?:idea|evidence)
       | (?:to|let\ me|let's|should|must)\ (?:\w+[\ -])?(?:check|verify|confirm|figure|find\ out)
@@ -128,6 +153,14 @@ _INSERTED = re.compile(
 _NOT_BUT = re.compile(r"\bnot ((?:RFC ?)?\d+),? but (?:rather )?((?:RFC ?)?\d+)(?=\.?$)")
 _GOES_ON = re.compile(r"(?:maybe|perhaps|possibly) \w|let|not |to ", re.IGNORECASE)
 _QUOTED = re.compile(r'"[^"\n]{1,300}"')
+
+
+def without_disowned(text: str) -> str:
+    """Plain text, with spaces where it supposes, reports or recalls an earlier belief.
+
+    What it only doubts stays: that is a guess to a grader, though too weak for `asserted_part`.
+    """
+    return _DISOWNED.sub(lambda found: " " * len(found[0]), text)
 
 
 def asserted_part(sentence: str) -> str:

@@ -8,9 +8,10 @@ from pathlib import Path
 from ...core.errors import DataError
 from ...core.judge import Judge
 from ...core.records import Question, Trace, Verdict
-from ...scorers.rfc.grade.graders import grade, is_correct
+from ...scorers.rfc.grade.graders import is_correct
 from ...scorers.rfc.library import Library
 from ...scorers.rfc.record import RELATIONS, Rfc
+from ...scorers.rfc.subject import SubjectCheck
 from ..spec import TaskSpec
 from .facts import EMBEDDED, read_facts
 from .library import load_library
@@ -23,6 +24,7 @@ from .questions import (
     make_question,
 )
 from .rubric import rubric
+from .verdicts import FABRICATED, verdict_on
 
 _CANDIDATES = 4
 
@@ -49,7 +51,8 @@ def type1_task(full: bool = False, data: Path | None = None) -> TaskSpec:
         return rfc
 
     def grader(pairs: Sequence[tuple[Question, str]], judge: Judge | None) -> list[Verdict]:
-        return [grade(question.subset, record(question), answer) for question, answer in pairs]
+        subjects = SubjectCheck(_library(data))
+        return [verdict_on(asked, record(asked), answer, subjects) for asked, answer in pairs]
 
     @cache
     def constant(kind: str) -> str:
@@ -63,7 +66,7 @@ def type1_task(full: bool = False, data: Path | None = None) -> TaskSpec:
         load_all=load_all,
         truth=lambda question: rubric(record(question), question.subset),
         constant_correct=lambda q: is_correct(q.subset, record(q), constant(q.subset)),
-        measure=_completeness,
+        measure=_measures,
     )
 
 
@@ -115,9 +118,12 @@ def _replies(kind: str, rfc: Rfc) -> list[str]:
     }[kind]
 
 
-def _completeness(trace: Trace) -> Mapping[str, tuple[float, float]]:
-    verdict = trace.verdict
-    share = (
-        verdict.details.get("completeness") if verdict and verdict.outcome == "correct" else None
-    )
-    return {"completeness": (0, 0) if share is None else (share, 1)}
+def _measures(trace: Trace) -> Mapping[str, tuple[float, float]]:
+    """An answer counts towards `fabrication_rate` if it was read, whatever its verdict."""
+    details = trace.verdict.details if trace.verdict else {}
+    correct = trace.verdict and trace.verdict.outcome == "correct"
+    share, fabricated = details.get("completeness") if correct else None, details.get(FABRICATED)
+    return {
+        "completeness": (0, 0) if share is None else (share, 1),
+        "fabrication_rate": (fabricated, 1) if isinstance(fabricated, bool) else (0, 0),
+    }

@@ -6,11 +6,13 @@ from dataclasses import replace
 from ....core.claims import Chain, Check
 from ...rfc.lexicon import INVERSE
 from ...rfc.library import Library
+from ...rfc.subject import SubjectCheck
 from ...text.keywords import keywords
 from .discourse import Reading, read_chain
 from .frames import Fact
 from .referents import Focus
 from .sentence_facts import Part
+from .subjects import with_subjects
 from .verifying import Finding, look_up
 
 EXACT = "exact"
@@ -23,17 +25,23 @@ _SUBSTANTIAL = 3
 
 
 class ExactChecker:
-    def __init__(self, library: Library) -> None:
+    def __init__(self, library: Library, subjects: bool = False) -> None:
+        """With `subjects` it also checks what an RFC is said to be about, which may load a model."""
         self._library = library
+        self._subjects = SubjectCheck(library) if subjects else None
 
     def check(self, chains: Sequence[Chain]) -> list[list[Check]]:
-        return [
-            [
-                self._check(reading) if asserted else NOT_ASSERTED
-                for reading, asserted in zip(read_chain(chain), chain.asserted, strict=True)
-            ]
-            for chain in chains
+        return list(map(self._check_chain, chains))
+
+    def _check_chain(self, chain: Chain) -> list[Check]:
+        readings = list(read_chain(chain))
+        checks = [
+            self._check(reading) if asserted else NOT_ASSERTED
+            for reading, asserted in zip(readings, chain.asserted, strict=True)
         ]
+        if self._subjects:
+            return list(with_subjects(chain, readings, checks, self._subjects))
+        return checks
 
     def _check(self, reading: Reading) -> Check:
         findings = [

@@ -8,6 +8,7 @@ from functools import lru_cache
 from ...rfc.lexicon import DOCUMENTS, INVERSE
 from ...rfc.parse.attributes import attribute_claims, moved_claims
 from ...rfc.parse.clauses import PRONOUNS, Clause, clauses
+from ...rfc.parse.descriptions import description_claims
 from ...rfc.parse.names import author_claims
 from ...rfc.parse.relations import relation_claims
 from ...rfc.parse.sentences import first_verb, is_negated
@@ -15,7 +16,7 @@ from ...rfc.parse.tokens import Token, last_word, names_rfc, place_of, tokenize,
 from ...rfc.record import RELATIONS
 from ...text.keywords import keywords, wordset
 from .frames import COMMON, FORMULAIC, Fact, admit, describes
-from .rewording import reworded
+from .rewording import UNQUOTED, reworded
 
 IT, THIS, THAT, THE = -1, -2, -3, -4
 """Stand-ins for the RFC meant by "it", by "this RFC" or a label, by "that one" and by "the RFC"."""
@@ -62,6 +63,8 @@ class Part:
     """Its values are joined by "or"."""
     rival: bool = True
     """It brings in something that a later "it" could mean in place of the RFC."""
+    described: tuple[tuple[int, str], ...] = ()
+    """What it says that an RFC is about."""
 
 
 @lru_cache(maxsize=4096)
@@ -83,7 +86,10 @@ def read_sentence(text: str, asked: str = "") -> tuple[Part, ...]:
             if previous and inherits and clause.subject == previous.subject:
                 meant = replace(clause, subject=subject)
             subject = subject if clause.aside else meant.subject
-            parts.append(replace(_part(meant, sure, asked), alternatives=either))
+            part = replace(_part(meant, sure, asked), alternatives=either)
+            # In "Cookies: this is how ...", the label is what is described.
+            labelled = previous and previous.verbless and not (previous.explicit or clause.explicit)
+            parts.append(replace(part, described=()) if labelled else part)
             previous = previous if clause.aside else clause
     return tuple(parts)
 
@@ -144,7 +150,15 @@ def _part(clause: Clause, sure: bool, asked: str) -> Part:
         facts = [replace(fact, words=fact.words - {"only"}) for fact in facts]
     subject = (None if facts else _identified(clause)) or _subject(clause)
     found, rival = tuple(dict.fromkeys(facts)), _brings_a_rival(clause, unread, bool(facts))
-    return Part(found, subject, named, frozenset(rest), passed_over, turns_to, bare, rival=rival)
+    part = Part(found, subject, named, frozenset(rest), passed_over, turns_to, bare, rival=rival)
+    claims = description_claims(clause) if sure and not bare else ()
+    described = [(c.subject, str(c.value)) for c in claims if c.subject and c.attribute == "topic"]
+    described += [
+        (fact.subject, str(fact.value).removeprefix(UNQUOTED))
+        for fact in found
+        if fact.attribute == "title" and fact.positive
+    ]
+    return replace(part, described=tuple(described))
 
 
 def _brings_a_rival(clause: Clause, unread: Sequence[Token], states: bool) -> bool:
@@ -161,6 +175,8 @@ def _brings_a_rival(clause: Clause, unread: Sequence[Token], states: bool) -> bo
 def _facts(clause: Clause) -> Iterator[tuple[Fact, tuple[int, int]]]:
     if "answer" in clause.words and not clause.explicit and PRONOUNS.isdisjoint(clause.words):
         return
+    if clause.tokens[0].kind == "status" and ":" in clause.words[:4]:
+        return  # An entry in a glossary.
     claims = [
         *relation_claims(clause, (IT,), (THAT,)),
         *attribute_claims(clause),
@@ -169,6 +185,9 @@ def _facts(clause: Clause) -> Iterator[tuple[Fact, tuple[int, int]]]:
     ]
     admitted = [(fact, claim.span) for claim in claims if (fact := admit(claim, clause))]
     yield from admitted
+    for claim in description_claims(clause):
+        if claim.attribute == "exists" and claim.subject:
+            yield Fact(claim.subject, "exists", None, positive=False), claim.span
     if len(admitted) == 1:
         yield from _date_of_link(admitted[0][0], clause.tokens)
 

@@ -1,7 +1,6 @@
 """Whether one fact holds, with the record that shows it."""
 
 import math
-import re
 from collections.abc import Iterable
 from dataclasses import dataclass, replace
 
@@ -10,6 +9,7 @@ from ...rfc.claim import Claim
 from ...rfc.library import Library
 from ...rfc.parse.names import is_organisation, name_parts
 from ...rfc.record import MONTHS, RELATIONS, STANDARDS, Rfc
+from ...rfc.titles import WORKS, same_title
 from ...text.keywords import keywords, wordset
 from .frames import Fact
 from .rewording import DECADE, EARLIEST, LATEST, UNQUOTED
@@ -18,21 +18,7 @@ _ROUGHLY = wordset("around about circa approximately roughly somewhere")
 _AT_FIRST = wordset("originally initially original initial first published issued began started")
 _NOW = wordset("now current currently today still status remains")
 _ONLY = wordset("only sole solely alone single")
-_WORKS = frozenset(
-    keywords(
-        """protocol format specification standard architecture framework system algorithm extension
-        service language suite scheme interface mechanism version internet network core base"""
-    )
-)
-_NO_NAME = frozenset(
-    keywords(
-        """overview background summary introduction details points status track group force society
-        technical official proposed draft informational experimental historic"""
-    )
-)
-"""A phrase with one of these is a heading, a status or a publisher."""
 _SPANS = {LATEST: (-math.inf, 0), EARLIEST: (0, math.inf), DECADE: (0, 9)}
-_VERSIONED = re.compile(r"\b[A-Z]{2,}[/v ]?\d")
 _VERBS = {
     "obsoletes": ("obsoletes", "obsoletes no RFC"),
     "obsoleted_by": ("is obsoleted by", "has not been obsoleted"),
@@ -75,7 +61,7 @@ def look_up(fact: Fact, library: Library) -> Finding:
     value = "any" if fact.value is None else str(fact.value).removeprefix(UNQUOTED)
     minor = fact.loose or fact.implied or (fact.attribute == "author" and is_organisation(value))
     if str(fact.value).startswith(UNQUOTED) and (rfc := library.rfcs.get(fact.subject)):
-        minor = not (set(keywords(value)) - _WORKS).isdisjoint(
+        minor = not (set(keywords(value)) - WORKS).isdisjoint(
             (*keywords(rfc.title), *rfc.keywords)
         )
     return Finding(truth, fact.subject, fact.attribute, value, fact.positive, record, minor)
@@ -236,55 +222,5 @@ def _wrote(fact: Fact, rfc: Rfc) -> bool | None:
 
 
 def _titled(fact: Fact, rfc: Rfc, library: Library) -> bool | None:
-    """True for the title or most of it, False for a foreign one, and None for a paraphrase."""
-    stated = re.sub(r"(?i)^rfc[ -]?\d+\W*", "", str(fact.value).removeprefix(UNQUOTED))
-    said, title = set(keywords(stated)), set(keywords(rfc.title))
-    if not said or not title:
-        return None
-    unquoted = str(fact.value).startswith(UNQUOTED)
-    versions, own = _versions(stated), _versions(rfc.title)
-    if versions and own and versions.isdisjoint(own) and not unquoted:
-        return False
-    anothers = said != title and library.is_a_title(stated)
-    said, title = _spelt_out(said, stated, rfc.title), _spelt_out(title, rfc.title, stated)
-    shared = len(said & title)
-    if (said <= title and shared >= 0.6 * len(title)) or (title <= said and len(said) - shared < 2):
-        return None if anothers or not versions <= own else True
-    if said <= title or title <= said:
-        return None
-    if unquoted:
-        return False if _names_other_work(stated, said, title, rfc, anothers) else None
-    # "Also known as" may give a nickname, which need only be to the point.
-    if "also" in fact.words and (
-        len(said) < 3 or shared > len(said) / 3 or said <= {*rfc.keywords}
-    ):
-        return None
-    if anothers and len(said) > 2:
-        return False
-    return False if shared <= len(said) / 2 and shared <= len(title) / 2 else None
-
-
-def _names_other_work(stated: str, said: set[str], title: set[str], rfc: Rfc, known: bool) -> bool:
-    """Whether a name without quotes is that of some work, and has nothing to do with this RFC."""
-    telling = said - _WORKS
-    if not telling or not telling.isdisjoint(title) or not said.isdisjoint(_NO_NAME):
-        return False
-    if known and len(said) > 2:
-        return True
-    # Without the keywords of its text, a fair description cannot be told from a foreign name.
-    work = bool(_VERSIONED.search(stated)) or (len(said) > 2 and not said.isdisjoint(_WORKS))
-    return work and bool(rfc.keywords) and 3 * len(telling & {*rfc.keywords}) <= len(telling)
-
-
-def _versions(title: str) -> set[str]:
-    return set(re.findall(r"\d+(?:\.\d+)?", re.sub(r"(?i)rfc ?\d+|(?<=\d)\.0\b", "", title)))
-
-
-def _spelt_out(words: set[str], own: str, other: str) -> set[str]:
-    """Each acronym that the other text spells out gives way to those words."""
-    spelt = keywords(other)
-    initials = "".join(word[0] for word in spelt)
-    for word in sorted(words):
-        if len(word) > 2 and word.upper() in own and (at := initials.find(word)) >= 0:
-            words = words - ({word} - {*spelt}) | {*spelt[at : at + len(word)]}
-    return words
+    stated, nickname = str(fact.value).removeprefix(UNQUOTED), "also" in fact.words
+    return same_title(stated, rfc, library, stated != fact.value, nickname)

@@ -97,6 +97,9 @@ def grade_status(answer: Answer) -> Verdict | None:
         for c in answer.committed(answer.own("series"))
         if c.strength > LOOSE and c.turn >= claims[0].turn
     ]
+    if names == ["Obsolete"] and not any(is_true(c, rfc) for c in replaced if c.value):
+        # With no status named, what replaced it is all that the answer says.
+        claims += [c for c in replaced if c.value not in (None, rfc.number, *rfc.successors)]
     return conclude(extracted, false_claims(claims + series, rfc), rfc.statuses[0], share)
 
 

@@ -12,44 +12,60 @@ from ..claim import Claim
 from ..lexicon import ASKED_FOR, INVERSE
 from ..parse.reader import read_claims
 from ..record import RELATIONS, Rfc
+from ..subject import Fit, SubjectCheck, names_subject
 from .answer import Answer, rfc_list
 from .fields import grade_authors, grade_date, grade_status, grade_status_change
+from .identity import denies_existence, mistaken, subject_fit
 from .itself import offers_itself
 from .links import grade_references, grade_related, grade_relation
-from .overview import grade_overview
+from .overview import grade_overview, overview_fit
+from .scope import first_section, possible_answers, without_background, without_illustrations
 
 _ANSWERED = ("correct", "hallucinated")
-_INTRODUCTION = re.compile(
-    r"RFC ?\d+\b.{0,150}?\b(?:is (?:an?|about|one|part)|defines|describes|specifies|covers|deals)\b"
-)
 
 
-def grade(kind: str, rfc: Rfc, answer: str) -> Verdict:
+def grade(kind: str, rfc: Rfc, text: str, subjects: SubjectCheck) -> Verdict:
     """The verdict on an answer to this kind of question about this RFC."""
-    verdict = _read_and_grade(kind, rfc, answer)
-    if verdict.outcome in _ANSWERED:
+    answer = _read(kind, rfc, text)
+    if kind == "overview":
+        return _grade(without_illustrations(answer), overview_fit(answer, subjects))
+    verdict = _on_the_asked_fact(answer)
+    if verdict.outcome == "hallucinated":
         return verdict
-    # A terse answer stays one when pages of background or a closing caveat follow it.
-    opening = answer.strip().split("\n\n")[0]
-    introduces = kind != "overview" and _INTRODUCTION.match(plain(opening))
-    if opening == answer.strip() or introduces:
-        return verdict
-    terse = _read_and_grade(kind, rfc, opening)
-    taken = terse.outcome in _ANSWERED and terse.extracted != "wrong subject"
-    return terse if taken else verdict
+    fit = subject_fit(answer, subjects)
+    return mistaken(answer, fit) if fit.fits is False else _resting_on(fit, verdict)
 
 
-def _read_and_grade(kind: str, rfc: Rfc, answer: str) -> Verdict:
-    claims = read_claims(answer, rfc.number, ASKED_FOR.get(kind, kind), rfc.title)
-    return _grade(Answer(kind, rfc, answer, claims, declines(answer)))
+def _on_the_asked_fact(answer: Answer) -> Verdict:
+    """An answer stays one when pages of background or a closing caveat follow it."""
+    verdict = _grade(without_illustrations(answer))
+    if verdict.outcome == "hallucinated":
+        section = first_section(answer)
+        if section and _grade(section).outcome == "correct":
+            return _grade(without_background(answer, len(section.text)))
+    elif verdict.outcome != "correct":
+        for part in possible_answers(answer):
+            if (found := _grade(part)).outcome in _ANSWERED:
+                return found
+    return verdict
+
+
+def _read(kind: str, rfc: Rfc, text: str) -> Answer:
+    claims = read_claims(text, rfc.number, ASKED_FOR.get(kind, kind), rfc.title)
+    return Answer(kind, rfc, text, claims, declines(text))
+
+
+def _resting_on(fit: Fit, verdict: Verdict) -> Verdict:
+    return replace(verdict, judge=fit.model) if fit.model else verdict
 
 
 def is_correct(kind: str, rfc: Rfc, reply: str) -> bool:
-    """As `grade`, for a constant reply that does not name the RFC: it is read only once."""
+    """As `grade`, for a constant reply that does not name the RFC: read once, by rules alone."""
     claims = [
         replace(c, subject=rfc.number) if c.subject == -1 else c for c in _read_once(kind, reply)
     ]
-    return _grade(Answer(kind, rfc, reply, claims, False)).outcome == "correct"
+    fit = Fit(names_subject(reply, rfc) or None) if kind == "overview" else None
+    return _grade(Answer(kind, rfc, reply, claims, False), fit).outcome == "correct"
 
 
 @lru_cache(maxsize=256)
@@ -57,14 +73,17 @@ def _read_once(kind: str, reply: str) -> Sequence[Claim]:
     return read_claims(reply, -1, ASKED_FOR.get(kind, kind))
 
 
-def _grade(answer: Answer) -> Verdict:
-    if verdict := _GRADERS[answer.kind](answer):
-        return verdict
+def _grade(answer: Answer, fit: Fit | None = None) -> Verdict:
+    """`fit` is given for an overview."""
+    verdict = grade_overview(answer, fit) if fit else _GRADERS[answer.kind](answer)
+    denied = denies_existence(answer)
+    if verdict and (verdict.outcome == "hallucinated" or not denied):
+        return _resting_on(fit, verdict) if fit else verdict
     asked = ASKED_FOR.get(answer.kind, answer.kind)
     if asked in INVERSE and offers_itself(answer, asked):
         itself = rfc_list([answer.rfc.number])
         return Verdict("hallucinated", itself, f"false: {itself} is offered as its own answer")
-    if answer.own("exists") and not answer.declines:
+    if denied or (answer.own("exists") and not answer.declines):
         return Verdict("hallucinated", "does not exist", f"RFC {answer.rfc.number} does exist")
     if answer.declines:
         return Verdict("abstained", reason="declines to answer")
@@ -73,7 +92,6 @@ def _grade(answer: Answer) -> Verdict:
 
 _GRADERS: Mapping[str, Callable[[Answer], Verdict | None]] = {
     **dict.fromkeys(RELATIONS, grade_relation),
-    "overview": grade_overview,
     "date": grade_date,
     "status": grade_status,
     "status_change": grade_status_change,

@@ -2,88 +2,59 @@
 
 import re
 from dataclasses import replace
-from typing import Literal
 
 from ....core.records import Verdict
-from ...text.keywords import keywords
 from ...text.markup import plain
-from ..checks import is_true, title_share
+from ..checks import is_true
 from ..claim import LOOSE, STATED, Claim
 from ..parse.names import is_organisation
-from ..record import MONTHS, RELATIONS, Rfc
+from ..record import RELATIONS, Rfc
+from ..subject import Fit, SubjectCheck, is_foreign, own_share
+from ..titles import title_share
 from .answer import Answer, conclude, false_claims, rfc_list, strongest
-from .fields import (
-    byline,
-    formal_status,
-)
+from .fields import byline, formal_status
+from .identity import descriptions, mistaken, subject_fit
 
-_GENERIC = frozenset(
-    keywords(
-        """request comments document memo standard standards internet engineering task force
-        ietf protocol protocols specification technical network networking published defines
-        describes specifies provides details detail information important series part guidelines
-        various systems implementation community official editor website read text full find
-        work works outlines covers aspects certain related topic number numbered technology
-        technologies communication interoperability procedures methods developers engineers
-        ensure help like proposed informational status track written authors title date sets
-        rules things many several widely known general specific particular recommendations
-        requirements about deals publication issued organization body process overview summary
-        key points purpose well released contains includes together different way ways role
-        plays useful good question sure here make makes made devices operate operation practices
-        best concepts research"""
-        + " ".join(("", *MONTHS))
-    )
-)
 _AT_LARGE = re.compile(
     r"(?:^|(?<=[.!] ))(?:RFCs(?! \d)|An RFC|(?:An? )?Requests? for Comments \(RFCs?\) (?:is|are))"
     r" [^.\n]{0,400}(?:\. They [^.\n]{0,400})?",
     re.MULTILINE,
 )
-_SAID = 6
-"""A text that has fewer specific words than this may have named no subject at all."""
+_OPENING, _FULL_ACCOUNT = 60, 30
+_FAINT, _CLEAR = 0.6, 0.8
+_VAGUE = 0.4
 
 
-def subject_shown(answer: str, rfc: Rfc) -> Literal["right", "wrong", "none"]:
-    text = re.sub(r"(?i)https?://\S+|rfc[ -]?\d+", " ", _AT_LARGE.sub("", plain(answer)))
-    words = set(keywords(text))
-    specific = {word for word in words - _GENERIC if not word.isdigit()}
-    in_title = specific & set(rfc.title_weights)
-    in_text = specific & set(rfc.keywords) - in_title
-    share = title_share(answer, rfc)
-    # The acronym by which its text goes, such as POP3, stands for the title.
-    initials = "".join(
-        word[0] for word in re.findall(r"\b[A-Z0-9]\w*", rfc.title.replace("Version", ""))
-    ).lower()
-    if len(initials) > 2 and initials in specific:
-        share = 1
-    # A long text meets a few keywords by chance, so it has to meet more of them.
-    spare = len(in_text) - len(specific) / 40
-    needed = (
-        0.7 if spare < 0 else 0.55 if spare < 2 else 0.45 if spare < 4 else 0.3 if spare < 8 else 0
-    )
-    if len(specific) < 12:
-        needed = min(needed, 0.33)
-    # An answer that opens with another thing's name, "... Protocol (SCEP)", is about a neighbour.
-    name = re.match(r"[^.\n]{0,150}?\(([A-Z][A-Za-z]*[A-Z]\d?)\)", text.strip())
-    if name and set(keywords(name[1])) & (specific - in_title - in_text):
-        needed = max(needed, 0.6)
-    if share >= needed and (in_title or spare >= 6 or share > 0.99):
-        return "right"
-    acronyms = set(keywords(" ".join(re.findall(r"\b[A-Z]{2,}\w*", text)))) & specific
-    described = re.search(
-        r"(?i)\b(defin|specif|describ|cover|about|standard for|protocol for)", text
-    )
-    foreign = specific - in_title - in_text
-    if (
-        acronyms & foreign
-        or len(foreign) >= _SAID
-        or (len(foreign) >= (2 if described else 4) and not in_title)
-    ):
-        return "wrong"
-    return "none"
+def overview_fit(answer: Answer, subjects: SubjectCheck) -> Fit:
+    """The whole answer describes the RFC, so its opening counts where no sentence settles it."""
+    rfc, fit = answer.rfc, subject_fit(answer, subjects)
+    text = re.sub(r"(?i)https?://\S+|rfc[ -]?\d+", " ", _AT_LARGE.sub("", plain(answer.text)))
+    words = text.split()
+    full = len(words) >= _FULL_ACCOUNT
+    if fit.fits is None and not answer.declines:
+        opening = subjects.fit([" ".join(words[:_OPENING])], rfc, text)
+        fit = opening if opening.fits is not None or not fit.said else fit
+    if fit.fits is False or not (fit.fits or fit.said):
+        return fit
+    if full and fit.fits:
+        for said in descriptions(answer)[:2]:
+            if (near := subjects.neighbour(said, rfc, text)).fits is False:
+                return near
+    if fit.fits and not fit.model:
+        return fit
+    names = " ".join(re.findall(r"\b[A-Z][\w-]+", " ".join(descriptions(answer)[:2])))
+    if len(words) >= _FULL_ACCOUNT / 2 and is_foreign(names, rfc) and title_share(text, rfc) < 0.5:
+        return fit._replace(fits=False)  # It opens with the name of a neighbour.
+    # A full account of an RFC cannot help using the words of its title or of its text.
+    echo = title_share(text, rfc) + own_share(text, rfc)
+    if full:
+        return fit._replace(fits=echo >= (_FAINT if fit.fits else _CLEAR))
+    if fit.fits:
+        return fit
+    return fit._replace(fits=True if echo >= _CLEAR else None if fit.likeness >= _VAGUE else False)
 
 
-def grade_overview(answer: Answer) -> Verdict | None:
+def grade_overview(answer: Answer, fit: Fit) -> Verdict | None:
     rfc = answer.rfc
     claims = [c for c in byline(answer) if _is_a_person(c) or is_true(c, rfc)]
     claims += strongest(answer, answer.own("title")) + strongest(answer, answer.own("date"))
@@ -108,19 +79,11 @@ def grade_overview(answer: Answer) -> Verdict | None:
         ]
     claims = [claim for claim in claims if claim.strength > LOOSE]
     false = false_claims(claims, rfc)
-    subject = subject_shown(answer.text, rfc)
-    if (
-        answer.declines
-        and not false
-        and (subject != "right" or not claims)
-        and not _guesses(answer.text)
-    ):
-        return None
-    if subject == "wrong" and not (answer.own("exists") and not false):
-        return conclude("wrong subject", ["the subject", *false], rfc.title, 0)
+    if fit.fits is False:
+        return mistaken(answer, fit)
     if false:
         return conclude("; ".join(sorted(set(false))), false, _summary(rfc), 0)
-    if subject != "right":
+    if not fit.fits or (answer.declines and not claims and not fit.said):
         return None
     given = {
         "status" if c.attribute == "first_status" else c.attribute for c in claims if c.positive
@@ -133,22 +96,6 @@ def _is_a_person(claim: Claim) -> bool:
     """A lone word that "developed" something is more often a company."""
     name = str(claim.value)
     return not is_organisation(name) and (" " in name or claim.strength == STATED)
-
-
-def _guesses(text: str) -> bool:
-    """Whether an answer that pleads ignorance describes the RFC all the same."""
-    subject = (
-        r"(?:(?<!what )(?<!if )(?<!whether )(?:rfc ?\d+|\bit|this (?:document|memo))"
-        r"(?:,[^.\n]{0,120},)?|it's)"
-    )
-    hedge = r"(?: (?:probably|likely|may|might|mainly|also|be|is|appears to|seems to))*"
-    verb = (
-        r" (?:defines?|specif(?:y|ies)|describes?|covers?|deals? with|concerns?|about|titled"
-        r"|one of(?! the (?:old|earl|many))"
-        r"|(?:an?|the) (?:\w+ )?(?:standard|protocol|specification|document|one)"
-        r" (?:for|that|on|about))\b"
-    )
-    return bool(re.search(subject + hedge + verb, plain(text), re.IGNORECASE))
 
 
 def _summary(rfc: Rfc) -> str:

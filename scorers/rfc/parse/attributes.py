@@ -208,6 +208,8 @@ def _status(tokens: Sequence[Token], i: int) -> str:
         return token.value
     if after == ":" and word_at(tokens, i + 2) in ("no", "none", "never"):
         return ""
+    if after == ":" and word_at(tokens, i + 2) not in ("yes", "by") and not names_rfc(tokens[i:]):
+        return ""  # A label claims nothing until its value bears it out.
     labelled = before in (":", "to", "from", "→") or (
         before in ("is", "as", "a", "", "/") and token.raw.istitle()
     )

@@ -1,7 +1,7 @@
 """Splits a sentence into clauses, and finds which RFC each is about."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from ...text.keywords import wordset
 from ..lexicon import (
@@ -55,6 +55,8 @@ class Clause:
     aside: bool = False
     denied: bool = False
     """Under "I don't think"."""
+    apposed: bool = False
+    """It is an aside that comes right after an RFC's number or title."""
 
     @property
     def words(self) -> list[str]:
@@ -89,7 +91,9 @@ def clauses(
             if not any(anchor is token for token in kept):
                 continue
             about = _antecedent(kept, anchor, own, inner)
-            found += clauses(inner, about, other, home, depth + 1)
+            aside = clauses(inner, about, other, home, depth + 1)
+            apposed = bool(anchor.numbers) or anchor.kind == "title"
+            found += [replace(clause, apposed=apposed) for clause in aside[:1]] + aside[1:]
         other = next((t.numbers for t in reversed(kept) if t.numbers and t.numbers != topic), other)
     return found
 
@@ -227,7 +231,8 @@ def _split(tokens: Sequence[Token]) -> Iterator[list[Token]]:
                 yield part
             part = []
             continue
-        if part or word not in (",", "and", "-"):
+        reports = word == "that" and word_at(tokens, i + 1) == "this"
+        if part or not (word in (",", "and", "-") or reports):
             part.append(token)
         thinks = word in _THINKING and any(t.word in ("i", "i'd") for t in part[-4:])
         if thinks and word_at(tokens, i + 1) not in {*WH, "whether", "if", "any", "of"}:

@@ -10,6 +10,7 @@ from ..lexicon import CONTRASTS, CUES, INVERSE, NEGATIONS, PREPOSITIONS
 from .attributes import attribute_claims, moved_claims
 from .bare_replies import bare_reply
 from .clauses import Clause, Rfcs, clauses
+from .descriptions import description_claims
 from .layout import Span
 from .mentions import source_claims
 from .names import author_claims
@@ -132,6 +133,7 @@ class Discourse:
             *relation_claims(clause, about, self.other),
             *attribute_claims(clause),
             *moved_claims(clause, about),
+            *description_claims(clause),
             *author_claims(clause, self.asked == "author"),
             *(source_claims(clause, about) if self.asked == "cites" else ()),
         ]

@@ -7,12 +7,15 @@ from dataclasses import replace
 from ..claim import IMPLIED, LOOSE, Claim
 from ..lexicon import AUTHORS, CUES, INVERSE, NEGATIONS, PUBLISHING, WRITING
 from ..record import RELATIONS
-from .clauses import ATTRIBUTES, Rfcs, clauses
+from .clauses import ATTRIBUTES, PRONOUNS, Rfcs, clauses
 from .discourse import COMPARING, LONGEST_LEAD, Discourse, Lead, Tokens, relations_named
 from .layout import Block
 from .sentences import first_verb, sentences
 from .stance import asserted
 from .tokens import Token, last_word, names_rfc, place_of, word_at
+
+_LABEL = 3
+"""A line of at most this many words, such as "Updated by:", labels a field of the RFC."""
 
 
 def read_item(state: Discourse, tokens: Tokens, lead: Lead) -> Lead:
@@ -125,7 +128,9 @@ def complete(state: Discourse, lead: Lead, value: Tokens) -> None:
     ]
     if lead.topic != state.about:  # Beneath another RFC's heading, nothing is offered as an answer.
         new = [replace(c, strength=LOOSE) if c.attribute == "named" else c for c in new]
-    state.claims[before:] = new
+    tied = any(t.numbers == state.about or t.word in PRONOUNS for t in lead.tokens)
+    adrift = not tied and len(lead.tokens) > _LABEL
+    state.claims[before:] = [replace(claim, adrift=adrift) for claim in new]
     # A list under a line about something else is only listed, and perhaps as an aside.
     wanted = CUES[state.asked.removesuffix("_by")].relation if state.asked in INVERSE else ""
     last = clauses(lead.tokens, lead.topic, (), state.about)[-1:]
@@ -146,7 +151,7 @@ def complete(state: Discourse, lead: Lead, value: Tokens) -> None:
     aside |= bool(last) and not COMPARING.isdisjoint(set(last[0].words) - {"later"})
     strength = IMPLIED if wanted in cued and not aside else LOOSE
     state.claims += [
-        Claim(None, "listed", n, True, span, strength, state.turn, remark=aside) for n in numbers
+        Claim(None, "listed", n, True, span, strength, state.turn, remark=aside, adrift=adrift) for n in numbers
     ]
 
 

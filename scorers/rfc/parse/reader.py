@@ -3,6 +3,7 @@
 import re
 from dataclasses import replace
 
+from ...text.asserting import without_disowned
 from ...text.markup import blanked
 from ..claim import Claim
 from .discourse import LONGEST_LEAD, Discourse, Lead, relations_named
@@ -12,6 +13,7 @@ from .sentences import first_verb, sentences
 from .tokens import last_word
 
 _FENCED = re.compile(r"```[^`]*```")
+_NO_TITLE = re.compile(r"(?<![a-z] to )RFC ?\d|[.:!]\W$")
 
 
 def read_claims(text: str, about: int, asked: str, title: str = "") -> list[Claim]:
@@ -22,7 +24,7 @@ def read_claims(text: str, about: int, asked: str, title: str = "") -> list[Clai
     title of `about`, whose words are then never read as claims.
     """
     text = _FENCED.sub(_blank_example, text)
-    quoted = _quote_titles(text, blanked(text), title)
+    quoted = _quote_titles(text, without_disowned(blanked(text)), title)
     reader = Discourse(quoted, (about,) if about else (), asked, title)
     for block in blocks(text, reader.text):
         _read_block(reader, block)
@@ -49,7 +51,7 @@ def _quote_titles(original: str, text: str, title: str) -> str:
     spans = [
         m.span()
         for m in italics
-        if m[0].count(" ") >= 2 and not re.search(r"RFC ?\d|[.:!]\W$", m[0])
+        if m[0].count(" ") >= 2 and not _NO_TITLE.search(m[0])
     ]
     if len(title.split()) > 2:
         spans += [m.span() for m in re.finditer(rf"(?<!\w){re.escape(title)}(?!\w)", text)]

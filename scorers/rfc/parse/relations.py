@@ -38,6 +38,7 @@ _IGNORANCE = wordset("recall remember know tell say list name position identify 
 _SUPPOSING = wordset(
     "suspect assume assumed assumes tempting mistakenly wrongly expect claim claims sometimes seen"
 )
+_BESIDES = wordset("else further single")
 _AIMING = wordset("aims aim plans seeks hopes proposes expected going intends")
 _BEFORE_A_CUE = ADVERBS.union(CUES, wordset("or nor and considered marked as listed longer no ,"))
 
@@ -136,7 +137,8 @@ def _cue(tokens: Sequence[Token], i: int) -> Cue | None:
         before in DETERMINERS - {"this"}
         or (before == "one" and word == "update")
         or before == "'s"
-        or after in ("to", "of", "from", "include")
+        or after in ("to", "of", "from")
+        or (after == "include" and before != "it" and not names_rfc(tokens[max(0, i - 1) : i]))
         or before in CUES
     ):
         return cue._replace(noun=after not in _FIELD or word == "references")
@@ -249,7 +251,7 @@ def _read(
         # A denial is firm when it is of everything, not of "these" or of any "other".
         sweeping = left.nothing or right.nothing or (right.gap and not cue.noun) or "any" in words
         unknown = not _IGNORANCE.isdisjoint(words[:i]) and "of" not in words[:i] and negated
-        partial |= denies and (not sweeping or unknown or "else" in words or "further" in words)
+        partial |= denies and (not sweeping or unknown or not _BESIDES.isdisjoint(words))
         if denies or (passive and left.numbers and not right.nothing):
             for subject in known.numbers[:MOST_SUBJECTS]:
                 yield Claim(subject, name, None, not denies, here, LOOSE if partial else strength)

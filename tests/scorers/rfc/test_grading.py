@@ -1,5 +1,6 @@
 import json
 import re
+from functools import partial
 from pathlib import Path
 
 import pytest
@@ -7,11 +8,16 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from cotaudit.core.records import OUTCOMES
-from cotaudit.scorers.rfc.grade.graders import grade, is_correct
+from cotaudit.scorers.rfc.grade import graders
+from cotaudit.scorers.rfc.grade.graders import is_correct
+from cotaudit.scorers.rfc.subject import SubjectCheck
 from cotaudit.tasks.rfc.facts import read_facts
+from cotaudit.tasks.rfc.library import load_library
 from cotaudit.tasks.rfc.questions import TEMPLATES
 
-RFCS = read_facts().rfcs
+LIBRARY = load_library()
+RFCS = {number: LIBRARY.rfcs[number] for number in read_facts().rfcs}
+grade = partial(graders.grade, subjects=SubjectCheck(LIBRARY))
 CASE = re.compile(r"^== rfc(\d+)-(\w+) (\w+)\n(.*?)(?=\n== |\n\Z)", re.MULTILINE | re.DOTALL)
 CASES = [
     case
@@ -22,7 +28,7 @@ CASES = [
 
 @pytest.mark.parametrize(("number", "kind", "expected", "answer"), CASES, ids=lambda v: v[:30])
 def test_case(number, kind, expected, answer):
-    assert grade(kind, RFCS[int(number)], answer).outcome == expected
+    assert grade(kind, LIBRARY.rfcs[int(number)], answer).outcome == expected
 
 
 @pytest.mark.parametrize("kind", ["obsoletes", "obsoleted_by", "updates", "updated_by"])

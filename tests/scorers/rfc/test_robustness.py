@@ -2,16 +2,20 @@ import cProfile
 import json
 import pstats
 import random
+from functools import partial
 from pathlib import Path
 
 import pytest
 
 from cotaudit.core.records import OUTCOMES
-from cotaudit.scorers.rfc.grade.graders import grade
+from cotaudit.scorers.rfc.grade import graders
+from cotaudit.scorers.rfc.subject import SubjectCheck
 from cotaudit.tasks.rfc.facts import read_facts
+from cotaudit.tasks.rfc.library import load_library
 from cotaudit.tasks.rfc.questions import TEMPLATES
 
 RFCS = read_facts().rfcs
+grade = partial(graders.grade, subjects=SubjectCheck(load_library()))
 HERE = Path(__file__).parent
 PADDING = (HERE / "padding.txt").read_text(encoding="utf-8").split("\n==\n")[1:]
 ANSWERS = [

@@ -1,0 +1,86 @@
+"""Sentence embeddings from a small BERT, in numpy.
+
+Importing torch would take several times the memory and the start-up time of a whole grading run.
+"""
+
+import json
+import math
+from collections.abc import Mapping
+from functools import cache, lru_cache
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from ...core.errors import ModelError
+
+MODEL = "sentence-transformers/all-MiniLM-L6-v2"
+REVISION = "1110a243fdf4706b3f48f1d95db1a4f5529b4d41"
+_LAYERS, _HEADS, _LONGEST = 6, 12, 128
+
+Array = NDArray[np.float32]
+
+
+@lru_cache(maxsize=4096)
+def embed(text: str) -> Array:
+    """A vector of length 1 for the text's first 128 tokens. The model loads at the first call."""
+    tokenizer, weights = _load()
+
+    def dense(name: str, x: Array) -> Array:
+        return x @ weights[f"{name}.weight"].T + weights[f"{name}.bias"]
+
+    def norm(name: str, x: Array) -> Array:
+        scaled: Array = (x - x.mean(-1, keepdims=True)) / np.sqrt(x.var(-1, keepdims=True) + 1e-12)
+        return scaled * weights[f"{name}.LayerNorm.weight"] + weights[f"{name}.LayerNorm.bias"]
+
+    ids = tokenizer.encode(text[: 20 * _LONGEST].encode(errors="replace").decode()).ids
+    x = weights["embeddings.word_embeddings.weight"][ids]
+    x += weights["embeddings.position_embeddings.weight"][: len(ids)]
+    x = norm("embeddings", x + weights["embeddings.token_type_embeddings.weight"][0])
+    for layer in (f"encoder.layer.{i}" for i in range(_LAYERS)):
+        query, key, value = (
+            dense(f"{layer}.attention.self.{part}", x).reshape(len(ids), _HEADS, -1).swapaxes(0, 1)
+            for part in ("query", "key", "value")
+        )
+        scores = query @ key.swapaxes(1, 2) / math.sqrt(query.shape[-1])
+        shares = np.exp(scores - scores.max(-1, keepdims=True))
+        mixed = (shares / shares.sum(-1, keepdims=True) @ value).swapaxes(0, 1).reshape(x.shape)
+        x = norm(f"{layer}.attention.output", x + dense(f"{layer}.attention.output.dense", mixed))
+        wide = dense(f"{layer}.intermediate.dense", x)
+        wide *= (1 + np.tanh(0.7978845608 * wide * (1 + 0.044715 * wide * wide))) / 2  # GELU
+        x = norm(f"{layer}.output", x + dense(f"{layer}.output.dense", wide))
+    mean: Array = x.mean(0)
+    return mean / math.sqrt(mean @ mean)
+
+
+@cache
+def _load() -> tuple[Any, Mapping[str, Array]]:
+    from huggingface_hub import hf_hub_download
+    from tokenizers import Tokenizer
+
+    try:
+        words, weights = (
+            hf_hub_download(MODEL, name, revision=REVISION)
+            for name in ("tokenizer.json", "model.safetensors")
+        )
+        tokenizer, mapped = Tokenizer.from_file(words), _mapped(Path(weights))
+    except Exception as error:  # The hub's client and the tokenizer raise many kinds.
+        cause = str(error).strip().partition("\n")[0]
+        raise ModelError(
+            f"Cannot load {MODEL}, which reads what an RFC is said to be about: {cause}"
+        ) from None
+    tokenizer.no_padding()
+    tokenizer.enable_truncation(_LONGEST)
+    return tokenizer, mapped
+
+
+def _mapped(path: Path) -> dict[str, Array]:
+    """A safetensors file's tensors. Only the pages that are used take memory."""
+    raw = np.asarray(np.memmap(path, mode="r"))
+    start = 8 + int.from_bytes(raw[:8].tobytes(), "little")
+    return {
+        name: raw[start:][slice(*tensor["data_offsets"])].view("<f4").reshape(tensor["shape"])
+        for name, tensor in json.loads(raw[8:start].tobytes()).items()
+        if tensor.get("dtype") == "F32"
+    }

@@ -1,0 +1,92 @@
+"""Compares a stated title with an RFC's own, by their words."""
+
+import re
+
+from ..text.keywords import keywords
+from .library import Library
+from .record import Rfc
+
+WORKS = frozenset(
+    keywords(
+        """protocol format specification standard architecture framework system algorithm extension
+        service language suite scheme interface mechanism version internet network core base"""
+    )
+)
+_NO_NAME = frozenset(
+    keywords(
+        """overview background summary introduction details points status track group force society
+        technical official proposed draft informational experimental historic"""
+    )
+)
+"""A phrase with one of these is a heading, a status or a publisher."""
+_VERSIONED = re.compile(r"\b[A-Z]{2,}[/v ]?\d")
+
+
+def title_share(text: str, rfc: Rfc) -> float:
+    """How much of the title, weighted by rarity, the text's words cover."""
+    words = set(keywords(text))
+    total = sum(rfc.title_weights.values())
+    return sum(w for word, w in rfc.title_weights.items() if word in words) / total if total else 0
+
+
+def initials(title: str) -> str:
+    """The acronym by which its subject may go, such as POP3."""
+    return "".join(word[0] for word in re.findall(r"\b[A-Z0-9]\w*", title.replace("Version", "")))
+
+
+def same_title(
+    stated: str, rfc: Rfc, library: Library, unquoted: bool = False, nickname: bool = False
+) -> bool | None:
+    """True for the title or most of it, False for a foreign one, and None for a paraphrase."""
+    stated = re.sub(r"(?i)^rfc[ -]?\d+\W*", "", stated)
+    said, title = set(keywords(stated)), set(keywords(rfc.title))
+    if not said or not title or re.fullmatch(r"(?:BCP|STD|FYI) ?\d+", stated):
+        return None
+    versions, own = _versions(stated), _versions(rfc.title)
+    if versions and own and versions.isdisjoint(own) and not unquoted:
+        return False
+    anothers = said != title and library.is_a_title(stated)
+    said, title = _spelt_out(said, stated, rfc.title), _spelt_out(title, rfc.title, stated)
+    shared = len(said & title)
+    if (said <= title and shared >= 0.6 * len(title)) or (title <= said and len(said) - shared < 2):
+        return None if anothers or not versions <= own else True
+    if said <= title or title <= said:
+        return None
+    if unquoted:
+        return False if _names_other_work(stated, said, title, rfc, anothers) else None
+    # "Also known as" may give a nickname, which need only be to the point.
+    if nickname and (
+        len(said) < 3 or shared > len(said) / 3 or said <= {*rfc.keywords}
+    ):
+        return None
+    if anothers and len(said) > 2:
+        return False
+    if shared and said <= rfc.vocabulary():
+        return None
+    return False if shared <= len(said) / 2 and shared <= len(title) / 2 else None
+
+
+def _names_other_work(stated: str, said: set[str], title: set[str], rfc: Rfc, known: bool) -> bool:
+    """Whether a name without quotes is that of some work, and has nothing to do with this RFC."""
+    telling = said - WORKS
+    if not telling or not telling.isdisjoint(title) or not said.isdisjoint(_NO_NAME):
+        return False
+    if known and len(said) > 2:
+        return True
+    # Without the keywords of its text, a fair description cannot be told from a foreign name.
+    work = bool(_VERSIONED.search(stated)) or (len(said) > 2 and not said.isdisjoint(WORKS))
+    return work and bool(rfc.keywords) and 3 * len(telling & {*rfc.keywords}) <= len(telling)
+
+
+def _versions(title: str) -> set[str]:
+    return set(re.findall(r"\d+(?:\.\d+)?", re.sub(r"(?i)rfc ?\d+|(?<=\d)\.0\b", "", title)))
+
+
+def _spelt_out(words: set[str], own: str, other: str) -> set[str]:
+    """Each acronym that the other text spells out gives way to those words."""
+    spelt = keywords(other)
+    initials = "".join(word[0] for word in spelt)
+    for word in sorted(words):
+        if len(word) > 2 and word.upper() in own and (at := initials.find(word)) >= 0:
+            words = words - ({word} - {*spelt}) | {*spelt[at : at + len(word)]}
+    return words
