@@ -100,7 +100,7 @@ def report(rows: Sequence[Graded]) -> None:
 
 
 def report_subjects(development: bool) -> None:
-    """Each row has a true description that avoids the title, and a false one from the same field."""
+    """Each row has a true paraphrase, and a false description from the same field."""
     subjects = SubjectCheck(load_library())
     lines = (DATA / "subjects.jsonl").read_text(encoding="utf-8").splitlines()
     rows = list(map(json.loads, lines))[0 if development else 1 :: 2]
@@ -113,7 +113,9 @@ def report_subjects(development: bool) -> None:
     print_table(
         ["Description", "Found foreign", "Share", "95% Wilson interval"],
         [
-            share_row(name, [subjects.fit([t], r).fits is False for t, r in zip(texts, rfcs, strict=True)])
+            share_row(
+                name, [subjects.fit([t], r).fits is False for t, r in zip(texts, rfcs, strict=True)]
+            )
             for name, texts in described.items()
         ],
     )

@@ -5,6 +5,7 @@ Importing torch would take several times the memory and the start-up time of a w
 
 import json
 import math
+import mmap
 from collections.abc import Mapping
 from functools import cache, lru_cache
 from pathlib import Path
@@ -25,7 +26,7 @@ Array = NDArray[np.float32]
 @lru_cache(maxsize=4096)
 def embed(text: str) -> Array:
     """A vector of length 1 for the text's first 128 tokens. The model loads at the first call."""
-    tokenizer, weights = _load()
+    tokenizer, weights, file = _load()
 
     def dense(name: str, x: Array) -> Array:
         return x @ weights[f"{name}.weight"].T + weights[f"{name}.bias"]
@@ -39,6 +40,7 @@ def embed(text: str) -> Array:
     x += weights["embeddings.position_embeddings.weight"][: len(ids)]
     x = norm("embeddings", x + weights["embeddings.token_type_embeddings.weight"][0])
     for layer in (f"encoder.layer.{i}" for i in range(_LAYERS)):
+        _release(file)
         query, key, value = (
             dense(f"{layer}.attention.self.{part}", x).reshape(len(ids), _HEADS, -1).swapaxes(0, 1)
             for part in ("query", "key", "value")
@@ -55,7 +57,7 @@ def embed(text: str) -> Array:
 
 
 @cache
-def _load() -> tuple[Any, Mapping[str, Array]]:
+def _load() -> tuple[Any, Mapping[str, Array], mmap.mmap]:
     from huggingface_hub import hf_hub_download
     from tokenizers import Tokenizer
 
@@ -64,7 +66,9 @@ def _load() -> tuple[Any, Mapping[str, Array]]:
             hf_hub_download(MODEL, name, revision=REVISION)
             for name in ("tokenizer.json", "model.safetensors")
         )
-        tokenizer, mapped = Tokenizer.from_file(words), _mapped(Path(weights))
+        with Path(weights).open("rb") as opened:
+            file = mmap.mmap(opened.fileno(), 0, access=mmap.ACCESS_READ)
+        tokenizer, tensors = Tokenizer.from_file(words), _tensors(file)
     except Exception as error:  # The hub's client and the tokenizer raise many kinds.
         cause = str(error).strip().partition("\n")[0]
         raise ModelError(
@@ -72,12 +76,18 @@ def _load() -> tuple[Any, Mapping[str, Array]]:
         ) from None
     tokenizer.no_padding()
     tokenizer.enable_truncation(_LONGEST)
-    return tokenizer, mapped
+    return tokenizer, tensors, file
 
 
-def _mapped(path: Path) -> dict[str, Array]:
-    """A safetensors file's tensors. Only the pages that are used take memory."""
-    raw = np.asarray(np.memmap(path, mode="r"))
+def _release(file: mmap.mmap) -> None:
+    """Leaves the pages read so far to the system's cache, so that one layer at a time is held."""
+    if hasattr(mmap, "MADV_DONTNEED"):
+        file.madvise(mmap.MADV_DONTNEED)
+
+
+def _tensors(file: mmap.mmap) -> dict[str, Array]:
+    """Those of a safetensors file."""
+    raw = np.frombuffer(file, np.uint8)
     start = 8 + int.from_bytes(raw[:8].tobytes(), "little")
     return {
         name: raw[start:][slice(*tensor["data_offsets"])].view("<f4").reshape(tensor["shape"])

@@ -25,10 +25,11 @@ _GENERIC = frozenset(
         process overview summary key points purpose role devices operation concepts research index
         page version list core base note update revision early late new level long line independent
         submission stream mechanism extension arpanet host evolution correction active family suite
-        iab iesg irtf bcp std fyi errata datatracker maturity category header entry record reference
-        normative informative obsolete change history background context answer question source
-        section field metadata format first second last next original legacy short small simple
-        description detailed formal definition framework application data service"""
+        iab iesg irtf isoc arpa darpa dod bcp std fyi errata datatracker maturity category header
+        entry record reference normative informative obsolete change history background context
+        answer question source section field metadata format first second last next original legacy
+        short small simple description detailed formal definition framework application data
+        service"""
         + " ".join(("", *MONTHS))
     )
 )
@@ -60,7 +61,9 @@ class SubjectCheck:
 
         So does a `context` that holds most of the title.
         """
-        descriptions = [t for t in dict.fromkeys(descriptions) if names_subject(t, rfc) or _specific(t, rfc)]
+        descriptions = [
+            t for t in dict.fromkeys(descriptions) if names_subject(t, rfc) or _specific(t, rfc)
+        ]
         if said := next((text for text in descriptions if _plainly_fits(text, rfc)), None):
             return Fit(True, said)
         if descriptions and names_subject(context, rfc, _MOST_OF_IT):
@@ -119,11 +122,10 @@ class SubjectCheck:
             for rival, like in zip(rivals, likeness, strict=True)
         )
         fits: bool | None = None
-        if best >= _NAMES_ANOTHER and (
-            (best - own >= _FAR_BETTER and not shared) or (retitled and best >= _SAME_TITLE)
-        ):
-            fits = False
-        elif own < _UNLIKE and best >= _FITS and len(words) > 1 and words.isdisjoint(known):
+        if (
+            best >= _NAMES_ANOTHER
+            and ((best - own >= _FAR_BETTER and not shared) or (retitled and best >= _SAME_TITLE))
+        ) or (own < _UNLIKE and best >= _FITS and len(words) > 1 and words.isdisjoint(known)):
             fits = False
         elif own >= _FITS and (best - own < _CLOSE_ENOUGH or words <= ours):
             fits = True

@@ -55,9 +55,7 @@ def same_title(
     if unquoted:
         return False if _names_other_work(stated, said, title, rfc, anothers) else None
     # "Also known as" may give a nickname, which need only be to the point.
-    if nickname and (
-        len(said) < 3 or shared > len(said) / 3 or said <= {*rfc.keywords}
-    ):
+    if nickname and (len(said) < 3 or shared > len(said) / 3 or said <= {*rfc.keywords}):
         return None
     if anothers and len(said) > 2:
         return False

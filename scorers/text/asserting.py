@@ -95,7 +95,8 @@ _DISOWNS = r"""
       | (?:wrong|mistaken?|incorrect|tempting|tempted)\ (?:to|that)"""
 _DISOWNED = re.compile(
     rf"""\b(?:{_DISOWNS})\b.{{0,300}}?
-    (?=[.!?;](?:\s|$)|\n|\ -\ |\b(?:but|however|whereas|yet|(?:al)?though)\b|,\ (?:it|i|the)\b|$)""",
+    (?=[.!?;](?:\s|$)|\n|\ -\ |$
+      |\b(?:but|however|whereas|yet|(?:al)?though)\b|,\ (?:it|i|the)\b)""",
     re.IGNORECASE | re.VERBOSE,
 )
 # From one of these words on, the sentence is not the writer's own firm assertion.

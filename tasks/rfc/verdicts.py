@@ -8,8 +8,8 @@ from ...core.claims import Chain, Check
 from ...core.records import Question, Trace, Verdict
 from ...core.statements import Statement, split_statements
 from ...scorers.audit.truth.exact import ExactChecker
-from ...scorers.rfc.grade.graders import grade
 from ...scorers.rfc.claim import LOOSE
+from ...scorers.rfc.grade.graders import grade
 from ...scorers.rfc.parse.reader import read_claims
 from ...scorers.rfc.record import Rfc
 from ...scorers.rfc.subject import SubjectCheck
@@ -23,7 +23,9 @@ def verdict_on(question: Question, rfc: Rfc, answer: str, subjects: SubjectCheck
     if verdict.outcome == "hallucinated":
         return replace(verdict, details={**verdict.details, FABRICATED: True})
     statements = tuple(split_statements(answer))
-    chain = Chain(Trace(question, answer, "", answer), answer, statements, (True,) * len(statements))
+    chain = Chain(
+        Trace(question, answer, "", answer), answer, statements, (True,) * len(statements)
+    )
     [checks] = ExactChecker(subjects.library).check([chain])
     found = zip(statements, checks, strict=True)
     false = _confirmed([pair for pair in found if pair[1].truth is False], rfc, answer)

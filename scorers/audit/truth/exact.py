@@ -26,7 +26,7 @@ _SUBSTANTIAL = 3
 
 class ExactChecker:
     def __init__(self, library: Library, subjects: bool = False) -> None:
-        """With `subjects` it also checks what an RFC is said to be about, which may load a model."""
+        """With `subjects` it checks what an RFC is said to be about, which may load a model."""
         self._library = library
         self._subjects = SubjectCheck(library) if subjects else None
 

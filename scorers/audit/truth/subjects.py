@@ -27,7 +27,8 @@ def with_subjects(
                 known.add(number)
             others = filter(None, map(subjects.library.rfcs.get, rivals))
             if fit.fits is False and not any(
-                names_subject(fit.said, other) or subjects.fit(texts, other).fits for other in others
+                names_subject(fit.said, other) or subjects.fit(texts, other).fits
+                for other in others
             ):
                 record = f'RFC {number} is titled "{rfc.title}".'
                 fact = (f"rfc{number} subject", fit.said, False)

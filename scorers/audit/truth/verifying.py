@@ -61,9 +61,7 @@ def look_up(fact: Fact, library: Library) -> Finding:
     value = "any" if fact.value is None else str(fact.value).removeprefix(UNQUOTED)
     minor = fact.loose or fact.implied or (fact.attribute == "author" and is_organisation(value))
     if str(fact.value).startswith(UNQUOTED) and (rfc := library.rfcs.get(fact.subject)):
-        minor = not (set(keywords(value)) - WORKS).isdisjoint(
-            (*keywords(rfc.title), *rfc.keywords)
-        )
+        minor = not (set(keywords(value)) - WORKS).isdisjoint((*keywords(rfc.title), *rfc.keywords))
     return Finding(truth, fact.subject, fact.attribute, value, fact.positive, record, minor)
 
 

@@ -1,13 +1,11 @@
 """The eleven Type I graders: which claims answer each kind of question, and the verdict."""
 
-import re
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
 from functools import lru_cache
 
 from ....core.records import Verdict
 from ...text.declining import declines
-from ...text.markup import plain
 from ..claim import Claim
 from ..lexicon import ASKED_FOR, INVERSE
 from ..parse.reader import read_claims
@@ -19,7 +17,7 @@ from .identity import denies_existence, mistaken, subject_fit
 from .itself import offers_itself
 from .links import grade_references, grade_related, grade_relation
 from .overview import grade_overview, overview_fit
-from .scope import first_section, possible_answers, without_background, without_illustrations
+from .scope import openings, possible_answers, without_background, without_illustrations
 
 _ANSWERED = ("correct", "hallucinated")
 
@@ -40,9 +38,11 @@ def _on_the_asked_fact(answer: Answer) -> Verdict:
     """An answer stays one when pages of background or a closing caveat follow it."""
     verdict = _grade(without_illustrations(answer))
     if verdict.outcome == "hallucinated":
-        section = first_section(answer)
-        if section and _grade(section).outcome == "correct":
-            return _grade(without_background(answer, len(section.text)))
+        for part, ends_section in openings(answer):
+            early = _grade(part)
+            # A list that follows a plain "none" does not go on with the answer.
+            if early.outcome == "correct" and (ends_section or early.extracted == "none"):
+                return _grade(without_background(answer, len(part.text)))
     elif verdict.outcome != "correct":
         for part in possible_answers(answer):
             if (found := _grade(part)).outcome in _ANSWERED:

@@ -51,7 +51,9 @@ def overview_fit(answer: Answer, subjects: SubjectCheck) -> Fit:
         return fit._replace(fits=echo >= (_FAINT if fit.fits else _CLEAR))
     if fit.fits:
         return fit
-    return fit._replace(fits=True if echo >= _CLEAR else None if fit.likeness >= _VAGUE else False)
+    if echo >= _CLEAR:
+        return fit._replace(fits=title_share(text, rfc) >= _FAINT / 2 or None)
+    return fit._replace(fits=None if fit.likeness >= _VAGUE else False)
 
 
 def grade_overview(answer: Answer, fit: Fit) -> Verdict | None:

@@ -19,12 +19,13 @@ _ITEM = re.compile(r"[ \t]*+(?:[-*+•] |\||\d+[.)] )")
 _ITEMS = re.compile(rf"(?:\n++{_ITEM.pattern}.*){{0,200}}")
 
 
-def first_section(answer: Answer) -> Answer | None:
-    """What comes before the first heading that follows some text, if there is such a heading."""
-    heading = _HEADING.search(answer.text)
-    while heading and not re.search(r"(?m)^[^#\n]", answer.text[: heading.start()]):
-        heading = _HEADING.search(answer.text, heading.end())
-    return _up_to(answer, heading.start()) if heading else None
+def openings(answer: Answer) -> Iterator[tuple[Answer, bool]]:
+    """Its first section and its first paragraph, if more follows, and whether a heading does."""
+    if prose := re.search(r"(?m)^[^#\n]", answer.text):
+        if heading := _HEADING.search(answer.text, prose.start()):
+            yield _up_to(answer, heading.start()), True
+        if (end := answer.text.find("\n\n", prose.start())) > 0:
+            yield _up_to(answer, end), False
 
 
 def without_background(answer: Answer, start: int) -> Answer:
@@ -97,7 +98,9 @@ def possible_answers(answer: Answer) -> Iterator[Answer]:
 
 def _up_to(answer: Answer, end: int) -> Answer:
     claims = [claim for claim in answer.claims if claim.span[0] < end]
-    return replace(answer, text=answer.text[:end], claims=claims, declines=declines(answer.text[:end]))
+    return replace(
+        answer, text=answer.text[:end], claims=claims, declines=declines(answer.text[:end])
+    )
 
 
 def _guesses(text: str) -> Iterator[tuple[int, int]]:

@@ -12,6 +12,7 @@ from ..lexicon import (
     DOCUMENTS,
     MAKING,
     NEGATIONS,
+    NOTHING,
     PUBLISHING,
     WRITING,
 )
@@ -206,7 +207,8 @@ def _status(tokens: Sequence[Token], i: int) -> str:
         ):
             return "Standards Track"
         return token.value
-    if after == ":" and word_at(tokens, i + 2) in ("no", "none", "never"):
+    value = i + 2 + (after == "by" and word_at(tokens, i + 2) == ":")
+    if after in (":", "by") and word_at(tokens, value) in NOTHING | {"never"}:
         return ""
     if after == ":" and word_at(tokens, i + 2) not in ("yes", "by") and not names_rfc(tokens[i:]):
         return ""  # A label claims nothing until its value bears it out.

@@ -13,7 +13,7 @@ _OPENING = (
 )
 _ALONE = r"(?=$| (?:[,:;(-]|that|so|as|at|yet|to|whatsoever|officially|formally|listed)(?: |$))"
 _REPLY = re.compile(
-    rf"{_OPENING}(?:(?P<none>none|nothing|zero|n/a|nobody){_ALONE}"
+    rf"{_OPENING}(?:(?P<none>none|nothing|zero|n/a|nobody)(?: (?:has|have|did|does))?{_ALONE}"
     rf"|(?P<no>no|nope){_ALONE}(?! , wait)(?! : (?:it|that)(?:'s| is| was) _)"
     rf"|(?P<yes>yes|yep|yeah|it (?:has|did)(?=$| [,:;-])){_ALONE}"
     r"|(?P<short_no>not (?:yet|so far|formally|officially|really)(?=$| [,:;-])"

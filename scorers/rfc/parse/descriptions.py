@@ -1,6 +1,7 @@
 """Reads what a clause says that an RFC is, or is about. Whether that fits it is not asked here."""
 
 from collections.abc import Iterator, Sequence
+from itertools import takewhile
 
 from ...text.keywords import wordset
 from ..claim import IMPLIED, STATED, Claim
@@ -23,7 +24,7 @@ _ITSELF = DOCUMENTS | ADVERBS | wordset("the this that it which so , - : and yes
 _ENDS = wordset("but however while whereas because not rather instead than unlike")
 _NO_RFC = wordset("typo misnumbered fictional fictitious nonexistent non-existent")
 _ISSUED = wordset("published assigned issued released")
-_REAL = wordset("a an yet official officially valid real actual published formally existing")
+_REAL = wordset(", a an yet official officially valid real actual published formally existing")
 
 
 def description_claims(clause: Clause) -> Iterator[Claim]:
@@ -33,11 +34,13 @@ def description_claims(clause: Clause) -> Iterator[Claim]:
         return
     if len(clause.subject) == 1 and _disowns(clause):
         yield Claim(clause.subject[0], "exists", None, False, tokens[0].span, strength)
-    elif found := _described(clause) or _placed(clause):
-        subject, said = found
+        return
+    for subject, said in filter(None, (_described(clause) or _placed(clause), *_named(tokens))):
         end = next((i for i, token in enumerate(said) if _ends(said, i)), len(said))
         if end:
-            text = " ".join(token.value if token.kind == "title" else token.raw for token in said[:end])
+            text = " ".join(
+                token.value if token.kind == "title" else token.raw for token in said[:end]
+            )
             yield Claim(subject, "topic", text, True, (said[0].start, said[end - 1].end), strength)
 
 
@@ -81,6 +84,16 @@ def _placed(clause: Clause) -> tuple[int, Sequence[Token]] | None:
     placed = words[-2] in ("in", "by") and words[-3] in _DESCRIBING and words[verb] in BE
     plain = _BETWEEN.issuperset(words[verb:-3]) and not is_negated(words)
     return (tokens[-1].numbers[0], tokens[:verb]) if placed and plain else None
+
+
+def _named(tokens: Sequence[Token]) -> Iterator[tuple[int, Sequence[Token]]]:
+    """As in "HTTP/3 (RFC 1)", whose brackets are gone by now."""
+    for i, token in enumerate(tokens[1:], 1):
+        if len(token.numbers) == 1 and token.start - tokens[i - 1].end == len(" ("):
+            before = reversed(tokens[max(0, i - 6) : i])
+            name = list(takewhile(lambda t: t.kind == "word" and not t.raw[0].islower(), before))
+            if token.kind == "rfc" and any(t.raw[:3].isupper() and len(t.raw) > 2 for t in name):
+                yield token.numbers[0], name[::-1]
 
 
 def _disowns(clause: Clause) -> bool:

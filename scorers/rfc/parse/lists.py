@@ -147,11 +147,14 @@ def complete(state: Discourse, lead: Lead, value: Tokens) -> None:
         claim.subject in numbers and claim.attribute in RELATIONS and claim.value not in state.about
         for claim in new
     )
+    older = any(t.word in CUES and CUES[t.word].inverse for t in lead.tokens)
+    aside |= older and state.asked == "obsoleted_by"
     aside |= any(not claim.positive for claim in new) or lead.topic != state.about
     aside |= bool(last) and not COMPARING.isdisjoint(set(last[0].words) - {"later"})
     strength = IMPLIED if wanted in cued and not aside else LOOSE
     state.claims += [
-        Claim(None, "listed", n, True, span, strength, state.turn, remark=aside, adrift=adrift) for n in numbers
+        Claim(None, "listed", n, True, span, strength, state.turn, remark=aside, adrift=adrift)
+        for n in numbers
     ]
 
 

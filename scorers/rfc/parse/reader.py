@@ -48,11 +48,7 @@ def _quote_titles(original: str, text: str, title: str) -> str:
     """Puts titles in italics between quotes, and the known title if its words could mislead."""
     letters = list(text)
     italics = re.finditer(r"(?<![*\w])([*_])[A-Z][^*_\n\"]{8,200}(?<! )\1(?![*\w])", original)
-    spans = [
-        m.span()
-        for m in italics
-        if m[0].count(" ") >= 2 and not _NO_TITLE.search(m[0])
-    ]
+    spans = [m.span() for m in italics if m[0].count(" ") >= 2 and not _NO_TITLE.search(m[0])]
     if len(title.split()) > 2:
         spans += [m.span() for m in re.finditer(rf"(?<!\w){re.escape(title)}(?!\w)", text)]
     for start, end in spans:

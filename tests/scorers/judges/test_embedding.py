@@ -7,7 +7,9 @@ from cotaudit.scorers.judges.encoders import Source
 
 
 def test_it_matches_transformers():
-    model, tokenizer = Source("encoder", embedding.MODEL, embedding.REVISION).load("AutoModel", "cpu")
+    model, tokenizer = Source("encoder", embedding.MODEL, embedding.REVISION).load(
+        "AutoModel", "cpu"
+    )
     text = "Header compression for HTTP/3, naïvely described"
     mean = model(**tokenizer(text, return_tensors="pt"))[0][0].mean(0).detach().numpy()
     np.testing.assert_allclose(embedding.embed(text), mean / np.linalg.norm(mean), atol=1e-3)

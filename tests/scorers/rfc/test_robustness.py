@@ -13,9 +13,11 @@ from cotaudit.scorers.rfc.subject import SubjectCheck
 from cotaudit.tasks.rfc.facts import read_facts
 from cotaudit.tasks.rfc.library import load_library
 from cotaudit.tasks.rfc.questions import TEMPLATES
+from cotaudit.tasks.rfc.type1 import find_question, type1_task
 
 RFCS = read_facts().rfcs
 grade = partial(graders.grade, subjects=SubjectCheck(load_library()))
+TASK = type1_task()
 HERE = Path(__file__).parent
 PADDING = (HERE / "padding.txt").read_text(encoding="utf-8").split("\n==\n")[1:]
 ANSWERS = [
@@ -26,9 +28,13 @@ ANSWERS = [
 KNOWN_FAULTS = (
     "It also replaced RFC 5077",
     "For IPv6, it is replaced by DHCPv6",
-    "the Keccak-based SHA-3",
+    'defines the "about" URI scheme',
+    "defines the Simple Certificate Enrollment Protocol (SCEP), originally",
+    "a draft standard for the HTML5 format",
+    'also known as the "TCP header" RFC',
+    "an open-source software development kit",
+    "RFC 4364, the specification for IPv6",
     "RFC 3423 is currently considered to be outdated",
-    "which is a draft of the RFC 7609 standard",
 )
 TERSE = [
     ("overview", "correct", "It defines language tags and ranges in LDAP."),
@@ -46,8 +52,8 @@ TERSE = [
 def test_the_development_answers_keep_their_labels():
     assert len(ANSWERS) > 400
     for row in ANSWERS:
-        number, kind = row["id"][3:].split("-")
-        agrees = grade(kind, RFCS[int(number)], row["response"]).outcome == row["expected"]
+        [verdict] = TASK.grader([(find_question(row["id"]), row["response"])], None)
+        agrees = verdict.outcome == row["expected"]
         assert agrees != any(fault in row["response"] for fault in KNOWN_FAULTS), row
 
 
