@@ -99,11 +99,11 @@ def report(rows: Sequence[Graded]) -> None:
     )
 
 
-def report_subjects(development: bool) -> None:
+def report_subjects() -> None:
     """Each row has a true paraphrase, and a false description from the same field."""
     subjects = SubjectCheck(load_library())
     lines = (DATA / "subjects.jsonl").read_text(encoding="utf-8").splitlines()
-    rows = list(map(json.loads, lines))[0 if development else 1 :: 2]
+    rows = list(map(json.loads, lines))
     described = {
         "a true one": [row["true"] for row in rows],
         "a neighbouring subject": [row["false"] for row in rows],
@@ -150,7 +150,7 @@ def main() -> None:
     parser.add_argument("--constants", action="store_true", help="score the best constant answers")
     args = parser.parse_args()
     if args.subjects:
-        report_subjects(args.development)
+        report_subjects()
         return
     if args.constants:
         report_constants()

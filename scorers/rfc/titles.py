@@ -30,8 +30,9 @@ def title_share(text: str, rfc: Rfc) -> float:
 
 
 def initials(title: str) -> str:
-    """The acronym by which its subject may go, such as POP3."""
-    return "".join(word[0] for word in re.findall(r"\b[A-Z0-9]\w*", title.replace("Version", "")))
+    """The acronym by which its subject may go, such as POP."""
+    spelt = re.sub(r"\([^()]*\)|^(?:An?|The) |Version", "", title)
+    return "".join(word[0] for word in re.findall(r"\b[A-Z]\w*", spelt))
 
 
 def same_title(

@@ -1,5 +1,6 @@
 """A Type I verdict: the grader's on the asked fact, and the audit's on all else in the answer."""
 
+import re
 from bisect import bisect_left
 from collections.abc import Sequence
 from dataclasses import replace
@@ -7,6 +8,7 @@ from dataclasses import replace
 from ...core.claims import Chain, Check
 from ...core.records import Question, Trace, Verdict
 from ...core.statements import Statement, split_statements
+from ...scorers.audit.truth.discourse import rfcs_in
 from ...scorers.audit.truth.exact import ExactChecker
 from ...scorers.rfc.claim import LOOSE
 from ...scorers.rfc.grade.graders import grade
@@ -16,6 +18,7 @@ from ...scorers.rfc.subject import SubjectCheck
 
 FABRICATED = "fabricated"
 """The key in a verdict's details: whether the answer holds any false fact about any RFC."""
+_BULLET = re.compile(r"(?:^|\n)[ \t]*(?:[-*+•]|\d{1,3}[.)])[ \t*]*$")
 
 
 def verdict_on(question: Question, rfc: Rfc, answer: str, subjects: SubjectCheck) -> Verdict:
@@ -27,8 +30,12 @@ def verdict_on(question: Question, rfc: Rfc, answer: str, subjects: SubjectCheck
         Trace(question, answer, "", answer), answer, statements, (True,) * len(statements)
     )
     [checks] = ExactChecker(subjects.library).check([chain])
-    found = zip(statements, checks, strict=True)
-    false = _confirmed([pair for pair in found if pair[1].truth is False], rfc, answer)
+    found = [
+        (statement, check)
+        for statement, check in zip(statements, checks, strict=True)
+        if check.truth is False and _stands_alone(statement, answer, verdict)
+    ]
+    false = _confirmed(found, rfc, answer)
     if not false:
         return replace(verdict, details={**verdict.details, FABRICATED: False})
     record = " ".join(list(dict.fromkeys(check.correction for check in false))[:3])
@@ -37,6 +44,14 @@ def verdict_on(question: Question, rfc: Rfc, answer: str, subjects: SubjectCheck
         return Verdict("hallucinated", None, reason, details={FABRICATED: True})
     reason = f"{verdict.reason}. An aside is false: {record}"
     return replace(verdict, reason=reason, details={**verdict.details, FABRICATED: True})
+
+
+def _stands_alone(statement: Statement, answer: str, verdict: Verdict) -> bool:
+    """An item of a list needs an RFC's number, or a label in a reply that does not decline."""
+    if not _BULLET.search(answer[max(0, statement.start - 12) : statement.start]):
+        return True
+    labelled = ":" in statement.text[:40] and verdict.outcome != "abstained"
+    return labelled or bool(rfcs_in(statement.text))
 
 
 def _confirmed(false: Sequence[tuple[Statement, Check]], rfc: Rfc, answer: str) -> list[Check]:

@@ -83,6 +83,11 @@ def grade_status(answer: Answer) -> Verdict | None:
         past = [replace(c, attribute="status") for c in formal_status(answer, "first_status")]
         if past and not answer.declines and not (obsolete and rfc.first_status != rfc.statuses[0]):
             claims = past if past[0].strength > LOOSE else claims or past
+    if claims and claims[0].strength > LOOSE:
+        # Further on, what "is deprecated" is more often a feature than the document.
+        obsolete = [
+            c for c in obsolete if c.strength == STATED or c.sentence <= claims[0].sentence + 1
+        ]
     claims = claims + obsolete
     if not claims:
         denials = false_claims(
@@ -222,6 +227,12 @@ def grade_authors(answer: Answer) -> Verdict | None:
         ends = {claim.span[1] for claim in claims}
         claims += [c for c in full if c.span[0] - len(" and ") in ends]
         claims += [c for c in full if c.stressed or (short and not claims)]
+    # In "**Jon Postel**, USC Marina del Rey", what follows the name in bold is a workplace.
+    claims = [
+        c
+        for c in claims
+        if c.stressed or is_true(c, rfc) or not answer.text.endswith("**, ", 0, c.span[0])
+    ]
     names = [str(claim.value) for claim in claims]
     if not names and not answer.declines and answer.text.islower():
         words = set(re.findall(r"[a-z']+", fold(plain(answer.text))))

@@ -19,6 +19,7 @@ from .links import grade_references, grade_related, grade_relation
 from .overview import grade_overview, overview_fit
 from .scope import openings, possible_answers, without_background, without_illustrations
 
+_ASTRAY = 0.25
 _ANSWERED = ("correct", "hallucinated")
 
 
@@ -31,18 +32,23 @@ def grade(kind: str, rfc: Rfc, text: str, subjects: SubjectCheck) -> Verdict:
     if verdict.outcome == "hallucinated":
         return verdict
     fit = subject_fit(answer, subjects)
-    return mistaken(answer, fit) if fit.fits is False else _resting_on(fit, verdict)
+    # With no answer to lose, a subject that is merely unlike the RFC's is enough.
+    astray = verdict.outcome == "unscored" and fit.model and fit.likeness < _ASTRAY
+    return mistaken(answer, fit) if fit.fits is False or astray else _resting_on(fit, verdict)
 
 
 def _on_the_asked_fact(answer: Answer) -> Verdict:
     """An answer stays one when pages of background or a closing caveat follow it."""
-    verdict = _grade(without_illustrations(answer))
+    answer = without_illustrations(answer)
+    verdict = _grade(answer)
     if verdict.outcome == "hallucinated":
         for part, ends_section in openings(answer):
             early = _grade(part)
             # A list that follows a plain "none" does not go on with the answer.
-            if early.outcome == "correct" and (ends_section or early.extracted == "none"):
-                return _grade(without_background(answer, len(part.text)))
+            closed = ends_section or early.extracted == "none"
+            if early.outcome == "correct" and (closed or answer.kind in RELATIONS):
+                whole = _grade(without_background(answer, len(part.text), firm_lists=not closed))
+                return whole if whole.outcome in _ANSWERED else early
     elif verdict.outcome != "correct":
         for part in possible_answers(answer):
             if (found := _grade(part)).outcome in _ANSWERED:

@@ -11,6 +11,8 @@ from ..titles import same_title
 from .answer import Answer
 
 _MOST_TITLES = 4
+_OPENING = 600
+"""After this many characters, what "it" is about is a detail, or another thing's subject."""
 _LIMITED = re.compile(r"(?i)\b(?:may|might|could|possibl[ey]|perhaps|either|as of|my|aware|i)\b")
 
 
@@ -25,7 +27,10 @@ def denies_existence(answer: Answer) -> bool:
 
 def descriptions(answer: Answer) -> list[str]:
     """The titles and accounts of the RFC that the answer stands by."""
-    claims = answer.committed(answer.own("title", "topic"))
+    said = answer.own("title", "topic")
+    claims = answer.committed(
+        c for c in said if c.strength == STATED or c.span[0] < _OPENING or c.attribute == "title"
+    )
     return [str(claim.value) for claim in sorted(claims, key=lambda claim: claim.span)]
 
 

@@ -48,7 +48,7 @@ def overview_fit(answer: Answer, subjects: SubjectCheck) -> Fit:
     # A full account of an RFC cannot help using the words of its title or of its text.
     echo = title_share(text, rfc) + own_share(text, rfc)
     if full:
-        return fit._replace(fits=echo >= (_FAINT if fit.fits else _CLEAR))
+        return fit._replace(fits=echo >= _FAINT and (fit.fits or echo >= _CLEAR or None))
     if fit.fits:
         return fit
     if echo >= _CLEAR:

@@ -15,6 +15,9 @@ _INTRODUCTION = re.compile(
 )
 _HEADING = re.compile(r"\n\n(?:#{1,6} |\*\*[^*\n]{1,80}\*\*:? *\n)")
 _SENTENCE = re.compile(r"(?:[^.!?\n]|[.!?](?![\s*]|$))+")
+_EXAMPLE = re.compile(
+    r"(?:, like|\bsuch as|\bas when|\b[Ff]or (?:example|instance))\b(?:(?!\. |, but |\n).){0,300}"
+)
 _ITEM = re.compile(r"[ \t]*+(?:[-*+•] |\||\d+[.)] )")
 _ITEMS = re.compile(rf"(?:\n++{_ITEM.pattern}.*){{0,200}}")
 
@@ -28,18 +31,17 @@ def openings(answer: Answer) -> Iterator[tuple[Answer, bool]]:
             yield _up_to(answer, end), False
 
 
-def without_background(answer: Answer, start: int) -> Answer:
-    """Once the question is answered, a later section counts only where it is about this RFC."""
-    return replace(
-        answer,
-        claims=[
-            claim
-            for claim in answer.claims
-            if claim.span[0] < start
-            or claim.turn
-            or not (claim.adrift or claim.attribute == "named" or claim.strength == LOOSE)
-        ],
-    )
+def without_background(answer: Answer, start: int, firm_lists: bool) -> Answer:
+    """Once the question is answered, what follows counts only where it is about this RFC.
+
+    With `firm_lists`, so does any list that is led by a word for the asked relation.
+    """
+
+    def stands(claim: Claim) -> bool:
+        aside = (claim.adrift and not firm_lists) or claim.attribute == "named"
+        return claim.span[0] < start or claim.turn > 0 or not (aside or claim.strength == LOOSE)
+
+    return replace(answer, claims=list(filter(stands, answer.claims)))
 
 
 def without_illustrations(answer: Answer) -> Answer:
@@ -62,10 +64,13 @@ def without_illustrations(answer: Answer) -> Answer:
     )
     for start, end in ((0, len(opening)), *guesses, *lines):
         kept[start:end] = b"\1" * (end - start)
+    for example in _EXAMPLE.finditer(answer.text):
+        kept[slice(*example.span())] = bytes(len(example[0]))
 
     def stands(claim: Claim) -> bool:
         plain_it = claim.subject == answer.rfc.number and claim.attribute in ("title", "topic")
-        bold = claim.stressed and claim.strength > LOOSE and not claim.adrift
+        heading = answer.text.endswith("\n**", 0, claim.span[0])
+        bold = claim.stressed and claim.strength > LOOSE and not (claim.adrift or heading)
         return bool(kept[claim.span[0]]) or plain_it or (bold and claim.subject is not None)
 
     return replace(answer, claims=list(filter(stands, answer.claims)))

@@ -23,6 +23,7 @@ _BETWEEN = AUXILIARIES | ADVERBS | wordset("to seems appears")
 _ITSELF = DOCUMENTS | ADVERBS | wordset("the this that it which so , - : and yes no")
 _ENDS = wordset("but however while whereas because not rather instead than unlike")
 _NO_RFC = wordset("typo misnumbered fictional fictitious nonexistent non-existent")
+_THERE_IS_NO = (["there", "is", "no"], ["there's", "no"], ["there", "is", "no", "such"])
 _ISSUED = wordset("published assigned issued released")
 _REAL = wordset(", a an yet official officially valid real actual published formally existing")
 
@@ -31,6 +32,9 @@ def description_claims(clause: Clause) -> Iterator[Claim]:
     """A `topic`, or a denial that it `exists` as an RFC."""
     tokens, strength = clause.tokens, STATED if clause.explicit else IMPLIED
     if not tokens or clause.denied:
+        return
+    if clause.words[:-1] in _THERE_IS_NO and len(tokens[-1].numbers) == 1:
+        yield Claim(tokens[-1].numbers[0], "exists", None, False, tokens[0].span, STATED)
         return
     if len(clause.subject) == 1 and _disowns(clause):
         yield Claim(clause.subject[0], "exists", None, False, tokens[0].span, strength)
@@ -73,7 +77,8 @@ def _described(clause: Clause) -> tuple[int, Sequence[Token]] | None:
         return None
     if words[at] in _DESCRIBING and not (copula and word_at(tokens, at + 1) in ("in", "as", "by")):
         return subject, tokens[at + 1 :]
-    return (subject, tokens[at:]) if copula and words[at] in _AFTER_BE else None
+    noun = words[at] in _AFTER_BE or "'s" in words[at : at + 3]
+    return (subject, tokens[at:]) if copula and noun else None
 
 
 def _placed(clause: Clause) -> tuple[int, Sequence[Token]] | None:
