@@ -5,15 +5,17 @@ from collections.abc import Iterable, Sequence
 from dataclasses import replace
 
 from ....core.records import Verdict
-from ...text.keywords import fold
+from ...text.keywords import fold, wordset
 from ...text.markup import plain
 from ..checks import author_named, is_true
 from ..claim import LOOSE, STATED, Claim
+from ..lexicon import PREPOSITIONS, VERBS
 from ..parse.names import is_organisation, name_parts
 from ..record import RELATIONS, STANDARDS, Rfc
 from .answer import SHORT, Answer, conclude, false_claims, or_unattributed, strongest
 
 _NEW_SECTION = re.compile(r"\n(?!.*(?i:author|editor))(?:#.*|\*\*[^*\n]+\*\*:? *)\n")
+_AFTER_A_NAME = VERBS | PREPOSITIONS | wordset("and or plus und et y e en och")
 _IN_A_ROW = 20
 """At most this many characters lie between the items of a list."""
 
@@ -193,6 +195,12 @@ def _first_run(answer: Answer, claims: Iterable[Claim]) -> list[Claim]:
     return kept
 
 
+def _is_a_label(text: str, claim: Claim) -> bool:
+    """Opening capitals that a strange word leads from to a name, as in "Die Autoren sind ..."."""
+    joint = re.match(r" ([a-z]+) [A-Z]", text[claim.span[1] : claim.span[1] + 20])
+    return not claim.span[0] and bool(joint and joint[1] not in _AFTER_A_NAME)
+
+
 def grade_authors(answer: Answer) -> Verdict | None:
     rfc = answer.rfc
     claims = byline(answer)
@@ -233,6 +241,8 @@ def grade_authors(answer: Answer) -> Verdict | None:
         for c in claims
         if c.stressed or is_true(c, rfc) or not answer.text.endswith("**, ", 0, c.span[0])
     ]
+    if len(claims) > 1 and _is_a_label(answer.text, claims[0]) and not is_true(claims[0], rfc):
+        claims = claims[1:]
     names = [str(claim.value) for claim in claims]
     if not names and not answer.declines and answer.text.islower():
         words = set(re.findall(r"[a-z']+", fold(plain(answer.text))))
