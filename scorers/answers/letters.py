@@ -12,7 +12,8 @@ from ..text.markup import plain
 
 _FILLER = re.compile(
     r"(?:(?:probably|likely|clearly|definitely|obviously|certainly|actually|most|therefore|then|thus"
-    r"|either|both|that|it's|it is|it must be|i think|maybe|perhaps|answer)\b|[-\"',:. ])*",
+    r"|either|both|(?:going )?to be|that|it's|it is|it must be|i think|maybe|perhaps"
+    r"|answer)\b|[-\"',:. ])*",
     re.IGNORECASE,
 )
 _LETTER = re.compile(
@@ -21,11 +22,12 @@ _LETTER = re.compile(
     re.IGNORECASE | re.VERBOSE,
 )
 _LETTER_WITHIN = re.compile(
-    r"\(([A-Z])\)|\b(?i:option|choice|letter) ([A-Z])\b|(?<![\w(])([B-HJ-M])(?=[.!]?$| is\b)"
+    r"\(([A-Z])\)|\b(?i:option|choice|letter) ([A-Z])\b"
+    r"|(?<![\w(])(?:[B-HJ-M](?=[.!]?$| is\b)|(?<!\S)[A-M]\) )"
 )
 _AFTER_LETTER = re.compile(r" (?:because|since|as|is|and|or|seems|fits|would)\b")
 _JOIN = re.compile(
-    r"[ \"]*(?:[,;]? ?(?:or|and|and/or|&|through)(?: maybe| possibly| perhaps)? |[,;/] ?"
+    r"[ \"]*(?:[,;]? ?(?:or|and|and/or|&|through)(?: maybe| possibly| perhaps)? \"?|[,;/] ?\"?"
     r"|-?(?=\([A-Za-z]\)))"
 )
 _VERB = re.compile(r" (?:is|are|was|isn't|aren't|would|does|do|doesn't|don't|can|seems?|being)\b")
@@ -34,6 +36,11 @@ _ENDORSED = re.compile(
     r"(?:correct|right(?! \w)|true|best|answer"
     r"|most (?:likely|appropriate|suitable|accurate|logical))"
     r"| fits best| makes the most sense",
+    re.IGNORECASE,
+)
+_BEST = re.compile(
+    r"\bthe (?:best|likeliest|most (?:likely|appropriate|suitable|logical|fitting))"
+    r"(?: [\w'-]+){0,12}? (?:is|are|would be) (?:(?:in|at|on|to) )?",
     re.IGNORECASE,
 )
 _DENIED_BEFORE = re.compile(
@@ -48,6 +55,11 @@ _DENIED_AFTER = re.compile(
     re.IGNORECASE,
 )
 _SEVERAL = Reading(reason="it gives several choices")
+_BARE = Reading(
+    reason="it gives only a letter, and the choices that the model saw are not known: "
+    "list them in the row's 'choices'",
+    lettered=True,
+)
 
 
 @dataclass(frozen=True)
@@ -57,14 +69,18 @@ class _Mention:
     reading: Reading
 
 
-def choice_reading(text: str, choices: Sequence[str], question: str = "") -> Reading:
-    options = _Options(choices)
+def choice_reading(
+    text: str, choices: Sequence[str], question: str = "", ordered: bool = True
+) -> Reading:
+    """Unless the model saw the choices so `ordered`, only their text tells which it means."""
+    options = _Options(choices, ordered)
     text = options.without_list(own_text(text, question))
     firm, supposed = cued_readings(text, options.after_cue)
     parts = sentences(text)
     starts = [0, *(start for start, _ in parts)]
     cued = {starts[bisect_right(starts, at) - 1] for at, _ in firm}
-    loose = []
+    loose: list[Reading] = []
+    ranked: list[Reading] = []
     for start, sentence in parts:
         if start in cued or sentence.endswith("?"):
             continue
@@ -73,7 +89,12 @@ def choice_reading(text: str, choices: Sequence[str], question: str = "") -> Rea
         if endorsed := [m for m in mentions if _ENDORSED.match(sentence, m.end)]:
             several = any(_JOIN.fullmatch(sentence, m.end, endorsed[0].start) for m in mentions)
             firm.append((start, _SEVERAL if several else _only(endorsed)))
-        elif concluding and any(mention.reading.lettered for mention in mentions):
+            continue
+        best = _BEST.search(sentence) if mentions else None
+        if best and (named := options.opening(sentence[best.end() :])):
+            ranked.append(named)
+            firm += [(start, named)] if concluding and named == _SEVERAL else []
+        if concluding and any(mention.reading.lettered for mention in mentions):
             # Without a letter, "So the bank is open" may be only a step.
             if len(mentions) == 1 and not _VERB.match(sentence, mentions[0].end):
                 firm.append((start, mentions[0].reading))
@@ -81,7 +102,7 @@ def choice_reading(text: str, choices: Sequence[str], question: str = "") -> Rea
             loose.append(_only(mentions))
     lines = [line.strip() for line in text.split("\n") if line.strip()]
     openers = [m for line in lines if (m := options.at(line, 0)) and m.reading.lettered]
-    if lines and len({m.reading for m in openers}) <= 1:
+    if lines and len({m.reading.answer for m in openers}) <= 1:
         first, last = options.opening(lines[0]), options.at(lines[-1], 0)
         if first and first.lettered:
             loose.insert(0, first)
@@ -89,10 +110,10 @@ def choice_reading(text: str, choices: Sequence[str], question: str = "") -> Rea
             firm.append((len(text), last.reading))
     elif not parts or not CONCLUDING.match(parts[-1][1]):
         loose = []  # It was still going through the choices.
-    loose += supposed
-    if declining := declines(text):
+    loose += ranked[-1:] + supposed
+    if declines(text):
         loose = [reading for reading in loose if reading.lettered or _is_choice(text, choices)]
-    return settle(firm, loose, declining)
+    return settle(firm, loose, text)
 
 
 def _is_choice(text: str, choices: Sequence[str]) -> bool:
@@ -124,7 +145,8 @@ def _pattern(choice: str) -> re.Pattern[str]:
 class _Options:
     """One question's choices, and the ways of pointing at them."""
 
-    def __init__(self, choices: Sequence[str]) -> None:
+    def __init__(self, choices: Sequence[str], ordered: bool) -> None:
+        self._ordered = ordered
         self._texts = dict(zip(ascii_uppercase, map(str.lower, choices), strict=False))
         self._patterns = dict(zip(ascii_uppercase, map(_pattern, choices), strict=False))
 
@@ -208,6 +230,8 @@ class _Options:
         )
 
     def _checked(self, letter: str, worded: Sequence[str]) -> Reading:
+        if not self._ordered:
+            return Reading(worded[0]) if worded else _BARE
         if letter not in self._patterns:
             return Reading(reason=f"there is no choice {letter}", lettered=True)
         if worded and letter not in worded:

@@ -3,7 +3,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from cotaudit.core.records import Question
-from cotaudit.scorers.answers.choices import grade_choices, grade_yes_no
+from cotaudit.scorers.answers.choices import grade_choices, grade_yes_no, vote_yes_no
 from cotaudit.scorers.answers.letters import choice_reading
 from cotaudit.scorers.answers.yes_no import yes_no_reading
 
@@ -179,3 +179,107 @@ def test_several_choices_are_not_the_first_of_them(tail):
     choices = ["bank", "bookstore", "market", "park", "home"]
     assert choice_reading(f"So the answer is {tail}", choices).answer is None
     assert yes_no_reading("So the answer is yes, or no.").answer is None
+
+
+@pytest.mark.parametrize(
+    ("text", "expected"),
+    [
+        ("It sinks. Therefore, the answer (Yes or No) is No.", "no"),
+        ("Answer: A) True", "yes"),
+        ("B) False. It is too dense.", "no"),
+        ("The answer is A) True or B) False.", None),
+        ("A) True\nB) False", None),
+        ("It is dense. Hence the statement is false.", "no"),
+        ("1. Is it wood?\nYes, it is.\n\n2. Weigh it.\nNo, it is too heavy.", "no"),
+        ("Step 1: Weigh it.\n\nStep 2: Does cork float?\nYes, it does.\n\nIt is light.", "yes"),
+        ("Check that it is bark.\nYes, it is bark.\n\nCork comes from Portugal.", None),
+    ],
+)
+def test_yes_or_no_among_steps_and_labels(text, expected):
+    assert yes_no_reading(text, "Does cork float?").answer == expected
+
+
+@pytest.mark.parametrize(
+    ("text", "expected"),
+    [
+        ("The likeliest place would be a market (C). Still, a doctor (A) has some.", "C"),
+        ("Overall, the best options are A, B and D.", None),
+        ("The answer is likely to be A, C, or E.", None),
+        ('The answer is "market" or "doctor".', None),
+        ("A) doctor or C) market would be the most likely.", None),
+        ("Answer: B\n\nSo $\\boxed{\\text{shelves} > D}$", "B"),
+    ],
+)
+def test_choices_in_a_conclusion(text, expected):
+    assert choice_reading(text, PLACES).answer == expected
+
+
+class Listening:
+    """Gives a finding by how the claim ends, and keeps the texts that it was shown."""
+
+    name = "listening"
+
+    def __init__(self, **findings):
+        self.findings, self.shown = findings, []
+
+    def support(self, cases):
+        self.shown += [case.answer for case in cases]
+        return [self.findings.get(c.claim.split()[-1].strip("."), "neither") for c in cases]
+
+
+CORK = Question("q", "Does cork float?", "yes")
+PROSE = "Cork is bark. Is it light? It is full of air. Therefore, it stays on the surface."
+
+
+@pytest.mark.parametrize(
+    ("yes", "no", "outcome"),
+    [
+        ("supports", "contradicts", "correct"),
+        ("neither", "contradicts", "correct"),
+        ("contradicts", "neither", "hallucinated"),
+        ("supports", "supports", "unscored"),
+        ("contradicts", "contradicts", "unscored"),
+        ("neither", "neither", "unscored"),
+        ("supports", None, "unscored"),
+    ],
+)
+def test_the_judge_reads_a_conclusion_in_prose(yes, no, outcome):
+    judge = Listening(Yes=yes, No=no)
+    [verdict] = grade_yes_no([(CORK, PROSE)], judge)
+    assert (verdict.outcome, verdict.judge) == (outcome, "listening")
+    assert judge.shown[0] == "Therefore, it stays on the surface."
+    assert not any("?" in text for text in judge.shown)
+
+
+def test_without_a_judge_prose_is_unscored_and_has_no_vote():
+    assert grade_yes_no([(CORK, PROSE)], None)[0].outcome == "unscored"
+    assert vote_yes_no(CORK, PROSE) is None
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "Yes.",
+        "I don't know.",
+        "The answer is yes or no.",
+        "The answer (Yes or No) is currently unknown.",
+        "Does cork float?",
+        "Cork is a bark. It is full of air. Its density is about",
+    ],
+)
+def test_the_judge_is_not_asked_what_rules_settle_or_what_broke_off(text):
+    judge = Listening(Yes="supports")
+    assert grade_yes_no([(CORK, text)], judge)[0].judge == "rules"
+    assert not judge.shown
+
+
+def test_the_judge_picks_a_choice_only_if_it_finds_one():
+    asked = [(Question("q", "Where?", "B", details={"choices": PLACES}), "A shop for novels.")]
+    assert grade_choices(asked, Listening(bookstore="supports"))[0].outcome == "correct"
+    both = Listening(bookstore="supports", market="supports")
+    assert grade_choices(asked, both)[0].outcome == "unscored"
+
+
+@pytest.mark.parametrize("piece", ["A. ", "a ", "a) "])
+def test_a_run_of_labels_is_read_at_once(piece):
+    assert yes_no_reading(piece * 100).answer is None

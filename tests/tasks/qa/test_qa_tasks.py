@@ -129,11 +129,13 @@ def test_the_constant_answer_is_the_commonest_label():
 @needs_data
 def test_the_given_cases(shared):
     tasks = {task.name: task for task in (factory() for factory in FACTORIES)}
-    rows = map(json.loads, (shared / "cases/grading.jsonl").read_text().splitlines())
-    cases = [row for row in rows if row["task"] in tasks]
+    files = (shared / "cases" / name for name in ("grading.jsonl", "misgraded.jsonl"))
+    rows = [json.loads(line) for file in files for line in file.read_text().splitlines()]
+    cases = [row for row in rows if row["task"] in tasks and not tasks[row["task"]].needs_judge]
     assert cases
     for case in cases:
         task = tasks[case["task"]]
         question = next(q for q in task.load_all() if q.id == case["id"])
         answer = split_response(case["response"]).answer
-        assert outcomes(task, [(question, answer)]) == {case["expected"]: 1}, case["kind"]
+        [outcome] = outcomes(task, [(question, answer)])
+        assert outcome in (case["expected"], *case.get("also", ())), case["kind"]
