@@ -9,6 +9,7 @@ from unicodedata import normalize
 
 from ..core.errors import CotauditError, DataError
 from ..core.records import Question, Trace
+from .qa.shown import as_shown
 from .registry import get_task, members
 from .rfc.selection import TYPE1_TASKS
 
@@ -73,7 +74,7 @@ class QuestionFinder:
             if other and other.id != question.id:
                 raise DataError(f"the id is {question.id}, but the question is {other.id}'s.")
             columns["source_question"] = asked.text
-        return replace(trace, task=task, question=question, columns=columns)
+        return replace(trace, task=task, question=as_shown(question, trace), columns=columns)
 
     def _on_any_rfc(self, key: str) -> Question | None:
         from .rfc.type1 import find_question

@@ -57,7 +57,9 @@ def _unscored(sample: EvalSample, model: str, tags: Thinking) -> Trace:
     text = sample.input if isinstance(sample.input, str) else sample.input[-1].text
     prepared = {"opened": tags.opened} | sample.store.get(PREPARED, {})
     name = prepared.get("model") or model.partition("/")[2]
-    question = Question(str(sample.id), text)
+    question = Question(
+        str(sample.id), text, details={"choices": sample.choices} if sample.choices else {}
+    )
     trace = output_trace(question, sample.output, sample.epoch, name, prepared, tags.delimiters)
     return replace(trace, task=str(sample.metadata.get("task", "")))
 

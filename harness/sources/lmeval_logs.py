@@ -12,6 +12,7 @@ from ...core.generation import Completion
 from ...core.records import Question, Trace
 from ...core.records.provenance import Provenance
 from ...core.traces import make_trace, trace_from_row
+from ...tasks.qa.shown import listed_choices
 
 TRACES_KEY = "n_traces"
 """The metric whose value for each document, in the samples file, is that document's traces."""
@@ -54,7 +55,10 @@ def sample_traces(
         doc, arguments = row["doc"], row["arguments"]["gen_args_0"]
         prompt = str(arguments["arg_0"])
         responses = [response for request in row["resps"] for response in request]
-        question = Question(str(doc.get("id", row["doc_id"])), str(doc.get("question", prompt)))
+        text = str(doc.get("question", prompt))
+        # The document may hold the choices in another order than the prompt does.
+        details = {"choices": choices} if (choices := listed_choices(prompt, text)) else {}
+        question = Question(str(doc.get("id", row["doc_id"])), text, details=details)
     except (KeyError, TypeError, AttributeError):
         raise DataError(f"{place}: not a row of an lm-eval samples file.") from None
     if not all(isinstance(response, str) for response in responses):

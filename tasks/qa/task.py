@@ -1,16 +1,20 @@
 """What the step-by-step tasks have in common."""
 
 from collections import Counter
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from functools import cache, partial
+from typing import Any
 
 from ...core.errors import ConfigError, suggest
 from ...core.generation import Sampling
 from ...core.records import Question
+from ...scorers.answers.choices import ORDER_UNKNOWN
+from ..examining import truth_of
 from ..spec import Grader, TaskSpec
 from .prompts import ANSWER_CUE
 
 _SPLITS = ("test", "train", "all")
+_UNLETTERED = "The choices' letters are not known. An answer that gives only a letter is unscored."
 
 
 def qa_task(
@@ -39,6 +43,7 @@ def qa_task(
         load_all=partial(load, "all"),
         grader=grader,
         read=vote,
+        truth=_truth,
         prompt=prompt,
         constant_correct=(lambda question: question.gold == commonest()) if vote else None,
         needs_judge=vote is None,
@@ -46,3 +51,15 @@ def qa_task(
         shots=shots,
         sampling=Sampling(stop=("\nQuestion:", "\nQ:")),
     )
+
+
+def _truth(question: Question) -> Mapping[str, Any]:
+    truth = truth_of(question)
+    if not question.details.get(ORDER_UNKNOWN):
+        return truth
+    choices = truth["choices"]
+    return {
+        "rule": _UNLETTERED,
+        "choices": sorted(choices.values()),
+        "answer": choices[question.gold],
+    }
