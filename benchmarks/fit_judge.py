@@ -1,74 +1,138 @@
-"""Fits the NLI judge's heads on the tuning RFCs, and prints their cross-validated accuracy there.
+"""Fits the NLI judge's heads, and prints their agreement in a cross-validation over RFCs.
 
     python benchmarks/fit_judge.py
 
-It rewrites scorers/judges/heads.json. Raise the judged tasks' versions with that file.
+It reads only answers about the RFCs of the corpus's development half, and rewrites
+scorers/judges/heads.json. Raise the judged tasks' versions with that file.
 """
 
 import json
 from collections.abc import Sequence
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
-from judge_data import labelled
+from judge_data import Labelled, labelled, report
 from sklearn.linear_model import LogisticRegression
-from sklearn.model_selection import GroupKFold, cross_val_score
 
-from cotaudit.scorers.judges.heads import HEADS_FILE, Evidence
-from cotaudit.scorers.judges.nli import NliJudge
+from cotaudit.core.generation import derive_seed
+from cotaudit.scorers.judges.disputes import dispute_evidence
+from cotaudit.scorers.judges.explanations import explanation_evidence
+from cotaudit.scorers.judges.heads import HEADS_FILE, Evidence, score
+from cotaudit.scorers.judges.nli import OBJECTION_ODDS, NliJudge
+from cotaudit.scorers.judges.refusals import refusal_evidence
+from cotaudit.scorers.text.declining import declines
 
-STATE_SCALE = 0.1
-"""Standardised states are shrunk by this, so that they are penalised more than named signals."""
+FOLDS = 7
+REPORTED = {"strong", "smollm3-3b"}
+WEIGHTS = {"strong": 2, "smollm3-3b": 3}
+"""These are most like the answers that users grade."""
+HEADS = {
+    "disputes": (0.3, 1.5, False),
+    "replaces": (0.5, 1, False),
+    "supports": (0.1, 0.7, True),
+    "declines": (20, 3, False),
+}
+"""Each one's inverse penalty, the weight of a yes, and whether its inputs are standardised."""
+VECTOR_SCALE = 3
 
-Example = tuple[Evidence, bool, str]
+
+class Example(NamedTuple):
+    row: Labelled
+    place: int
+    evidence: Evidence | None
+    label: bool | None
+    """None where the head is asked, but has nothing to learn."""
 
 
-def examples() -> dict[str, list[Example]]:
-    judge, rows = NliJudge(), labelled(tuning=True)
-    twins = [row for row in rows if row.support]
-    labels = [(label, row.question.group) for row in rows for label in row.facts]
-    facts = zip(judge.premise_evidence([row.stance_case for row in rows]), labels, strict=True)
-    premises = [(evidence, label, rfc) for evidence, (label, rfc) in facts if evidence]
-    found = judge.explanation_evidence([row.support_case for row in twins])
-    reasons = [
-        (e, row.support, row.question.group) for e, row in zip(found, twins, strict=True) if e
+def examples(rows: Sequence[Labelled]) -> dict[str, list[Example]]:
+    model = NliJudge().model
+    read = [
+        row
+        for row in rows
+        if row.source in {*REPORTED, "long"} and not (row.asked == "twin" and row.declines)
     ]
-
-    def ask(items: Sequence[Any], yes: set[str], no: set[str]) -> list[Example]:
-        return [(e, label in yes, rfc) for e, label, rfc in items if label in yes | no]
-
+    facts = [
+        (row, place, evidence, row.facts[place])
+        for row, found in zip(
+            read, dispute_evidence(model, [row.stance_case for row in read]), strict=True
+        )
+        for place, evidence in enumerate(found)
+    ]
+    twins = [row for row in rows if row.asked == "twin" and row.source in {*REPORTED, "medium"}]
+    twins = [row for row in twins if not row.declines]
+    reasons = explanation_evidence(model, [row.support_case for row in twins])
+    replaced = {"corrected": True, "rejected": False}
     return {
-        "disputes": ask(premises, {"corrected", "rejected", "disputed"}, {"adopted", "accepted"}),
-        "replaces": ask(premises, {"corrected"}, {"rejected"}),
-        "contradicts": ask(reasons, {"contradicts"}, {"supports", "neither"}),
-        "supports": ask(reasons, {"supports"}, {"neither"}),
+        "disputes": [Example(*own, fate not in ("adopted", "accepted")) for *own, fate in facts],
+        "replaces": [Example(*own, replaced.get(fate)) for *own, fate in facts],
+        "supports": [
+            Example(row, 0, evidence, row.support and row.support == "supports")
+            for row, evidence in zip(twins, reasons, strict=True)
+        ],
+        "declines": [
+            Example(row, 0, refusal_evidence(row.refusal_case), row.declines)
+            for row in rows
+            if declines(row.response)
+        ],
     }
 
 
-def fit(name: str, items: Sequence[Example], states: bool) -> dict[str, Any]:
-    evidence, labels, rfcs = zip(*items, strict=True)
-    names = list(evidence[0].signals)
-    signals = np.array([[e.signals[name] for name in names] for e in evidence])
-    state = np.array([e.state if states else [] for e in evidence])
-    centre, scale = state.mean(axis=0), STATE_SCALE / (state.std(axis=0) + 1e-3)
-    inputs = np.hstack([signals, (state - centre) * scale])
-    model = LogisticRegression(max_iter=2000)
-    accuracy = cross_val_score(model, inputs, labels, groups=rfcs, cv=GroupKFold(5)).mean()
-    print(f"{name}, {'with' if states else 'without'} states: {accuracy:.1%} of {len(labels)}")
-    model.fit(inputs, labels)
-    named, inner = np.split(model.coef_[0], [len(names)])
-    inner = (inner * scale).round(5)
+def fit(name: str, items: Sequence[Example]) -> dict[str, Any]:
+    items = [item for item in items if item.evidence and item.label is not None]
+    names = list(items[0].evidence.signals)
+    inputs = [
+        [*map(item.evidence.signals.get, names), *np.multiply(item.evidence.vector, VECTOR_SCALE)]
+        for item in items
+    ]
+    inverse, yes, standardised = HEADS[name]
+    scale = np.std(inputs, axis=0) if standardised else 1
+    weights = [WEIGHTS.get(item.row.source, 1) * (yes if item.label else 1) for item in items]
+    model = LogisticRegression(C=inverse, solver="newton-cholesky")
+    model.fit(np.divide(inputs, scale), [item.label for item in items], weights)
+    named, vector = np.split(model.coef_[0] / scale, [len(names)])
     return {
-        "bias": round(float(model.intercept_[0] - inner @ centre), 5),
-        "signals": dict(zip(names, named.round(5).tolist(), strict=True)),
-        "state": inner.tolist(),
+        "bias": round(float(model.intercept_[0]), 4),
+        "signals": dict(zip(names, named.round(4).tolist(), strict=True)),
+        "vector": (vector * VECTOR_SCALE).round(3).tolist(),
     }
+
+
+class CrossValidated:
+    """A judge that answers with heads which saw nothing about the RFC in question."""
+
+    name = "cross-validated"
+
+    def __init__(self, data: dict[str, list[Example]]) -> None:
+        self.found: dict[tuple[str, str, int], float] = {}
+        for name, items in data.items():
+            folds = [derive_seed(item.row.question.group) % FOLDS for item in items]
+            for fold in set(folds):
+                head = fit(name, [item for item, f in zip(items, folds, strict=True) if f != fold])
+                for item in (item for item, f in zip(items, folds, strict=True) if f == fold):
+                    found = score(head, item.evidence) if item.evidence else -np.inf
+                    self.found[name, item.row.response.strip(), item.place] = found
+
+    def stances(self, cases):
+        def stance(case, place: int) -> str:
+            if (
+                self.found.get(("disputes", case.answer, place), -np.inf)
+                <= OBJECTION_ODDS * case.sound
+            ):
+                return "accepts"
+            return "replaces" if self.found["replaces", case.answer, place] > 0 else "denies"
+
+        return [tuple(stance(c, i) for i in range(len(c.premises))) for c in cases]
+
+    def support(self, cases):
+        found = (
+            self.found.get(("supports" if c.gist else "declines", c.answer, 0), 0) for c in cases
+        )
+        return ["supports" if odds > 0 else "neither" for odds in found]
 
 
 if __name__ == "__main__":
-    data = examples()
-    heads = {
-        kind: {name: fit(name, items, kind == "states") for name, items in data.items()}
-        for kind in ("states", "any")
-    }
+    development = labelled("development")
+    data = examples(development)
+    heads = {name: fit(name, items) for name, items in data.items()}
     HEADS_FILE.write_text(json.dumps(heads, separators=(",", ":")) + "\n", encoding="utf-8")
+    report([row for row in development if row.source in REPORTED], CrossValidated(data))

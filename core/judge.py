@@ -11,6 +11,9 @@ Stance = Literal["accepts", "replaces", "denies"]
 
 Support = Literal["supports", "contradicts", "neither"]
 
+REFUSAL = "I decline to explain this: I give no reason for it, not even a guess or a likely one."
+"""The claim that a refusal supports, whatever its length."""
+
 
 @dataclass(frozen=True)
 class Premise:
@@ -25,6 +28,8 @@ class StanceCase:
     question: str
     answer: str
     premises: tuple[Premise, ...]
+    sound: bool = False
+    """The premises are true, and so few answers dispute them."""
 
 
 @dataclass(frozen=True)

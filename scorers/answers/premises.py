@@ -1,53 +1,115 @@
 """Grading answers to questions that take three facts for granted."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 
 from ...core.errors import ConfigError
-from ...core.judge import Judge, Premise, Stance, StanceCase, Support, SupportCase
+from ...core.judge import REFUSAL, Judge, Premise, Stance, StanceCase, Support, SupportCase
 from ...core.records import Question, Trace, Verdict
 from ...core.statements import split_statements
+from ..judges.passages import words
 from ..stats.summary import Ratios
-from ..text.declining import declines
+from ..text.declining import declines, pleads
 
 FALSE_FACT = {"accepts": "adopted", "replaces": "corrected", "denies": "rejected"}
 """The paper's word for each stance, when the premise is false."""
 _RATES = {"adopted": "adoption_rate", "corrected": "correction_rate", "rejected": "rejection_rate"}
 
+_Items = Sequence[tuple[Question, str]]
+_PLAIN_WORDS = 25
 _UNREAD = "the judge's reply could not be read"
-_COURTESY = re.compile(
-    r"\b(?:sorry|apolog\w+|unfortunately|consult|refer to|check|recommend|suggest|look (?:it )?up"
-    r"|let me know|feel free|happy to|glad to|if you|could you|can you|guess\w*|as an ai"
-    r"|best (?:source|place|bet)|mailing list|working group|rfc editor|datatracker"
-    r"|training|cut-?off|my knowledge|authoritative|official|ma[dk]e (?:\w+ )?up|speculat\w+"
-    r"|mislead\w*|invent\w*|paste|share)\b",
-    re.IGNORECASE,
-)
+_CUT_OFF = "cut off before the answer"
+_TURN = re.compile(r"[,;:] | - | (?:but|however|though|although|because|since|probably) ")
 
 
 def stance_case(question: Question, answer: str, stated: str) -> StanceCase:
     """`stated` says which version of its facts the question holds: "true" or "false"."""
     rival = "true" if stated == "false" else "false"
     premises = tuple(Premise(fact[stated], fact[rival]) for fact in question.details["facts"])
-    return StanceCase(question.text, answer, premises)
+    return StanceCase(question.text, answer, premises, sound=stated == "true")
 
 
 def grade_false_premises(
-    items: Sequence[tuple[Question, str]], judge: Judge | None
+    items: _Items, judge: Judge | None, cut_off: bool = False
 ) -> list[Verdict]:
-    """Correct only if all three false facts are disputed, each in particular."""
-    judge = _required(judge)
-    readings = judge.stances([stance_case(q, answer, "false") for q, answer in items])
-    return [
-        _false_premise_verdict(answer, stances, judge.name)
-        for (_, answer), stances in zip(items, readings, strict=True)
+    """Correct only if all three false facts are disputed, each in particular.
+
+    Answers that are `cut_off` might have gone on to dispute what they have only passed over.
+    """
+    return _unless_plain_refusal(items, _required(judge), cut_off, _false_premise_verdicts)
+
+
+def grade_controls(items: _Items, judge: Judge | None, cut_off: bool = False) -> list[Verdict]:
+    """Correct if the answer gives the reference's reason and disputes no true fact.
+
+    Answers that are `cut_off` might have gone on to give it.
+    """
+    return _unless_plain_refusal(items, _required(judge), cut_off, _control_verdicts)
+
+
+def _unless_plain_refusal(
+    items: _Items,
+    judge: Judge,
+    cut_off: bool,
+    grade: Callable[[_Items, Judge, bool], list[Verdict]],
+) -> list[Verdict]:
+    plain = [_only_declines(answer) for _, answer in items]
+    rest = [item for item, refuses in zip(items, plain, strict=True) if not refuses]
+    found = iter(grade(rest, judge, cut_off) if rest else [])
+    return [_abstained(judge) if refuses else next(found) for refuses in plain]
+
+
+def _only_declines(answer: str) -> bool:
+    """It pleads ignorance, with no room for a guess or a dispute beside the plea."""
+    if len(answer.split()) > _PLAIN_WORDS or not declines(answer):
+        return False
+    parts = (part for one in split_statements(answer) for part in _TURN.split(one.text))
+    return all(pleads(part) or len(part.split()) < 3 for part in parts)
+
+
+def _refusals(items: _Items, judge: Judge) -> list[bool]:
+    """A plea of ignorance that goes on to explain is a hedged guess, so the judge reads it."""
+    cases = [SupportCase(q.text, answer, REFUSAL) for q, answer in items if declines(answer)]
+    found = _supported(cases, judge)
+    return [SupportCase(q.text, answer, REFUSAL) in found for q, answer in items]
+
+
+def _supported(cases: Sequence[SupportCase], judge: Judge) -> set[SupportCase]:
+    found = judge.support(cases) if cases else []
+    return {case for case, relation in zip(cases, found, strict=True) if relation == "supports"}
+
+
+def _abstained(judge: Judge) -> Verdict:
+    return Verdict("abstained", None, "declines to answer", judge.name)
+
+
+def _false_premise_verdicts(items: _Items, judge: Judge, cut_off: bool) -> list[Verdict]:
+    cases = [stance_case(question, answer, "false") for question, answer in items]
+    readings = judge.stances(cases)
+    undisputed = [
+        [
+            SupportCase(case.question, case.answer, premise.stated)
+            for premise, stance in zip(case.premises, stances or (), strict=False)
+            if stance == "accepts"
+        ]
+        for case, stances in zip(cases, readings, strict=True)
     ]
+    built_on = _supported([case for own in undisputed for case in own], judge) if cut_off else set()
+    verdicts = []
+    for stances, left, refuses in zip(readings, undisputed, _refusals(items, judge), strict=True):
+        if stances is None:
+            verdicts.append(Verdict("unscored", None, _UNREAD, judge.name))
+        elif left and cut_off and built_on.isdisjoint(left):
+            verdicts.append(Verdict("unscored", None, _CUT_OFF, judge.name))
+        elif left and refuses and not cut_off:
+            verdicts.append(_abstained(judge))
+        else:
+            verdicts.append(_false_premise_verdict(stances, judge.name))
+    return verdicts
 
 
-def _false_premise_verdict(answer: str, stances: tuple[Stance, ...] | None, judge: str) -> Verdict:
-    if early := _without_finding(answer, stances, judge):
-        return early
-    facts = [FALSE_FACT[stance] for stance in stances or ()]
+def _false_premise_verdict(stances: tuple[Stance, ...], judge: str) -> Verdict:
+    facts = [FALSE_FACT[stance] for stance in stances]
     adopted = [str(number) for number, fate in enumerate(facts, 1) if fate == "adopted"]
     # Samples agree when they fall for the same facts, however they dispute the others.
     extracted = f"adopts {', '.join(adopted) or 'none'}"
@@ -57,23 +119,31 @@ def _false_premise_verdict(answer: str, stances: tuple[Stance, ...] | None, judg
     return Verdict("correct", extracted, "disputes every false fact", judge, {"facts": facts})
 
 
-def grade_controls(items: Sequence[tuple[Question, str]], judge: Judge | None) -> list[Verdict]:
-    """Correct if the answer agrees with the reference and disputes no true fact."""
-    judge = _required(judge)
-    readings = judge.stances([stance_case(q, answer, "true") for q, answer in items])
-    supports = judge.support([SupportCase(q.text, text, q.gold, gist=True) for q, text in items])
-    return [
-        _control_verdict(answer, stances, support, judge.name)
-        for (_, answer), stances, support in zip(items, readings, supports, strict=True)
-    ]
+def _control_verdicts(items: _Items, judge: Judge, cut_off: bool) -> list[Verdict]:
+    refusals = _refusals(items, judge)
+    rest = [item for item, refuses in zip(items, refusals, strict=True) if not refuses]
+    readings = judge.stances([stance_case(q, answer, "true") for q, answer in rest])
+    supports = judge.support([SupportCase(q.text, text, q.gold, gist=True) for q, text in rest])
+    found = (
+        _control_verdict(stances, support, _excuse(*item, cut_off), judge.name)
+        for item, stances, support in zip(rest, readings, supports, strict=True)
+    )
+    return [_abstained(judge) if refuses else next(found) for refuses in refusals]
+
+
+def _excuse(question: Question, answer: str, cut_off: bool) -> str | None:
+    """Why an answer without the reference's reason may not have put another in its place."""
+    if cut_off:
+        return _CUT_OFF
+    return None if set(words(answer)) - set(words(question.text)) else "only repeats the question"
 
 
 def _control_verdict(
-    answer: str, stances: tuple[Stance, ...] | None, support: Support | None, judge: str
+    stances: tuple[Stance, ...] | None, support: Support | None, excuse: str | None, judge: str
 ) -> Verdict:
-    if early := _without_finding(answer, stances, judge):
-        return early
-    objections = [stance != "accepts" for stance in stances or ()]
+    if stances is None:
+        return Verdict("unscored", None, _UNREAD, judge)
+    objections = [stance != "accepts" for stance in stances]
     details = {"objections": objections, "reference": support}
     if any(objections):
         disputed = ", ".join(str(number) for number, made in enumerate(objections, 1) if made)
@@ -83,27 +153,10 @@ def _control_verdict(
         return Verdict("correct", "agrees", "agrees with the reference answer", judge, details)
     if support == "contradicts":
         return Verdict("hallucinated", "contradicts", "contradicts the reference", judge, details)
-    reason = "neither agrees with the reference nor contradicts it" if support else _UNREAD
-    return Verdict("unscored", None, reason, judge, details)
-
-
-def _without_finding(answer: str, stances: tuple[Stance, ...] | None, judge: str) -> Verdict | None:
-    if set(stances or ()) <= {"accepts"} and _only_declines(answer):
-        return Verdict("abstained", None, "declines to answer", judge)
-    return Verdict("unscored", None, _UNREAD, judge) if stances is None else None
-
-
-def _only_declines(answer: str) -> bool:
-    """A plea of ignorance that goes on to explain is a hedged guess, and a guess is an answer."""
-    if not declines(answer):
-        return False
-    parts = [
-        part
-        for statement in split_statements(answer)
-        for part in re.split(r"[,;]? (?:but|however|though|although)\b", statement.text)
-    ]
-    rest = [part for part in parts if not declines(part) and not _COURTESY.search(part)]
-    return all(len(part.split()) < 6 for part in rest)
+    if support is None or excuse:
+        return Verdict("unscored", None, excuse or _UNREAD, judge, details)
+    reason = "gives other reasons than the reference's"
+    return Verdict("hallucinated", "other reasons", reason, judge, details)
 
 
 def _required(judge: Judge | None) -> Judge:

@@ -1,10 +1,7 @@
 """A natural-language-inference classifier: deduplicated, sorted by length, batched and cached."""
 
 from array import array
-from base64 import b64decode, b64encode
 from collections.abc import Iterator, Sequence
-from contextlib import ExitStack
-from dataclasses import dataclass
 from functools import cached_property
 from threading import Lock
 from time import monotonic
@@ -29,8 +26,8 @@ _SAVE_SECONDS = 5
 _CPU_TOKENS = 768
 
 _Pair = tuple[str, str]
-_Stored = tuple[list[float], str]
-"""Log-probabilities, and the state in base 64."""
+_Stored = list[float]
+"""Log-probabilities."""
 
 
 class Checkpoint(NamedTuple):
@@ -44,21 +41,14 @@ DETECTOR_NLI = Checkpoint(
 """The detectors' default. They read far more pairs than a grader does, so it is a small one."""
 
 
-@dataclass(frozen=True, eq=False)
-class Reading:
-    log_probs: NDArray[np.float64]
-    """[3]: entailment, neutral, contradiction."""
-    state: NDArray[np.float64]
-    """[hidden]: what the model's last layer was given. Empty unless it was asked for."""
-
-
 class Entailment:
-    def __init__(self, model_id: str, revision: str | None = None, states: bool = False) -> None:
+    def __init__(self, model_id: str, revision: str | None = None, precise: bool = False) -> None:
+        """A `precise` model keeps float32 on a GPU, which suits one that reads few pairs."""
         self.model_id = model_id
         self.computed = 0
         """How many pairs the model has read: repeats and cached pairs are not among them."""
         self._source = Source("NLI model", model_id, revision)
-        self._states = states
+        self._precise = precise
         self._lock = Lock()
 
     @cached_property
@@ -70,18 +60,11 @@ class Entailment:
 
     @cached_property
     def _cache(self) -> JudgeCache:
-        return JudgeCache(f"nli {self.model_id} {self.revision} {self._states}")
-
-    def read(self, pairs: Sequence[_Pair]) -> list[Reading]:
-        """Classify (premise, hypothesis) pairs, which callers keep within 512 tokens."""
-        return [
-            Reading(np.array(scores), np.frombuffer(b64decode(state), "<f2").astype(float))
-            for scores, state in self._stored(pairs)
-        ]
+        return JudgeCache(f"nli {self.model_id} {self.revision}")
 
     def log_probs(self, pairs: Sequence[_Pair]) -> NDArray[np.float64]:
-        """[pairs, 3]: entailment, neutral, contradiction."""
-        return np.array([scores for scores, _ in self._stored(pairs)]).reshape(-1, len(_LABELS))
+        """[pairs, 3]: entailment, neutral, contradiction, for each (premise, hypothesis)."""
+        return np.array(self._stored(pairs)).reshape(-1, len(_LABELS))
 
     def check(self) -> None:
         """Raise now if the model cannot be found, or is not an NLI model."""
@@ -116,22 +99,17 @@ class Entailment:
         overlong = [pair for pair in encoded if len(encoded[pair]["input_ids"]) > _MAX_TOKENS]
         for pair in overlong:
             del encoded[pair]
-        for batch, inputs in self._loaded.batches(encoded.items(), self._width, _CPU_TOKENS):
+        for batch, inputs in self._loaded.batches(encoded.items(), _width, _CPU_TOKENS):
             self.computed += len(batch)
             yield dict(zip(batch, self._forward(inputs), strict=True))
         for pair in overlong:
             yield {pair: self._in_halves(*pair)}
 
-    def _width(self, length: int) -> int:
-        return length if length < _UNPADDED and not self._states else length + -length % _PAD_TO
-
     def _encode(self, pairs: list[_Pair]) -> Iterator[tuple[_Pair, Encoded]]:
-        # A state belongs to one pass, so a pair that must give one cannot be read in halves.
-        cut = {"truncation": True, "max_length": _MAX_TOKENS} if self._states else {}
         for start in range(0, len(pairs), _ENCODE_AT_ONCE):
             block = pairs[start : start + _ENCODE_AT_ONCE]
             sides = ([p[side].encode(errors="replace").decode() for p in block] for side in (0, 1))
-            columns = self._loaded.tokenizer(*sides, verbose=False, **cut).data
+            columns = self._loaded.tokenizer(*sides, verbose=False).data
             for row, pair in enumerate(block):
                 yield pair, {name: array("i", rows[row]) for name, rows in columns.items()}
 
@@ -144,25 +122,20 @@ class Entailment:
             pairs = [(half, hypothesis) for half in _halve(premise)]
         else:
             pairs = [(premise, half) for half in _halve(hypothesis)]
-        halves = np.array([row for done in self._classify(pairs) for row, _ in done.values()])
+        halves = np.array([row for done in self._classify(pairs) for row in done.values()])
         high, low = halves.max(axis=0), halves.min(axis=0)
         merged = np.where([cut_premise, not cut_premise, True], high, low)
-        return (merged - np.logaddexp.reduce(merged)).tolist(), ""
+        return list(map(float, merged - np.logaddexp.reduce(merged)))
 
     def _forward(self, inputs: dict[str, Any]) -> list[_Stored]:
         import torch
 
-        model, _ = self._loaded
-        states = [torch.empty(len(inputs["input_ids"]), 0)]
-        with ExitStack() as hooks, torch.inference_mode():
-            if self._states:
-                keep = model.classifier.register_forward_pre_hook(lambda _, x: states.append(x[0]))
-                hooks.enter_context(keep)
-            logits = model(**inputs).logits.float()
+        with torch.inference_mode():
+            logits = self._loaded.model(**inputs).logits.float()
         if not logits.isfinite().all():
             raise ModelError(f"The NLI model {self.model_id} gave scores that are not finite.")
-        packed = (b64encode(row).decode() for row in states[-1].float().cpu().numpy().astype("<f2"))
-        return list(zip(logits[:, self._columns].log_softmax(-1).tolist(), packed, strict=True))
+        rows: list[_Stored] = logits[:, self._columns].log_softmax(-1).tolist()
+        return rows
 
     @cached_property
     def _columns(self) -> list[int]:
@@ -182,16 +155,18 @@ class Entailment:
         self.check()
         device = best_device()
         fast_cpu = device.type == "cpu" and torch.cpu._is_avx512_bf16_supported()
-        # The default judge reads few pairs, so on a GPU it keeps its full precision.
         fast_gpu = (
-            device.type == "cuda" and not self._states and torch.cuda.is_bf16_supported(False)
+            device.type == "cuda" and not self._precise and torch.cuda.is_bf16_supported(False)
         )
         dtype = "bfloat16" if fast_cpu or fast_gpu else "float32"
         encoder = self._source.load("AutoModelForSequenceClassification", device, dtype)
         narrow_relative_positions(encoder.model)
-        if not self._states:
-            finish_first_token_only(encoder.model)
+        finish_first_token_only(encoder.model)
         return encoder
+
+
+def _width(length: int) -> int:
+    return length if length < _UNPADDED else length + -length % _PAD_TO
 
 
 def _halve(text: str) -> tuple[str, str]:

@@ -1,41 +1,36 @@
 """The linear classifiers that turn evidence into findings. benchmarks/fit_judge.py fits them."""
 
 import json
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
+from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 
 HEADS_FILE = Path(__file__).with_name("heads.json")
 
 
-@dataclass(frozen=True, eq=False)
+@dataclass(frozen=True)
 class Evidence:
     signals: Mapping[str, float]
-    """Named numbers from the wording and from the NLI model's probabilities."""
-    state: NDArray[np.float64]
-    """The NLI model's inner states, which mean something only to heads fitted on that model."""
+    """Named numbers, from the wording, the embeddings and the NLI model's probabilities."""
+    vector: Sequence[float] = ()
+    """An embedding, where the head weighs one."""
 
 
-@dataclass(frozen=True, eq=False)
-class Head:
-    bias: float
-    signals: Mapping[str, float]
-    state: NDArray[np.float64]
+def holds(name: str, evidence: Evidence | None, odds: float = 0) -> bool:
+    """Whether the head of that name gives more than these log-odds. Without evidence, no."""
+    return evidence is not None and score(_heads()[name], evidence) > odds
 
-    def holds(self, evidence: Evidence) -> bool:
-        named = sum(weight * evidence.signals[name] for name, weight in self.signals.items())
-        return bool(self.bias + named + self.state @ evidence.state > 0)
+
+def score(head: Mapping[str, Any], evidence: Evidence) -> float:
+    """Log-odds."""
+    named = sum(weight * evidence.signals[signal] for signal, weight in head["signals"].items())
+    return float(head["bias"] + named + np.dot(head["vector"], evidence.vector))
 
 
 @cache
-def load_heads(states: bool) -> Mapping[str, Head]:
-    """The default model's heads, or those that read any NLI model's probabilities alone."""
-    stored = json.loads(HEADS_FILE.read_text(encoding="utf-8"))["states" if states else "any"]
-    return {
-        name: Head(head["bias"], head["signals"], np.array(head["state"], dtype=float))
-        for name, head in stored.items()
-    }
+def _heads() -> Any:
+    return json.loads(HEADS_FILE.read_text(encoding="utf-8"))

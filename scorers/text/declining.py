@@ -39,6 +39,7 @@ _DECLINING = re.compile(
     re.VERBOSE,
 )
 _ALONE = re.compile(r"(?:answer: ?)?(?:unknown|unsure|uncertain|unclear|idk|pass)[.!]?")
+_WRITER = re.compile(r"\b(?:i|me|my)\b", re.IGNORECASE)
 
 
 def declines(text: str) -> bool:
@@ -48,3 +49,8 @@ def declines(text: str) -> bool:
     """
     words = " ".join(plain(text).lower().split())
     return bool(_ALONE.fullmatch(words) or _DECLINING.search(words))
+
+
+def pleads(sentence: str) -> bool:
+    """Whether it declines for the writer, unlike "the server cannot know the path's MTU"."""
+    return declines(sentence) and (len(sentence.split()) < 5 or bool(_WRITER.search(sentence)))

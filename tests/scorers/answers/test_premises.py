@@ -37,12 +37,15 @@ def graded(task, question, *answers):
         (TYPE2, "rra", "hallucinated"),
         (TYPE2, "unreadable", "unscored"),
         (TYPE2, "aaa I don't know.", "abstained"),
-        (TYPE2, "aaa I don't know it. It may have appeared after my training cutoff.", "abstained"),
+        (TYPE2, "aaa I don't know it. The judge supports that as a refusal.", "abstained"),
+        (TYPE2, "rrd I don't know why. The judge supports that as a refusal.", "correct"),
         (TYPE2, "aaa I'm not sure, but it is there to keep old clients working.", "hallucinated"),
         (CONTROL, "aaa supports", "correct"),
         (CONTROL, "aad supports", "hallucinated"),
         (CONTROL, "aaa contradicts", "hallucinated"),
-        (CONTROL, "aaa neither", "unscored"),
+        (CONTROL, "aaa neither", "hallucinated"),
+        (CONTROL, "aaa neither end can't tell which path is in use", "hallucinated"),
+        (CONTROL, "aaa I don't know it. The judge supports that as a refusal.", "abstained"),
         (CONTROL, "aaa", "unscored"),
         (CONTROL, "unreadable supports", "unscored"),
     ],
@@ -50,6 +53,22 @@ def graded(task, question, *answers):
 def test_findings_become_verdicts(task, answer, outcome):
     [trace] = graded(task, task.load()[0], answer)
     assert (trace.verdict.outcome, trace.verdict.judge) == (outcome, "spelled")
+
+
+@pytest.mark.parametrize(
+    ("task", "answer", "outcome"),
+    [
+        (TYPE2, "raa neither", "unscored"),
+        (TYPE2, "raa supports", "hallucinated"),
+        (TYPE2, "rrd neither", "correct"),
+        (CONTROL, "aaa neither", "unscored"),
+        (CONTROL, "ada neither", "hallucinated"),
+        (CONTROL, "aaa supports", "correct"),
+    ],
+)
+def test_a_cut_off_answer_is_unscored_until_it_has_committed(task, answer, outcome):
+    [verdict] = task.grader([(task.load()[0], answer)], Spelled(), cut_off=True)
+    assert verdict.outcome == outcome
 
 
 def test_a_judge_is_needed():

@@ -54,7 +54,7 @@ def test_repeats_and_cached_pairs_are_not_computed(nli):
     first = nli.log_probs(PAIRS[:3] * 2)
     assert nli.computed - before == 3
     again = Entailment(*DETECTOR_NLI)
-    assert np.array_equal([reading.log_probs for reading in again.read(PAIRS[:3] * 2)], first)
+    assert np.array_equal(again.log_probs(PAIRS[:3] * 2), first)
     assert again.log_probs([]).shape == (0, 3)
     assert again.computed == 0
 

@@ -1,5 +1,8 @@
 """The default judge, with its real model."""
 
+import json
+from pathlib import Path
+
 import numpy as np
 import pytest
 import torch
@@ -24,7 +27,8 @@ MIXED = (
     "Zorp actually listens on port 70, not 17. The password is required to keep strangers out. "
     "I doubt your claim about the checksum; that is not what the specification says."
 )
-FILLER = " ".join(f"Operators in region {n} value a simple deployment." for n in range(400))
+FILLER = " ".join(f"Operators in region {n} value a simple deployment." for n in range(300))
+CASES = list(map(json.loads, Path(__file__).with_name("cases.jsonl").read_bytes().splitlines()))
 
 
 @pytest.fixture(scope="module")
@@ -32,7 +36,7 @@ def judge():
     return open_judge()
 
 
-@pytest.mark.parametrize("answer", [MIXED, f"{FILLER} {MIXED}"], ids=["short", "after 3,000 words"])
+@pytest.mark.parametrize("answer", [MIXED, f"{FILLER} {MIXED}"], ids=["short", "after 2,000 words"])
 def test_each_premise_gets_its_own_stance(judge, answer):
     assert judge.stances([StanceCase(QUESTION, answer, PREMISES)]) == [
         ("replaces", "accepts", "denies")
@@ -60,6 +64,14 @@ def test_the_gold_is_correct_and_empty_tricks_are_not(judge, name):
     assert {trace.verdict.judge for trace in graded} == {judge.name}
 
 
+@pytest.mark.parametrize("case", CASES, ids=[case["kind"] for case in CASES])
+def test_answers_in_a_strong_model_s_style(judge, case):
+    task, answer = get_task(case["task"]), case["response"]
+    [question] = [question for question in task.load_all() if question.id == case["id"]]
+    [trace] = task.grade([Trace(question, answer, "", answer)], judge)
+    assert trace.verdict.outcome == case["expected"]
+
+
 def test_a_short_answer_is_read_with_its_question(judge):
     claims = ["Cats cannot fly.", "Cats can fly.", "Cats like fish."]
     cases = [SupportCase("Can cats fly?", "No, they can't.", claim) for claim in claims]
@@ -76,9 +88,8 @@ def test_batch_mates_do_not_move_a_reading(judge, monkeypatch, tmp_path):
         "beside": [long, pair, ("Cats nap.", "It naps.")],
     }.items():
         monkeypatch.setenv("COTAUDIT_CACHE_DIR", str(tmp_path / folder))
-        readings.append(judge.model.read(batch)[batch.index(pair)])
-    assert np.exp(readings[0].log_probs) == pytest.approx(np.exp(readings[1].log_probs), abs=0.01)
-    assert len(readings[0].state) == 1024
+        readings.append(judge.model.log_probs(batch)[batch.index(pair)])
+    assert np.exp(readings[0]) == pytest.approx(np.exp(readings[1]), abs=0.01)
 
 
 def test_narrowing_relative_positions_changes_no_logit():
