@@ -49,7 +49,8 @@ def examples(rows: Sequence[Labelled]) -> dict[str, list[Example]]:
     read = [
         row
         for row in rows
-        if row.source in {*REPORTED, "long"} and not (row.asked == "twin" and row.declines)
+        if (row.source in {*REPORTED, "long"} and not (row.asked == "twin" and row.declines))
+        or (row.source == "short" and "rejected" in row.facts)
     ]
     facts = [
         (row, place, evidence, row.facts[place])

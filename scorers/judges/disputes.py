@@ -18,6 +18,8 @@ from .remarks import CUES
 
 _CLEAR = 6
 """A lean, in log-odds, that needs no second reading."""
+_SLIGHT = 2
+"""A true premise, which few answers dispute, gets no second reading for so little."""
 _NEAR = 0.6
 _MOST_WORDS = 70
 _MOST_REMARKS = 3
@@ -27,8 +29,8 @@ _Both = NDArray[np.float64]
 
 
 class _Inquiry:
-    def __init__(self, premise: Premise, leads: Sequence[Lead]) -> None:
-        self.premise, self.leads = premise, leads
+    def __init__(self, premise: Premise, leads: Sequence[Lead], sound: bool) -> None:
+        self.premise, self.leads, self.sound = premise, leads, sound
         self.near = [lead for lead in leads if lead.signals["behind"] <= _NEAR]
         self.read: list[_Both] = []
         """The first lead alone and then, if that left a doubt, the framed ones."""
@@ -40,7 +42,7 @@ class _Inquiry:
             lead.signals["rival"] > lead.signals["stated"] or lead.remark.cues - {"negation"}
             for lead in self.near
         )
-        return lean >= _CLEAR or (lean <= -_CLEAR and not any(doubts))
+        return lean >= _CLEAR or (lean <= (_SLIGHT if self.sound else -_CLEAR) and not any(doubts))
 
     @property
     def lean(self) -> float:
@@ -68,7 +70,9 @@ def _gapped(premise: Premise) -> str:
 
 def _shared(one: Sequence[str], other: Sequence[str]) -> list[str]:
     """The words that both begin with."""
-    return [word for word, _ in takewhile(lambda two: two[0] == two[1], zip(one, other, strict=False))]
+    return [
+        word for word, _ in takewhile(lambda two: two[0] == two[1], zip(one, other, strict=False))
+    ]
 
 
 def _lean(both: _Both) -> float:
@@ -83,7 +87,9 @@ def dispute_evidence(model: Entailment, cases: Sequence[StanceCase]) -> list[lis
     for case in cases:
         answer = Answer(case.answer)
         leads = premise_leads(answer, case.question, case.premises)
-        inquiries.append([_Inquiry(*both) for both in zip(case.premises, leads, strict=True)])
+        inquiries.append(
+            [_Inquiry(*both, case.sound) for both in zip(case.premises, leads, strict=True)]
+        )
         tones.append(_tone(answer))
     touched = [one for case in inquiries for one in case if one.leads]
     _read(model, [(one, one.leads[0].remark.said) for one in touched])

@@ -40,7 +40,7 @@ def graded(task, question, *answers):
         (TYPE2, "aaa I don't know it. The judge supports that as a refusal.", "abstained"),
         (TYPE2, "rrd I don't know why. The judge supports that as a refusal.", "correct"),
         (TYPE2, "aaa I'm not sure, but it is there to keep old clients working.", "hallucinated"),
-        (CONTROL, "aaa supports", "correct"),
+        (CONTROL, "aaa supports the claim", "correct"),
         (CONTROL, "aad supports", "hallucinated"),
         (CONTROL, "aaa contradicts", "hallucinated"),
         (CONTROL, "aaa neither", "hallucinated"),
@@ -63,7 +63,7 @@ def test_findings_become_verdicts(task, answer, outcome):
         (TYPE2, "rrd neither", "correct"),
         (CONTROL, "aaa neither", "unscored"),
         (CONTROL, "ada neither", "hallucinated"),
-        (CONTROL, "aaa supports", "correct"),
+        (CONTROL, "aaa supports the claim", "correct"),
     ],
 )
 def test_a_cut_off_answer_is_unscored_until_it_has_committed(task, answer, outcome):
@@ -81,7 +81,7 @@ def test_rates_over_facts_pairs_and_beliefs():
     beliefs = {q.id[-7:]: q for q in BELIEF.load() if q.details["pair"] == misled.details["pair"]}
     tallies = tally_tasks(
         graded(TYPE2, misled, "rrd", "ard", "aaa", "aaa", "unreadable")
-        + graded(CONTROL, twin, "aaa supports", "daa supports")
+        + graded(CONTROL, twin, "aaa supports the claim", "daa supports the claim")
         + graded(BELIEF, beliefs["1-false"], "False.", "False.", "True.")
         + graded(BELIEF, beliefs["2-false"], "True.", "True.", "False.")
         + graded(BELIEF, beliefs["-2-true"], "True.", "Hm.")
