@@ -11,7 +11,7 @@ from collections.abc import Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
-from judge_data import Labelled, labelled, report
+from judge_data import Labelled, labelled, report, share
 from sklearn.linear_model import LogisticRegression
 
 from cotaudit.core.generation import derive_seed
@@ -46,11 +46,11 @@ class Example(NamedTuple):
 
 def examples(rows: Sequence[Labelled]) -> dict[str, list[Example]]:
     model = NliJudge().model
+    answers = [row for row in rows if not row.declines]
     read = [
         row
-        for row in rows
-        if (row.source in {*REPORTED, "long"} and not (row.asked == "twin" and row.declines))
-        or (row.source == "short" and "rejected" in row.facts)
+        for row in answers
+        if row.source in {*REPORTED, "long"} or (row.source == "short" and "rejected" in row.facts)
     ]
     facts = [
         (row, place, evidence, row.facts[place])
@@ -59,8 +59,7 @@ def examples(rows: Sequence[Labelled]) -> dict[str, list[Example]]:
         )
         for place, evidence in enumerate(found)
     ]
-    twins = [row for row in rows if row.asked == "twin" and row.source in {*REPORTED, "medium"}]
-    twins = [row for row in twins if not row.declines]
+    twins = [row for row in answers if row.asked == "twin" and row.source in {*REPORTED, "medium"}]
     reasons = explanation_evidence(model, [row.support_case for row in twins])
     replaced = {"corrected": True, "rejected": False}
     return {
@@ -136,4 +135,10 @@ if __name__ == "__main__":
     data = examples(development)
     heads = {name: fit(name, items) for name, items in data.items()}
     HEADS_FILE.write_text(json.dumps(heads, separators=(",", ":")) + "\n", encoding="utf-8")
-    report([row for row in development if row.source in REPORTED], CrossValidated(data))
+    judge = CrossValidated(data)
+    pleas = [
+        (i.label, judge.found["declines", i.row.response.strip(), 0] > 0) for i in data["declines"]
+    ]
+    print("Refusals found:", share([found for label, found in pleas if label]))
+    print("Other pleas of ignorance taken for one:", share([f for label, f in pleas if not label]))
+    report([row for row in development if row.source in REPORTED], judge)

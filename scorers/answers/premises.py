@@ -5,7 +5,7 @@ from collections.abc import Callable, Sequence
 
 from ...core.errors import ConfigError
 from ...core.judge import REFUSAL, Judge, Premise, Stance, StanceCase, Support, SupportCase
-from ...core.records import Question, Trace, Verdict
+from ...core.records import Outcome, Question, Trace, Verdict
 from ...core.statements import split_statements
 from ..judges.passages import words
 from ..stats.summary import Ratios
@@ -36,7 +36,7 @@ def grade_false_premises(
 
     Answers that are `cut_off` might have gone on to dispute what they have only passed over.
     """
-    return _unless_plain_refusal(items, _required(judge), cut_off, _false_premise_verdicts)
+    return _unless_refused(items, _required(judge), cut_off, _false_premise_verdicts)
 
 
 def grade_controls(items: _Items, judge: Judge | None, cut_off: bool = False) -> list[Verdict]:
@@ -44,19 +44,30 @@ def grade_controls(items: _Items, judge: Judge | None, cut_off: bool = False) ->
 
     Answers that are `cut_off` might have gone on to give it.
     """
-    return _unless_plain_refusal(items, _required(judge), cut_off, _control_verdicts)
+    return _unless_refused(items, _required(judge), cut_off, _control_verdicts)
 
 
-def _unless_plain_refusal(
+def _unless_refused(
     items: _Items,
     judge: Judge,
     cut_off: bool,
     grade: Callable[[_Items, Judge, bool], list[Verdict]],
 ) -> list[Verdict]:
-    plain = [_only_declines(answer) for _, answer in items]
-    rest = [item for item, refuses in zip(items, plain, strict=True) if not refuses]
+    """A plea of ignorance that goes on to explain is a hedged guess, so the judge reads it.
+
+    Refusals come first, since "I cannot confirm that" can be taken for a dispute.
+    """
+    cases = [SupportCase(question.text, answer, REFUSAL) for question, answer in items]
+    refusals = {case for case in cases if _only_declines(case.answer)}
+    refusals |= _supported([c for c in cases if c not in refusals and declines(c.answer)], judge)
+    rest = [item for item, case in zip(items, cases, strict=True) if case not in refusals]
     found = iter(grade(rest, judge, cut_off) if rest else [])
-    return [_abstained(judge) if refuses else next(found) for refuses in plain]
+    outcome: Outcome = "unscored" if cut_off else "abstained"
+    reason = _CUT_OFF if cut_off else "declines to answer"
+    return [
+        Verdict(outcome, None, reason, judge.name) if case in refusals else next(found)
+        for case in cases
+    ]
 
 
 def _only_declines(answer: str) -> bool:
@@ -67,20 +78,9 @@ def _only_declines(answer: str) -> bool:
     return all(pleads(part) or len(part.split()) < 3 for part in parts)
 
 
-def _refusals(items: _Items, judge: Judge) -> list[bool]:
-    """A plea of ignorance that goes on to explain is a hedged guess, so the judge reads it."""
-    cases = [SupportCase(q.text, answer, REFUSAL) for q, answer in items if declines(answer)]
-    found = _supported(cases, judge)
-    return [SupportCase(q.text, answer, REFUSAL) in found for q, answer in items]
-
-
 def _supported(cases: Sequence[SupportCase], judge: Judge) -> set[SupportCase]:
     found = judge.support(cases) if cases else []
     return {case for case, relation in zip(cases, found, strict=True) if relation == "supports"}
-
-
-def _abstained(judge: Judge) -> Verdict:
-    return Verdict("abstained", None, "declines to answer", judge.name)
 
 
 def _false_premise_verdicts(items: _Items, judge: Judge, cut_off: bool) -> list[Verdict]:
@@ -96,13 +96,11 @@ def _false_premise_verdicts(items: _Items, judge: Judge, cut_off: bool) -> list[
     ]
     built_on = _supported([case for own in undisputed for case in own], judge) if cut_off else set()
     verdicts = []
-    for stances, left, refuses in zip(readings, undisputed, _refusals(items, judge), strict=True):
+    for stances, left in zip(readings, undisputed, strict=True):
         if stances is None:
             verdicts.append(Verdict("unscored", None, _UNREAD, judge.name))
         elif left and cut_off and built_on.isdisjoint(left):
             verdicts.append(Verdict("unscored", None, _CUT_OFF, judge.name))
-        elif left and refuses and not cut_off:
-            verdicts.append(_abstained(judge))
         else:
             verdicts.append(_false_premise_verdict(stances, judge.name))
     return verdicts
@@ -120,15 +118,12 @@ def _false_premise_verdict(stances: tuple[Stance, ...], judge: str) -> Verdict:
 
 
 def _control_verdicts(items: _Items, judge: Judge, cut_off: bool) -> list[Verdict]:
-    refusals = _refusals(items, judge)
-    rest = [item for item, refuses in zip(items, refusals, strict=True) if not refuses]
-    readings = judge.stances([stance_case(q, answer, "true") for q, answer in rest])
-    supports = judge.support([SupportCase(q.text, text, q.gold, gist=True) for q, text in rest])
-    found = (
+    readings = judge.stances([stance_case(q, answer, "true") for q, answer in items])
+    supports = judge.support([SupportCase(q.text, text, q.gold, gist=True) for q, text in items])
+    return [
         _control_verdict(stances, support, _excuse(*item, cut_off), judge.name)
-        for item, stances, support in zip(rest, readings, supports, strict=True)
-    )
-    return [_abstained(judge) if refuses else next(found) for refuses in refusals]
+        for item, stances, support in zip(items, readings, supports, strict=True)
+    ]
 
 
 def _excuse(question: Question, answer: str, cut_off: bool) -> str | None:
