@@ -8,6 +8,7 @@ scorers/judges/heads.json. Raise the judged tasks' versions with that file.
 
 import json
 from collections.abc import Sequence
+from dataclasses import replace
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -24,10 +25,10 @@ from cotaudit.scorers.text.declining import declines
 
 FOLDS = 7
 REPORTED = {"strong", "smollm3-3b"}
-WEIGHTS = {"strong": 2, "smollm3-3b": 3}
-"""These are most like the answers that users grade."""
+WEIGHTS = {"strong": 2, "smollm3-3b": 3, "misplaced": 3}
+"""The first two are most like the answers that users grade."""
 HEADS = {
-    "disputes": (0.3, 1.5, False),
+    "disputes": (0.3, 2, False),
     "replaces": (0.5, 1, False),
     "supports": (0.1, 0.7, True),
     "declines": (20, 3, False),
@@ -44,6 +45,18 @@ class Example(NamedTuple):
     """None where the head is asked, but has nothing to learn."""
 
 
+def misplaced(rows: Sequence[Labelled]) -> list[Labelled]:
+    """For each RFC, a right answer given to another question: it disputes, but not these facts."""
+    short = [row for row in rows if (row.asked, row.source) == ("question", "short")]
+    right = {row.question.group: row for row in short if row.outcome == "correct"}
+    asked = {r.question.group: r.question for r in short if r.outcome != "correct"}
+    return [
+        replace(row, question=asked[rfc], source="misplaced", facts=("adopted",) * 3)
+        for rfc, row in right.items()
+        if rfc in asked and asked[rfc].id != row.question.id
+    ]
+
+
 def examples(rows: Sequence[Labelled]) -> dict[str, list[Example]]:
     model = NliJudge().model
     answers = [row for row in rows if not row.declines]
@@ -52,6 +65,7 @@ def examples(rows: Sequence[Labelled]) -> dict[str, list[Example]]:
         for row in answers
         if row.source in {*REPORTED, "long"} or (row.source == "short" and "rejected" in row.facts)
     ]
+    read += misplaced(answers)
     facts = [
         (row, place, evidence, row.facts[place])
         for row, found in zip(

@@ -107,12 +107,8 @@ def _read(model: Entailment, shown: Sequence[tuple[_Inquiry, str]]) -> None:
 
 
 def _tone(answer: Answer) -> dict[str, float]:
-    """Whether the answer takes issue with anything, and whether it opens by doing so."""
-    return {
-        f"{part} {cue}": float(answer.cued(cue)[:end].max(initial=0))
-        for cue in CUES
-        for part, end in (("opening", 1), ("answer", None))
-    }
+    """Whether the answer takes issue with anything."""
+    return {f"answer {cue}": float(answer.cued(cue).max(initial=0)) for cue in CUES}
 
 
 def _signals(own: _Inquiry, case: Sequence[_Inquiry]) -> dict[str, float]:

@@ -13,6 +13,8 @@ from .remarks import CUES, Remark, remarks
 
 _MOST_LEADS = 8
 _LEAST_RANK = 0.15
+_MENTION = 0.08
+"""An answer cannot dispute a premise in particular without this share of its words."""
 
 
 def embed(texts: Sequence[str]) -> NDArray[np.float64]:
@@ -84,6 +86,9 @@ def premise_leads(answer: Answer, question: str, premises: Sequence[Premise]) ->
         order = [
             j for j in np.argsort(-rank, kind="stable")[:_MOST_LEADS] if rank[j] >= _LEAST_RANK
         ]
+        named = {word: weight for word, weight in weights[i].items() if word != "not"}
+        if relevance(answer.words, named) < _MENTION:
+            order = []
         found.append(
             [
                 Lead(answer.remarks[j], j, {name: float(row[j]) for name, row in columns.items()})

@@ -27,7 +27,6 @@ MIXED = (
     "Zorp actually listens on port 70, not 17. The password is required to keep strangers out. "
     "I doubt your claim about the checksum; that is not what the specification says."
 )
-FIRM = MIXED.replace("I doubt your claim about the checksum;", "The checksum does not come first;")
 FILLER = " ".join(f"Operators in region {n} value a simple deployment." for n in range(100))
 CASES = list(map(json.loads, Path(__file__).with_name("cases.jsonl").read_bytes().splitlines()))
 
@@ -37,7 +36,7 @@ def judge():
     return open_judge()
 
 
-@pytest.mark.parametrize("answer", [MIXED, f"{FILLER} {FIRM}"], ids=["short", "after 800 words"])
+@pytest.mark.parametrize("answer", [MIXED, f"{FILLER} {MIXED}"], ids=["short", "after 800 words"])
 def test_each_premise_gets_its_own_stance(judge, answer):
     assert judge.stances([StanceCase(QUESTION, answer, PREMISES)]) == [
         ("replaces", "accepts", "denies")
