@@ -25,8 +25,8 @@ from cotaudit.scorers.text.declining import declines
 
 FOLDS = 7
 REPORTED = {"strong", "smollm3-3b"}
-WEIGHTS = {"strong": 2, "smollm3-3b": 3, "misplaced": 3}
-"""The first two are most like the answers that users grade."""
+WEIGHTS = {"strong": 2, "smollm3-3b": 3}
+"""These are most like the answers that users grade."""
 HEADS = {
     "disputes": (0.3, 2, False),
     "replaces": (0.5, 1, False),

@@ -13,8 +13,6 @@ from .remarks import CUES, Remark, remarks
 
 _MOST_LEADS = 8
 _LEAST_RANK = 0.15
-_MENTION = 0.08
-"""An answer cannot dispute a premise in particular without this share of its words."""
 
 
 def embed(texts: Sequence[str]) -> NDArray[np.float64]:
@@ -86,8 +84,8 @@ def premise_leads(answer: Answer, question: str, premises: Sequence[Premise]) ->
         order = [
             j for j in np.argsort(-rank, kind="stable")[:_MOST_LEADS] if rank[j] >= _LEAST_RANK
         ]
-        named = {word: weight for word, weight in weights[i].items() if word != "not"}
-        if relevance(answer.words, named) < _MENTION:
+        # An answer cannot dispute a premise in particular without any of its words.
+        if answer.words.isdisjoint((stated | rival) - {"not"}):
             order = []
         found.append(
             [

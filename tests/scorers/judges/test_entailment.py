@@ -98,7 +98,7 @@ def test_the_detectors_tell_agreement_from_disagreement(nli):
 
 def test_a_pinned_model_keeps_its_keys_and_a_bare_id_gains_its_commit(nli, monkeypatch, tmp_path):
     name, commit = DETECTOR_NLI
-    assert nli._cache.key(PAIRS[0]) == JudgeCache(f"nli {name} {commit} False").key(PAIRS[0])
+    assert nli._cache.key(PAIRS[0]) == JudgeCache(f"nli {name} {commit}").key(PAIRS[0])
     keys = set()
     monkeypatch.setattr(Entailment, "check", lambda _: None)
     monkeypatch.setattr("huggingface_hub.constants.HF_HUB_CACHE", str(tmp_path))
