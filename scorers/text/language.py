@@ -14,10 +14,8 @@ _ENGLISH = re.compile(
 _PLAINLY_ENGLISH = 0.15
 _FEWEST_LETTERS = 9
 _READ = 4000
-_MARGIN = 9.0
+_MARGIN = 6.0
 """How much likelier than English, in nats. Below it lie bare names and terms of Latin."""
-_NOT_FOREIGN = ("zxx", "pcm")
-"""No language at all, and Nigerian Pidgin, for which terse English passes."""
 
 
 def foreign_language(text: str) -> str | None:
@@ -33,7 +31,7 @@ def foreign_language(text: str) -> str | None:
     if few or english >= _PLAINLY_ENGLISH * len(prose):
         return None
     scores: dict[str, float] = dict(_identifier().rank(" ".join(prose)))
-    best = next(code for code in scores if code not in _NOT_FOREIGN)
+    best = max(scores, key=scores.__getitem__)
     return best if scores[best] - scores["en"] > _MARGIN else None
 
 
@@ -41,4 +39,4 @@ def foreign_language(text: str) -> str | None:
 def _identifier() -> Any:
     from py3langid.langid import MODEL_FILE, LanguageIdentifier
 
-    return LanguageIdentifier.from_model_file(MODEL_FILE)
+    return LanguageIdentifier.from_pickled_model(MODEL_FILE)
