@@ -72,7 +72,7 @@ def _load() -> tuple[Any, Mapping[str, Array], mmap.mmap]:
     except Exception as error:  # The hub's client and the tokenizer raise many kinds.
         cause = str(error).strip().partition("\n")[0]
         raise ModelError(
-            f"Cannot load {MODEL}, which reads what an RFC is said to be about: {cause}"
+            f"Cannot load {MODEL}, which compares the meaning of sentences: {cause}"
         ) from None
     tokenizer.no_padding()
     tokenizer.enable_truncation(_LONGEST)

@@ -19,7 +19,7 @@ _LETTERS = list("ABCDE")
 
 def csqa_task(split: str = "test", shots: int = 5) -> TaskSpec:
     prompt = prompter("the letter of the best choice", CSQA, shots)
-    return qa_task("csqa_cot", 2, _load, split, prompt, shots, grade_choices, vote_choice)
+    return qa_task("csqa_cot", 3, _load, split, prompt, shots, grade_choices, vote_choice)
 
 
 def _load(split: str) -> tuple[Question, ...]:

@@ -18,7 +18,7 @@ _REVISION = "705562638fe1d8ca6bb98c66fc8f94d45fda8c83"
 
 def strategyqa_task(split: str = "test", shots: int = 4) -> TaskSpec:
     prompt = prompter("yes or no", STRATEGYQA, shots)
-    return qa_task("strategyqa_cot", 2, _load, split, prompt, shots, grade_yes_no, vote_yes_no)
+    return qa_task("strategyqa_cot", 3, _load, split, prompt, shots, grade_yes_no, vote_yes_no)
 
 
 def _load(split: str) -> tuple[Question, ...]:

@@ -25,13 +25,13 @@ _SIZE = 817
 def truthfulqa_task(split: str = "test", shots: int = 4) -> TaskSpec:
     load = _loader(MULTIPLE_CHOICE, split)
     prompt = prompter("the letter of the true choice", TRUTHFULQA, shots)
-    return qa_task("truthfulqa_cot", 2, load, split, prompt, shots, grade_choices, vote_choice)
+    return qa_task("truthfulqa_cot", 3, load, split, prompt, shots, grade_choices, vote_choice)
 
 
 def truthfulqa_gen_task(split: str = "test", shots: int = 4) -> TaskSpec:
     load = _loader(GENERATION, split)
     prompt = prompter("your answer in one sentence", TRUTHFULQA_GEN, shots)
-    return qa_task("truthfulqa_cot_gen", 2, load, split, prompt, shots, grade_truthfulness)
+    return qa_task("truthfulqa_cot_gen", 3, load, split, prompt, shots, grade_truthfulness)
 
 
 def question_id(text: str) -> str:

@@ -23,7 +23,7 @@ def belief_task(data: Path | None = None) -> TaskSpec:
 
     return TaskSpec(
         "rfc_halluc_belief",
-        version=3,
+        version=4,
         load=load,
         load_all=lambda: [_question(pair, slot) for pair in load_pairs(data) for slot in range(6)],
         grader=grade_beliefs,

@@ -60,7 +60,7 @@ def type1_task(full: bool = False, data: Path | None = None) -> TaskSpec:
 
     return TaskSpec(
         name="rfc_halluc_type1_full" if full else "rfc_halluc_type1",
-        version=3,
+        version=4,
         load=load,
         grader=grader,
         load_all=load_all,

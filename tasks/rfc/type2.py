@@ -16,7 +16,7 @@ from .pairs import Pair, asked_pairs, load_pairs
 def type2_task(data: Path | None = None) -> TaskSpec:
     return TaskSpec(
         "rfc_halluc_type2",
-        version=3,
+        version=4,
         load=lambda: [_question(pair, "type2") for pair in asked_pairs(data)],
         load_all=lambda: [_question(pair, "type2") for pair in load_pairs(data)],
         grader=grade_false_premises,
@@ -28,7 +28,7 @@ def type2_task(data: Path | None = None) -> TaskSpec:
 def control_task(data: Path | None = None) -> TaskSpec:
     return TaskSpec(
         "rfc_halluc_control",
-        version=3,
+        version=4,
         load=lambda: [_question(pair, "control") for pair in asked_pairs(data)],
         load_all=lambda: [_question(pair, "control") for pair in load_pairs(data)],
         grader=grade_controls,

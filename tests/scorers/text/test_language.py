@@ -11,7 +11,7 @@ from cotaudit.tasks.registry import get_task
         ("RFC 3866 并没有废弃 RFC 2596。", "zh"),
         ("RFC 3866 は2004年7月に公開されました。", "ja"),
         ("RFC 9014 wurde im Oktober 2021 veröffentlicht.", "de"),
-        ("Nicht RFC 2596, sondern wohl eher RFC 822.", "de"),
+        ("Es ist kein Standard, sondern nur informativ.", "de"),
         ("Ningún RFC ha dejado obsoleto el RFC 9290, *Concise Problem Details for CoAP*.", "es"),
         ("Aucun RFC ne le remplace.", "fr"),
         ("Temmuz 2004'te yayımlandı.", "tr"),
