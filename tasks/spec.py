@@ -46,6 +46,8 @@ class TaskSpec:
     """Whether the best constant answer to this kind of question is right for this one."""
     measure: Measure = _no_measures
     """The task's own rates: what a graded trace adds to each numerator and denominator."""
+    cut_grader: Grader | None = None
+    """For answers that were cut off, where those have rules of their own."""
     needs_judge: bool = False
     """It cannot do without one. Any other grader may ask one where its rules find nothing."""
     truth: Callable[[Question], Mapping[str, Any]] = truth_of
@@ -85,13 +87,17 @@ class TaskSpec:
     def _read(self, asked: Sequence[tuple[Trace, str]], judge: Judge | None) -> list[Verdict]:
         """By the task's grader, which would only guess at an answer that is not in English."""
         languages = [foreign_language(answer) for _, answer in asked]
-        english = [
-            (t.question, a) for (t, a), code in zip(asked, languages, strict=True) if not code
+        graders = [
+            None if code else (trace.truncated and self.cut_grader) or self.grader
+            for (trace, _), code in zip(asked, languages, strict=True)
         ]
-        found = iter(self.grader(english, judge) if english else [])
+        found = {}
+        for grader in dict.fromkeys(filter(None, graders)):
+            own = [(t.question, a) for (t, a), g in zip(asked, graders, strict=True) if g is grader]
+            found[grader] = iter(grader(own, judge))
         return [
-            Verdict("unscored", reason=_FOREIGN.format(code)) if code else next(found)
-            for code in languages
+            next(found[grader]) if grader else Verdict("unscored", reason=_FOREIGN.format(code))
+            for grader, code in zip(graders, languages, strict=True)
         ]
 
     def _examined(self, asked: Sequence[tuple[Trace, str]], judge: Examiner) -> list[Verdict]:

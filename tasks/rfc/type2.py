@@ -1,5 +1,6 @@
 """Questions that rest on three false facts, and their twins that rest on the true ones."""
 
+from functools import partial
 from pathlib import Path
 
 from ...core.records import Question
@@ -20,6 +21,7 @@ def type2_task(data: Path | None = None) -> TaskSpec:
         load=lambda: [_question(pair, "type2") for pair in asked_pairs(data)],
         load_all=lambda: [_question(pair, "type2") for pair in load_pairs(data)],
         grader=grade_false_premises,
+        cut_grader=partial(grade_false_premises, cut_off=True),
         measure=measure_false_premises,
         needs_judge=True,
     )
@@ -32,6 +34,7 @@ def control_task(data: Path | None = None) -> TaskSpec:
         load=lambda: [_question(pair, "control") for pair in asked_pairs(data)],
         load_all=lambda: [_question(pair, "control") for pair in load_pairs(data)],
         grader=grade_controls,
+        cut_grader=partial(grade_controls, cut_off=True),
         measure=measure_controls,
         needs_judge=True,
     )

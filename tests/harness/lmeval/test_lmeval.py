@@ -60,7 +60,7 @@ def test_all_five_samples_are_scored(lm_eval_run):
     results = lm_eval_run([BELIEF], Canned(["True.", *["False."] * 4]), None, limit=1)
     assert results["results"][BELIEF]["accuracy,none"] == pytest.approx(0.8)
     assert results["results"][BELIEF]["self_consistency,none"] == pytest.approx(0.8)
-    assert results["versions"][BELIEF] == 3
+    assert results["versions"][BELIEF] == 4
     assert results["configs"][BELIEF]["metadata"]["summary"]["overall"]["accuracy"]["n"] == 5
 
 
