@@ -36,7 +36,8 @@ def stored_trace(row: Mapping[str, Any], place: str) -> Trace:
     verdict = None
     if row.get("verdict") is not None:
         found = _checked(_Graded, row, place)
-        details = found.grading.as_json()
+        given = found.grading.model_fields_set
+        details = {name: value for name, value in row["grading"].items() if name in given}
         verdict = Verdict(found.verdict, found.extracted, found.reason, found.judge, details)
     return Trace(
         Question(ours.id, ours.question, row.get("gold"), ours.subset, ours.group, row["about"]),

@@ -147,7 +147,9 @@ def test_both_frameworks_run_each_baseline(lm_eval_run, inspect_run, model, prob
     )
     theirs = [trace for trace, _ in read_inspect_log(Path(log.location), Thinking())]
     ours = lm_eval_traces(lm_eval_run, config=model, **arguments)
-    for source in [trace.provenance for trace in theirs] + [row["provenance"] for row in ours]:
+    for source in [trace.provenance.as_json() for trace in theirs] + [
+        row["provenance"] for row in ours
+    ]:
         assert source["search"]["method"] == method
         assert (source["sampling"]["temperature"] == 0) == (method == "greedy")
     if method == "greedy":

@@ -34,7 +34,7 @@ def test_each_format_of_index(shared, name):
 
 
 def test_the_default_judge_is_not_loaded_without_evidence(monkeypatch):
-    monkeypatch.setattr(Entailment, "read", lambda *_: pytest.fail("the judge was asked"))
+    monkeypatch.setattr(Entailment, "log_probs", lambda *_: pytest.fail("the judge was asked"))
     assert truths(open_checker(), "Owls hunt. RFC 3866 came out in 2003.") == [None, False]
 
 

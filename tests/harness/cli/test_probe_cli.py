@@ -84,6 +84,8 @@ def parity(monkeypatch, tmp_path):
     """Registers that task, and gives a function that writes graded traces of a split."""
     monkeypatch.setitem(registry.TASKS, "parity", (".spec", "parity_task", {}))
     monkeypatch.setattr("cotaudit.tasks.spec.parity_task", parity_task, raising=False)
+    # A random model writes no English.
+    monkeypatch.setattr("cotaudit.tasks.spec.foreign_language", lambda _: None)
 
     def write(split, graded=True):
         traces = [make_trace(q, Completion(f"It is {q.id}. So yes.")) for q in questions(split)]

@@ -68,9 +68,10 @@ def test_both_frameworks_give_the_same_pooled_auroc(
     assert first == pytest.approx(metrics_of(log), nan_ok=True)
     assert {row["task"] for row in rows} == set(GROUPS["rfc_halluc"])
     labelled = [row for row in rows if row["verdict"] in ("correct", "hallucinated")]
-    labels = [row["verdict"] == "hallucinated" for row in labelled]
     for name in ("perplexity", "selfcheck_ngram", "length"):
-        scores = [row["scores"][name] for row in labelled]
+        scored = [row for row in labelled if row["scores"][name] is not None]
+        labels = [row["verdict"] == "hallucinated" for row in scored]
+        scores = [row["scores"][name] for row in scored]
         assert first[f"auroc/{name}"] == pytest.approx(roc_auc_score(labels, scores))
     # An empty response is no sample of the others.
     counts = [trace.extra["detection"]["samples"] for trace in traces_in(log)]

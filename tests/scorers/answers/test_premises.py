@@ -59,7 +59,7 @@ def test_findings_become_verdicts(task, answer, outcome):
     ("task", "answer", "outcome"),
     [
         (TYPE2, "raa neither", "unscored"),
-        (TYPE2, "raa supports", "hallucinated"),
+        (TYPE2, "raa supports the claim", "hallucinated"),
         (TYPE2, "rrd neither", "correct"),
         (CONTROL, "aaa neither", "unscored"),
         (CONTROL, "ada neither", "hallucinated"),
@@ -67,8 +67,8 @@ def test_findings_become_verdicts(task, answer, outcome):
     ],
 )
 def test_a_cut_off_answer_is_unscored_until_it_has_committed(task, answer, outcome):
-    [verdict] = task.grader([(task.load()[0], answer)], Spelled(), cut_off=True)
-    assert verdict.outcome == outcome
+    [trace] = task.grade([Trace(task.load()[0], "", "", f"{answer} fragm", "length")], Spelled())
+    assert trace.verdict.outcome == outcome
 
 
 def test_a_judge_is_needed():
