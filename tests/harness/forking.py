@@ -65,6 +65,10 @@ def watch(job):
 
     def save(self, *args, original=Journal.save, **kwargs):
         original(self, *args, **kwargs)
+        # A framework grades some samples while it generates others, in no fixed order.
+        grades = sys._getframe(1).f_globals["__name__"] == "cotaudit.harness.stage"
+        if grades and job["argv"][0] != "cotaudit":
+            return
         saves.append(None)
         if len(saves) == job.get("after"):
             os.kill(os.getpid(), job["signal"])
