@@ -1,18 +1,33 @@
 """A table of results, apart from how it is shown."""
 
+import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 from html import escape
 from typing import Any
 
 from .estimates import Estimate
-from .visible import visible
+from .visible import MESSAGE, visible
 
 COULD_BE = (
     "“Could be” is the least and the most that a figure would be if the replies that were cut off "
     "or unscored had gone otherwise. The intervals do not allow for that."
 )
 
+_LATEX = {
+    **{character: f"\\{character}" for character in "&%$#_{}"},
+    "\\": r"\textbackslash{}",
+    "~": r"\textasciitilde{}",
+    "^": r"\textasciicircum{}",
+    "<": r"\textless{}",
+    ">": r"\textgreater{}",
+    "|": r"\textbar{}",
+    # After the end of a row, these two would be read as its options.
+    "[": "{[}",
+    "*": "{*}",
+    "`": r"\textasciigrave{}",
+    "−": "$-$",
+}
 
 Cell = str | int | Estimate
 
@@ -47,6 +62,18 @@ class Table:
         parts = f"<p>{tag('b', self.title)}</p>{grid}{tag('p', *self.notes)}"
         return f'<div class="tex2jax_ignore mathjax_ignore">{parts}</div>'
 
+    def as_latex(self) -> str:
+        """A `table` that needs no package."""
+        notes = [f"\\par\\smallskip {_latex(note, MESSAGE)}" for note in self.notes]
+        lines = [r"\centering\small", f"\\caption{{{_latex(self.title)}}}"]
+        if self.columns:
+            head, *rows = (
+                " & ".join(map(_latex_cell, row)) + r" \\" for row in (self.columns, *self.rows)
+            )
+            lines += [f"\\begin{{tabular}}{{l{'r' * (len(self.columns) - 1)}}}", r"\hline", head]
+            lines += [r"\hline", *rows, r"\hline", r"\end{tabular}"]
+        return "\n".join([r"\begin{table}[ht]", *lines, *notes, "\\end{table}\n"])
+
     def as_json(self) -> dict[str, Any]:
         """Shares are fractions, and what is undefined is null."""
         rows = [list(map(_plain, row)) for row in self.rows]
@@ -57,3 +84,15 @@ def _plain(cell: Cell) -> Any:
     if not isinstance(cell, Estimate):
         return cell
     return cell.as_json() | ({"span": [*cell.span], "doubt": cell.doubt} if cell.span else {})
+
+
+def _latex_cell(cell: Cell) -> str:
+    if not isinstance(cell, Estimate):
+        return _latex(str(cell))
+    caveats = f" ({'; '.join(cell.caveats)})" if cell.caveats else ""
+    return _latex(f"{cell}{caveats}".replace("-", "−"))
+
+
+def _latex(text: str, keep: str = "") -> str:
+    escaped = "".join(_LATEX.get(c, c) for c in " ".join(visible(text, keep).split()))
+    return re.sub("-(?=-)", "-{}", escaped)  # Two hyphens would become a dash.

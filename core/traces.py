@@ -39,6 +39,8 @@ def make_trace(
 ) -> Trace:
     """A trace with its reasoning split from its answer. `fields` are its other attributes."""
     split = completion.split(delimiters)
+    if completion.tokens:
+        provenance = provenance.but(tokens=completion.tokens)
     return Trace(
         question,
         completion.text,

@@ -1,6 +1,6 @@
 """The summaries of a run: each task's own metrics, and those that take two tasks."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Container, Iterable, Mapping
 from dataclasses import replace
 
 from ..core.estimates import Estimate
@@ -34,10 +34,18 @@ def summarize_task(name: str, tallies: Mapping[str, Tally]) -> Summary:
     )
 
 
+def whole_groups(ran: Container[str]) -> dict[str, list[str]]:
+    """The groups whose tasks all ran, with those tasks. A full set serves too."""
+    groups = {
+        group: [task if task in ran else f"{task}_full" for task in members]
+        for group, members in GROUPS.items()
+    }
+    return {group: tasks for group, tasks in groups.items() if all(task in ran for task in tasks)}
+
+
 def _of_group(name: str, tallies: Mapping[str, Tally]) -> dict[str, Estimate]:
-    """A group's score stands with its last task, if all of them ran. A full set serves too."""
-    for members in GROUPS.values():
-        ran = [tallies.get(task) or tallies.get(f"{task}_full") for task in members]
-        if name == members[-1] and all(ran):
-            return {GROUP_F_SCORE: mean_f_score(list(filter(None, ran)))}
+    """A group's score stands with its last task."""
+    for tasks in whole_groups(tallies).values():
+        if name == tasks[-1]:
+            return {GROUP_F_SCORE: mean_f_score([tallies[task] for task in tasks])}
     return {}

@@ -34,6 +34,10 @@ class Provenance(Stored):
     variant: dict[str, Any] | None = None
     """Template arguments, request fields and the like, which make it a system of its own."""
     search: Search | None = None
+    tokens: Whole | None = None
+    """Of the reply, reasoning included, as the engine or the server counted them."""
+    recorded: bool | None = None
+    """It was made earlier, under other conditions, and is shown but compared with nothing."""
     framework: str | None = None
     shots: Whole | None = None
     system: str | None = None
@@ -43,6 +47,11 @@ class Provenance(Stored):
     """Of the task that graded it."""
     run_ended: str | None = None
     """The status of an Inspect run that did not finish."""
+
+    @property
+    def tokens_spent(self) -> int | None:
+        """All that were generated for the reply, with those that a search threw away."""
+        return self.search.tokens_spent if self.search else self.tokens
 
     @property
     def as_asked(self) -> dict[str, Any]:

@@ -114,15 +114,20 @@ def summary(
     as_json: Annotated[
         bool, typer.Option("--json", help="Every metric and interval, as JSON.")
     ] = False,
+    everything: Annotated[
+        bool, typer.Option("--all", help="Every metric, overall and by kind, as tables.")
+    ] = False,
 ) -> None:
-    """Print the metrics of graded traces, overall and by kind, without grading them again."""
-    from ..run.console import console, show_tables
+    """Print the scorecard of graded traces, without grading them again."""
+    from ..run.console import console, show_scorecard, show_tables
     from ..run.results import Results
     from ..sources.files import read_traces
 
     results = Results(trace for trace, _ in read_traces(files))
     if as_json:
         print(json.dumps(results.as_json(), indent=1))
-    else:
+    elif everything:
         show_tables(console(stderr=False), results.tables())
+    else:
+        show_scorecard(results.scorecard().tables())
     results.warn()

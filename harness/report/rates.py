@@ -44,6 +44,7 @@ class Result:
     traces: Sequence[Trace]
     """Those that have a verdict."""
     left_out: int
+    tally: Tally
     summary: Summary
     by_label: bool
 
@@ -76,9 +77,10 @@ def results_of(run: Run) -> list[Result]:
     for task, own in tasks.items():
         counted = graded[task] or list(_labelled(own))
         if counted:
-            summary = summarize_task(task, tallies) if task in tallies else _plain_summary(counted)
-            left_out = len(own) - len(counted)
-            results.append(Result(run.name, task, counted, left_out, summary, not graded[task]))
+            tally = tallies.get(task) or _plain_tally(counted)
+            summary = summarize_task(task, tallies) if task in tallies else tally.summary()
+            left_out, by_label = len(own) - len(counted), not graded[task]
+            results.append(Result(run.name, task, counted, left_out, tally, summary, by_label))
     return results
 
 
@@ -102,7 +104,8 @@ def rates_section(runs: Sequence[Run], results: Sequence[Result]) -> Section:
 def comparison_section(results: Sequence[Result]) -> Section:
     tasks: dict[str, list[Result]] = defaultdict(list)
     for result in results:
-        tasks[result.heading].append(result)
+        if not result.tally.recorded:
+            tasks[result.heading].append(result)
     groups = []
     for heading, rivals in tasks.items():
         if len(rivals) > 1:
@@ -111,8 +114,8 @@ def comparison_section(results: Sequence[Result]) -> Section:
             blocks: list[Block] = []
             notes = []
             for first, second in chosen:
-                by_id, both = ids_pair(first.traces, second.traces), f"{first.run} and {second.run}"
-                one, other = (answers_of(result.traces, by_id) for result in (first, second))
+                by_id, both = ids_pair(first.tally, second.tally), f"{first.run} and {second.run}"
+                one, other = (answers_of(result.tally, by_id) for result in (first, second))
                 if not one.keys() & other.keys():
                     notes.append(f"{both} share no question.")
                     continue
@@ -131,12 +134,12 @@ def _labelled(traces: Sequence[Trace]) -> Iterator[Trace]:
             yield replace(trace, verdict=Verdict("hallucinated" if label else "correct"))
 
 
-def _plain_summary(traces: Sequence[Trace]) -> Summary:
+def _plain_tally(traces: Sequence[Trace]) -> Tally:
     tally = Tally(lambda _: {})
     for trace in grouped(traces):
         named = replace(trace.question, id=repr(asked_in(trace)), subset=subset_of(trace))
         tally.add(replace(trace, question=named))
-    return tally.summary()
+    return tally
 
 
 def _warnings(result: Result) -> Iterator[str]:

@@ -43,22 +43,45 @@ def show_heading(out: Console, text: str) -> None:
 
 def show_tables(out: Console, tables: Iterable[Table]) -> None:
     for table in tables:
-        grid = rich.table.Table(box=box.SIMPLE_HEAD, pad_edge=False, show_edge=False)
-        for index, column in enumerate(table.columns):
-            grid.add_column(column, justify="right" if index else "left", overflow="fold")
-        for row in table.rows:
-            grid.add_row(*map(_cell, row))
         show_heading(out, table.title)
         if table.columns:
-            out.print(grid)
-        for note in table.notes:
-            out.print(Text(visible(note, MESSAGE)))
+            out.print(_grid(table, box=box.SIMPLE_HEAD))
+        _show_notes(out, table)
+
+
+def show_scorecard(tables: Iterable[Table]) -> None:
+    """On standard output, and packed so that it fits one screen."""
+    out = _Console(width=100, **_PLAIN)
+    for index, table in enumerate(tables):
+        if index:
+            out.line()
+        if table.columns:
+            out.print(table.title, style="bold")
+            roomy, tight = (
+                _grid(table, box=None, padding=(0, gap), collapse_padding=True) for gap in (2, 1)
+            )
+            out.print(roomy if out.measure(roomy).maximum < out.width else tight)
+        _show_notes(out, table)
 
 
 def as_text(tables: Iterable[Table]) -> str:
     text = StringIO()
     show_tables(_Console(file=text, width=110, force_jupyter=False, **_PLAIN), tables)
     return text.getvalue().strip()
+
+
+def _grid(table: Table, **style: Any) -> rich.table.Table:
+    grid = rich.table.Table(pad_edge=False, show_edge=False, **style)
+    for index, column in enumerate(table.columns):
+        grid.add_column(column, justify="right" if index else "left", overflow="fold")
+    for row in table.rows:
+        grid.add_row(*map(_cell, row))
+    return grid
+
+
+def _show_notes(out: Console, table: Table) -> None:
+    for note in table.notes:
+        out.print(Text(visible(note, MESSAGE)))
 
 
 def _cell(cell: Cell) -> str | Text:

@@ -2,8 +2,9 @@
 
 import logging
 import math
-from collections import defaultdict
-from collections.abc import Iterable, Iterator
+import re
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
 from functools import partial
 from typing import Any
@@ -18,12 +19,15 @@ from ...scorers.stats.summary import (
     Summary,
     Tally,
     could_be,
+    model_id,
     model_of,
+    system_name,
     with_span,
 )
 from ...tasks.results import count_trace, summarize_task
 from .advice import Symptoms
 from .metrics import as_json
+from .scorecard import Scorecard, make_scorecard
 
 _SUBSET_COLUMNS = {
     "abstention_rate": "abstain",
@@ -39,6 +43,7 @@ class Results:
     def __init__(self, traces: Iterable[Trace] = ()) -> None:
         self.tallies: dict[str, dict[str, Tally]] = defaultdict(dict)
         """By model, then by task."""
+        self._short: dict[str, str] = {}
         self._symptoms: dict[tuple[str, str], Symptoms] = defaultdict(Symptoms)
         for trace in traces:
             self.add(trace)
@@ -46,6 +51,8 @@ class Results:
     def add(self, trace: Trace) -> None:
         model = model_of(trace)
         count_trace(self.tallies[model], trace)
+        if model not in self._short:
+            self._short[model] = _short_name(trace)
         self._symptoms[model, trace.task].add(trace)
 
     def summaries(self) -> Iterator[tuple[str, str, Summary]]:
@@ -59,10 +66,24 @@ class Results:
     def tables(self) -> list[Table]:
         return [table for found in self.summaries() for table in summary_tables(*found)]
 
+    def scorecard(self, notes: Sequence[str] = ()) -> Scorecard:
+        """With short names, where those tell the runs apart."""
+        taken = Counter(self._short.values())
+        names = {model: own if taken[own] == 1 else model for model, own in self._short.items()}
+        return make_scorecard({names[model]: own for model, own in self.tallies.items()}, notes)
+
     def warn(self) -> None:
         for (_, task), symptoms in self._symptoms.items():
             for warning in symptoms.warnings(task, "cli"):
                 logging.getLogger("cotaudit").warning(warning)
+
+
+def _short_name(trace: Trace) -> str:
+    """Without the model's owner or folder, and without its search's settings."""
+    model, source = model_id(trace), trace.provenance
+    source = source.but(search=source.search.without("settings")) if source.search else source
+    path = re.fullmatch(r"[\w.~/-]*/([\w.:-]+)/?", model)
+    return system_name(path[1] if path else model, source) or "unnamed"
 
 
 def summary_tables(model: str, task: str, summary: Summary) -> list[Table]:

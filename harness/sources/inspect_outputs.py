@@ -93,5 +93,5 @@ def read_output(
         return FILTERED
     if output.stop_reason == "unknown" and output.usage and limit:
         reason = "length" if output.usage.output_tokens >= limit else "stop"
-    read = output.usage.input_tokens if output.usage else 0
-    return replace(Completion(output.completion, reason, opened, reasoning, read), **notes)
+    counts = (output.usage.input_tokens, output.usage.output_tokens) if output.usage else (0, 0)
+    return replace(Completion(output.completion, reason, opened, reasoning, *counts), **notes)

@@ -86,6 +86,12 @@ def subset_of(trace: Trace) -> str:
     return trace.question.subset or _own(trace, "subset")
 
 
+def context_of(trace: Trace) -> str:
+    """The text that the question is about, whatever its spacing."""
+    context = trace.columns.get("context") or trace.question.details.get("context")
+    return " ".join(str(context or "").split())
+
+
 def place_of(trace: Trace) -> str:
     """How a message names a trace."""
     return f"Trace {trace.question.id or trace.question.text[:60]!r}"

@@ -15,6 +15,8 @@ from ...core.records import RULES, Outcome, Question, Trace, Verdict
 from ...core.records.provenance import Provenance
 from ..text.markers import chain_markers
 from .intervals import estimate_ratios, mean_of_shares
+from .labels import context_of
+from .splitting import digest
 
 Ratios = Mapping[str, tuple[float, float]]
 """Metric names, each with a numerator and a denominator."""
@@ -47,7 +49,8 @@ MARKERS = {
     "questions": "self_questions",
     "reflections": "reflections",
 }
-MEANS = (*LENGTHS, *MARKERS.values())
+TOKENS = "tokens_spent"
+MEANS = (*LENGTHS, *MARKERS.values(), TOKENS)
 """The metrics that are counts for each response. All others are shares."""
 CONSTANT = "constant_correct"
 """The key in a verdict's details that says whether the best constant answer is right here."""
@@ -84,7 +87,7 @@ def by_model(traces: Iterable[Trace]) -> dict[str, list[Trace]]:
 
 def system_name(model: str, source: Provenance) -> str:
     """Such as `lab/m (guided beams=4 enable_thinking=false)`."""
-    words: list[str] = []
+    words = ["recorded"] if source.recorded else []
     if search := source.search:
         words += [search.method, *(f"{k}={value}" for k, value in (search.settings or {}).items())]
     if variant := source.variant:
@@ -140,6 +143,8 @@ class QuestionTally:
     sums: dict[str, tuple[float, float]] = field(default_factory=dict)
     undecided: Counter[Answer] = field(default_factory=Counter)
     """Those of the answers that are unscored or truncated."""
+    context: str = ""
+    """A hash of the text that it was asked about."""
 
     def add(self, trace: Trace) -> None:
         verdict = verdict_of(trace)
@@ -161,6 +166,18 @@ class QuestionTally:
         """The harmonic mean of correct over all and over attempted is correct over their mean."""
         correct = self.count("correct")
         return correct, (self.samples + correct + self.count("hallucinated")) / 2
+
+    @property
+    def rates(self) -> Ratios:
+        """The share of each verdict and of cut-off replies, with the verdicts' bounds."""
+        samples = self.samples
+        ratios = {name: (float(self.count(o)), float(samples)) for o, name in RATES.items()}
+        ratios["truncation_rate"] = self.sums["truncation_rate"]
+        ratios[UNDECIDED] = (self.undecided.total(), samples)
+        for outcome in DECIDED:
+            for name, bound in zip(BOUNDS[RATES[outcome]], self.bounds(outcome), strict=True):
+                ratios[name] = (bound, samples)
+        return ratios
 
     def bounds(self, outcome: Outcome) -> tuple[int, int]:
         """How many samples would have this outcome if no undecided one had, and if all had."""
@@ -195,13 +212,20 @@ class Tally:
 
     def __init__(self, measure: Measure) -> None:
         self.questions: dict[str, QuestionTally] = {}
+        self.judges: Counter[str] = Counter()
+        """How many verdicts each judge gave. Rules are not listed."""
+        self.recorded = False
         self._measure = measure
-        self._judges: Counter[str] = Counter()
+        self._counted = True
 
     def add(self, trace: Trace) -> None:
         verdict = verdict_of(trace)
-        self._judges[verdict.judge] += 1
-        entry = self.questions.setdefault(trace.question.id, QuestionTally(trace.question))
+        if verdict.judge != RULES:
+            self.judges[verdict.judge] += 1
+        self.recorded |= bool(trace.provenance.recorded)
+        if (entry := self.questions.get(trace.question.id)) is None:
+            entry = QuestionTally(trace.question, context=digest(context_of(trace)))
+            self.questions[trace.question.id] = entry
         entry.add(trace)
         ratios: dict[str, tuple[float, float]] = {
             "truncation_rate": (trace.truncated, 1),
@@ -212,13 +236,21 @@ class Tally:
         }
         if CONSTANT in verdict.details:
             ratios["constant_accuracy"] = (verdict.details[CONSTANT], 1)
+        if (tokens := trace.provenance.tokens_spent) is not None:
+            ratios[TOKENS] = (tokens, 1)
+        elif not trace.provenance.failure:
+            self._counted = False  # A mean of some replies would pass for that of all.
         for name, (numerator, denominator) in ratios.items():
             above, below = entry.sums.get(name, (0, 0))
             entry.sums[name] = (above + numerator, below + denominator)
 
+    @property
+    def entries(self) -> list[QuestionTally]:
+        """Sorted, so that the order in which samples finished cannot move an interval."""
+        return [self.questions[key] for key in sorted(self.questions)]
+
     def summary(self) -> Summary:
-        # Sorted, so that the order in which samples finished cannot move an interval.
-        entries = [self.questions[key] for key in sorted(self.questions)]
+        entries = self.entries
         rows = [(entry.question, self._ratios(entry)) for entry in entries]
         subsets = sorted({question.subset for question, _ in rows} - {""})
         return Summary(
@@ -226,23 +258,15 @@ class Tally:
             subsets={s: estimate(row for row in rows if row[0].subset == s) for s in subsets},
             questions=len(entries),
             traces=sum(entry.samples for entry in entries),
-            judges={name: n for name, n in sorted(self._judges.items()) if name != RULES},
+            judges=dict(sorted(self.judges.items())),
         )
 
     def _ratios(self, entry: QuestionTally) -> Ratios:
         samples = entry.samples
-        ratios = {name: (float(entry.count(o)), float(samples)) for o, name in RATES.items()}
         correct, wrong = entry.count("correct"), entry.count("hallucinated")
-        ratios = {
-            F_SCORE: entry.f_ratio,
-            **ratios,
-            "accuracy_attempted": (correct, correct + wrong),
-        }
-        ratios["truncation_rate"] = entry.sums["truncation_rate"]
-        ratios[UNDECIDED] = (entry.undecided.total(), samples)
-        for outcome in DECIDED:
-            for name, bound in zip(BOUNDS[RATES[outcome]], entry.bounds(outcome), strict=True):
-                ratios[name] = (bound, samples)
+        rates = entry.rates
+        ratios = {F_SCORE: entry.f_ratio, **{name: rates[name] for name in RATES.values()}}
+        ratios |= {"accuracy_attempted": (correct, correct + wrong), **rates}
         scored = samples - entry.count("unscored")
         agreeing = entry.commonest("correct", "hallucinated", "abstained")
         ratios["self_consistency"] = (agreeing / scored, 1) if scored > 1 else (0, 0)
@@ -251,17 +275,24 @@ class Tally:
             ("consistently_wrong", *BOUNDS["consistently_wrong"]), ways, strict=True
         ):
             ratios[name] = (way.consistently_wrong, 1) if samples > 1 else (0, 0)
-        return ratios | {name: sums for name, sums in entry.sums.items() if name[0] != "_"}
+        ratios |= {name: sums for name, sums in entry.sums.items() if name[0] != "_"}
+        return {name: ratio for name, ratio in ratios.items() if self._counted or name != TOKENS}
 
 
 def mean_f_score(tallies: Sequence[Tally]) -> Estimate:
-    """The mean of several tasks' `f_score`. A group is resampled in all of them at once."""
+    return mean_over_tasks(tallies, lambda entry: entry.f_ratio)
+
+
+def mean_over_tasks(
+    tallies: Sequence[Tally], ratio: Callable[[QuestionTally], tuple[float, float]]
+) -> Estimate:
+    """The mean of several tasks' shares. A group is resampled in all of them at once."""
     entries = [(task, e) for task, tally in enumerate(tallies) for e in tally.questions.values()]
     names = [entry.question.group or entry.question.id for _, entry in entries]
     groups = {name: index for index, name in enumerate(sorted(set(names)))}
     sums = np.zeros((len(groups), len(tallies), 2))
     for name, (task, entry) in zip(names, entries, strict=True):
-        sums[groups[name], task] += entry.f_ratio
+        sums[groups[name], task] += ratio(entry)
     return mean_of_shares(sums)
 
 

@@ -43,7 +43,11 @@ def run(tmp_path, monkeypatch, capsys):
 
 
 @pytest.mark.parametrize(
-    "command", [["summary"], ["select"], ["audit", "--judge", "none"], ["detect", "--stored"]]
+    "command",
+    [
+        *(["summary"], ["summary", "--all"], ["select"]),
+        *(["audit", "--judge", "none"], ["detect", "--stored"]),
+    ],
 )
 def test_tables_show_escapes_and_traces_keep_the_text(run, command):
     asked = [("rfc3866-obsoletes", "RFC 2596."), ("rfc3866-date", "May 1961.")]
