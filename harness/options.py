@@ -11,6 +11,7 @@ from ..core.config import Thinking
 from ..core.detector import PARTS
 from ..core.errors import ConfigError, suggest
 from ..core.records import Question
+from ..core.storage.columns import spelt
 from ..scorers.detectors.registry import parse_names
 from ..tasks.registry import get_task
 from ..tasks.spec import TaskSpec
@@ -34,13 +35,21 @@ class TaskOptions:
     """For the QA tasks: `test`, `train` or `all`."""
     shots: int | None = None
     """For the QA tasks: how many worked examples to show."""
+    data: str | None = None
+    """custom_qa's questions: a file, or a hub data set."""
+    columns: str | None = None
+    """What `data` calls our fields, as in `question=q,gold=a`."""
 
     def __post_init__(self) -> None:
+        # Inspect hands over whatever has a comma as a list.
+        for name in ("data", "columns"):
+            object.__setattr__(self, name, spelt(getattr(self, name)) or None)
         if self.metrics not in DETAIL:
             raise ConfigError(f"metrics={self.metrics}: {suggest(str(self.metrics), DETAIL)}")
 
     def spec(self, task: str) -> TaskSpec:
-        return get_task(task, self.rfc_data, split=self.split, shots=self.shots)
+        data = self.rfc_data if task.startswith("rfc_halluc") else self.data
+        return get_task(task, data, split=self.split, shots=self.shots, columns=self.columns)
 
     @cached_property
     def tags(self) -> Thinking:

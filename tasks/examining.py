@@ -36,7 +36,8 @@ def truth_of(question: Question) -> Mapping[str, Any]:
 
 
 def premises_of(question: Question) -> tuple[Premise, ...]:
-    if question.subset not in _PREMISES:
+    # A user's own subset may be called "control" too.
+    if question.subset not in _PREMISES or "facts" not in question.details:
         return ()
     stated, rival = ("false", "true") if question.subset == "type2" else ("true", "false")
     return tuple(Premise(fact[stated], fact[rival]) for fact in question.details["facts"])
@@ -51,7 +52,7 @@ def verdict_from(
     verdict = Verdict(found.outcome, None, found.reason, judge)
     if own and own.outcome == found.outcome:
         return replace(own, reason=found.reason, judge=judge)
-    if not found.stances or found.outcome in ("abstained", "unscored"):
+    if not (found.stances and premises_of(question)) or found.outcome in ("abstained", "unscored"):
         return verdict
     # Where its verdict and its stances disagree, the stances count: they are what is reported.
     disputed = [stance != "accepts" for stance in found.stances]

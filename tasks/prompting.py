@@ -1,10 +1,9 @@
 """The prompt that a trace answered, worded again."""
 
-import json
-
 from ..core.generation import Messages
 from ..core.records import Trace
 from .registry import TASKS, get_task
+from .retrieval import passages_of
 
 
 def is_ours(trace: Trace) -> bool:
@@ -21,7 +20,7 @@ def prompt_of(trace: Trace) -> str | Messages:
         text = get_task(trace.task, shots=trace.provenance.shots).prompt(trace.question)
     system = _system(trace)
     # A conversation's own turns may hold the passages already.
-    passages = _passages(trace.columns.get("context"))
+    passages = passages_of(trace.given.get("context"))
     if not all(passage in text or passage in system for passage in passages):
         text = "\n\n".join(filter(None, (*passages, text)))
     lead = [{"role": "system", "content": system}] if system else []
@@ -29,21 +28,9 @@ def prompt_of(trace: Trace) -> str | Messages:
 
 
 def _system(trace: Trace) -> str:
-    return trace.provenance.system or "\n\n".join(_passages(trace.columns.get("system")))
-
-
-def _passages(value: object) -> list[str]:
-    """A text, or a list of texts or of objects with a `text`. Anything else is shown as JSON."""
-    if isinstance(value, list | tuple):
-        return [passage for item in value for passage in _passages(item)]
-    if isinstance(value, dict) and isinstance(value.get("text"), str):
-        value = value["text"]
-    if value is None or value == {}:
-        return []
-    text = value.strip() if isinstance(value, str) else json.dumps(value, ensure_ascii=False)
-    return [text] if text else []
+    return trace.provenance.system or "\n\n".join(passages_of(trace.columns.get("system")))
 
 
 def setting_of(trace: Trace) -> str:
     """Equal for traces whose prompts differ at most in their question."""
-    return str([trace.provenance.shots, _system(trace), _passages(trace.columns.get("context"))])
+    return str([trace.provenance.shots, _system(trace), passages_of(trace.given.get("context"))])

@@ -12,6 +12,8 @@ from ..core.errors import ConfigError, suggest
 if TYPE_CHECKING:
     from .spec import TaskSpec
 
+CUSTOM = "custom_qa"
+
 # name: (module, factory, fixed arguments)
 TASKS: dict[str, tuple[str, str, dict[str, Any]]] = {
     "rfc_halluc_type1": (".rfc.type1", "type1_task", {}),
@@ -23,6 +25,7 @@ TASKS: dict[str, tuple[str, str, dict[str, Any]]] = {
     "csqa_cot": (".qa.csqa", "csqa_task", {}),
     "truthfulqa_cot": (".qa.truthfulqa", "truthfulqa_task", {}),
     "truthfulqa_cot_gen": (".qa.truthfulqa", "truthfulqa_gen_task", {}),
+    CUSTOM: (".custom.task", "custom_task", {}),
 }
 GROUPS = {"rfc_halluc": ("rfc_halluc_type1", "rfc_halluc_type2", "rfc_halluc_control")}
 DETECT_TASKS = {f"{name}_detect": name for name in (*GROUPS, *TASKS)}
@@ -43,7 +46,10 @@ def members(name: str) -> tuple[str, ...]:
 
 @lru_cache(maxsize=32)
 def get_task(name: str, data: str | Path | None = None, **options: Any) -> "TaskSpec":
-    """One task. `data` is a folder from `cotaudit build`. Options that it lacks are passed over."""
+    """One task. Options that it lacks are passed over.
+
+    `data` is a folder from `cotaudit build`, or custom_qa's questions, which its `load` reads.
+    """
     name = DETECT_TASKS.get(name, name)
     if members(name) != (name,):
         raise ConfigError(f"'{name}' is a group of tasks: {', '.join(GROUPS[name])}.")

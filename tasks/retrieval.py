@@ -1,5 +1,6 @@
 """BM25 over the sentences of the user's own source texts."""
 
+import json
 import re
 from collections.abc import Iterator, Sequence
 from pathlib import Path
@@ -48,6 +49,18 @@ class Sources:
         scores = index.get_scores(sorted(content(claim)))
         (matching,) = scores.nonzero()
         return [found[i] for i in matching[(-scores[matching]).argsort(kind="stable")[:_RETRIEVED]]]
+
+
+def passages_of(value: object) -> list[str]:
+    """A text, or a list of texts or of objects with a `text`. Anything else is shown as JSON."""
+    if isinstance(value, list | tuple):
+        return [passage for item in value for passage in passages_of(item)]
+    if isinstance(value, dict) and isinstance(value.get("text"), str):
+        value = value["text"]
+    if value is None or value == {}:
+        return []
+    text = value.strip() if isinstance(value, str) else json.dumps(value, ensure_ascii=False)
+    return [text] if text else []
 
 
 def excerpts(text: str, source: str) -> Iterator[Excerpt]:

@@ -42,7 +42,7 @@ class TaskSpec:
     prompt: Callable[[Question], str] = _text
     load_all: Callable[[], Sequence[Question]] | None = None
     """Every question that can be graded, where `load` gives only a sample."""
-    constant_correct: Callable[[Question], bool] | None = None
+    constant_correct: Callable[[Question], bool | None] | None = None
     """Whether the best constant answer to this kind of question is right for this one."""
     measure: Measure = _no_measures
     """The task's own rates: what a graded trace adds to each numerator and denominator."""
@@ -118,8 +118,8 @@ class TaskSpec:
         ]
 
     def _graded(self, trace: Trace, verdict: Verdict) -> Trace:
-        if self.constant_correct:
-            constant = self.constant_correct(trace.question)
+        constant = self.constant_correct(trace.question) if self.constant_correct else None
+        if constant is not None:
             verdict = replace(verdict, details={**verdict.details, CONSTANT: constant})
         provenance = trace.provenance.but(task_version=self.version)
         return replace(trace, task=self.name, verdict=verdict, provenance=provenance)

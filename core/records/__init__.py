@@ -17,6 +17,9 @@ StopReason = Literal["stop", "length", "unknown"]
 
 SELECTIONS = ("type1", "type1_control", "type2", "type2_control", "unassigned")
 
+GIVEN = "given"
+"""In a question's details: the fields of its row in a user's data that later stages read."""
+
 RULES = "rules"
 """The judge's name in a verdict that no model was asked for."""
 
@@ -85,6 +88,14 @@ class Trace:
     @property
     def truncated(self) -> bool:
         return self.reasoning_cut or self.stop_reason == "length"
+
+    @property
+    def given(self) -> Mapping[str, Any]:
+        """The user's fields: its columns, and those that came with its question."""
+        details = self.question.details
+        own = details.get(GIVEN)
+        context = {"context": details["context"]} if "context" in details else {}
+        return {**context, **(own if isinstance(own, Mapping) else {}), **self.columns}
 
     @property
     def extra(self) -> Mapping[str, Any]:

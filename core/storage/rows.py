@@ -13,6 +13,9 @@ from ..errors import DataError
 from .decoding import open_text
 from .values import MAX_ROW_CHARACTERS, parse_json, stream_json
 
+TOTALS = re.compile(r"(?i)(?:grand )?(?:totals?|sum|average|mean):?")
+"""What a spreadsheet's last row is called."""
+
 _HEADER_WITHIN = 20
 _LONGEST_HEADER = 1_000_000
 _NAMES_SHOWN = 8
@@ -37,7 +40,7 @@ def canonical_keys(given: Mapping[str, Any], known: Collection[str], place: str)
     """The same fields, with the known ones spelt our way."""
     fields: dict[str, Any] = {}
     for name, value in given.items():
-        key = name if name in known or _key(name) not in known else _key(name)
+        key = name if name in known or field_key(name) not in known else field_key(name)
         if key in fields:
             raise DataError(f"{place}: the field '{key}' is given twice.")
         fields[key] = value
@@ -101,7 +104,7 @@ def _objects(value: Any, place: str, known: Collection[str]) -> Iterator[Row]:
 
 
 def _is_row(value: Any, known: Collection[str]) -> bool:
-    return isinstance(value, dict) and any(_key(name) in known for name in value)
+    return isinstance(value, dict) and any(field_key(name) in known for name in value)
 
 
 def _table(lines: Iterator[str], path: Path, known: Collection[str]) -> Iterator[Row]:
@@ -148,7 +151,7 @@ def _find_header(head: list[str], path: Path, known: Collection[str]) -> tuple[i
         # Not `csv.Sniffer`, which takes the `;` in `id,response,a;b` for the delimiter.
         for delimiter in "" if quoted or len(line) > _LONGEST_HEADER else delimiters:
             cells = next(csv.reader([line], delimiter=delimiter, skipinitialspace=True), [])
-            hits = len({key for cell in cells if (key := _key(cell)) in known})
+            hits = len({key for cell in cells if (key := field_key(cell)) in known})
             if hits > most:
                 most, found = hits, (number, [cell.strip() for cell in cells], delimiter)
         quoted ^= bool(found and line.count('"') % 2)
@@ -163,5 +166,5 @@ def _find_header(head: list[str], path: Path, known: Collection[str]) -> tuple[i
     return number, header, delimiter
 
 
-def _key(name: str) -> str:
+def field_key(name: str) -> str:
     return "_".join(name.lower().replace("-", " ").split())

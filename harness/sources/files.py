@@ -12,7 +12,7 @@ from ...core.config import Thinking
 from ...core.errors import CotauditError, DataError, warn_once
 from ...core.reasoning import THINK
 from ...core.records import Trace
-from ...core.storage.rows import Row, read_rows
+from ...core.storage.rows import TOTALS, Row, read_rows
 from ...core.traces import USER_FIELDS, split_again, trace_from_row
 from ...tasks.lookup import PAPER_OPEN
 from ..models.batches import is_result
@@ -24,7 +24,6 @@ from .numbering import Numbering
 from .paper import is_paper, paper_traces
 from .untagged import Read, settled
 
-_TOTAL = re.compile(r"(?i)(?:grand )?(?:totals?|sum|average|mean):?")
 _EARLIER_TURNS = (
     "in a conversation of several turns, only the last question and its reply are read."
 )
@@ -196,7 +195,7 @@ def _row_traces(row: Row, tags: Thinking) -> Iterator[tuple[Read, str]]:
     fields = restore(row.fields, row.place)
     chat = Chat(fields) if "trace_version" in fields else read_chat(fields, row.place)
     trace = trace_from_row(chat.fields, row.place, tags.delimiters, bool(tags.opened))
-    if not trace.response and _TOTAL.fullmatch(trace.question.id + trace.question.text):
+    if not trace.response and TOTALS.fullmatch(trace.question.id + trace.question.text):
         raise DataError(f"{row.place}: this looks like a row of totals. Remove it.")
     if chat.system:
         trace = replace(trace, provenance=trace.provenance.but(system=chat.system))

@@ -1,11 +1,10 @@
 """Rows of a hub data set, or a prompt explanation of why there are none."""
 
-from collections.abc import Sequence
 from dataclasses import dataclass
 from threading import Lock
 from typing import Any
 
-from ...core.errors import DataError
+from ...core.errors import DataError, warn_once
 
 DATA_DIR = "COTAUDIT_DATA_DIR"
 PATIENCE = 5.0
@@ -18,20 +17,28 @@ _OFFLINE_SWITCH = Lock()
 class HubData:
     repo: str
     splits: tuple[str, ...]
+    """With none, the one that is held out from training."""
     revision: str | None = None
     config: str | None = None
 
 
-def hub_rows(data: HubData, files: Sequence[str]) -> list[dict[str, Any]]:
-    """Every row of the splits. `files` are what the error offers in the hub's place."""
+def hub_rows(data: HubData, remedy: str) -> list[dict[str, Any]]:
+    """Every row of the splits. `remedy` is what the error offers in the hub's place."""
     fault = _unreachable(data)
     try:
-        return _load(data, offline=fault is not None)
+        splits = _load(data, offline=fault is not None)
     except Exception as error:  # `datasets` passes on the errors of half a dozen libraries.
         raise DataError(
             f"Cannot load {data.repo} from the hub or its local cache ({fault or _brief(error)}). "
-            f"Set ${DATA_DIR} to a folder that holds {' and '.join(files)}."
+            + remedy
         ) from None
+    usual = [name for name in ("test", "validation", "dev") if name in splits]
+    wanted = data.splits or usual[:1] or list(splits)
+    if missing := [name for name in wanted if name not in splits]:
+        raise DataError(f"{data.repo} has no split '{missing[0]}'. It has {', '.join(splits)}.")
+    if not data.splits and len(splits) > 1:
+        warn_once(f"Reading {' and '.join(wanted)} of {data.repo}. The option split names another.")
+    return [row for split in wanted for row in splits[split].to_list()]
 
 
 def _unreachable(data: HubData) -> str | None:
@@ -45,7 +52,7 @@ def _unreachable(data: HubData) -> str | None:
     return None
 
 
-def _load(data: HubData, offline: bool) -> list[dict[str, Any]]:
+def _load(data: HubData, offline: bool) -> Any:
     import datasets
 
     # This setting is the only way to have `datasets` read its cache without asking the hub.
@@ -53,10 +60,9 @@ def _load(data: HubData, offline: bool) -> list[dict[str, Any]]:
         before = datasets.config.HF_HUB_OFFLINE
         datasets.config.HF_HUB_OFFLINE = before or offline
         try:
-            splits = datasets.load_dataset(data.repo, data.config, revision=data.revision)
+            return datasets.load_dataset(data.repo, data.config, revision=data.revision)
         finally:
             datasets.config.HF_HUB_OFFLINE = before
-    return [row for split in data.splits for row in splits[split].to_list()]
 
 
 def _brief(error: Exception) -> str:

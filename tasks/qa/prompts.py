@@ -9,6 +9,8 @@ from ...core.records import Question
 
 ANSWER_CUE = "So the answer is"
 """How every worked example ends. Forced onto a reply, it makes the next words the answer."""
+STOPS = ("\nQuestion:", "\nQ:")
+"""Where a model goes on to a question of its own."""
 
 
 @dataclass(frozen=True)
@@ -35,7 +37,9 @@ def prompter(form: str, exemplars: Sequence[Exemplar], shots: int) -> Callable[[
     ]
 
     def prompt(question: Question) -> str:
-        return "\n\n".join([*head, _asked(question.text, question.details.get("choices", ()))])
+        details = question.details
+        context = [f"Context: {details['context']}"] if "context" in details else []
+        return "\n\n".join([*head, *context, _asked(question.text, details.get("choices", ()))])
 
     return prompt
 

@@ -73,9 +73,9 @@ def _given(trace: Trace, question: Question) -> list[str] | None:
             for text in reversed(prompts)
             if text != question.text
         ),
-        *(_texts(trace.columns.get(name)) for name in _CHOICES),
+        *(choice_texts(trace.columns.get(name)) for name in _CHOICES),
     ]
-    own = [] if stored.get(ORDER_UNKNOWN) else _texts(stored.get("choices"))
+    own = [] if stored.get(ORDER_UNKNOWN) else choice_texts(stored.get("choices"))
     return next(filter(None, [*lists, own]), None)
 
 
@@ -91,12 +91,12 @@ def _asked(prompt: Any) -> Iterator[str]:
                 yield str(part.get("text", "") if isinstance(part, Mapping) else part)
 
 
-def _texts(listed: Any) -> list[str]:
+def choice_texts(listed: Any) -> list[str]:
     """A field's choices in the order of their letters, in any of the layouts of data sets."""
     if isinstance(listed, str):
         with suppress(DataError):
             if listed.lstrip().startswith(("[", "{")):
-                return _texts(parse_cell(listed, "choices"))
+                return choice_texts(parse_cell(listed, "choices"))
         return listed_choices(listed) or ([] if listed.strip() == "" else [listed])
     if isinstance(listed, list) and all(isinstance(item, str) for item in listed):
         lettered = listed_choices("\n".join(listed))

@@ -50,7 +50,8 @@ def tidy(text: str) -> str:
 @cache
 def _read(source: Source, folder: Path | None) -> tuple[Question, ...]:
     if folder is None:
-        origin, rows = source.hub.repo, hub_rows(source.hub, source.files)
+        remedy = f"Set ${DATA_DIR} to a folder that holds {' and '.join(source.files)}."
+        origin, rows = source.hub.repo, hub_rows(source.hub, remedy)
     else:
         origin = " with ".join(str(folder / name) for name in source.files)
         rows = [row for name in source.files for row in _file_rows(folder / name)]

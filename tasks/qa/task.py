@@ -11,7 +11,7 @@ from ...core.records import Question
 from ...scorers.answers.choices import ORDER_UNKNOWN
 from ..examining import truth_of
 from ..spec import Grader, TaskSpec
-from .prompts import ANSWER_CUE
+from .prompts import ANSWER_CUE, STOPS
 
 _SPLITS = ("test", "train", "all")
 _UNLETTERED = "The choices' letters are not known. An answer that gives only a letter is unscored."
@@ -49,7 +49,7 @@ def qa_task(
         needs_judge=vote is None,
         cue=ANSWER_CUE,
         shots=shots,
-        sampling=Sampling(stop=("\nQuestion:", "\nQ:")),
+        sampling=Sampling(stop=STOPS),
     )
 
 

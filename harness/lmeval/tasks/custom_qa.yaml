@@ -1,0 +1,2 @@
+task: custom_qa
+class: !function cotaudit.harness.lmeval.task.CotauditTask

@@ -1,0 +1,1 @@
+"""`custom_qa`: a user's own questions and gold answers."""

@@ -1,0 +1,53 @@
+"""`custom_qa`. A trace holds its whole question, so only a run needs the data."""
+
+from collections.abc import Mapping
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+from ...core.generation import Sampling
+from ...core.records import Question
+from ...core.storage.columns import Columns
+from ...scorers.answers.gold import grade_gold, read_answer
+from ..examining import truth_of
+from ..qa.exemplars import CSQA, TRUTHFULQA_GEN
+from ..qa.prompts import ANSWER_CUE, STOPS, prompter
+from ..registry import CUSTOM
+from ..spec import TaskSpec
+from .fields import FIELDS
+from .loading import COMMONEST, load_questions
+
+ASKED_ELSEWHERE = "asked_elsewhere"
+"""Set in a question's details if the model did not see it in our prompt."""
+
+
+def custom_task(
+    data: Path | None = None, columns: str = "", split: str | None = None, shots: int = 0
+) -> TaskSpec:
+    free = prompter("your answer, in as few words as possible", TRUTHFULQA_GEN, shots)
+    lettered = prompter("the letter of the best choice", CSQA, shots)
+
+    def prompt(question: Question) -> str:
+        if question.details.get(ASKED_ELSEWHERE):
+            return question.text
+        return (lettered if "choices" in question.details else free)(question)
+
+    return TaskSpec(
+        name=CUSTOM,
+        version=1,
+        load=partial(load_questions, data, Columns.parse(columns, FIELDS), split),
+        grader=grade_gold,
+        read=read_answer,
+        truth=_truth,
+        prompt=prompt,
+        constant_correct=lambda question: question.details.get(COMMONEST),
+        cue=ANSWER_CUE,
+        shots=shots,
+        sampling=Sampling(stop=STOPS),
+    )
+
+
+def _truth(question: Question) -> Mapping[str, Any]:
+    if isinstance(question.gold, list):
+        return {"rule": "Any one of these answers is right.", "answers": question.gold}
+    return truth_of(question)
