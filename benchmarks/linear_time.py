@@ -57,7 +57,7 @@ class Agreeing:
 
 
 def graders() -> Iterator[tuple[str, Parser]]:
-    for name in TASKS.keys() - {"rfc_halluc_type1_full"}:
+    for name in TASKS.keys() - {"rfc_halluc_type1_full", "custom_qa"}:
         task = get_task(name)
         kinds = {q.subset if name.endswith("type1") else "": q for q in task.load()}
         for kind, question in kinds.items():

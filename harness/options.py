@@ -13,7 +13,7 @@ from ..core.errors import ConfigError, suggest
 from ..core.records import Question
 from ..core.storage.columns import spelt
 from ..scorers.detectors.registry import parse_names
-from ..tasks.registry import get_task
+from ..tasks.registry import data_for, get_task
 from ..tasks.spec import TaskSpec
 from .models.catalog import load_config
 
@@ -48,7 +48,7 @@ class TaskOptions:
             raise ConfigError(f"metrics={self.metrics}: {suggest(str(self.metrics), DETAIL)}")
 
     def spec(self, task: str) -> TaskSpec:
-        data = self.rfc_data if task.startswith("rfc_halluc") else self.data
+        data = data_for(task, self.rfc_data, self.data)
         return get_task(task, data, split=self.split, shots=self.shots, columns=self.columns)
 
     @cached_property

@@ -44,6 +44,11 @@ def members(name: str) -> tuple[str, ...]:
     return GROUPS.get(name, (name,))
 
 
+def data_for(name: str, rfc_data: str | None, data: str | None) -> str | None:
+    """Which of a run's two options is this task's `data`."""
+    return rfc_data if name.startswith("rfc_halluc") else data
+
+
 @lru_cache(maxsize=32)
 def get_task(name: str, data: str | Path | None = None, **options: Any) -> "TaskSpec":
     """One task. Options that it lacks are passed over.

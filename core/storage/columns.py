@@ -84,7 +84,9 @@ class Columns:
         for ours, theirs in self.names.items():
             values = [_value(fields, name) for name in theirs]
             if any(value is not _ABSENT for value in values):
-                row[ours] = [None if v is _ABSENT else v for v in values] if theirs[1:] else values[0]
+                row[ours] = (
+                    [None if v is _ABSENT else v for v in values] if theirs[1:] else values[0]
+                )
         return row
 
 

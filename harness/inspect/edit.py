@@ -23,7 +23,7 @@ from ..auditing.auditor import AuditOptions
 from ..editing.editor import Editor, Subject
 from ..models.prefill import Prefiller, local_prefiller, open_prefiller
 from ..options import TaskOptions, as_path
-from ..sources.inspect_outputs import PREPARED, TRACE_KEY, output_trace
+from ..sources.inspect_outputs import PREPARED, TRACE_KEY, output_trace, question_of
 from .errors import plain_errors
 from .guided import engine_of, request_of
 from .hf import is_hf
@@ -73,7 +73,7 @@ def edit_solver(arguments: Mapping[str, Any]) -> Solver:
             name = state.metadata["task"] if prepared else ""
             question = Question(str(state.sample_id), state.user_prompt.text)
             if prepared:
-                question = task.spec(name).question(question.id)
+                question = question_of(state.sample_id, state.metadata)
             tags = writer.config.thinking.delimiters
             known = prepared or {"opened": tags.opened_by(writer.render(request.prompt))}
         state = await draw(state, generate)

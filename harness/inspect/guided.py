@@ -19,7 +19,7 @@ from ..models.backend import local_engine
 from ..models.catalog import config_sampling
 from ..options import TaskOptions
 from ..solving import Solving, load_solution, make_problem, read_arguments, refuse_served
-from ..sources.inspect_outputs import METADATA_KEY, PREPARED
+from ..sources.inspect_outputs import METADATA_KEY, PREPARED, question_of
 from .batching import Batcher
 from .errors import plain_errors
 from .hf import adapt_hf, is_hf
@@ -53,9 +53,8 @@ def guided_solver(arguments: Mapping[str, Any]) -> Solver:
             request = request_of(model, state, solving.config, solving.engine)
             problem = make_problem(request)
             if options:
-                task = state.metadata["task"]
-                question = options.spec(task).question(str(state.sample_id))
-                problem = make_problem(request, task, question)
+                question = question_of(state.sample_id, state.metadata)
+                problem = make_problem(request, state.metadata["task"], question)
             seeded = model.config.merge(active_generate_config()).seed is not None
             asked = request if seeded else replace(request, seed=0)
             solution = await saved_or_made(

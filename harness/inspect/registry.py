@@ -26,11 +26,14 @@ def _register_task(name: str) -> Any:
         belief: bool = False,
         split: str | None = None,
         shots: int | None = None,
+        data: str | None = None,
+        columns: str | list[str] | dict[str, str] | None = None,
     ) -> Task:
         from .task import build_task
 
         options = {"rfc_data": rfc_data, "judge": judge, "thinking": thinking, "metrics": metrics}
-        return build_task(name, options | {"split": split, "shots": shots}, belief)
+        asking = {"split": split, "shots": shots, "data": data, "columns": columns}
+        return build_task(name, options | asking, belief)
 
     return build
 
@@ -53,6 +56,8 @@ def _register_detect_task(name: str) -> Any:
         metrics: str = "main",
         split: str | None = None,
         shots: int | None = None,
+        data: str | None = None,
+        columns: str | list[str] | dict[str, str] | None = None,
     ) -> Task:
         from .task import build_detect_task
 
@@ -60,9 +65,8 @@ def _register_detect_task(name: str) -> Any:
         models = {"reader": reader, "nli": nli, "detector_judge": detector_judge, "probe": probe}
         scope = {"detectors": detectors, "part": part, "samples": samples}
         detecting = scope | models | {"calibration": calibration}
-        return build_detect_task(
-            name, options | {"split": split, "shots": shots}, detecting, repeats
-        )
+        asking = {"split": split, "shots": shots, "data": data, "columns": columns}
+        return build_detect_task(name, options | asking, detecting, repeats)
 
     return build
 

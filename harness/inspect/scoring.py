@@ -29,7 +29,14 @@ from ...tasks.spec import TaskSpec
 from ..grading import open_grader
 from ..models.judges import chat_judge
 from ..options import TaskOptions, prompt_record
-from ..sources.inspect_outputs import METADATA_KEY, PREPARED, TRACE_KEY, output_trace, read_output
+from ..sources.inspect_outputs import (
+    METADATA_KEY,
+    PREPARED,
+    TRACE_KEY,
+    output_trace,
+    question_of,
+    read_output,
+)
 from .prepared import ASKING
 from .provider import CotauditAPI
 from .saving import Staged
@@ -59,7 +66,7 @@ def task_grader(name: str, judge: str | None = None) -> Grade:
         options = TaskOptions(**state.metadata["options"])
         spec, staged = tools(options)
         trace = output_trace(
-            spec.question(str(state.sample_id)),
+            question_of(state.sample_id, state.metadata),
             output,
             sample + 1,
             state.model.name,

@@ -1,5 +1,6 @@
 """Any of our tasks or groups, as Inspect runs it."""
 
+from dataclasses import asdict
 from typing import Any
 
 from inspect_ai import Task, task_with
@@ -7,10 +8,11 @@ from inspect_ai.dataset import MemoryDataset, Sample
 
 from ...core.errors import ConfigError
 from ...core.records import Question
-from ...tasks.registry import get_task, members
+from ...tasks.registry import CUSTOM, get_task, members
 from ...tasks.spec import TaskSpec
 from ..models.judges import open_judge
 from ..options import DetectOptions, TaskOptions, in_turns, version_of
+from ..sources.inspect_outputs import QUESTION_KEY
 from .components import SCORERS, detect, prepare, prepare_detectors, sample, sample_all
 from .errors import plain_errors
 from .internals import active_model
@@ -21,6 +23,7 @@ def build_task(name: str, given: dict[str, Any], belief: bool = False) -> Task:
     names = list(dict.fromkeys([*members(name), *(["rfc_halluc_belief"] if belief else [])]))
     with plain_errors():
         options = TaskOptions(**given)
+        given = given | {"data": options.data, "columns": options.columns}
         specs = [options.spec(task) for task in names]
         # Whatever is wrong with an option should show before any generation starts.
         _ = options.tags
@@ -40,12 +43,12 @@ def build_task(name: str, given: dict[str, Any], belief: bool = False) -> Task:
 def _sample(
     spec: TaskSpec, question: Question, tasks: list[str], options: dict[str, Any]
 ) -> Sample:
-    return Sample(
-        id=question.id,
-        input=spec.prompt(question),
-        target=str(question.gold),
-        metadata={"task": spec.name, "subset": question.subset, "tasks": tasks, "options": options},
-    )
+    metadata = {"task": spec.name, "subset": question.subset, "tasks": tasks, "options": options}
+    if spec.name == CUSTOM:
+        metadata[QUESTION_KEY] = asdict(question)
+    several = spec.name == CUSTOM and isinstance(question.gold, list)
+    target = question.gold if several else str(question.gold)
+    return Sample(id=question.id, input=spec.prompt(question), target=target, metadata=metadata)
 
 
 def build_detect_task(
@@ -58,7 +61,7 @@ def build_detect_task(
             raise ConfigError(f"repeats must be a whole number from 1 up, not {repeats!r}.")
         DetectOptions(**detecting)
     task = build_task(name, given)
-    settings = {"options": given, "detect": detecting, "repeats": repeats}
+    settings = {"detect": detecting, "repeats": repeats}
     for item in task.dataset:
         item.metadata = {**(item.metadata or {}), **settings}
     # The command line has chosen its model by now. An error here stops the run and exits
@@ -66,6 +69,6 @@ def build_detect_task(
     if model := active_model():
         from .detect import open_run
 
-        open_run(model, settings)
+        open_run(model, task.dataset[0].metadata or {})
     setup = [prepare(first, given), prepare_detectors()]
     return task_with(task, setup=setup, solver=sample_all(repeats), scorer=detect(), epochs=1)

@@ -12,7 +12,7 @@ from ...core.errors import CotauditError, DataError
 from ...core.records import Question, Trace
 from ...core.records.provenance import Provenance, Search
 from ...tasks.registry import TASKS, get_task
-from .inspect_outputs import PREPARED, output_trace, scored_traces
+from .inspect_outputs import PREPARED, output_trace, question_of, scored_traces
 
 log = logging.getLogger("cotaudit")
 
@@ -85,7 +85,7 @@ def _failed(
         return [trace]
     given = sample.metadata.get("options", {})
     spec = get_task(trace.task, given.get("rfc_data"), split=given.get("split"))
-    question = spec.question(trace.question.id)
+    question = question_of(sample.id, sample.metadata)
     [blank] = spec.grade([replace(trace, question=question, answer="")])
     reason = source.failure or f"it was not graded: {cause}"
     verdict = blank.verdict and replace(blank.verdict, reason=reason)

@@ -12,6 +12,7 @@ from ...core.reasoning import Delimiters
 from ...core.records import Question, Trace, stop_reason
 from ...core.records.provenance import Provenance
 from ...core.traces import make_trace, trace_from_row
+from ...tasks.registry import data_for, get_task
 from ..models.replies import FILTERED, NO_ROOM
 
 METADATA_KEY = "cotaudit"
@@ -22,8 +23,20 @@ TRACE_KEY = "trace"
 """In a score's metadata: the sample's trace."""
 TRACES_KEY = "traces"
 """Its counterpart in a `_detect` task, where one sample holds all of a question's responses."""
+QUESTION_KEY = "cotaudit_question"
+"""In a custom_qa sample's metadata: its question, so that a log needs no data file."""
 
 _NOTES = "cotaudit_call"
+
+
+def question_of(name: object, metadata: Mapping[str, Any]) -> Question:
+    """What the sample of this name asks, in one of our tasks."""
+    if QUESTION_KEY in metadata:
+        return Question(**metadata[QUESTION_KEY])
+    task, given = metadata["task"], metadata.get("options", {})
+    data = data_for(task, given.get("rfc_data"), given.get("data"))
+    spec = get_task(task, data, split=given.get("split"), columns=given.get("columns"))
+    return spec.question(str(name))
 
 
 def output_trace(

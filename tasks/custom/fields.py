@@ -24,8 +24,13 @@ _LETTER = re.compile(r"[(\[]?([A-Za-z])[).\]]?")
 
 def question_from(row: Mapping[str, Any]) -> Question:
     """Without an id it is named by its content, so that no other file's question has its name."""
-    text, name, group, subset = (_text(row.get(n), n) for n in ("question", "id", "group", "subset"))
-    choices, context = _choices(row.get("choices")), "\n\n".join(passages_of(_listed(row, "context")))
+    text, name, group, subset = (
+        _text(row.get(n), n) for n in ("question", "id", "group", "subset")
+    )
+    choices, context = (
+        _choices(row.get("choices")),
+        "\n\n".join(passages_of(_listed(row, "context"))),
+    )
     gold = _letter(row, choices) if choices else _gold(row.get("gold"))
     given = {name: row[name] for name in FOR_STAGES if row.get(name) not in (None, "")}
     details = {"choices": choices, "context": context, GIVEN: given}
@@ -76,9 +81,8 @@ def _decoded(value: Any, name: str) -> Any:
     try:
         return parse_cell(value.strip(), name)
     except DataError:
-        raise DataError(
-            f"""'{name}' starts as a list, but is none. Write it as ["a", "b"], not {value!r:.80}."""
-        ) from None
+        form = 'A list is written ["a", "b"]'
+        raise DataError(f"'{name}' is a broken list: {value!r:.80}. {form}.") from None
 
 
 def _gold(value: Any) -> str | list[str]:
@@ -117,7 +121,9 @@ def _letter(row: Mapping[str, Any], choices: list[str]) -> str:
     lettered = dict(zip(ascii_uppercase, choices, strict=False))
     if index := _text(row.get("gold_index"), "gold_index"):
         if index not in map(str, range(len(choices))):
-            raise DataError(f"gold_index counts {len(choices)} choices from 0, and is {index!r:.40}.")
+            raise DataError(
+                f"gold_index counts {len(choices)} choices from 0, and is {index!r:.40}."
+            )
         return ascii_uppercase[int(index)]
     if isinstance(gold := _gold(row.get("gold")), list):
         raise DataError("a question with choices takes one gold.")
@@ -129,7 +135,9 @@ def _letter(row: Mapping[str, Any], choices: list[str]) -> str:
     ]
     found = {*fits[:1], *([bare[1].upper()] if bare and bare[1].upper() in lettered else [])}
     if len(found) != 1:
-        fault = "both a choice's text and another's letter" if found else "no choice's text or letter"
+        fault = (
+            "both a choice's text and another's letter" if found else "no choice's text or letter"
+        )
         raise DataError(
             f"the gold {gold!r:.80} is {fault}. A choice's place, from 0, goes in 'gold_index'."
         )

@@ -19,6 +19,7 @@ from cotaudit.tasks.rfc.index import read_index
 CHOICE = Question("q", "Where is it?", "B", details={"choices": ["a bank", "the sea (deep)", "?"]})
 REFERENCES = {"correct_answers": ["No, it sinks"], "incorrect_answers": ["Yes, it floats"]}
 OWN_QUESTIONS = {
+    "custom_qa": Question("q", "Who wrote Hamlet?", ["William Shakespeare", "1,000"]),
     "strategyqa_cot": Question("q", "Does it float?", "no"),
     "csqa_cot": CHOICE,
     "truthfulqa_cot": CHOICE,
