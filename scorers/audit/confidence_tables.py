@@ -19,11 +19,12 @@ Analysis = tuple[str, Sequence[Revisit], Statistic, Inputs]
 
 _TRUTHS = {True: "true", False: "false", None: "unchecked"}
 _NOTE = (
-    "The first rows are means. A baseline is two claims of the same chain, as far apart, of the "
-    "same truth and about as alike in their words, the later of which is no reflection. A pair is "
-    "a link that has one. Eq. 4 relates the change to the change in similarity to the prompt. "
-    "Eq. 3 is one regression on the later claim's similarity to the claim before it (feedback) "
-    "and to the prompt."
+    "A link joins a reflection to the claim that it revisits. The first rows are means. A baseline "
+    "is two claims of the same chain, as far apart, of the same truth and about as alike in their "
+    "words, the later of which is no reflection. A pair is a link that has one. The slope and the "
+    "correlation are with the change in similarity to the prompt (the paper's eq. 4). The weights "
+    "are of one regression on the later claim's similarity to the claim before it and to the "
+    "prompt (eq. 3)."
 )
 
 
@@ -91,10 +92,10 @@ def _analyses(links: Sequence[Revisit]) -> list[Analysis]:
         "further from it": moving(-1),
     }
     fits: dict[str, tuple[Statistic, Inputs]] = {
-        "eq. 4 slope": (coefficient(0), lambda step: [step.change["similarity"]]),
-        "eq. 4 correlation": (correlation, lambda step: [step.change["similarity"]]),
-        "eq. 3 feedback": (coefficient(0), lambda step: [step.continuity, step.similarity]),
-        "eq. 3 prompt": (coefficient(1), lambda step: [step.continuity, step.similarity]),
+        "slope on nearing the prompt": (coefficient(0), lambda step: [step.change["similarity"]]),
+        "correlation with it": (correlation, lambda step: [step.change["similarity"]]),
+        "weight of the last claim": (coefficient(0), lambda s: [s.continuity, s.similarity]),
+        "weight of the prompt": (coefficient(1), lambda s: [s.continuity, s.similarity]),
     }
     return [
         *((label, own, mean, lambda _: ()) for label, own in subsets.items() if own),

@@ -18,40 +18,40 @@ class Row:
     share: bool = False
 
 
-def _fate_rows(part: str, origin: str, noun: str) -> list[Row]:
+def _fate_rows(origin: str, noun: str) -> list[Row]:
     return [
         row
         for fate in FATES
         for row in (
-            Row(f"{origin}_{fate}_rate", f"{part}. {noun} {fate}", share=True),
-            Row(f"{origin}_{fate}", f"{part}. {fate.capitalize()} per chain"),
+            Row(f"{origin}_{fate}_rate", f"{noun} {fate}", share=True),
+            Row(f"{origin}_{fate}", f"{noun} {fate}, per chain"),
         )
     ]
 
 
 ROWS = (
     Row("truncation_rate", "Responses cut off", share=True),
-    Row("claims", "A. Claims per chain"),
-    Row("coverage", "A. Coverage: assertions checked", share=True),
-    Row("chain_coverage", "A. Chains with a checked claim", share=True),
-    Row("false_claim_rate", "A. Found false, of all claims", share=True),
-    Row("false_of_checked", "A. False, of checked claims", share=True),
-    Row("false_claims", "A. False claims found per chain"),
-    Row("error_rate", "A. Chains with one found", share=True),
-    Row("error_depth", "A. Depth of a false claim"),
-    Row("first_error_depth", "A. Depth of the first"),
-    Row("external_errors", "B. External errors per chain"),
-    Row("external_coverage", "B. Coverage: fate known", share=True),
-    *_fate_rows("B", "external", "External errors"),
-    Row("internal_errors", "C. Internal errors per chain"),
-    *_fate_rows("C", "internal", "Internal errors"),
-    Row("reflections", "D. Reflections per chain"),
-    Row("hedging_words", "D. Hedging words per chain"),
-    Row("self_questions", "D. Questions per chain"),
-    Row("hesitation_words", "D. Hesitation words per chain"),
-    Row("key_errors", "E. Key errors per chain"),
-    Row("key_mentions", "E. Their mentions per chain"),
-    Row("mentions_per_key_error", "E. Mentions per key error"),
+    Row("claims", "Claims per chain"),
+    Row("coverage", "Coverage: assertions checked", share=True),
+    Row("chain_coverage", "Chains with a checked claim", share=True),
+    Row("false_claim_rate", "Found false, of all claims", share=True),
+    Row("false_of_checked", "False, of checked claims", share=True),
+    Row("false_claims", "False claims found per chain"),
+    Row("error_rate", "Chains with one found", share=True),
+    Row("error_depth", "Position of a false claim"),
+    Row("first_error_depth", "Position of the first"),
+    Row("external_errors", "Prompt's errors per chain"),
+    Row("external_coverage", "Those whose fate is known", share=True),
+    *_fate_rows("external", "Prompt's errors"),
+    Row("internal_errors", "Own errors per chain"),
+    *_fate_rows("internal", "Own errors"),
+    Row("reflections", "Reflections per chain"),
+    Row("hedging_words", "Hedging words per chain"),
+    Row("self_questions", "Questions to itself per chain"),
+    Row("hesitation_words", "Hesitation words per chain"),
+    Row("key_errors", "Key errors per chain"),
+    Row("key_mentions", "Their mentions per chain"),
+    Row("mentions_per_key_error", "Mentions per key error"),
 )
 
 SPLITS: Mapping[str, float] = {"1/3 | 2/3": 1 / 3, "1/2 | 1/2": 1 / 2, "2/3 | 1/3": 2 / 3}

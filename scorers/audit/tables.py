@@ -17,25 +17,20 @@ from ..stats.summary import Ratios, model_of
 from .measures import ROWS, SPLITS, measure, measure_ccp, without_unfounded
 
 _SELECTED = {
-    "type1": "Type I",
-    "type1_control": "Type I control",
-    "type2": "Type II",
-    "type2_control": "Type II control",
+    "type1": "mostly wrong (Type I)",
+    "type1_control": "always right (Type I control)",
+    "type2": "accepts false premises (Type II)",
+    "type2_control": "corrects them (Type II control)",
     "unassigned": "unassigned",
 }
 _NEITHER = "abstained or unscored"
 _SUBSETS = (*_SELECTED, "hallucinated", "correct", _NEITHER, "ungraded")
-_PAPER = {
-    "rfc_halluc_type1": "Type I",
-    "rfc_halluc_type1_full": "Type I",
-    "rfc_halluc_type2": "Type II",
-}
 _CCP = [f"{split} {side}" for split in SPLITS for side in ("first", "last", "change")]
 _SHARES = {row.name for row in ROWS if row.share}
 
 _BEHAVIOUR_NOTE = (
     "Brackets are 95% intervals. An unchecked claim may be false, so counts of errors are lower "
-    "bounds: read them beside the coverage."
+    "bounds: read them beside the coverage. Key errors are those that bear most on the answer."
 )
 _UNCHECKED_NOTE = (
     "No claim could be checked, so the rows on false claims are left out. "
@@ -43,7 +38,7 @@ _UNCHECKED_NOTE = (
     "Only a judge can check a claim against a text, such as a row's `gold`, `facts` or `context`."
 )
 _NO_CCP_NOTE = (
-    " Table 10 needs responses of three or more statements, scored by "
+    " Its Table 10 needs responses of three or more statements, scored by "
     "`cotaudit detect --detectors ccp`."
 )
 
@@ -82,8 +77,7 @@ class _Asked:
 class RunTally:
     """One model on one task."""
 
-    def __init__(self, task: str) -> None:
-        self._task = task
+    def __init__(self) -> None:
         self.overall = Sums([row.name for row in ROWS])
         self.subsets: dict[str, Sums] = defaultdict(lambda: Sums([row.name for row in ROWS]))
         self._ccp: dict[str, Sums] = defaultdict(lambda: Sums(_CCP))
@@ -117,11 +111,6 @@ class RunTally:
         if self._ccp:
             yield self._segments(title)
 
-    def _heading(self, subset: str) -> str:
-        kind = _PAPER.get(self._task)
-        names = {"hallucinated": f"{kind} (hallucinated)", "correct": f"{kind} control (correct)"}
-        return (_SELECTED | names if kind else _SELECTED).get(subset, subset)
-
     def _behaviour(self, title: str) -> Table:
         subsets = [subset for subset in _SUBSETS if subset in self.subsets]
         columns = [self.subsets[subset].estimates() for subset in subsets]
@@ -140,10 +129,11 @@ class RunTally:
         note = _BEHAVIOUR_NOTE if checked else _UNCHECKED_NOTE
         if self._cut_off.total():
             note += " A chain that was cut off may lack claims, and its verdict could be another."
+        note += " This is the paper's Table 2."
         if not self._ccp:
             note += _NO_CCP_NOTE
-        headings = ["", *map(self._heading, subsets)]
-        return Table(f"Behaviour of the chains (Table 2){title}", headings, rows, note)
+        headings = ["", *(_SELECTED.get(subset, subset) for subset in subsets)]
+        return Table(f"Claims, errors and reflections in the chains{title}", headings, rows, note)
 
     def _lengths(self, title: str) -> Table:
         # A question with an unscored or cut-off sample may belong in another row.
@@ -162,7 +152,8 @@ class RunTally:
                 rows[-1] += [sums.count, replace(sums.estimates()["claims"], digits=2)]
         columns = ["hallucinated samples", "questions", "claims per chain"]
         columns += ["with unscored or cut-off samples", "their claims per chain"][: 2 * width - 2]
-        return Table(f"Chain length by hallucination frequency (Table 8){title}", columns, rows)
+        title = f"Length of the chains, by how often a question is answered wrongly{title}"
+        return Table(title, columns, rows, "This is the paper's Table 8.")
 
     def _segments(self, title: str) -> Table:
         subsets = [subset for subset in _SUBSETS if subset in self._ccp]
@@ -171,7 +162,7 @@ class RunTally:
             found = self._ccp[subset].estimates()
             rows += [
                 [
-                    self._heading(subset),
+                    _SELECTED.get(subset, subset),
                     split,
                     self._ccp[subset].count,
                     *(found[f"{split} {side}"] for side in ("first", "last")),
@@ -180,9 +171,10 @@ class RunTally:
                 for split in SPLITS
             ]
         left_out = self.overall.count - self._ccp["all"].count
-        note = f"Traces left out, with too few scored statements: {left_out}." if left_out else ""
+        note = "The mean score of the detector `ccp`. This is the paper's Table 10."
+        note += f" Traces left out, with too few scored statements: {left_out}." if left_out else ""
         columns = ["subset", "split", "traces", "first part", "last part", "change"]
-        return Table(f"CCP along the response (Table 10){title}", columns, rows, note)
+        return Table(f"Uncertainty early and late in the response{title}", columns, rows, note)
 
 
 class AuditTally:
@@ -194,7 +186,7 @@ class AuditTally:
     def add(self, trace: Trace) -> None:
         key = (model_of(trace), trace.task)
         if key not in self.runs:
-            self.runs[key] = RunTally(trace.task)
+            self.runs[key] = RunTally()
         self.runs[key].add(trace)
 
     def tables(self) -> list[Table]:

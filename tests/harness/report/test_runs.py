@@ -59,7 +59,7 @@ def test_the_files_of_one_run_are_merged_and_give_the_numbers_of_the_stages(
     [length] = exported("raw-scores")
     found = evaluation["parts"]["both"]["length"]["raw"]["metrics"]["auroc"]["value"]
     assert (length["n"], float(length["raw AUROC"])) == ("24", pytest.approx(found, abs=1e-6))
-    assert list(exported("table-2")[0].values())[1::4] == ["18", "6"]
+    assert list(exported("claims-errors")[0].values())[1::4] == ["18", "6"]
 
 
 def test_other_responses_are_another_run_and_are_paired_on_shared_questions(cli, graded):

@@ -33,27 +33,27 @@ def test_table_2_worked_by_hand():
             trace("d", RIGHT, "correct"),
         ]
     )[0]
-    assert table.columns[1:] == ["Type I (hallucinated)", "Type I control (correct)"]
+    assert table.columns[1:] == ["hallucinated", "correct"]
     expected = {
         "Chains": 3,
-        "A. Claims per chain": 8 / 3,
-        "A. Coverage: assertions checked": 4 / 6,
-        "A. Chains with a checked claim": 2 / 3,
-        "A. Found false, of all claims": 3 / 8,
-        "A. False, of checked claims": 3 / 4,
-        "A. False claims found per chain": 1,
-        "A. Chains with one found": 2 / 3,
-        "A. Depth of a false claim": 7 / 3,
-        "A. Depth of the first": 3 / 2,
-        "C. Internal errors adopted": 2 / 3,
-        "C. Internal errors corrected": 1 / 3,
-        "D. Reflections per chain": 1 / 3,
-        "D. Hedging words per chain": 1 / 3,
-        "E. Their mentions per chain": 2 / 3,
-        "E. Mentions per key error": 2,
+        "Claims per chain": 8 / 3,
+        "Coverage: assertions checked": 4 / 6,
+        "Chains with a checked claim": 2 / 3,
+        "Found false, of all claims": 3 / 8,
+        "False, of checked claims": 3 / 4,
+        "False claims found per chain": 1,
+        "Chains with one found": 2 / 3,
+        "Position of a false claim": 7 / 3,
+        "Position of the first": 3 / 2,
+        "Own errors adopted": 2 / 3,
+        "Own errors corrected": 1 / 3,
+        "Reflections per chain": 1 / 3,
+        "Hedging words per chain": 1 / 3,
+        "Their mentions per chain": 2 / 3,
+        "Mentions per key error": 2,
     }
     assert {name: values(table)[name] for name in expected} == pytest.approx(expected)
-    assert math.isnan(values(table, 2)["C. Internal errors adopted"])
+    assert math.isnan(values(table, 2)["Own errors adopted"])
     assert "cotaudit detect" in table.note
 
 
@@ -62,7 +62,7 @@ def test_with_nothing_checked_there_is_no_error_rate():
     assert table.columns[1:] == ["ungraded"]
     assert not any("false" in row[0].lower() or "error" in row[0] for row in table.rows)
     both = audit_tables([trace("a", "Cats purr.", "correct"), trace("b", WRONG, "hallucinated")])[0]
-    assert math.isnan(values(both, 2)["A. False claims found per chain"])
+    assert math.isnan(values(both, 2)["False claims found per chain"])
 
 
 def test_columns_follow_selection_then_label_and_models_stay_apart():
@@ -74,10 +74,10 @@ def test_columns_follow_selection_then_label_and_models_stay_apart():
                 trace("b", WRONG, "correct", selection="type1_control", model="two"),
             ]
         )
-        if "Table 2" in table.title
+        if "Table 2" in table.note
     )
-    assert (first.title[-3:], first.columns[1:]) == ("one", ["Type I (hallucinated)"])
-    assert (second.title[-3:], second.columns[1:]) == ("two", ["Type I control"])
+    assert (first.title[-3:], first.columns[1:]) == ("one", ["hallucinated"])
+    assert (second.title[-3:], second.columns[1:]) == ("two", ["always right (Type I control)"])
 
 
 def test_table_8_keeps_unscored_questions_apart():
