@@ -6,12 +6,8 @@ READY := .venv/ready
 .PHONY: demo test pytest browser llama-server layout lint setup lock
 
 demo: $(READY)
-	$(BIN)/lm_eval --tasks rfc_halluc --model cotaudit --model_args config=smollm2-135m \
-		--limit 4 --gen_kwargs max_gen_toks=256 --log_samples --output_path runs/demo
-	$(BIN)/cotaudit detect runs/demo --detectors selfcheck_ngram -o runs/demo-detected.jsonl
-	$(BIN)/cotaudit audit runs/demo-detected.jsonl --judge none -o runs/demo-audited.jsonl
-	$(BIN)/cotaudit summary runs/demo
-	$(BIN)/cotaudit report runs/demo-audited.jsonl -o runs/demo-report.html
+	$(BIN)/cotaudit run --model smollm2-135m --limit 4 --max-tokens 256 --audit-judge none \
+		--recorded benchmarks/data/corpus/development-thinking.jsonl -o runs/demo
 
 test:
 	$(MAKE) --no-print-directory --jobs 2 lint pytest

@@ -65,7 +65,7 @@ class Table:
     def as_latex(self) -> str:
         """A `table` that needs no package."""
         notes = [f"\\par\\smallskip {_latex(note, MESSAGE)}" for note in self.notes]
-        lines = [r"\centering\small", f"\\caption{{{_latex(self.title)}}}"]
+        lines = [r"\centering\small", *[f"\\caption{{{_latex(self.title)}}}"] * bool(self.title)]
         if self.columns:
             head, *rows = (
                 " & ".join(map(_latex_cell, row)) + r" \\" for row in (self.columns, *self.rows)

@@ -12,8 +12,8 @@ Files = Annotated[
     typer.Argument(
         metavar="FILE...",
         callback=rereadable,
-        help="Traces, an lm-eval samples file or output folder, an Inspect log, or your own "
-        "JSONL, JSON or CSV. - is standard input.",
+        help="Traces, a run's folder, an lm-eval samples file or output folder, an Inspect log, or "
+        "your own JSONL, JSON or CSV. - is standard input.",
     ),
 ]
 Output = Annotated[

@@ -14,6 +14,7 @@ from ..run.terminal import error_text
 from .build import build
 from .listing import models, questions
 from .probe import probe
+from .run import run
 from .stages import audit, detect, edit, grade, report, requests, select, summary
 
 _READER_LEFT = 141
@@ -26,7 +27,7 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
 )
 _STAGES = (grade, summary, detect, audit, edit, report, select)
-for command in (questions, *_STAGES, requests, build, models):
+for command in (run, questions, *_STAGES, requests, build, models):
     app.command()(command)
 app.add_typer(probe, name="probe")
 

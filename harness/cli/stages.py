@@ -119,11 +119,15 @@ def summary(
     ] = False,
 ) -> None:
     """Print the scorecard of graded traces, without grading them again."""
+    from ..driving.results import results_by_run
     from ..run.console import console, show_scorecard, show_tables
     from ..run.results import Results
     from ..sources.files import read_traces
 
-    results = Results(trace for trace, _ in read_traces(files))
+    if as_json or everything:
+        results = Results(trace for trace, _ in read_traces(files))
+    else:
+        results = results_by_run(files)
     if as_json:
         print(json.dumps(results.as_json(), indent=1))
     elif everything:

@@ -54,6 +54,12 @@ def scored() -> None:
     _run.scored = True
 
 
+def end(finished: bool) -> None:
+    """For a caller that writes the results itself."""
+    saving, _run.saving = _run.saving, Saving()
+    saving.end(finished)
+
+
 @cache
 def _watch() -> None:
     atexit.register(_end)

@@ -6,12 +6,13 @@ from typing import Literal
 
 from ...core.records import Trace
 
-Where = Literal["lm-eval", "inspect", "cli"]
+Where = Literal["lm-eval", "inspect", "cli", "run"]
 
 _MORE_TOKENS = {
     "lm-eval": "--gen_kwargs max_gen_toks=N",
     "inspect": "--max-tokens N",
-    "cli": "max_gen_toks (lm-eval) or --max-tokens (Inspect), and generate again",
+    "cli": "--max-tokens (max_gen_toks in lm-eval), and generate again",
+    "run": "--max-tokens N",
 }
 
 
@@ -63,7 +64,15 @@ class Symptoms:
         else:
             self._settings.add(str([trace.provenance.task_version, trace.provenance.as_asked]))
 
+    @property
+    def mixed(self) -> bool:
+        """The traces may be of several runs."""
+        return bool(self.seen["twice"]) or len(self._settings) > 1
+
     def warnings(self, task: str, where: Where) -> list[str]:
+        return [f"{task}: {text}" for text in self.findings(where)]
+
+    def findings(self, where: Where) -> list[str]:
         seen = self.seen
         found = []
         if self._failures and where != "inspect":  # Its metrics are computed while a run goes on.
@@ -104,4 +113,4 @@ class Symptoms:
                 "these responses differ in sampling settings or task version, and were pooled. "
                 "Summarise each run alone."
             )
-        return [f"{task}: {text}" for text in found]
+        return found

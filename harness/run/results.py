@@ -25,7 +25,7 @@ from ...scorers.stats.summary import (
     with_span,
 )
 from ...tasks.results import count_trace, summarize_task
-from .advice import Symptoms
+from .advice import Symptoms, Where
 from .metrics import as_json
 from .scorecard import Scorecard, make_scorecard
 
@@ -48,12 +48,18 @@ class Results:
         for trace in traces:
             self.add(trace)
 
-    def add(self, trace: Trace) -> None:
-        model = model_of(trace)
+    def add(self, trace: Trace, run: str = "") -> None:
+        """`run` names its run, in place of its model."""
+        model = run or model_of(trace)
         count_trace(self.tallies[model], trace)
         if model not in self._short:
-            self._short[model] = _short_name(trace)
+            self._short[model] = run or _short_name(trace)
         self._symptoms[model, trace.task].add(trace)
+
+    @property
+    def mixed(self) -> bool:
+        """Some model may have several runs of one task here."""
+        return any(symptoms.mixed for symptoms in self._symptoms.values())
 
     def summaries(self) -> Iterator[tuple[str, str, Summary]]:
         """Each model and task, with its summary."""
@@ -72,10 +78,15 @@ class Results:
         names = {model: own if taken[own] == 1 else model for model, own in self._short.items()}
         return make_scorecard({names[model]: own for model, own in self.tallies.items()}, notes)
 
-    def warn(self) -> None:
-        for (_, task), symptoms in self._symptoms.items():
-            for warning in symptoms.warnings(task, "cli"):
-                logging.getLogger("cotaudit").warning(warning)
+    def warn(self, where: Where = "cli") -> None:
+        """Each warning once for a model, with all the tasks that it holds for."""
+        tasks: dict[tuple[str, str], list[str]] = defaultdict(list)
+        for (model, task), symptoms in self._symptoms.items():
+            for finding in symptoms.findings(where):
+                tasks[model, finding].append(task)
+        for (model, finding), names in tasks.items():
+            whose = f"{self._short[model]} on " if len(self.tallies) > 1 else ""
+            logging.getLogger("cotaudit").warning(f"{whose}{', '.join(names)}: {finding}")
 
 
 def _short_name(trace: Trace) -> str:

@@ -22,6 +22,7 @@ from .chats import Chat, read_chat
 from .lmeval_logs import is_sample, sample_traces, samples_files
 from .numbering import Numbering
 from .paper import is_paper, paper_traces
+from .runs import run_files
 from .untagged import Read, settled
 
 _EARLIER_TURNS = (
@@ -49,7 +50,7 @@ Source = Path | Rows
 
 
 def source_files(paths: Sequence[Path]) -> list[Path]:
-    """The files that these paths stand for. A folder is lm-eval's output, or holds one log."""
+    """The files that these paths stand for. A folder is a run's or lm-eval's, or holds a log."""
     files: list[Path] = []
     for path in paths:
         if not path.exists():
@@ -126,7 +127,7 @@ def _split_anew(read: Read, tags: Thinking) -> Read:
 
 
 def _in_folder(folder: Path) -> list[Path]:
-    if found := samples_files(folder):
+    if found := run_files(folder) or samples_files(folder):
         return found
     logs = sorted(p for p in folder.iterdir() if p.is_file() and _is_inspect_log(p))
     if len(logs) > 1:
