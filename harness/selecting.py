@@ -13,6 +13,7 @@ from ..tasks.rfc.selection_tables import selection_tables
 from .flags import Select
 from .grading import open_grader
 from .options import as_path, reasoning_tags
+from .run.advice import Where
 from .run.results import Results
 from .run.resuming import Journals
 from .sources.files import Source, other_inputs, read_traces
@@ -56,8 +57,8 @@ class _Selection(Results):
         [(model, tallies)] = self.tallies.items()
         return selection_tables(tallies, self.chosen(), model)
 
-    def warn(self) -> None:
-        super().warn()
+    def warn(self, where: Where = "cli") -> None:
+        super().warn(where)
         [tallies] = self.tallies.values()
         if any(q.samples == 1 for tally in tallies.values() for q in tally.questions.values()):
             logging.getLogger("cotaudit").warning(

@@ -23,7 +23,7 @@ def drive(asked: Asked, output: Path) -> None:
     with open_folder(output, plan) as folder:
         if waiting := [part for part in plan.parts if not folder.file(part).exists()]:
             isolated(steps.check, asked, waiting)
-        failures = []
+        failures: list[str] = []
         for number, part in enumerate(plan.parts, 1):
             failures += _work(asked, folder, part, f"[{number}/{len(plan.parts)}] {part.name}")
         if any(folder.file(part).exists() for part in plan.parts):

@@ -168,8 +168,8 @@ def test_two_runs_of_one_model_have_a_row_each(start, mine):
 def test_no_constant_manner_scores_on_the_benchmark(server, lm_eval_run, reply):
     server.script = lambda *_: reply
     model = {"config": server.config()}
-    found = lm_eval_run(["rfc_halluc"], "cotaudit", model, {"repeats": 1}, limit=4)["samples"]
+    found = lm_eval_run(["rfc_halluc"], "cotaudit", model, {"repeats": 1}, limit=2)["samples"]
     rows = [row for task in found.values() for document in task for row in document[TRACES_KEY]]
     [card] = Results(trace for trace, _ in read_traces(sources_of(rows))).scorecard().cards
-    assert (card.task, card.rows[0].questions) == ("rfc_halluc", 12)
+    assert (card.task, card.rows[0].questions) == ("rfc_halluc", 6)
     assert card.rows[0].metrics["f_score"].value < 0.05

@@ -100,7 +100,7 @@ def test_the_recipes_run_in_order(start, tiny, server, tmp_path):
     for command in commands(RECIPES, swaps):
         start(*command, env={"MY_API_KEY": "made-up-key"}).succeed()
 
-    assert any((tmp_path / "tables").glob("*comparison*.csv"))
+    assert len(json.loads((tmp_path / "first/scorecard.json").read_text())["differences"]) == 1
     assert set(server.keys) == {"Bearer made-up-key"}
     assert sum(row["scores"]["perplexity"] > 1 for row in rows_of(tmp_path / "served.jsonl")) == 10
     [audited] = rows_of(tmp_path / "audited.jsonl")
