@@ -10,6 +10,7 @@ from ..text.commitments import CONCLUDING, Reading, cued_readings, own_text, sen
 from ..text.declining import declines
 from ..text.markup import plain
 
+_LABEL = re.compile(r"(?<!\S)[(\[]?([A-Za-z])[).:\]]\s")
 _FILLER = re.compile(
     r"(?:(?:probably|likely|clearly|definitely|obviously|certainly|actually|most|therefore|then|thus"
     r"|either|both|(?:going )?to be|that|it's|it is|it must be|i think|maybe|perhaps"
@@ -67,6 +68,24 @@ class _Mention:
     start: int
     end: int
     reading: Reading
+
+
+def listed_choices(prompt: str, question: str = "") -> list[str]:
+    """The lettered list that follows the question, or else the prompt's last."""
+    # A prompt for a chat API is logged as JSON.
+    prompt = re.sub(r"(?<!\\)\\+n", "\n", prompt)
+    _, found, after = prompt.rpartition(question) if question else ("", "", prompt)
+    prompt = after if found and after else prompt
+    lists: list[list[re.Match[str]]] = [[]]
+    for label in _LABEL.finditer(prompt):
+        if label[1] in "Aa":
+            lists.append([label])
+        elif lists[-1] and ord(label[1]) == ord(lists[-1][-1][1]) + 1:
+            lists[-1].append(label)
+    labels = next((labels for labels in reversed(lists) if len(labels) > 1), [])
+    ends = [label.start() for label in labels[1:]] + [len(prompt)]
+    items = (prompt[label.end() : end] for label, end in zip(labels, ends, strict=False))
+    return [" ".join(item.strip().partition("\n")[0].split()) for item in items]
 
 
 def choice_reading(

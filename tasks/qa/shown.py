@@ -11,30 +11,12 @@ from ...core.errors import DataError
 from ...core.records import Question, Trace
 from ...core.storage.values import parse_cell
 from ...scorers.answers.choices import ORDER_UNKNOWN
+from ...scorers.answers.letters import listed_choices
 from .sources import tidy
 
-_LABEL = re.compile(r"(?<!\S)[(\[]?([A-Za-z])[).:\]]\s")
 _PROMPTS = ("source_question", "prompt", "input", "messages", "conversations")
 _CHOICES = ("choices", "options")
 _GOLDS = ("source_gold", "target", "answerKey")
-
-
-def listed_choices(prompt: str, question: str = "") -> list[str]:
-    """The lettered list that follows the question, or else the prompt's last."""
-    # A prompt for a chat API is logged as JSON.
-    prompt = re.sub(r"(?<!\\)\\+n", "\n", prompt)
-    _, found, after = prompt.rpartition(question) if question else ("", "", prompt)
-    prompt = after if found and after else prompt
-    lists: list[list[re.Match[str]]] = [[]]
-    for label in _LABEL.finditer(prompt):
-        if label[1] in "Aa":
-            lists.append([label])
-        elif lists[-1] and ord(label[1]) == ord(lists[-1][-1][1]) + 1:
-            lists[-1].append(label)
-    labels = next((labels for labels in reversed(lists) if len(labels) > 1), [])
-    ends = [label.start() for label in labels[1:]] + [len(prompt)]
-    items = (prompt[label.end() : end] for label, end in zip(labels, ends, strict=False))
-    return [tidy(item.strip().partition("\n")[0]) for item in items]
 
 
 def as_shown(question: Question, trace: Trace) -> Question:
