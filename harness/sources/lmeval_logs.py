@@ -12,7 +12,7 @@ from ...core.generation import Completion
 from ...core.records import Question, Trace
 from ...core.records.provenance import Provenance
 from ...core.traces import make_trace, trace_from_row
-from ...tasks.qa.shown import listed_choices
+from ...scorers.answers.letters import listed_choices
 
 TRACES_KEY = "n_traces"
 """The metric whose value for each document, in the samples file, is that document's traces."""
