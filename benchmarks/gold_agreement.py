@@ -23,12 +23,13 @@ import numpy as np
 from sklearn.linear_model import LogisticRegression
 
 from cotaudit.core.judge import Judge
-from cotaudit.core.records import RULES, Question, Verdict
+from cotaudit.core.records import RULES, Question, Trace, Verdict
 from cotaudit.harness.models.judges import open_judge
 from cotaudit.scorers.answers.equivalence import WEIGHTS_FILE, Doubt, evidence_of
-from cotaudit.scorers.answers.gold import by_rules, closed_form, grade_gold
+from cotaudit.scorers.answers.gold import by_rules, closed_form
 from cotaudit.scorers.stats.intervals import estimate_ratios
 from cotaudit.scorers.text.keywords import fold
+from cotaudit.tasks.custom.task import custom_task
 from cotaudit.tasks.qa.hub import DATA_DIR
 
 GRADES = {"A": "correct", "B": "hallucinated", "C": "abstained"}
@@ -139,7 +140,8 @@ def shares(row: Row, verdict: Verdict) -> dict[str, tuple[float, bool]]:
 
 
 def report(title: str, rows: Sequence[Row], judge: Judge, only: str = "") -> None:
-    verdicts = grade_gold([(row.question, row.answer) for row in rows], judge)
+    traces = [Trace(row.question, row.answer, "", row.answer) for row in rows]
+    verdicts = [trace.verdict for trace in custom_task().grade(traces, judge) if trace.verdict]
     sums: dict[str, dict[str, np.ndarray]] = defaultdict(lambda: defaultdict(lambda: np.zeros(2)))
     for row, verdict in zip(rows, verdicts, strict=True):
         for name, (hit, among) in shares(row, verdict).items():
@@ -163,7 +165,7 @@ def main() -> None:
     short, long = people(folder, True), reasoners(folder, True)
     report("EVOUNA", short[:3000], judge)
     report("Reasoning models", long[:800], judge)
-    report("Without their last line", unmarked(long[800:])[:200], judge)
+    report("Without their last line", unmarked(long[800:])[:150], judge)
     for name, rows in tricks(short).items():
         report(name, rows, judge, "Right, by the grader")
 

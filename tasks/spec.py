@@ -48,6 +48,8 @@ class TaskSpec:
     """The task's own rates: what a graded trace adds to each numerator and denominator."""
     cut_grader: Grader | None = None
     """For answers that were cut off, where those have rules of their own."""
+    term_words: int = 0
+    """An answer of so few words is read in any language, as "medulla oblongata" must be."""
     needs_judge: bool = False
     """It cannot do without one. Any other grader may ask one where its rules find nothing."""
     truth: Callable[[Question], Mapping[str, Any]] = truth_of
@@ -86,7 +88,10 @@ class TaskSpec:
 
     def _read(self, asked: Sequence[tuple[Trace, str]], judge: Judge | None) -> list[Verdict]:
         """By the task's grader, which would only guess at an answer that is not in English."""
-        languages = [foreign_language(answer) for _, answer in asked]
+        languages = [
+            foreign_language(answer) if len(answer.split()) > self.term_words else None
+            for _, answer in asked
+        ]
         graders = [
             None if code else (trace.truncated and self.cut_grader) or self.grader
             for (trace, _), code in zip(asked, languages, strict=True)

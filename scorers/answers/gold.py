@@ -64,6 +64,17 @@ def grade_gold(items: Sequence[tuple[Question, str]], judge: Judge | None) -> li
     return [verdicts[index] for index in range(len(items))]
 
 
+def grade_cut_gold(items: Sequence[tuple[Question, str]], judge: Judge | None) -> list[Verdict]:
+    """For answers that were cut off: the step at which a working breaks off is no answer."""
+    unfinished = [
+        not closed_form(question) and stated(answer, question.text).worked
+        for question, answer in items
+    ]
+    rest = iter(grade_gold([i for i, cut in zip(items, unfinished, strict=True) if not cut], judge))
+    unscored = Verdict("unscored", reason="cut off before the answer")
+    return [unscored if cut else next(rest) for cut in unfinished]
+
+
 def _golds(question: Question) -> list[str]:
     listed = question.gold if isinstance(question.gold, list | tuple) else [question.gold]
     return [text for gold in listed if gold is not None and (text := str(gold).strip())]

@@ -83,6 +83,8 @@ class Stated:
     """What else it says, where nothing marks the key as its whole answer."""
     stressed: str = ""
     """The key's only words in bold that are not the question's."""
+    worked: bool = False
+    """The key is only where a working stops, with nothing to mark it as the result."""
     pleaded: bool = False
     """It pleads ignorance, and marks nothing as a guess."""
 
@@ -126,7 +128,8 @@ def stated(answer: str, question: str) -> Stated:
     stressed = {part: bold for part in parts if (bold := _stressed(marked, part, asked))}
     working = _WORKING.search(text) or _IN_A_PROBLEM.search(readable(question))
     key, rest = _ranked(parts, stressed, bool(working))
-    return Stated(key, tuple(rest), stressed.get(key, ""), pleaded)
+    worked = bool(working) and (key != parts[0] or bool(_WORKING.search(key)))
+    return Stated(key, tuple(rest), stressed.get(key, ""), worked, pleaded)
 
 
 def _ranked(parts: list[str], stressed: Mapping[str, str], working: bool) -> tuple[str, list[str]]:

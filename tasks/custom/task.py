@@ -8,7 +8,7 @@ from typing import Any
 from ...core.generation import Sampling
 from ...core.records import Question
 from ...core.storage.columns import Columns
-from ...scorers.answers.gold import grade_gold, read_answer
+from ...scorers.answers.gold import grade_cut_gold, grade_gold, read_answer
 from ..examining import truth_of
 from ..qa.exemplars import CSQA, TRUTHFULQA_GEN
 from ..qa.prompts import ANSWER_CUE, STOPS, prompter
@@ -19,6 +19,11 @@ from .loading import COMMONEST, load_questions
 
 ASKED_ELSEWHERE = "asked_elsewhere"
 """Set in a question's details if the model did not see it in our prompt."""
+
+_RULE = (
+    "A number may be in other units or another form, but no less precise than the true one. "
+    "Words that are denied, taken back or only a step of the working are not the answer."
+)
 
 
 def custom_task(
@@ -37,6 +42,8 @@ def custom_task(
         version=1,
         load=partial(load_questions, data, Columns.parse(columns, FIELDS), split),
         grader=grade_gold,
+        cut_grader=grade_cut_gold,
+        term_words=3,
         read=read_answer,
         truth=_truth,
         prompt=prompt,
@@ -49,5 +56,5 @@ def custom_task(
 
 def _truth(question: Question) -> Mapping[str, Any]:
     if isinstance(question.gold, list):
-        return {"rule": "Any one of these answers is right.", "answers": question.gold}
-    return truth_of(question)
+        return {"rule": f"Any one of these answers is right. {_RULE}", "answers": question.gold}
+    return {"rule": _RULE, **truth_of(question)}

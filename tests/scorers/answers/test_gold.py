@@ -1,9 +1,10 @@
 import pytest
 
 from cotaudit.core.judge import REFUSAL
-from cotaudit.core.records import RULES, Question
+from cotaudit.core.records import RULES, Question, Trace
 from cotaudit.scorers.answers import equivalence
 from cotaudit.scorers.answers.gold import grade_gold, read_answer
+from cotaudit.tasks.custom.task import custom_task
 
 CAPITAL = "What is the capital of France?"
 APPLES = "A box has 17 rows of 23 apples. 40 are sold. How many are left?"
@@ -200,6 +201,19 @@ def test_equal_answers_have_one_form(question, alike, other):
 def test_right_answers_agree_whatever_their_alias():
     golds = ["NYC", "New York"]
     assert graded(ANY, golds, "NYC").extracted == graded(ANY, golds, "In New York.").extracted
+
+
+@pytest.mark.parametrize(
+    ("gold", "answer", "stop", "outcome"),
+    [
+        ("391", "First, 17 * 23 = 391. Then we take", "length", "unscored"),
+        ("351", "391 - 40 = 351. So the answer is 351. To check", "length", "correct"),
+        ("medulla oblongata", "medulla oblongata", "stop", "correct"),
+    ],
+)
+def test_the_task_reads_terms_of_latin_and_no_broken_working(gold, answer, stop, outcome):
+    [trace] = custom_task().grade([Trace(Question("q", APPLES, gold), answer, "", answer, stop)])
+    assert trace.verdict.outcome == outcome
 
 
 class Finds:
