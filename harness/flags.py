@@ -130,6 +130,8 @@ class Edit(Checking):
 class Report(Reading):
     """Write one HTML file with the tables and the traces of any stage. It opens offline."""
 
-    tables: Annotated[PathName | None, "A folder for every table, as CSV and Markdown."] = None
+    tables: Annotated[PathName | None, "A folder for every table, as CSV, Markdown and LaTeX."] = (
+        None
+    )
     title: Annotated[str, "The page's heading."] = "cotaudit report"
     model: _Writer = None

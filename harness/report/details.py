@@ -1,5 +1,6 @@
 """What the page's script is told of each trace. Offsets are code points of `text`."""
 
+from string import ascii_uppercase
 from typing import Any
 
 from ...core.records import Trace, Verdict
@@ -9,8 +10,9 @@ from ...core.records.edits import Edit
 from ...core.visible import LINES, visible
 from ...scorers.detectors.cases import part_of
 from ...scorers.stats.labels import label_of, read_label, subset_of
+from ...scorers.stats.splitting import digest
 from ...scorers.text.markers import chain_of
-from .merging import Entry
+from .merging import Joined
 
 _CLAIM = {"role", "truth", "checker", "evidence", "correction", "origin", "fate", "repeats"}
 _CLAIM |= {"confidence"}
@@ -24,7 +26,7 @@ _PREVIEW = 240
 Json = dict[str, Any]
 
 
-def list_row(entry: Entry, run: int) -> Json:
+def list_row(entry: Joined, run: int) -> Json:
     trace = entry.trace
     claims = trace.audit.claims if trace.audit else None
     flags = {
@@ -41,6 +43,7 @@ def list_row(entry: Entry, run: int) -> Json:
     checked = [claim.truth for claim in claims or () if claim.truth is not None]
     return {
         "id": visible(trace.question.id),
+        "key": None if trace.question.id else digest(trace.question.text),
         "sample": trace.sample,
         "run": run,
         "task": visible(trace.task),
@@ -60,10 +63,10 @@ def texts_of(trace: Trace) -> list[str]:
     return [trace.question.text, part_of(trace, "both")]
 
 
-def detail(entry: Entry) -> Json:
+def detail(entry: Joined) -> Json:
     trace, verdict, search = entry.trace, entry.trace.verdict, entry.trace.provenance.search
     text = part_of(trace, "both")
-    answer_start = len(text) - len(trace.answer)
+    answer_start, gold = len(text) - len(trace.answer), trace.question.gold
     units: list[Json] = []
     if audit := trace.audit:
         offset = 0 if audit.chain == "reasoning" else answer_start
@@ -72,7 +75,8 @@ def detail(entry: Entry) -> Json:
     for found in entry.detections:
         _add_scores(units, claims, text, found)
     return {
-        "gold": trace.question.gold,
+        "gold": trace.columns.get("source_gold") if gold is None else gold,
+        "choices": _lettered(trace.question.details.get("choices")),
         "facts": trace.question.details.get("facts"),
         "label": read_label(trace.columns.get("label"), entry.place),
         "verdict": verdict and _verdict(verdict),
@@ -95,7 +99,14 @@ def _outcome(trace: Trace) -> str:
 
 def _verdict(verdict: Verdict) -> Json:
     reason, judge = visible(verdict.reason, LINES), visible(verdict.judge)
-    return {"extracted": verdict.extracted, "reason": reason, "judge": judge}
+    stances = verdict.details.get("facts")
+    return {"extracted": verdict.extracted, "reason": reason, "judge": judge, "stances": stances}
+
+
+def _lettered(choices: object) -> object:
+    if not isinstance(choices, list):
+        return choices
+    return "\n".join(f"{a}. {choice}" for a, choice in zip(ascii_uppercase, choices, strict=False))
 
 
 def _unit(found: Claim | ScoredStatement, text: str, offset: int = 0) -> Json:

@@ -1,14 +1,17 @@
-"""Tables as CSV and Markdown, in which text stays text."""
+"""Tables as files that name their runs, and in which text stays text."""
 
 import csv
 import io
 import math
 import re
 import unicodedata
+from collections.abc import Sequence
+from dataclasses import replace
 
 from ...core.estimates import Estimate
 from ...core.tables import Cell, Table
 from ...core.visible import MESSAGE, visible
+from .layout import Block
 
 _NUMBER = re.compile(r"[+-]?(\d+\.?\d*|\.\d+)([eE][+-]?\d+)?%?", re.ASCII)
 _FORMULA = re.compile(r"\s*[=+\-@]")
@@ -16,6 +19,29 @@ _FORMULA = re.compile(r"\s*[=+\-@]")
 _MARKUP = re.compile(r"[\\`*\[\]<>|&~$]|(?<![^\W_])_|_(?![^\W_])")
 _SIDES = ("low", "high", "n")
 _CAVEATS = ("least", "most", "doubt")
+
+
+def table_files(block: Block, heading: str) -> dict[str, str]:
+    """By suffix."""
+    table = block.table
+
+    def source(row: Sequence[Cell]) -> str:
+        own = [run for run in block.runs if run.name in row[:2]]
+        return " ".join(run.caption for run in own or block.runs)
+
+    rows = [[*row, source(row)] for row in table.rows]
+    notes = [*table.notes, block.exported_note, *(visible(run.caption) for run in block.runs)]
+    noted = replace(table, title=titled(table.title, heading), note="\n".join(notes))
+    return {
+        "csv": to_csv(replace(table, columns=[*table.columns, "source"], rows=rows)),
+        "md": to_markdown(noted),
+        "tex": noted.as_latex(),
+    }
+
+
+def titled(title: str, heading: str) -> str:
+    """A title that can do without the heading above it."""
+    return title if heading in title else f"{heading}. {title}"
 
 
 def to_csv(table: Table) -> str:

@@ -2,14 +2,16 @@
 
 import json
 from collections import Counter, defaultdict
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
+from functools import partial
 from typing import Any
 
 from ...core.records import Trace
 from ...core.records.detection import DetectorScores
 from ...scorers.stats.labels import read_label
 from ...scorers.stats.summary import model_of
+from .packing import Packed
 
 _SETTINGS = ("revision", "shots", "system")
 _RECORDS = {"scores": "detection", "audits": "audit", "edits": "edits"}
@@ -23,11 +25,20 @@ Key = tuple[str, str, int]
 
 
 @dataclass(frozen=True)
-class Entry:
+class Joined:
+    """One trace, with all that the files know of it."""
+
     trace: Trace
     place: str
     detections: tuple[DetectorScores, ...]
     """The findings of each pass of `cotaudit detect` over it."""
+
+
+@dataclass(frozen=True)
+class Entry(Joined):
+    """Joined from the traces' outlines."""
+
+    whole: Callable[[], Joined]
 
 
 @dataclass(eq=False)
@@ -39,26 +50,29 @@ class Piece:
     model: str
     task: str
     settings: dict[str, Any]
-    rows: dict[Key, tuple[Trace, str]] = field(default_factory=dict)
+    rows: dict[Key, Packed] = field(default_factory=dict)
 
     @property
     def traces(self) -> list[Trace]:
-        return [trace for trace, _ in self.rows.values()]
+        return [row.outline for row in self.rows.values()]
 
     @property
     def graded(self) -> bool:
-        return any(trace.verdict for trace, _ in self.rows.values())
+        return any(trace.verdict for trace in self.traces)
 
 
 @dataclass(frozen=True, eq=False)
 class _Copy:
     trace: Trace
-    place: str
+    row: Packed
     piece: Piece
+
+    def unpacked(self) -> "_Copy":
+        return replace(self, trace=self.row.whole())
 
     def findings(self, stage: str) -> Any:
         if stage == "labels":
-            label = read_label(self.trace.columns.get("label"), self.place)
+            label = read_label(self.trace.columns.get("label"), self.row.place)
             return {} if label is None else {"label": label}
         return self.trace.verdict if stage == "verdicts" else getattr(self.trace, _RECORDS[stage])
 
@@ -83,8 +97,8 @@ class Pool:
         if piece.task != first.task and self._graded and piece.graded:
             return None
         same = [
-            _same_reply(self._named[key][0].trace, trace)
-            for key, (trace, _) in piece.rows.items()
+            _same_reply(self._named[key][0].trace, row.outline)
+            for key, row in piece.rows.items()
             if key in self._named
         ]
         # With nothing shared, only a recorded model and settings show parts of one run.
@@ -93,13 +107,13 @@ class Pool:
 
     def add(self, piece: Piece) -> None:
         self.pieces.append(piece)
-        for key, (trace, place) in piece.rows.items():
+        for key, row in piece.rows.items():
             if key not in self._named:
                 self._named[key] = []
                 self._copies.append(self._named[key])
-            self._named[key].append(_Copy(trace, place, piece))
-        for key, (trace, _) in piece.rows.items():
-            for alias in _keys(trace):
+            self._named[key].append(_Copy(row.outline, row, piece))
+        for key, row in piece.rows.items():
+            for alias in _keys(row.outline):
                 self._named.setdefault(alias, self._named[key])
 
     def merged(self) -> tuple[list[Entry], list[str]]:
@@ -129,18 +143,20 @@ class Pool:
                 if len(kept) < len(ranked[stage]):
                     disputes[_RESPLIT.format(stage, base.piece.source)] += 1
                 ranked[stage] = kept
+            whole = {copy: copy.unpacked() for copy in copies} if copies[1:] else {}
             for stage, rivals in ranked.items():
-                if _disagree(stage, rivals):
+                if rivals[1:] and _disagree(stage, [whole[copy] for copy in rivals]):
                     disputes[_DIFFERENT.format(stage, rivals[-1].piece.source)] += 1
-            entries.append(_joined(base, copies, ranked))
+            join = partial(_joined, self.first.task, base, copies, ranked)
+            entries.append(Entry(**vars(join(lambda c: c)), whole=partial(join, _Copy.unpacked)))
         return entries, [f"for {n:,} of its traces, {text}" for text, n in disputes.items()]
 
 
-def pool_traces(sources: Iterable[tuple[str, Iterable[tuple[Trace, str]]]]) -> list[Pool]:
+def pool_traces(sources: Iterable[tuple[str, Iterable[Packed]]]) -> list[Pool]:
     """Sort the traces of named sources into runs of one task, in the order they first appear."""
     pieces: list[Piece] = []
-    for source, traces in sources:
-        pieces += _split(source, traces, len(pieces))
+    for source, rows in sources:
+        pieces += _split(source, rows, len(pieces))
     pools: list[Pool] = []
     # Whole runs go first, so that parts which share nothing with each other find their whole.
     for piece in sorted(pieces, key=lambda p: (not p.graded, -len(p.rows))):
@@ -159,12 +175,13 @@ def pass_of(found: DetectorScores) -> str:
     return json.dumps([how, names], sort_keys=True)
 
 
-def _split(source: str, traces: Iterable[tuple[Trace, str]], start: int) -> list[Piece]:
+def _split(source: str, rows: Iterable[Packed], start: int) -> list[Piece]:
     """A sample that comes again starts a new piece, as where files were joined end to end."""
     pieces: list[Piece] = []
     filling: dict[str, list[Piece]] = defaultdict(list)
     before = None
-    for trace, place in traces:
+    for row in rows:
+        trace = row.outline
         model, settings, key = model_of(trace), _settings(trace), next(_keys(trace))
         alike = filling[json.dumps([model, trace.task, settings], sort_keys=True)]
         # Unless it follows its twin at once: then the runs' rows take turns.
@@ -175,7 +192,7 @@ def _split(source: str, traces: Iterable[tuple[Trace, str]], start: int) -> list
             piece = Piece(source, start + len(pieces), model, trace.task, settings)
             pieces.append(piece)
             alike.append(piece)
-        piece.rows[key], before = (trace, place), key
+        piece.rows[key], before = row, key
     return pieces
 
 
@@ -230,17 +247,25 @@ def _passes(findings: Iterable[DetectorScores]) -> dict[str, DetectorScores]:
     return passes
 
 
-def _joined(base: _Copy, copies: Sequence[_Copy], ranked: dict[str, list[_Copy]]) -> Entry:
-    best = {stage: rivals[-1].findings(stage) for stage, rivals in ranked.items() if rivals}
-    traces = [copy.trace for copy in (*copies, base)]
+def _joined(
+    task: str,
+    base: _Copy,
+    copies: Sequence[_Copy],
+    ranked: dict[str, list[_Copy]],
+    read: Callable[[_Copy], _Copy],
+) -> Joined:
+    own = {copy: read(copy) for copy in copies}
+    best = {stage: own[rivals[-1]].findings(stage) for stage, rivals in ranked.items() if rivals}
+    traces = [own[copy].trace for copy in (*copies, base)]
     joined = replace(
-        base.trace,
+        traces[-1],
+        task=task,
         detection=None,
         audit=best.get("audits"),
         edits=best.get("edits"),
         selection=next((trace.selection for trace in reversed(traces) if trace.selection), None),
         columns={k: v for t in traces for k, v in t.columns.items()} | best.get("labels", {}),
     )
-    passes = _passes(copy.findings("scores") for copy in ranked["scores"])
-    places = dict.fromkeys(copy.place for copy in copies)
-    return Entry(joined, " or ".join(places), tuple(passes.values()))
+    passes = _passes(own[copy].findings("scores") for copy in ranked["scores"])
+    places = dict.fromkeys(copy.row.place for copy in copies)
+    return Joined(joined, " or ".join(places), tuple(passes.values()))

@@ -17,8 +17,8 @@ from ...core.estimates import Estimate
 from ...core.tables import Table
 from ...core.visible import MESSAGE, visible
 from .details import detail, list_row, texts_of
-from .exports import file_stem, is_text, to_csv, to_markdown
-from .layout import Block, Section
+from .exports import file_stem, is_text, table_files, titled
+from .layout import Block, Chart, Group, Section
 from .runs import Run
 from .sections import make_sections
 
@@ -26,8 +26,9 @@ ASSETS = Path(__file__).parent / "assets"
 CHUNK = 50
 """Traces are unpacked this many at a time, when one of them is first needed."""
 
-_STYLES = ("page.css", "trace.css")
-_SCRIPTS = ("dom", "store", "claims", "graph", "extras", "trace", "list", "main")
+_STYLES = ("page.css", "chart.css", "trace.css")
+_SCRIPTS = ("dom", "store", "address", "searching", "figure", "charts")
+_SCRIPTS += ("claims", "graph", "extras", "trace", "list", "main")
 
 
 @dataclass(frozen=True)
@@ -39,26 +40,28 @@ class Report:
     """Packed texts and details."""
     rows: Sequence[dict[str, Any]]
 
+    def items(self) -> dict[str, tuple[Group, Block | Chart]]:
+        """By the stem of their files' names. Tables are numbered first."""
+        found = [(s.key, g, item) for s in self.sections for g in s.groups for item in g.items]
+        found.sort(key=lambda own: isinstance(own[2], Chart))
+        stems = {}
+        for number, (key, group, item) in enumerate(found, 1):
+            title = item.title if isinstance(item, Chart) else item.table.title
+            stems[file_stem(number, key, titled(title, group.heading))] = group, item
+        return stems
+
     def tables(self) -> dict[str, Table]:
-        """By the stem of their files' names."""
-        found = [
-            (section.key, group.heading, item.table)
-            for section in self.sections
-            for group in section.groups
-            for item in group.items
-            if isinstance(item, Block)
-        ]
         return {
-            file_stem(number, key, heading, table.title): table
-            for number, (key, heading, table) in enumerate(found, 1)
+            stem: own.table for stem, (_, own) in self.items().items() if isinstance(own, Block)
         }
 
     def exports(self) -> dict[str, str]:
-        """By file name."""
+        """The tables, by file name."""
         return {
-            f"{stem}.{suffix}": write(table)
-            for stem, table in self.tables().items()
-            for suffix, write in (("csv", to_csv), ("md", to_markdown))
+            f"{stem}.{suffix}": text
+            for stem, (group, item) in self.items().items()
+            if isinstance(item, Block)
+            for suffix, text in table_files(item, group.heading).items()
         }
 
 
@@ -68,9 +71,10 @@ def make_report(runs: Sequence[Run], title: str = "cotaudit report") -> Report:
     for start in range(0, len(entries), CHUNK):
         texts, details = [], []
         for number, entry in entries[start : start + CHUNK]:
-            rows.append(list_row(entry, number))
-            texts.append(texts_of(entry.trace))
-            details.append(detail(entry))
+            whole = entry.whole()
+            rows.append(list_row(whole, number))
+            texts.append(texts_of(whole.trace))
+            details.append(detail(whole))
         chunks.append((_packed(texts), _packed(details)))
     return Report(title, runs, make_sections(runs), chunks, rows)
 
@@ -93,13 +97,22 @@ def render(report: Report) -> Iterator[str]:
         "text_at": is_text,
     }
     templates.filters["sentence"] = lambda text: visible(text, MESSAGE)
-    stems = {id(table): stem for stem, table in report.tables().items()}
-    names = [visible(run.name) for run in report.runs]
-    index = {"chunk": CHUNK, "runs": names, "rows": report.rows}
+    items = report.items()
+    stems = {id(item): stem for stem, (_, item) in items.items()}
+    index = {
+        "chunk": CHUNK,
+        "runs": [{"name": visible(r.name), "caption": visible(r.caption)} for r in report.runs],
+        "rows": report.rows,
+        "charts": {
+            stem: _chart(stem, group, item)
+            for stem, (group, item) in items.items()
+            if isinstance(item, Chart)
+        },
+    }
     return templates.get_template("page.html").generate(
         report=report,
         version=version("cotaudit"),
-        stem_of=lambda table: stems[id(table)],
+        stem_of=lambda item: stems[id(item)],
         policy=(
             f"default-src 'none'; style-src {_digest(style)}; script-src {_digest(script)}; "
             "img-src data:; base-uri 'none'; form-action 'none'"
@@ -109,6 +122,12 @@ def render(report: Report) -> Iterator[str]:
         index=_packed(index),
         exports=_packed(report.exports()),
     )
+
+
+def _chart(stem: str, group: Group, chart: Chart) -> dict[str, Any]:
+    notes = [visible(chart.note, MESSAGE), *(visible(run.caption) for run in chart.runs)]
+    titles = {"title": visible(chart.title), "subtitle": visible(group.title)}
+    return {**chart.data, **titles, "stem": stem, "notes": notes}
 
 
 def _shown(value: object) -> object:

@@ -2,7 +2,7 @@
 
 import re
 from collections import Counter
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable
 from dataclasses import replace
 from typing import Any
 
@@ -10,7 +10,6 @@ from ...core.records import Trace
 from ...core.records.audit import Claim
 from ...core.records.stored import Stored
 
-Source = tuple[str, Sequence[tuple[Trace, str]]]
 Change = Callable[[str], str]
 
 _POSIX = r"(?<![\w.~<…)\]*-])(?<!:/)/(?=[^\s/])"
@@ -31,24 +30,21 @@ _WRITTEN |= {"claims", "graph", "continuations"}
 """What a model or a user wrote, which stays as it is."""
 
 
-def without_paths(sources: Sequence[Source]) -> Sequence[Source]:
-    """Paths that differ keep different names, so nothing is pooled that was not before."""
+def paths_in(trace: Trace) -> set[str]:
     found: set[str] = set()
 
     def note(path: str) -> str:
         found.add(path)
         return path
 
-    for _, traces in sources:
-        for trace, _ in traces:
-            _changed(trace, note)
-    if not found:
-        return sources
-    names = {path: f"…/{end}" for path, end in endings(found).items()}
-    return [
-        (source, [(_changed(trace, names.__getitem__), place) for trace, place in traces])
-        for source, traces in sources
-    ]
+    _changed(trace, note)
+    return found
+
+
+def hiding(paths: set[str]) -> Callable[[Trace], Trace]:
+    """Paths that differ keep different names, so nothing is pooled that was not before."""
+    names = {path: f"…/{end}" for path, end in endings(paths).items()}
+    return lambda trace: _changed(trace, names.__getitem__) if names else trace
 
 
 def endings(paths: Iterable[str]) -> dict[str, str]:

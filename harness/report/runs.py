@@ -4,13 +4,14 @@ import json
 import zlib
 from collections import Counter
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import Any
 
 from ...core.records import Trace
 from ...scorers.stats.summary import model_id, system_name
 from .merging import Entry, Pool, pool_traces
-from .paths import without_paths
+from .packing import Packed, pack
+from .paths import hiding, paths_in
 
 
 @dataclass(frozen=True, eq=False)
@@ -25,8 +26,11 @@ class Run:
     warnings: Sequence[str]
 
     @property
-    def traces(self) -> list[Trace]:
-        return [entry.trace for entry in self.entries]
+    def caption(self) -> str:
+        """What an export says of where its figures come from."""
+        model = f"model {self.model or 'not recorded'}"
+        about = filter(None, (model, self.settings, f"from {', '.join(self.sources)}"))
+        return f"Run {self.name}: {'; '.join(about)}."
 
     @property
     def tasks(self) -> list[str]:
@@ -34,7 +38,7 @@ class Run:
 
 
 def gather_runs(sources: Iterable[tuple[str, Iterable[tuple[Trace, str]]]]) -> list[Run]:
-    pools = pool_traces(without_paths([(name, list(traces)) for name, traces in sources]))
+    pools = pool_traces(_packed(sources))
     times = Counter((pool.first.model, pool.first.task) for pool in pools)
     rerun = {model for (model, _), count in times.items() if count > 1 or not model}
     groups: list[list[Pool]] = []
@@ -53,12 +57,26 @@ def gather_runs(sources: Iterable[tuple[str, Iterable[tuple[Trace, str]]]]) -> l
     return [_run(name, group) for name, group in zip(_names(groups), groups, strict=True)]
 
 
+def _packed(
+    sources: Iterable[tuple[str, Iterable[tuple[Trace, str]]]],
+) -> list[tuple[str, list[Packed]]]:
+    paths: set[str] = set()
+
+    def note(trace: Trace) -> Trace:
+        paths.update(paths_in(trace))
+        return trace
+
+    read = [(name, [pack(note(trace), place) for trace, place in own]) for name, own in sources]
+    hide = hiding(paths)
+    return [(name, [row.changed(hide) for row in rows] if paths else rows) for name, rows in read]
+
+
 def _run(name: str, pools: Sequence[Pool]) -> Run:
     entries: list[Entry] = []
     warnings: list[str] = []
     for pool in pools:
         merged, disputes = pool.merged()
-        entries += (replace(e, trace=replace(e.trace, task=pool.first.task)) for e in merged)
+        entries += merged
         warnings += (f"{name}: {dispute}" for dispute in disputes)
     settings = ", ".join(dict.fromkeys(t for pool in pools for t in _described(pool).values()))
     return Run(name, pools[0].first.model, _sources(pools), settings, entries, warnings)
@@ -99,10 +117,14 @@ def _brief(value: object) -> str:
 
 
 def _names(groups: Sequence[Sequence[Pool]]) -> list[str]:
-    """The shortest form that no other run has: model, then settings or file, then a number."""
+    """The shortest form that no other run has: model, then settings or file, then a number.
+
+    An address names a run, so the order of the files has no say.
+    """
     forms = [_forms(group, groups) for group in groups]
     names = []
-    for number, own in enumerate(forms, 1):
+    for place, own in enumerate(forms, 1):
+        number = sum(other[-1] == own[-1] for other in forms[:place])
         unique = (n for i, n in enumerate(own) if n and sum(f[i] == n for f in forms) == 1)
         names.append(next(unique, f"{own[-1]} #{number}"))
     return [f"{n} #{i}" if names.count(n) > 1 else n for i, n in enumerate(names, 1)]
@@ -110,7 +132,7 @@ def _names(groups: Sequence[Sequence[Pool]]) -> list[str]:
 
 def _forms(group: Sequence[Pool], groups: Sequence[Sequence[Pool]]) -> list[str]:
     first = group[0].first
-    source = _sources(group)[0]
+    source = min(_sources(group))
     if not first.model:
         return ["", "", "", "", source]
     trace = first.traces[0]

@@ -1,9 +1,9 @@
 """The sections of the page, from the tables that the stages print."""
 
 from collections import defaultdict
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import replace
-from itertools import groupby
+from itertools import count, groupby
 
 from ...core.records import Trace
 from ...core.tables import Table
@@ -14,38 +14,59 @@ from ...scorers.evaluation.detectors import Evaluation, evaluate_traces
 from ...scorers.evaluation.findings import BASELINE
 from ...scorers.stats.labels import grouped
 from ...scorers.stats.summary import model_id, system_name
-from .layout import Block, Curve, Curves, Group, Scale, Section, difference_scale
-from .merging import pass_of
-from .rates import comparison_section, rates_section, results_of
+from .charts import roc_charts
+from .comparison import comparison_section
+from .layout import Block, Chart, Group, Scale, Section, difference_scale
+from .merging import Entry, pass_of
+from .rates import rates_section
+from .results import results_of
 from .runs import Run
+from .scorecard import scorecard_of, scorecard_section
 
 
 def make_sections(runs: Sequence[Run]) -> list[Section]:
     results = [result for run in runs for result in results_of(run)]
+    scorecard = scorecard_of(results)
     return [
-        rates_section(runs, results),
+        scorecard_section(runs, scorecard),
+        rates_section(runs, results, {card.task for card in scorecard.cards}),
         comparison_section(results),
         Section(
             "detectors",
             "Detectors",
+            "Can a detector tell the wrong replies?",
+            "A detector scores a reply without knowing the right answer. Its AUROC is the chance "
+            "that a wrong reply scores above a correct one: 0.5 is a guess, and 1 is perfect. To "
+            f"be of use it must beat `{BASELINE}`, which only counts tokens.",
             [group for run in runs for group in _detectors(run)],
             "`cotaudit detect FILE --model MODEL` adds detectors' scores.",
         ),
         Section(
             "audit",
-            "Audit",
+            "Reasoning",
+            "What goes wrong in the reasoning?",
+            "Each chain of reasoning is split into claims, which are checked where there is "
+            "evidence. An error is adopted if it stands to the end, corrected if it is replaced, "
+            "and rejected if it is only withdrawn. A reflection checks or doubts an earlier claim.",
             list(_groups(runs, lambda trace: trace.audit, audit_tables)),
             "`cotaudit audit FILE` adds claims, their truth and the reasoning graph.",
         ),
         Section(
             "confidence",
             "Confidence",
+            "Does reflecting make the model surer?",
+            "A model reads each chain, and its confidence in each claim is measured. Entropy is "
+            "the spread of its next tokens, and margin the lead of the likeliest. A probe reads "
+            "its hidden state. A link joins a reflection to the claim that it revisits.",
             list(_groups(runs, lambda t: t.audit and t.audit.confidence, confidence_tables)),
             "`cotaudit audit FILE --model MODEL` adds the model's confidence in each claim.",
         ),
         Section(
             "edits",
             "Edits",
+            "Does editing the reasoning change the answer?",
+            "A chain is cut, a correction or a false claim is put in, and the model writes on. "
+            "The control writes on from the same cut with nothing put in.",
             list(_groups(runs, lambda trace: trace.edits, edit_tables, _by_editor)),
             "`cotaudit edit FILE --model MODEL` adds edits and their controls.",
         ),
@@ -55,47 +76,61 @@ def make_sections(runs: Sequence[Run]) -> list[Section]:
 def _groups(
     runs: Sequence[Run],
     done: Callable[[Trace], object],
-    tabulate: Callable[[Sequence[Trace]], list[Table]],
-    split: Callable[[Run, list[Trace]], dict[str, list[Trace]]] = lambda run, t: {run.name: t},
+    tabulate: Callable[[Iterable[Trace]], list[Table]],
+    split: Callable[[Run, list[Entry]], dict[str, list[Entry]]] = lambda run, e: {run.name: e},
 ) -> Iterator[Group]:
+    """Only the section's first table is unfolded."""
+    shown = count()
     for run in runs:
-        if not (found := grouped(list(filter(done, run.traces)))):
+        if not (found := [entry for entry in run.entries if done(entry.trace)]):
             continue
-        for heading, traces in split(run, found).items():
-            # The heading names the run.
+        for heading, entries in split(run, found).items():
             blocks = [
-                _block(replace(table, title=table.title.removesuffix(f", {run.model}")))
-                for table in tabulate(traces)
+                # The heading names the run.
+                _block(replace(table, title=_without(run, table.title)), run, next(shown) > 0)
+                for table in tabulate(_whole(entries))
             ]
-            yield Group(heading, blocks, _share_of(run, len(traces)))
+            yield Group(heading, blocks, _share_of(run, len(entries)))
 
 
-def _by_editor(run: Run, traces: list[Trace]) -> dict[str, list[Trace]]:
+def _without(run: Run, title: str) -> str:
+    return title.removesuffix(f", {run.model}").removesuffix(f": {run.model}")
+
+
+def _whole(entries: Sequence[Entry]) -> Iterator[Trace]:
+    """One at a time, each with its group named, and with the scores that an audit tables."""
+    for entry, named in zip(entries, grouped([entry.trace for entry in entries]), strict=True):
+        whole = entry.whole()
+        found = next((own for own in whole.detections if "ccp" in own.statement_scores), None)
+        yield replace(whole.trace, question=named.question, detection=found)
+
+
+def _by_editor(run: Run, entries: list[Entry]) -> dict[str, list[Entry]]:
     """What different models wrote after a cut is never pooled. A skipped trace names none."""
-    editors = list(map(editor_of, traces))
+    editors = [editor_of(entry.trace) for entry in entries]
     usual = next(filter(None, editors), None)
-    found: dict[str, list[Trace]] = defaultdict(list)
-    for trace, editor in zip(traces, editors, strict=True):
+    found: dict[str, list[Entry]] = defaultdict(list)
+    for entry, editor in zip(entries, editors, strict=True):
         model = editor or usual
-        writer = system_name(model_id(trace), trace.provenance.without("search"))
+        writer = system_name(model_id(entry.trace), entry.trace.provenance.without("search"))
         continued = f", continued by {model}" if model and model != writer else ""
-        found[run.name + continued].append(trace)
+        found[run.name + continued].append(entry)
     return found
 
 
-def _share_of(run: Run, count: int) -> list[str]:
+def _share_of(run: Run, covered: int) -> list[str]:
     total = len(run.entries)
-    return [f"These tables cover {count:,} of the run's {total:,} traces."] if count < total else []
+    return [f"These tables cover {covered:,} of the run's {total:,} traces."] * (covered < total)
 
 
-def _block(table: Table, folded: bool = False) -> Block:
+def _block(table: Table, run: Run, folded: bool) -> Block:
     scales = {}
     for index, column in enumerate(table.columns):
         if column.endswith("AUROC"):
             scales[index] = Scale(mark=0.5)
         elif column.startswith("minus ") or column == "paired difference":
             scales[index] = difference_scale(table, [index])
-    return Block(table, scales, folded)
+    return Block(table, [run], scales, folded)
 
 
 def _detectors(run: Run) -> Iterator[Group]:
@@ -110,10 +145,10 @@ def _detectors(run: Run) -> Iterator[Group]:
             notes.append(why)
         notes += _reversed_baseline(evaluation)
         blocks = [
-            _block(table, folded=not any(c.endswith("AUROC") for c in table.columns))
+            _block(table, run, folded="raw AUROC" not in table.columns)
             for table in _rejoined(evaluation.tables())
         ]
-        items: list[Block | Curves] = [*blocks[:1], *_curves(evaluation), *blocks[1:]]
+        items: list[Block | Chart] = [*roc_charts(evaluation, run), *blocks]
         reader = evaluation.reader
         read = f", read by {reader}" if reader and reader != model_id(traces[0]) else ""
         yield Group(run.name + read, items, notes)
@@ -141,24 +176,3 @@ def _rejoined(tables: Sequence[Table]) -> Iterator[Table]:
             ],
             " ".join(filter(None, (table.note for table in (first, *rest)))),
         )
-
-
-def _curves(evaluation: Evaluation) -> Iterator[Curves]:
-    for part, results in evaluation.parts.items():
-        baseline = results.get(BASELINE)
-        curves = []
-        for name, result in results.items():
-            # `combined` exists only once it is fitted, so it has no curve on all traces.
-            found, behind = result.raw or result.test, None
-            if baseline and name != BASELINE:
-                behind = baseline.raw if result.raw else baseline.test
-            if found and found.roc:
-                auroc = replace(found["auroc"], n=found.n, digits=2)
-                title = name if result.raw else f"{name} (fitted, test split)"
-                curves.append(Curve(title, auroc, found.roc, behind.roc if behind else ()))
-        if curves:
-            note = "Solid: the detector. Dotted: chance."
-            note += f" Dashed: {BASELINE}." if any(curve.baseline for curve in curves) else ""
-            note += " Raw scores on all labelled traces, unless marked as fitted."
-            of = "whole response" if part == "both" else part
-            yield Curves(f"ROC curves of the {of}", curves, note)

@@ -2,11 +2,11 @@
 // A "unit" is an audit's claim or, beyond those, a statement that only detectors scored.
 
 const ROLES = new Map([
-  ["restatement", ["T", "task restatement"]],
-  ["internal_knowledge", ["K", "internal knowledge"]],
+  ["restatement", ["T", "restates the task"]],
+  ["internal_knowledge", ["K", "recalled knowledge"]],
   ["prompt_knowledge", ["P", "knowledge from the prompt"]],
   ["assumption", ["A", "assumption"]],
-  ["self_query", ["Q", "self-query"]],
+  ["self_query", ["Q", "question to itself"]],
   ["reflection", ["R", "reflection"]],
   ["conclusion", ["C", "conclusion"]],
 ]);
@@ -16,24 +16,27 @@ const roleOf = (unit) => ROLES.get(unit.role) ?? ["", unit.role];
 const truthOf = (unit) => (unit.truth === true ? "true" : unit.truth === false ? "false" : "unchecked");
 const classesOf = (unit) => `${ROLES.has(unit.role) ? unit.role : ""} ${truthOf(unit)}`;
 const tagOf = (unit) => `${roleOf(unit)[0]}${{ true: " ✓", false: " ✗" }[unit.truth] ?? ""}`.trim();
-const wordsOf = (trace, unit) => unit.text ?? trace.slice(unit.start, unit.end);
+const wordsOf = (trace, unit) => unit.text ?? trace.text.slice(trace.indices[unit.start], trace.indices[unit.end]);
 const nameOf = (unit, i) => `${unit.role ? "Claim" : "Statement"} ${i + 1}`;
 
 function textLegend() {
   const sample = (unit, label) => el("span", { class: `unit ${classesOf(unit)}`, "data-tag": tagOf(unit) }, el("span", {}, label));
   return el("div", { class: "legend" },
     [...ROLES].map(([role, [, label]]) => sample({ role }, label)),
-    sample({ truth: true }, "true"), sample({ truth: false }, "false"), el("span", {}, "no underline: unchecked"));
+    sample({ truth: true }, "true"), sample({ truth: false }, "false"),
+    el("span", { class: "note" }, "No underline: unchecked. Select a claim with a click or the arrow keys."));
 }
 
 /** The text, and the element of each unit. */
-function markedText(trace, select) {
+function markedText(trace, wanted, select) {
+  const [hits, length] = [hitsIn(trace.text, wanted), trace.indices.length - 1];
+  const slice = (start, end) => withMarks(trace.text, hits, trace.indices[start], trace.indices[end]);
   const spans = trace.units.map((unit, i) =>
     el("span", {
       class: `unit ${classesOf(unit)}`, "data-tag": tagOf(unit), "data-unit": i,
       role: "button", tabindex: i ? -1 : 0, "aria-pressed": "false",
       title: unit.role ? `${nameOf(unit, i)}: ${roleOf(unit)[1]}, ${truthOf(unit)}` : nameOf(unit, i),
-    }, el("span", {}, wordsOf(trace, unit))));
+    }, el("span", {}, unit.text === undefined ? slice(unit.start, unit.end) : marked(unit.text, wanted))));
   const order = [...trace.units.keys()].sort((a, b) => trace.units[a].start - trace.units[b].start);
   const apart = new Set(order);
   const part = (title, from, to) => {
@@ -42,11 +45,11 @@ function markedText(trace, select) {
     for (const i of order) {
       const { start, end, text } = trace.units[i];
       if (text !== undefined || start < at || end > to || end <= start) continue;
-      pieces.push(trace.slice(at, start), spans[i]);
+      pieces.push(slice(at, start), spans[i]);
       apart.delete(i);
       at = end;
     }
-    return from < to && [el("h4", {}, title), el("div", { class: "prose" }, pieces, trace.slice(at, to))];
+    return from < to && [el("h4", {}, title), el("div", { class: "prose" }, pieces, slice(at, to))];
   };
   const unitAt = (event) => Number(event.target.closest(".unit")?.dataset.unit ?? NaN);
   const click = (event) => unitAt(event) >= 0 && select(unitAt(event), "text");
@@ -59,7 +62,7 @@ function markedText(trace, select) {
   };
   const node = el("div", { id: "text", click, keydown },
     part("Reasoning", 0, trace.reasoningEnd),
-    part("Answer", trace.answerStart, trace.length) || el("p", { class: "note" }, "There is no answer."),
+    part("Answer", trace.answerStart, length) || el("p", { class: "note" }, "There is no answer."),
     apart.size > 0 && [
       el("h4", {}, "Statements given apart from the text"),
       el("div", { class: "prose" }, [...apart].map((i) => [spans[i], "\n"])),
@@ -75,7 +78,8 @@ function claimPanel(trace, i, select) {
   const links = (audit?.links ?? []).filter((link) => link.from === i || link.to === i).map((link) => {
     const [other, side] = link.from === i ? [link.to, 0] : [link.from, 1];
     return [
-      button(`${LINKS[link.kind]?.[side] ?? link.kind} claim ${other + 1}`, () => select(other), "link"),
+      fill(button(`${LINKS[link.kind]?.[side] ?? link.kind} claim ${other + 1}`, () => select(other), "link"), { "data-to": other }, []),
+      el("q", {}, shortened(wordsOf(trace, trace.units[other]), 200)),
       el("div", { class: "bounds" }, measures(link.change, true).join(", ")),
     ];
   });
@@ -92,10 +96,10 @@ function claimPanel(trace, i, select) {
       ["Truth", unit.role && truthOf(unit) + (unit.checker && unit.truth !== undefined ? ` (checker: ${unit.checker})` : "")],
       ["Evidence", unit.evidence],
       ["Correction", unit.correction !== unit.evidence && unit.correction],
+      ["Links", links],
       ["Origin", { internal: "the model's own knowledge", prompt: "the prompt" }[unit.origin]],
       ["Fate", unit.fate && unit.fate + repeats],
       ["Place", place],
-      ["Links", links],
       ["Confidence", measures(unit.confidence).join("\n")],
       ["Detectors", measures(unit.scores).join("\n")],
     ]),

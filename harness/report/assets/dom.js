@@ -24,6 +24,19 @@ function setChildren(node, ...children) {
 
 const button = (label, click, kind) => el("button", { type: "button", class: kind, click }, label);
 
+/** A button that is truly disabled would drop the keyboard's focus. */
+const enable = (node, on) => node.setAttribute("aria-disabled", String(!on));
+const whenPressed = (node, act) => node.addEventListener("click", () => node.getAttribute("aria-disabled") === "true" || act());
+
+const isPrinting = () => document.documentElement.classList.contains("printing");
+
+/** A table that is too wide becomes a card for each row, so that no column is out of sight. */
+function fitTables(within) {
+  const holders = [...within.querySelectorAll(".scroll:has(> table)")];
+  for (const holder of holders) holder.classList.remove("cards");
+  for (const holder of holders.filter((node) => node.scrollWidth > node.clientWidth + 1)) holder.classList.add("cards");
+}
+
 /** A list of [term, description], without the empty ones. */
 const facts = (pairs) =>
   el("dl", { class: "facts" },
@@ -35,14 +48,16 @@ const headings = (columns) =>
   el("tr", {}, columns.map(([name, kind]) => el("th", { scope: "col", class: kind }, name)));
 
 const cells = (columns, values, attributes = {}) =>
-  el("tr", attributes, values.map((value, i) => el("td", { class: columns[i][1] }, value)));
+  el("tr", attributes, values.map((value, i) => el("td", { class: columns[i][1], "data-name": columns[i][0] }, value)));
 
 const grid = (columns, ...bodies) =>
-  el("div", { class: "scroll", tabindex: 0 },
+  el("div", { class: "scroll" },
     el("table", {}, el("thead", {}, headings(columns)), bodies.flat().map((rows) => el("tbody", {}, rows))));
 
 const count = (n) => n.toLocaleString("en");
 const spaced = (name) => String(name).replaceAll("_", " ");
+
+const shortened = (text, most) => ([...text].length > most ? `${[...text].slice(0, most).join("").trimEnd()}…` : text);
 
 function number(value) {
   if (typeof value !== "number") return "–";

@@ -21,7 +21,7 @@ function continuation(edit) {
   const indicators = Object.entries(edit.indicators).map(([name, value]) => `${spaced(name)} ${number(value)}`);
   return el("div", {},
     el("h4", {}, edit.control ? "Control: " : "Edited: ", verdictMark(edit.verdict ?? "ungraded"),
-      edit.stop_reason === "length" && el("span", { class: "bounds" }, " truncated")),
+      edit.stop_reason === "length" && el("span", { class: "bounds" }, " cut off")),
     el("div", { class: "prose", tabindex: 0 },
       el("span", { class: "lead" }, edit.lead), edit.inserted && el("ins", {}, edit.inserted), edit.response),
     el("p", { class: "note" }, indicators.join(" · ")));
@@ -37,7 +37,7 @@ function editsPart({ edits, unedited }) {
   }
   const note = unedited ? `Not edited: ${unedited}.` : "Italic: the chain up to the cut. Bold: the inserted text. Then the model's continuation.";
   return el("div", { id: "trace-edits" },
-    el("h3", {}, "Edits"), el("p", { class: "note" }, note),
+    el("h3", {}, "Edits of this chain"), el("p", { class: "note" }, note),
     [...pairs].map(([name, arms], n) =>
       el("details", { class: "block", open: n === 0 }, el("summary", {}, name), el("div", { class: "pair" }, arms.map(continuation)))));
 }

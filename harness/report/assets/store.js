@@ -31,15 +31,15 @@ async function loadTrace(index, place) {
   const [texts, details] = await Promise.all([stored(`texts-${chunk}`), stored(`details-${chunk}`)]);
   const [question, text] = texts[within];
   // Offsets count code points, as Python does. A string's own indices count UTF-16 units.
-  const points = Array.from(text);
-  const slice = (start, end) => points.slice(start, end).join("");
-  return { ...details[within], row: index.rows[place], question, slice, length: points.length };
+  const indices = [0];
+  for (const point of text) indices.push(indices.at(-1) + point.length);
+  return { ...details[within], row: index.rows[place], question, text, indices };
 }
 
-async function download(name) {
-  const type = name.endsWith(".csv") ? "text/csv" : "text/markdown";
-  const file = new Blob([(await stored("exports"))[name]], { type: `${type};charset=utf-8` });
-  const href = URL.createObjectURL(file);
+const TYPES = { csv: "text/csv", md: "text/markdown", tex: "application/x-tex", svg: "image/svg+xml" };
+
+function save(name, text) {
+  const href = URL.createObjectURL(new Blob([text], { type: `${TYPES[name.split(".").pop()]};charset=utf-8` }));
   el("a", { href, download: name }).click();
   setTimeout(() => URL.revokeObjectURL(href), 60000);
 }
