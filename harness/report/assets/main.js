@@ -123,7 +123,8 @@ async function start() {
       goToSection();
     });
   }
-  addEventListener("popstate", (event) => traces.follow().then(() => event.state || goToSection()));
+  // Later, since the browser goes on to move the focus.
+  addEventListener("popstate", (event) => setTimeout(() => traces.follow().then(() => event.state || goToSection())));
   await traces.follow();
   goToSection();
 }

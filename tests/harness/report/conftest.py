@@ -59,18 +59,16 @@ def browser():
 
 
 @pytest.fixture
-def visit(browser, cli, tmp_path):
-    """Opens the report of some files. Any console message or request fails the test."""
+def open_page(browser):
+    """Opens a report. Any console message or request fails the test."""
     from playwright.sync_api import expect
 
     expect.set_options(timeout=20_000)
-    context = browser.new_context(offline=True)
-    address = (tmp_path / "report.html").as_uri()
+    context = browser.new_context(offline=True, viewport={"width": 1280, "height": 620})
     problems = []
 
-    def visit(*arguments, anchor=""):
-        cli("report", *arguments)
-        page = context.new_page()
+    def open_page(path, anchor=""):
+        page, address = context.new_page(), path.as_uri()
         page.on("console", lambda message: problems.append(message.text))
         page.on("pageerror", lambda error: problems.append(str(error)))
         page.on("request", lambda request: request.url == address or problems.append(request.url))
@@ -78,7 +76,18 @@ def visit(browser, cli, tmp_path):
         expect(page.locator("#count")).to_contain_text("traces.")
         return page
 
-    visit.problems = problems
-    yield visit
+    open_page.problems = problems
+    yield open_page
     context.close()
     assert problems == []
+
+
+@pytest.fixture
+def visit(open_page, cli, tmp_path):
+    """Makes the report of some files, and opens it."""
+
+    def visit(*arguments, anchor=""):
+        cli("report", *arguments)
+        return open_page(tmp_path / "report.html", anchor)
+
+    return visit

@@ -2,6 +2,7 @@
 
 import csv
 from pathlib import Path
+from xml.etree import ElementTree
 
 import pytest
 from playwright.sync_api import expect
@@ -66,8 +67,7 @@ def test_the_keyboard_is_enough(visit, audited):
     first = listed(page).first.get_by_role("button")
     first.press("Enter")
     expect(page.locator("#close")).to_be_focused()
-    for key in ("Tab", "Tab"):
-        page.keyboard.press(key)
+    page.get_by_role("button", name="Next reflection").press("Tab")
     expect(page.locator("#text .false")).to_be_focused()
     for key, claim in (("ArrowRight", 3), ("ArrowRight", 3), ("Home", 1)):
         page.keyboard.press(key)
@@ -76,14 +76,19 @@ def test_the_keyboard_is_enough(visit, audited):
     expect(page.locator("#trace-title")).to_have_text("rfc3866-date, sample 1")
     page.keyboard.press("Escape")
     expect(page.locator("#trace")).to_be_hidden()
-    expect(first).to_be_focused()
+    expect(listed(page).nth(1).get_by_role("button")).to_be_focused()
 
 
 def test_markup_and_formulas_stay_text(visit, cli, save, load, audited):
     rows = load(audited)
     for row in rows:
         row |= {"id": MARKUP + row["id"], "subset": MARKUP + row["subset"], "model": f"={MARKUP}"}
-        row |= {"question": MARKUP, "gold": MARKUP, "reason": MARKUP, "scores": {MARKUP: 1}}
+        row |= {
+            "question": f"{MARKUP}\x07\ud800",
+            "gold": MARKUP,
+            "reason": MARKUP,
+            "scores": {MARKUP: 1},
+        }
         row |= {"answer": f"{row['answer']} {MARKUP} \ud800"}
     rows[0]["claims"][1]["evidence"] = MARKUP
     page = visit(save("marked.jsonl", rows), "--title", MARKUP, "--tables", "tables")
@@ -100,13 +105,19 @@ def test_markup_and_formulas_stay_text(visit, cli, save, load, audited):
     assert "| 33.3% |" in Path(download.value.path()).read_text()
 
     listed(page).first.click()
+    for place in ("#scorecard", "#trace"):
+        with page.expect_download() as download:
+            page.locator(f"{place} [aria-label^=SVG]").dispatch_event("click")
+        figure = ElementTree.parse(download.value.path()).getroot()
+        assert "window.ran=1" in "".join(figure.itertext())
+        assert not figure.findall(".//{*}script") + figure.findall(".//{*}img")
     for part in ("#trace-title", "#text", "#claim", "#scores", "#runs", "#rates", "#list"):
         expect(page.locator(part)).to_contain_text(MARKUP)
     assert page.locator("img").count() == 0
     assert page.evaluate("window.ran") is None
 
 
-def test_the_policy_runs_no_other_script_and_allows_no_source(visit, audited):
+def test_the_policy_runs_no_other_script_and_allows_no_source(visit, open_page, audited):
     page = visit(audited)
     policy = page.locator("meta[http-equiv=Content-Security-Policy]").get_attribute("content")
     sources = {word for rule in policy.split(";") for word in rule.split()[1:]}
@@ -115,7 +126,7 @@ def test_the_policy_runs_no_other_script_and_allows_no_source(visit, audited):
     with page.expect_console_message():
         page.evaluate("document.body.append(el('script', {}, 'window.ran = 1'))")
     assert page.evaluate("window.ran") is None
-    assert "Content Security Policy" in visit.problems.pop()
+    assert "Content Security Policy" in open_page.problems.pop()
 
 
 def test_ungraded_rows_say_what_adds_the_rest(visit, save):
@@ -139,9 +150,37 @@ def test_a_chain_of_2000_claims(visit, cli, save):
     expect(page.locator("#claim h4")).to_contain_text("Claim 2000:")
     expect(page.locator("#graph .node")).to_have_count(2000)
     expect(page.locator("#graph .node.false")).to_be_in_viewport()
-    page.click("text=Fit to width")
-    page.locator("#graph .scroll svg").click(position={"x": 12.2, "y": 5})
+    page.locator("#graph [role=img]").click(position={"x": 13, "y": 5})
     expect(page.locator("#text .unit").first).to_be_in_viewport()
+    page.click("text=Zoom in")
+    expect(page.locator("#graph .node.false")).not_to_be_in_viewport()
+    page.click("text=First error")
+    for part in ("#graph .node.false", "#text .false", "#claim dd >> text=July 2004"):
+        expect(page.locator(part).first).to_be_in_viewport(ratio=0.99)
+
+
+def test_a_row_without_an_id_has_an_address_and_shows_its_own_gold(visit, save):
+    rows = [{"question": f"{n} + {n}?", "response": "Four.", "gold": n + n} for n in range(3)]
+    files = save("a.jsonl", rows), save("b.jsonl", [row | {"response": "Six."} for row in rows])
+    page = visit(*files)
+    listed(page).nth(3).click()
+    expect(page.locator("#about")).to_contain_text("Question0 + 0?Verdict– ungradedGold answer0")
+    save("b.jsonl", [row | {"response": "Six."} for row in reversed(rows)])
+    page = visit(*reversed(files), anchor="#" + page.url.partition("#")[2])
+    expect(page.locator("#about")).to_contain_text("0 + 0?")
+    expect(page.locator("#text")).to_contain_text("Six.")
+
+
+def test_hits_are_marked_across_claims_and_after_wide_characters(visit, audited):
+    page = visit(audited)
+    page.fill("#query", '"1999. WAIT" 𝒳 date')
+    expect(listed(page).locator("mark")).to_have_text(["date", "date", "𝒳", "1999. Wait"])
+    listed(page).click()
+    expect(page.locator("#text mark")).to_have_text(["date", "𝒳", "1999.", "", "Wait"])
+    assert page.locator("#text .prose").first.text_content() == CHAIN
+    page.click("text=Next match (1 of 3)", click_count=2)
+    expect(page.locator("#text .false mark.current")).to_have_text("1999.")
+    expect(page.locator("#claim h4")).to_contain_text("Claim 2:")
 
 
 def test_statements_that_the_text_lacks_are_shown_apart(visit, cli, save):

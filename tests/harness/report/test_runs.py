@@ -2,6 +2,7 @@
 
 import csv
 import json
+import tracemalloc
 from pathlib import Path
 
 import pytest
@@ -59,7 +60,7 @@ def test_the_files_of_one_run_are_merged_and_give_the_numbers_of_the_stages(
     [length] = exported("raw-scores")
     found = evaluation["parts"]["both"]["length"]["raw"]["metrics"]["auroc"]["value"]
     assert (length["n"], float(length["raw AUROC"])) == ("24", pytest.approx(found, abs=1e-6))
-    assert list(exported("claims-errors")[0].values())[1::4] == ["18", "6"]
+    assert list(exported("claims-errors")[0].values())[1:-1:4] == ["18", "6"]
 
 
 def test_other_responses_are_another_run_and_are_paired_on_shared_questions(cli, graded):
@@ -87,7 +88,7 @@ def test_two_runs_joined_in_one_file_come_apart(graded, save, load, by_turns):
     rows.sort(key=lambda row: (row["id"], row["sample"]) if by_turns else 0)
     runs = runs_of(save("both.jsonl", rows))
     assert [len(run.entries) for run in runs] == [24, 24]
-    assert [sum(t.verdict.outcome == "correct" for t in run.traces) for run in runs] == [0, 18]
+    assert [sum(e.trace.verdict.outcome == "correct" for e in r.entries) for r in runs] == [0, 18]
     assert len({run.name for run in runs}) == 2
 
 
@@ -103,10 +104,44 @@ def test_shards_are_one_run_only_if_their_settings_are_known(graded, save, load)
 def test_files_that_disagree_are_named_and_the_fullest_wins(graded, save, load):
     rows = load(graded("g.jsonl", replies(3)))
     [run] = runs_of("g.jsonl", save("other.jsonl", [rows[0] | {"verdict": "abstained"}]))
-    assert run.traces[0].verdict.outcome == "correct"
+    assert run.entries[0].trace.verdict.outcome == "correct"
     assert run.warnings == [
         "m: for 1 of its traces, the files give different verdicts. Those of g.jsonl are shown."
     ]
+
+
+def test_audits_that_differ_only_in_a_claim_are_told_apart(cli, graded, save, load):
+    cli("audit", graded("g.jsonl", replies(3)), "--judge", "none", "-o", "a.jsonl")
+    rows = load("a.jsonl")
+    rows[0]["claims"][0]["evidence"] = "Other."
+    [run] = runs_of("a.jsonl", save("b.jsonl", rows))
+    assert "for 1 of its traces, the files give different audits" in run.warnings[0]
+    assert run.entries[0].whole().trace.audit.claims[0].evidence == "Other."
+
+
+def test_claims_are_not_kept_in_memory(cli, save, load):
+    chain = " ".join(f"Step {n} adds a word." for n in range(300))
+    rows = save("long.jsonl", [{"id": "rfc3866-date", "reasoning": chain, "answer": "1999"}])
+    cli("audit", rows, "--judge", "none", "-o", "a.jsonl")
+    many = save("many.jsonl", [load("a.jsonl")[0] | {"sample": n} for n in range(20)])
+    make_report(runs_of("a.jsonl"))
+    tracemalloc.start()
+    report = make_report(runs_of(many))
+    kept, _ = tracemalloc.get_traced_memory()
+    tracemalloc.stop()
+    assert kept < 200 * sum(row["claims"] for row in report.rows)  # A claim's record takes 800.
+
+
+def test_an_audit_tables_the_ccp_of_another_file(cli, save, load):
+    rows = save(
+        "rows.jsonl", [{"id": "rfc3866-date", "response": "Cats purr. Dogs bark. Bees hum."}]
+    )
+    cli("audit", rows, "--judge", "none", "-o", "a.jsonl")
+    cli("detect", rows, "--detectors", "length", "-o", "d.jsonl")
+    scored = load("d.jsonl")[0] | {"statement_scores": {"ccp": [0.2, 0.4, 0.8]}}
+    cli("report", "a.jsonl", save("d.jsonl", [scored]), "--tables", "tables")
+    first = exported("early-and-late")[0]
+    assert (first["first part"], first["last part"]) == ("0.2", "0.6")
 
 
 def test_an_audit_of_another_split_is_left_out(cli, save):
@@ -114,7 +149,7 @@ def test_an_audit_of_another_split_is_left_out(cli, save):
     cli("audit", rows, "--judge", "none", "-o", "a.jsonl")
     cli("grade", rows, "--opened", "-o", "g.jsonl")
     [run] = runs_of("a.jsonl", "g.jsonl")
-    assert "claims" not in run.traces[0].extra
+    assert "claims" not in run.entries[0].whole().trace.extra
     assert "audits are left out" in run.warnings[0]
 
 
@@ -214,7 +249,7 @@ def test_own_scores_are_joined_and_labels_that_differ_are_named(save):
     files = save("a.jsonl", first), save("b.jsonl", second)
     [run] = gather_runs((file.name, read_traces([file])) for file in files)
     assert [found.scores for found in run.entries[0].detections] == [{"mine": 1, "yours": 2}]
-    assert not any(trace.extra["label"] for trace in run.traces)
+    assert not any(entry.trace.extra["label"] for entry in run.entries)
     assert run.warnings == [
         "a.jsonl: for 60 of its traces, the files give different labels. "
         "Those of b.jsonl are shown."
