@@ -1,9 +1,9 @@
 """How soon a report of many long traces can be used.
 
-    python benchmarks/report_speed.py AUDITED.jsonl [--traces 5000]
+    python benchmarks/report_speed.py AUDITED.jsonl [--traces 7000]
 
 The file's traces are repeated under new ids. Copies stand too far apart for gzip to profit by
-them, if the file has more traces than one of the page's chunks.
+them, if the file has as many traces as one of the page's chunks.
 """
 
 import argparse
@@ -60,7 +60,8 @@ def use(browser: Browser, report: Path, longest: int) -> Iterator[tuple[str, flo
     row, claim, found = "#list tbody tr", "#trace[open] #claim h4", "#count:has-text('traces.')"
     yield from timed("open the file", lambda: page.goto(report.as_uri()), row)
     yield from timed("open a trace", lambda: page.locator(row).first.dispatch_event("click"), claim)
-    page.keyboard.press("Escape")
+    page.go_back()
+    page.locator("#trace").wait_for(state="hidden")
     yield from timed("first search", lambda: page.fill("#query", "however"), found)
     yield from timed("later search", lambda: page.fill("#query", "therefore"), found)
     jump = f"location.hash = 'trace-{longest + 1}'"
@@ -71,7 +72,7 @@ def use(browser: Browser, report: Path, longest: int) -> Iterator[tuple[str, flo
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("audited", type=Path)
-    parser.add_argument("--traces", type=int, default=5000)
+    parser.add_argument("--traces", type=int, default=7000)
     parser.add_argument("--repeats", type=int, default=5)
     given = parser.parse_args()
     times = defaultdict(list)
@@ -79,14 +80,17 @@ def main() -> None:
         path, start = Path(folder, "report.html"), time.process_time()
         runs = gather_runs([(given.audited.name, repeated(given.audited, given.traces))])
         report = make_report(runs)
-        path.write_text("".join(render(report)), encoding="utf-8")
+        with path.open("w", encoding="utf-8") as stream:
+            stream.writelines(render(report))
         seconds = time.process_time() - start
         claims = [row["claims"] or 0 for row in report.rows]
-        length = statistics.mean(len(t.reasoning + t.answer) for run in runs for t in run.traces)
+        length = statistics.mean(
+            len(t.reasoning + t.answer) for t, _ in read_traces([given.audited])
+        )
         print(f"{len(claims)} traces of {length:,.0f} characters on average")
         print(f"claims: {statistics.mean(claims):.0f} on average, {max(claims)} at most")
-        memory = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1e6
-        print(f"{path.stat().st_size / 1e6:.1f} MB, in {seconds:.1f} s of CPU and {memory:.2f} GB")
+        memory = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * 1024 / 1e6
+        print(f"{path.stat().st_size / 1e6:.1f} MB, in {seconds:.1f} s of CPU and {memory:.0f} MB")
         with open_browser() as browser:
             for _ in range(given.repeats):
                 for name, taken in use(browser, path, claims.index(max(claims))):

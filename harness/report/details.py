@@ -161,6 +161,7 @@ def _audit(audit: Audit) -> Json:
         "links": [link.as_json() for link in audit.graph.reflections],
         "dropped": audit.graph.dropped,
         "errorPath": audit.graph.error_path,
+        "unread": audit.confidence and visible(audit.confidence.unread or "", LINES),
     }
 
 

@@ -38,7 +38,7 @@ def rates_section(
         "Rates",
         "How often is a reply right, wrong or withheld?",
         "A reply is correct, hallucinated (wrong), abstained (it declines to answer) or unscored "
-        "(no answer could be read from it). A truncated one ran into the token limit.",
+        "(no answer was found in it). A truncated one ran into the token limit.",
         groups,
         "No trace has a verdict or a label. `cotaudit grade FILE` adds verdicts.",
     )

@@ -30,6 +30,7 @@ function traceFacts(trace, run, wanted) {
     ["Own label", verdict && label],
     ["Audit", audit && `${count(audit.coverage.checked)} of ${count(audit.coverage.assertions)} assertions checked` +
       (row.false === null ? "" : `, ${count(row.false)} false`)],
+    ["Confidence", audit?.unread],
     ["Judge", verdict?.judge !== "rules" && verdict?.judge],
     ["Run", [run.name, row.task, row.kind].filter(Boolean).join(" · ")],
   ]);

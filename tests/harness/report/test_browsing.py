@@ -38,7 +38,7 @@ SHAKY = f"{WRONG} Cats purr. {RIGHT} Dogs bark. Wait, cats purr."
 
 
 def script(body, n):
-    """`careful` is right more often than `rash`. The first question gets a long chain."""
+    """`careful` is right more often than `rash`. Its first chain is long."""
     last = body["messages"][-1]["content"]
     if body["model"] == "judge":
         case = json.loads(last)
@@ -55,7 +55,9 @@ def script(body, n):
         return f"<think>{SHAKY}</think>It is by J. Nobody, of May 1901."
     facts = question.details.get("facts", ())
     answer = " ".join(f"Not so. {f['true']}" for f in facts) if "type2" in task else question.gold
-    chain = f"{LONG} {SHAKY}" if (task, place) == (TYPE1, 0) else "Cats purr."
+    chain = (
+        f"{LONG} {SHAKY}" if (body["model"], task, place) == ("careful", TYPE1, 0) else "Cats purr."
+    )
     return f"<think>{chain}</think>{answer}."
 
 
@@ -92,7 +94,7 @@ def folder(tmp_path_factory, lm_eval_run, tiny):
         patch.chdir(folder)
         patch.setenv("COTAUDIT_CACHE_DIR", str(folder / "cache"))
         engine = LocalEngine(ModelConfig(id=tiny, dtype="float32"))
-        save_probe(train(engine, embedded()[::40], "logistic", layers=[2]), folder / "probe")
+        save_probe(train(engine, embedded()[::27], "logistic", layers=[2]), folder / "probe")
         judge, careful, rash = map(server.config, ("judge", "careful", "rash"))
         options, roles = {"judge": judge, "repeats": 2}, {"grader": f"cotaudit/{judge}"}
         lm_eval("lm", "rfc_halluc", "cotaudit", {"config": careful}, options, limit=LIMIT)
@@ -284,7 +286,7 @@ def test_a_long_chain_fits_a_laptop_and_buttons_keep_the_focus(show):
     page = show(f"#traces?run=careful&order=most+claims&task={TYPE1}")
     listed(page).first.click()
     expect(page.locator("#claim h4")).to_contain_text("Claim 151:")
-    for part in ("#graph", "#graph .cursor", "#text .false", "#claim dd >> text=July 2004"):
+    for part in ("#graph", "#graph .node.false", "#text .false", "#claim dd >> text=July 2004"):
         expect(page.locator(part).first).to_be_in_viewport(ratio=0.99)
     for claim in (153, 155, 153):
         expect(press(page, "Next reflection")).to_be_focused()
