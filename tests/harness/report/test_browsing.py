@@ -217,7 +217,8 @@ OUT_OF_SIGHT = """(width) => [...document.querySelectorAll(
     `${document.querySelector("dialog[open]") ? "dialog" : "main"} :is(td, tbody th, p, dd, svg)`
 )].filter((node) => node.textContent && !node.closest("noscript, [hidden]")).filter((node) => {
     const box = node.getBoundingClientRect();
-    const unnamed = node.matches(".cards td") && getComputedStyle(node, "::before").content == "none";
+    const label = getComputedStyle(node, "::before").content;
+    const unnamed = node.matches(".cards td") && label == "none";
     return !node.checkVisibility() || box.left < 0 || box.right > width || unnamed
         || node.scrollWidth > node.clientWidth + 1;
 }).map((node) => node.textContent)"""
