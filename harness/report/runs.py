@@ -3,7 +3,7 @@
 import json
 import zlib
 from collections import Counter
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -24,6 +24,11 @@ class Run:
     settings: str
     entries: Sequence[Entry]
     warnings: Sequence[str]
+
+    @property
+    def traces(self) -> Iterator[Trace]:
+        """Whole, and so one at a time."""
+        return (entry.whole().trace for entry in self.entries)
 
     @property
     def caption(self) -> str:

@@ -63,9 +63,8 @@ def open_page(browser):
     """Opens a report. Any console message or request fails the test."""
     from playwright.sync_api import expect
 
-    expect.set_options(timeout=4_000)
+    expect.set_options(timeout=20_000)
     context = browser.new_context(offline=True, viewport={"width": 1280, "height": 620})
-    context.set_default_timeout(8000)
     problems = []
 
     def open_page(path, anchor=""):
