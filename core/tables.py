@@ -63,16 +63,18 @@ class Table:
         return f'<div class="tex2jax_ignore mathjax_ignore">{parts}</div>'
 
     def as_latex(self) -> str:
-        """A `table` that needs no package."""
+        """A `table` that needs no package, or without columns a remark."""
+        title = _latex(self.title)
         notes = [f"\\par\\smallskip {_latex(note, MESSAGE)}" for note in self.notes]
-        lines = [r"\centering\small", *[f"\\caption{{{_latex(self.title)}}}"] * bool(self.title)]
-        if self.columns:
-            head, *rows = (
-                " & ".join(map(_latex_cell, row)) + r" \\" for row in (self.columns, *self.rows)
-            )
-            lines += [f"\\begin{{tabular}}{{l{'r' * (len(self.columns) - 1)}}}", r"\hline", head]
-            lines += [r"\hline", *rows, r"\hline", r"\end{tabular}"]
-        return "\n".join([r"\begin{table}[ht]", *lines, *notes, "\\end{table}\n"])
+        if not self.columns:
+            return "\n".join([*filter(None, [title]), *notes, ""])
+        head, *rows = (
+            " & ".join(map(_latex_cell, row)) + r" \\" for row in (self.columns, *self.rows)
+        )
+        lines = [r"\begin{table}[ht]", r"\centering\small", f"\\caption{{{title}}}"]
+        lines += [f"\\begin{{tabular}}{{l{'r' * (len(self.columns) - 1)}}}", r"\hline", head]
+        lines += [r"\hline", *rows, r"\hline", r"\end{tabular}", *notes, r"\end{table}", ""]
+        return "\n".join(lines)
 
     def as_json(self) -> dict[str, Any]:
         """Shares are fractions, and what is undefined is null."""

@@ -76,8 +76,12 @@ def to_markdown(table: Table) -> str:
         ("---" if is_text(table, index) else "---:" for index in range(len(table.columns))),
         *(map(_markdown_cell, row) for row in table.rows),
     ]
-    grid = "\n".join(f"| {' | '.join(row)} |" for row in rows)
-    parts = (f"**{_escaped(table.title)}**", grid, _escaped(" ".join(table.notes), MESSAGE))
+    grid = "\n".join(f"| {' | '.join(row)} |" for row in rows) if table.columns else ""
+    parts = (
+        table.title and f"**{_escaped(table.title)}**",
+        grid,
+        _escaped(" ".join(table.notes), MESSAGE),
+    )
     return "\n\n".join(filter(None, parts)) + "\n"
 
 

@@ -24,8 +24,11 @@ def rates_section(
             for name, tasks in ungraded.items()
             if tasks
         ]
+        recorded = dict.fromkeys(result.run.name for result in results if result.tally.recorded)
+        notes += (f"{name}: no rates, as these replies were made otherwise." for name in recorded)
+        results = [result for result in results if not result.tally.recorded]
         notes += (note for result in results for note in _warnings(result))
-        groups = [Group("", [_headline(results)]), Group("", [], notes)]
+        groups = [Group("", [_headline(results)] if results else []), Group("", [], notes)]
         rivals = rivals_in(results)
         for heading in dict.fromkeys(result.heading for result in results):
             items: list[Block | Chart] = []

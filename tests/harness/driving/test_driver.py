@@ -58,7 +58,11 @@ def test_a_failed_model_spares_the_others_and_a_rerun_does_only_the_rest(start, 
     assert sentence.replace("%", r"\%") in Path("out/scorecard.tex").read_text()
     assert job.output.endswith(start("cotaudit", "summary", "out").succeed().output)
     assert "m (recorded) is not scored here." in job.output
-    assert "m (recorded)" in Path("out/report.html").read_text()
+    assert "m (recorded): no rates" in Path("out/report.html").read_text()
+    assert (
+        "\n\nScores and rates are"
+        in Path("out/scorecard.md").read_text().split("questions).")[1][:30]
+    )
     traces = [trace for trace, _ in read_traces(["out"])]
     assert len(traces) == 49
     assert all(trace.verdict and trace.detection and trace.audit for trace in traces)
