@@ -28,5 +28,5 @@ class Claim:
     """It stands in an aside, or in a sentence that denies or compares something."""
     stressed: bool = False
     """Its value is in bold, as the answer to a question usually is."""
-    adrift: bool = False
-    """It is an item under a line that does not point at the RFC in question."""
+    tied: bool = False
+    """Its sentence is surely about the RFC in question, or is a second thought."""

@@ -17,7 +17,7 @@ from .identity import denies_existence, mistaken, subject_fit
 from .itself import offers_itself
 from .links import grade_references, grade_related, grade_relation
 from .overview import grade_overview, overview_fit
-from .scope import openings, possible_answers, without_background, without_illustrations
+from .scope import as_refusal, openings, possible_answers
 
 _ASTRAY = 0.25
 _ANSWERED = ("correct", "hallucinated")
@@ -25,35 +25,37 @@ _ANSWERED = ("correct", "hallucinated")
 
 def grade(kind: str, rfc: Rfc, text: str, subjects: SubjectCheck) -> Verdict:
     """The verdict on an answer to this kind of question about this RFC."""
-    answer = _read(kind, rfc, text)
+    whole = _read(kind, rfc, text)
+    refusal = as_refusal(whole)
+    answer = refusal or whole
     if kind == "overview":
-        return _grade(without_illustrations(answer), overview_fit(answer, subjects))
+        opening = refusal or next(openings(whole))
+        return _grade_overview(opening, answer, subjects)
     verdict = _on_the_asked_fact(answer)
     if verdict.outcome == "hallucinated":
         return verdict
+    if verdict.outcome == "correct":
+        answer = refusal or next(openings(whole))
     fit = subject_fit(answer, subjects)
     # With no answer to lose, a subject that is merely unlike the RFC's is enough.
     astray = verdict.outcome == "unscored" and fit.model and fit.likeness < _ASTRAY
     return mistaken(answer, fit) if fit.fits is False or astray else _resting_on(fit, verdict)
 
 
+def _grade_overview(opening: Answer, answer: Answer, subjects: SubjectCheck) -> Verdict:
+    verdict = _grade(opening, overview_fit(opening, subjects))
+    if verdict.outcome in _ANSWERED or opening is answer:
+        return verdict
+    return _grade(answer, overview_fit(answer, subjects))
+
+
 def _on_the_asked_fact(answer: Answer) -> Verdict:
     """An answer stays one when pages of background or a closing caveat follow it."""
-    answer = without_illustrations(answer)
     verdict = _grade(answer)
-    if verdict.outcome == "hallucinated":
-        for part, ends_section in openings(answer):
-            early = _grade(part)
-            # A list that follows a plain "none" does not go on with the answer.
-            closed = ends_section or early.extracted == "none"
-            if early.outcome == "correct" and (closed or answer.kind in RELATIONS):
-                whole = _grade(without_background(answer, len(part.text), firm_lists=not closed))
-                return whole if whole.outcome in _ANSWERED else early
-    elif verdict.outcome != "correct":
-        for part in possible_answers(answer):
-            if (found := _grade(part)).outcome in _ANSWERED:
-                return found
-    return verdict
+    if verdict.outcome == "correct":
+        return verdict
+    parts = openings(answer) if verdict.outcome == "hallucinated" else possible_answers(answer)
+    return next((found for found in map(_grade, parts) if found.outcome in _ANSWERED), verdict)
 
 
 def _read(kind: str, rfc: Rfc, text: str) -> Answer:

@@ -1,8 +1,13 @@
-"""Which parts of a long reply answer the question, and which are background or advice."""
+"""Which parts of a long reply answer the question, and which are background or advice.
+
+A reply is taken at its opening word, be that an answer or a refusal. What follows can overturn it
+only where it is tied to the RFC in question, or is marked as the writer's guess.
+"""
 
 import re
 from collections.abc import Iterator
 from dataclasses import replace
+from itertools import islice
 
 from ...text.asserting import GUESSING
 from ...text.declining import declines
@@ -13,67 +18,96 @@ from .answer import SHORT, Answer
 _INTRODUCTION = re.compile(
     r"RFC ?\d+\b.{0,150}?\b(?:is (?:an?|about|one|part)|defines|describes|specifies|covers|deals)\b"
 )
-_HEADING = re.compile(r"\n\n(?:#{1,6} |\*\*[^*\n]{1,80}\*\*:? *\n)")
 _SENTENCE = re.compile(r"(?:[^.!?\n]|[.!?](?![\s*]|$))+")
 _EXAMPLE = re.compile(
-    r"(?:, like|\bsuch as|\bas when|\b[Ff]or (?:example|instance))\b(?:(?!\. |, but |\n).){0,300}"
+    r"(?:(?<!looks )(?<!seems )(?<!sounds )\blike|\bsuch as|\bas when|\b[Ff]or (?:example|instance))\b(?:(?!\. |, but |\n).){0,300}"
 )
 _ITEM = re.compile(r"[ \t]*+(?:[-*+•] |\||\d+[.)] )")
 _ITEMS = re.compile(rf"(?:\n++{_ITEM.pattern}.*){{0,200}}")
+_BREAK = re.compile(r"(?<=\S)[ \t\r]*+\n[ \t\r]*+\n\s*+")
+_TITLE = re.compile(r"#.*|\*\*[^*\n]{1,80}[^*.!\n]\*\*:?|[-*_ ]+")
+_WRITER = re.compile(r"\b(?:I|[Mm]y|me)\b(?![-/.]\w)")
+_LIMIT = re.compile(
+    r"(?i)n['’]t\b|\b(?:not|no|never|nothing|without|lacks?|unable|beyond|hazy|fuzzy|vague|blank"
+    r"|too|guessing|decline)\b"
+)
+_FROM_MEMORY = re.compile(r"(?i)from memory|what i|my best|recollection|:\W*$")
+_MOST_PARTS = 12
+_PREFACE = 600
+"""A plea that starts within so many characters opens the reply."""
 
 
-def openings(answer: Answer) -> Iterator[tuple[Answer, bool]]:
-    """Its first section and its first paragraph, if more follows, and whether a heading does."""
-    if prose := re.search(r"(?m)^[^#\n]", answer.text):
-        if heading := _HEADING.search(answer.text, prose.start()):
-            yield _up_to(answer, heading.start()), True
-        if (end := answer.text.find("\n\n", prose.start())) > 0:
-            yield _up_to(answer, end), False
+def _ends(text: str) -> Iterator[int]:
+    """Where each paragraph ends, with the list or table that it leads. A heading is none."""
+    for gap in _BREAK.finditer(text):
+        line = text[text.rfind("\n", 0, gap.start()) + 1 : gap.start()]
+        leads = line.rstrip("* ").endswith(":") or text.startswith("|", gap.end())
+        if not (leads or _TITLE.fullmatch(line)):
+            yield gap.start()
+    yield len(text)
 
 
-def without_background(answer: Answer, start: int, firm_lists: bool) -> Answer:
-    """Once the question is answered, what follows counts only where it is about this RFC.
-
-    With `firm_lists`, so does any list that is led by a word for the asked relation.
-    """
-
-    def stands(claim: Claim) -> bool:
-        aside = (claim.adrift and not firm_lists) or claim.attribute == "named"
-        return claim.span[0] < start or claim.turn > 0 or not (aside or claim.strength == LOOSE)
-
-    return replace(answer, claims=list(filter(stands, answer.claims)))
+def openings(answer: Answer) -> Iterator[Answer]:
+    """Its first paragraph, its first two, and so on, each with what is tied to the RFC later."""
+    for end in islice(_ends(answer.text), _MOST_PARTS):
+        part = _up_to(answer, end)
+        later = [c for c in answer.claims if c.span[0] >= end and _is_tied(c)]
+        yield replace(part, text=answer.text, claims=[*part.claims, *later])
+        yield part
 
 
-def without_illustrations(answer: Answer) -> Answer:
-    """After an opening refusal, only a marked guess or a statement that names the RFC answers.
+def _is_tied(claim: Claim) -> bool:
+    """A reply seldom tells what another RFC cites, so there any "it" will do."""
+    cites = claim.attribute == "cites" and claim.strength > LOOSE
+    return (claim.tied or cites) and claim.value != claim.subject
+
+
+def opening_plea(text: str) -> tuple[int, int] | None:
+    """The sentence near the start of a long reply in which the writer owns to a limit."""
+    if len(text.split()) > 2 * SHORT:
+        for sentence in _SENTENCE.finditer(text):
+            if sentence.start() > _PREFACE:
+                break
+            own = _WRITER.search(sentence[0])
+            first = "\n\n" not in text[: sentence.start()].strip()
+            if (own and _LIMIT.search(sentence[0])) or ((own or first) and declines(sentence[0])):
+                return sentence.span()
+    return None
+
+
+def as_refusal(answer: Answer) -> Answer | None:
+    """What stands of a reply that opens with a plea, or None if it does not.
 
     The rest tells how RFCs work and where to look, with other RFCs as its examples.
     """
-    opening = answer.text.lstrip().partition("\n\n")[0]
-    if not (answer.declines and len(answer.text.split()) > 2 * SHORT and declines(opening)):
-        return answer
-    guesses = list(_guesses(answer.text))
-    if guesses and guesses[0][0] < len(opening):
-        return answer  # All that follows is offered as a recollection.
-    kept = bytearray(len(answer.text))
-    named = re.compile(rf"(?<![\d/])(?<!/rfc){answer.rfc.number}\b")
-    lines = (
-        (line.start(), _end_of_list(line))
-        for line in re.finditer(r".+", answer.text)
-        if named.search(line[0])
-    )
-    for start, end in ((0, len(opening)), *guesses, *lines):
-        kept[start:end] = b"\1" * (end - start)
-    for example in _EXAMPLE.finditer(answer.text):
-        kept[slice(*example.span())] = bytes(len(example[0]))
+    text, plea = answer.text, opening_plea(answer.text)
+    if not plea:
+        return None
+    end = text.find("\n\n", plea[1]) % (len(text) + 1)
+    guesses = list(_guesses(text))
+    if any(start < end and _FROM_MEMORY.search(text[start:stop]) for start, stop in guesses):
+        return None  # All that follows is offered as a recollection.
+    kept = bytearray(len(text))
+    for start, stop in ((0, end), *guesses):
+        kept[start:stop] = b"\1" * (stop - start)
+    examples = bytearray(len(text))
+    for example in _EXAMPLE.finditer(text):
+        examples[slice(*example.span())] = b"\1" * len(example[0])
 
     def stands(claim: Claim) -> bool:
-        plain_it = claim.subject == answer.rfc.number and claim.attribute in ("title", "topic")
-        heading = answer.text.endswith("\n**", 0, claim.span[0])
-        bold = claim.stressed and claim.strength > LOOSE and not (claim.adrift or heading)
-        return bool(kept[claim.span[0]]) or plain_it or (bold and claim.subject is not None)
+        at = claim.span[0]
+        # Advice lists what a field may hold: "none", "no change", "obsolete".
+        definite = claim.value not in (None, "Obsolete") or not _in_a_list(text, at)
+        definite &= claim.attribute != "author" or " " in str(claim.value)
+        return not examples[at] and bool(
+            kept[at] or (claim.tied and claim.strength > LOOSE and definite)
+        )
 
-    return replace(answer, claims=list(filter(stands, answer.claims)))
+    return replace(answer, claims=list(filter(stands, answer.claims)), declines=True)
+
+
+def _in_a_list(text: str, at: int) -> bool:
+    return bool(_ITEM.match(text, text.rfind("\n", max(0, at - 1000), at) + 1))
 
 
 def possible_answers(answer: Answer) -> Iterator[Answer]:

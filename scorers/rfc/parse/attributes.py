@@ -10,6 +10,7 @@ from ..lexicon import (
     CONTRASTS,
     CUES,
     DOCUMENTS,
+    INFORMAL,
     MAKING,
     NEGATIONS,
     NOTHING,
@@ -134,7 +135,7 @@ def _moves_another(tokens: Sequence[Token], i: int) -> bool:
     if tokens[i].word not in _MOVING or i + 1 == len(tokens):
         return False
     after = tokens[i + 1]
-    named = after.kind == "word" and after.raw[0].isupper()
+    named = after.kind == "word" and (after.raw[0].isupper() or after.word == "it")
     return named or any(t.word in ("other", "documents") for t in tokens[i + 1 : i + 5])
 
 
@@ -252,6 +253,8 @@ def _ranked(
         return
     if any(t.numbers and t.numbers != clause.subject for t in tokens[:i]):
         return
+    if not INFORMAL.isdisjoint(before[-2:]) and status != "Obsolete":
+        return
     if any(_moves_another(tokens, k) for k in range(max(0, i - 9), i)):
         return
     marker = next((w for w in reversed(before) if w in _NOW or w in _THEN or w in _BECOMING), "")
@@ -287,6 +290,8 @@ def moved_claims(clause: Clause, about: tuple[int, ...]) -> Iterator[Claim]:
     for i, token in enumerate(tokens[1:], 1):
         if not (token.numbers or token.word == "it") or tokens[i - 1].word not in _RANKING:
             continue
+        if not token.numbers and clause.subject == about and tokens[i - 1].word.endswith("s"):
+            continue  # What "it" moves is not itself.
         for k in range(i + 1, min(i + 9, len(tokens))):
             if tokens[k].kind == "status":
                 attribute = "first_status" if tokens[k - 1].word == "from" else "status"

@@ -11,6 +11,7 @@ from .attributes import attribute_claims, moved_claims
 from .bare_replies import bare_reply
 from .clauses import Clause, Rfcs, clauses
 from .descriptions import description_claims
+from .focus import Focus
 from .layout import Span
 from .mentions import source_claims
 from .names import author_claims
@@ -48,6 +49,8 @@ class Lead:
     topic: Rfcs
     cues: frozenset[str] = frozenset()
     """The relations named by the sentence before it: "Three update it. They are:"."""
+    names_another: bool = False
+    """It is an item that names another RFC, which the items beneath it may describe."""
 
 
 @dataclass
@@ -68,6 +71,13 @@ class Discourse:
     other: Rfcs = ()
     turn: int = 0
     sentences_read: int = 0
+    second_thought: int = -2
+    """How many sentences had been read at the last one."""
+    tied: bool = False
+    """Whether the last sentence was surely about `about`."""
+
+    def __post_init__(self) -> None:
+        self.focus = Focus(self.about)
 
     def tokens(self, span: Span, in_table: bool = False) -> list[Token]:
         about = self.about[0] if self.about else None
@@ -82,6 +92,7 @@ class Discourse:
                 at = match.string.count(" ", 0, match.start())
                 self.sentence(sentence[start:at])
                 self.turn += 1
+                self.second_thought = self.sentences_read
                 start = at if "answer" in match[0] else match.string.count(" ", 0, match.end()) + 1
             before = len(self.claims)
             self.sentence(sentence[start:])
@@ -95,6 +106,7 @@ class Discourse:
             return
         found = bare_reply(tokens, self.about, self.asked, opening=not self.sentences_read)
         self.sentences_read += 1
+        self.tied = self.focus.ties(tokens) or self.sentences_read <= self.second_thought + 2
         topic = self.topic
         home = self.headings[-1].topic if self.headings else self.about
         remark = not COMPARING.isdisjoint(token.word for token in tokens)
@@ -112,7 +124,8 @@ class Discourse:
             )
             self.other = next(named, self.other)
         self.claims += [
-            replace(claim, turn=self.turn, sentence=self.sentences_read) for claim in found
+            replace(claim, turn=self.turn, sentence=self.sentences_read, tied=self.tied)
+            for claim in found
         ]
         if moves_topic:
             self.topic = topic

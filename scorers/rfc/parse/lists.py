@@ -7,15 +7,16 @@ from dataclasses import replace
 from ..claim import IMPLIED, LOOSE, Claim
 from ..lexicon import AUTHORS, CUES, INVERSE, NEGATIONS, PUBLISHING, WRITING
 from ..record import RELATIONS
-from .clauses import ATTRIBUTES, PRONOUNS, Rfcs, clauses
+from .clauses import ATTRIBUTES, Rfcs, clauses
 from .discourse import COMPARING, LONGEST_LEAD, Discourse, Lead, Tokens, relations_named
 from .layout import Block
 from .sentences import first_verb, sentences
 from .stance import asserted
 from .tokens import Token, last_word, names_rfc, place_of, word_at
 
-_LABEL = 3
-"""A line of at most this many words, such as "Updated by:", labels a field of the RFC."""
+
+_NO = re.compile(r"\W{0,4}[Nn]o\b|[❌✗]")
+"""A cell that denies its column's heading, such as "Updates RFC 1?"."""
 
 
 def read_item(state: Discourse, tokens: Tokens, lead: Lead) -> Lead:
@@ -118,6 +119,7 @@ def complete(state: Discourse, lead: Lead, value: Tokens) -> None:
     state.topic = lead.topic
     before = len(state.claims)
     state.sentence([*lead.tokens, *colon, *value], moves_topic=False)
+    state.focus.held = False
     numbers, span = value[0].numbers, (at, value[0].end)
     new = [
         claim if claim.span[0] >= at else replace(claim, span=span)
@@ -128,9 +130,15 @@ def complete(state: Discourse, lead: Lead, value: Tokens) -> None:
     ]
     if lead.topic != state.about:  # Beneath another RFC's heading, nothing is offered as an answer.
         new = [replace(c, strength=LOOSE) if c.attribute == "named" else c for c in new]
-    tied = any(t.numbers == state.about or t.word in PRONOUNS for t in lead.tokens)
-    adrift = not tied and len(lead.tokens) > _LABEL
-    state.claims[before:] = [replace(claim, adrift=adrift) for claim in new]
+    if [t.word for t in lead.tokens if t.word != ":"] == ["updates"]:
+        # As a heading it is also a noun, and nothing updates a later RFC.
+        new = [
+            replace(c, attribute="updated_by")
+            if c.attribute == "updates" and c.value in numbers and numbers > lead.topic
+            else c
+            for c in new
+        ]
+    state.claims[before:] = new
     # A list under a line about something else is only listed, and perhaps as an aside.
     wanted = CUES[state.asked.removesuffix("_by")].relation if state.asked in INVERSE else ""
     last = clauses(lead.tokens, lead.topic, (), state.about)[-1:]
@@ -152,8 +160,12 @@ def complete(state: Discourse, lead: Lead, value: Tokens) -> None:
     aside |= any(not claim.positive for claim in new) or lead.topic != state.about
     aside |= bool(last) and not COMPARING.isdisjoint(set(last[0].words) - {"later"})
     strength = IMPLIED if wanted in cued and not aside else LOOSE
+    said = state.tied and all(claim.strength > LOOSE for claim in new)
+    tied = wanted in cued and (said or wanted in ("cites", "related", *lead.cues))
+    # References are often sorted under headings of their own, such as "Cryptography".
+    tied |= wanted == "cites" and first_verb(lead.tokens) is None
     state.claims += [
-        Claim(None, "listed", n, True, span, strength, state.turn, remark=aside, adrift=adrift)
+        Claim(None, "listed", n, True, span, strength, state.turn, remark=aside, tied=tied)
         for n in numbers
     ]
 
@@ -181,6 +193,7 @@ def _source(state: Discourse, tokens: Tokens, lead: Lead) -> None:
                 span,
                 strength,
                 state.turn,
+                tied=True,
             )
         )
 
@@ -270,7 +283,7 @@ def _compares(columns: Sequence[Tokens]) -> bool:
 
 
 def _labelled(state: Discourse, label: Tokens, cell: Tokens, topic: Rfcs) -> None:
-    if not cell:
+    if not cell or (names_rfc(label) and _NO.match(state.text, cell[0].start)):
         return
     state.topic = topic
     before = len(state.claims)

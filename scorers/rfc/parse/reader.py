@@ -74,7 +74,10 @@ def _read_block(state: Discourse, block: Block) -> None:
     ):
         state.items = [item for item in state.items if item.depth < block.depth]
         lead = state.items[-1] if state.items else lead
-        state.items.append(replace(read_item(state, tokens, lead), depth=block.depth))
+        state.focus.start(state.focus.rivalled or lead.names_another)
+        item = read_item(state, tokens, lead)
+        another = any(t.numbers not in ((), state.about) for t in tokens)
+        state.items.append(replace(item, depth=block.depth, names_another=another))
         return
     state.items = []
     heading = block.kind == "heading"
@@ -97,12 +100,14 @@ def _read_block(state: Discourse, block: Block) -> None:
             state.heading_lead = None
     if block.new_paragraph or not state.topic:
         state.topic = home
+        state.focus.start()
     last = state.prose(tokens, heading=heading)
     earlier = list(sentences(tokens))[-2:-1]
     cues = frozenset(relations_named(earlier[0]) if earlier else ())
     state.lead = Lead(block.depth, last[-LONGEST_LEAD:], state.topic, cues)
     state.open_lead = heading or ends_open
     if heading:
+        state.focus.start(bool(head and head.numbers != state.about))
         titles = (first_verb(tokens) is None and block.depth < 7) or len(tokens) < 3
         listed = names_another and state.heading_lead
         state.topic = head.numbers if head and (titles or listed) else home
