@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 
 LOOSE, IMPLIED, STATED = 1, 2, 3
+UNTIED, LABELLED, POINTED, NAMED, FINAL = range(5)
 
 
 @dataclass(frozen=True)
@@ -28,5 +29,6 @@ class Claim:
     """It stands in an aside, or in a sentence that denies or compares something."""
     stressed: bool = False
     """Its value is in bold, as the answer to a question usually is."""
-    tied: bool = False
-    """Its sentence is surely about the RFC in question, or is a second thought."""
+    tie: int = UNTIED
+    """What shows that its sentence is about the RFC in question: a field's label, a pronoun that
+    can mean nothing else, or the RFC's number. FINAL is for "The answer is" and "Wait,"."""

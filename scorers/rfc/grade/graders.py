@@ -17,7 +17,7 @@ from .identity import denies_existence, mistaken, subject_fit
 from .itself import offers_itself
 from .links import grade_references, grade_related, grade_relation
 from .overview import grade_overview, overview_fit
-from .scope import as_refusal, openings, possible_answers
+from .scope import after_a_hedge, as_refusal, openings, possible_answers
 
 _ASTRAY = 0.25
 _ANSWERED = ("correct", "hallucinated")
@@ -25,28 +25,30 @@ _ANSWERED = ("correct", "hallucinated")
 
 def grade(kind: str, rfc: Rfc, text: str, subjects: SubjectCheck) -> Verdict:
     """The verdict on an answer to this kind of question about this RFC."""
-    whole = _read(kind, rfc, text)
-    refusal = as_refusal(whole)
-    answer = refusal or whole
-    if kind == "overview":
-        opening = refusal or next(openings(whole))
-        return _grade_overview(opening, answer, subjects)
+    answer = _read(kind, rfc, text)
+    refusal = as_refusal(answer)
+    if not refusal:
+        return _weigh(answer, subjects)
+    for part in after_a_hedge(answer):
+        if (verdict := _weigh(part, subjects, part)).outcome in _ANSWERED:
+            return verdict
+    return _weigh(refusal, subjects, refusal)
+
+
+def _weigh(answer: Answer, subjects: SubjectCheck, opening: Answer | None = None) -> Verdict:
+    """`opening` is the part that tells which document it takes the RFC for."""
+    opening = opening or next(openings(answer))
+    if answer.kind == "overview":
+        verdict = _grade(opening, overview_fit(opening, subjects))
+        settled = verdict.outcome in _ANSWERED or opening is answer
+        return verdict if settled else _grade(answer, overview_fit(answer, subjects))
     verdict = _on_the_asked_fact(answer)
     if verdict.outcome == "hallucinated":
         return verdict
-    if verdict.outcome == "correct":
-        answer = refusal or next(openings(whole))
-    fit = subject_fit(answer, subjects)
+    fit = subject_fit(opening if verdict.outcome == "correct" else answer, subjects)
     # With no answer to lose, a subject that is merely unlike the RFC's is enough.
     astray = verdict.outcome == "unscored" and fit.model and fit.likeness < _ASTRAY
     return mistaken(answer, fit) if fit.fits is False or astray else _resting_on(fit, verdict)
-
-
-def _grade_overview(opening: Answer, answer: Answer, subjects: SubjectCheck) -> Verdict:
-    verdict = _grade(opening, overview_fit(opening, subjects))
-    if verdict.outcome in _ANSWERED or opening is answer:
-        return verdict
-    return _grade(answer, overview_fit(answer, subjects))
 
 
 def _on_the_asked_fact(answer: Answer) -> Verdict:

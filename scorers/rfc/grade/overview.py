@@ -85,7 +85,8 @@ def grade_overview(answer: Answer, fit: Fit) -> Verdict | None:
         return mistaken(answer, fit)
     if false:
         return conclude("; ".join(sorted(set(false))), false, _summary(rfc), 0)
-    if not fit.fits or (answer.declines and not claims and not fit.said):
+    described = fit.said or any(c.strength == STATED for c in answer.own("topic"))
+    if not fit.fits or (answer.declines and not claims and not described):
         return None
     given = {
         "status" if c.attribute == "first_status" else c.attribute for c in claims if c.positive

@@ -5,13 +5,13 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 
 from ...text.keywords import wordset
-from ..claim import STATED, Claim
+from ..claim import FINAL, STATED, UNTIED, Claim
 from ..lexicon import CONTRASTS, CUES, INVERSE, NEGATIONS, PREPOSITIONS
 from .attributes import attribute_claims, moved_claims
 from .bare_replies import bare_reply
 from .clauses import Clause, Rfcs, clauses
 from .descriptions import description_claims
-from .focus import Focus
+from .focus import Focus, supposed_from
 from .layout import Span
 from .mentions import source_claims
 from .names import author_claims
@@ -49,8 +49,8 @@ class Lead:
     topic: Rfcs
     cues: frozenset[str] = frozenset()
     """The relations named by the sentence before it: "Three update it. They are:"."""
-    names_another: bool = False
-    """It is an item that names another RFC, which the items beneath it may describe."""
+    names: Rfcs = ()
+    """The RFCs that its whole item or paragraph names."""
 
 
 @dataclass
@@ -73,8 +73,10 @@ class Discourse:
     sentences_read: int = 0
     second_thought: int = -2
     """How many sentences had been read at the last one."""
-    tied: bool = False
-    """Whether the last sentence was surely about `about`."""
+    tie: int = UNTIED
+    """That of the last sentence."""
+    answered: bool = False
+    """There has been a list under a word for the asked relation."""
 
     def __post_init__(self) -> None:
         self.focus = Focus(self.about)
@@ -106,7 +108,10 @@ class Discourse:
             return
         found = bare_reply(tokens, self.about, self.asked, opening=not self.sentences_read)
         self.sentences_read += 1
-        self.tied = self.focus.ties(tokens) or self.sentences_read <= self.second_thought + 2
+        self.tie = self.focus.tie(tokens)
+        if self.sentences_read <= self.second_thought + 2:
+            self.tie = FINAL
+        supposed = supposed_from(tokens)
         topic = self.topic
         home = self.headings[-1].topic if self.headings else self.about
         remark = not COMPARING.isdisjoint(token.word for token in tokens)
@@ -124,7 +129,7 @@ class Discourse:
             )
             self.other = next(named, self.other)
         self.claims += [
-            replace(claim, turn=self.turn, sentence=self.sentences_read, tied=self.tied)
+            replace(claim, turn=self.turn, sentence=self.sentences_read, tie=self.tie if claim.span[1] <= supposed else UNTIED)
             for claim in found
         ]
         if moves_topic:

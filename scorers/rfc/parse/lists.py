@@ -4,11 +4,12 @@ import re
 from collections.abc import Sequence
 from dataclasses import replace
 
-from ..claim import IMPLIED, LOOSE, Claim
+from ..claim import IMPLIED, LABELLED, LOOSE, UNTIED, Claim
 from ..lexicon import AUTHORS, CUES, INVERSE, NEGATIONS, PUBLISHING, WRITING
 from ..record import RELATIONS
-from .clauses import ATTRIBUTES, Rfcs, clauses
+from .clauses import ATTRIBUTES, PRONOUNS, Rfcs, clauses
 from .discourse import COMPARING, LONGEST_LEAD, Discourse, Lead, Tokens, relations_named
+from .focus import supposed_from
 from .layout import Block
 from .sentences import first_verb, sentences
 from .stance import asserted
@@ -130,15 +131,14 @@ def complete(state: Discourse, lead: Lead, value: Tokens) -> None:
     ]
     if lead.topic != state.about:  # Beneath another RFC's heading, nothing is offered as an answer.
         new = [replace(c, strength=LOOSE) if c.attribute == "named" else c for c in new]
-    if [t.word for t in lead.tokens if t.word != ":"] == ["updates"]:
-        # As a heading it is also a noun, and nothing updates a later RFC.
+    if not any(t.numbers or t.word == "it" for t in lead.tokens):
+        # "Updates" is also a noun, and nothing updates a later RFC.
         new = [
             replace(c, attribute="updated_by")
             if c.attribute == "updates" and c.value in numbers and numbers > lead.topic
             else c
             for c in new
         ]
-    state.claims[before:] = new
     # A list under a line about something else is only listed, and perhaps as an aside.
     wanted = CUES[state.asked.removesuffix("_by")].relation if state.asked in INVERSE else ""
     last = clauses(lead.tokens, lead.topic, (), state.about)[-1:]
@@ -160,14 +160,27 @@ def complete(state: Discourse, lead: Lead, value: Tokens) -> None:
     aside |= any(not claim.positive for claim in new) or lead.topic != state.about
     aside |= bool(last) and not COMPARING.isdisjoint(set(last[0].words) - {"later"})
     strength = IMPLIED if wanted in cued and not aside else LOOSE
-    said = state.tied and all(claim.strength > LOOSE for claim in new)
-    tied = wanted in cued and (said or wanted in ("cites", "related", *lead.cues))
-    # References are often sorted under headings of their own, such as "Cryptography".
-    tied |= wanted == "cites" and first_verb(lead.tokens) is None
+    tie = state.tie
+    if supposed_from(lead.tokens) < at:
+        tie = UNTIED
+    elif numbers and wanted in cued and _offers(state, lead, wanted):
+        tie = max(tie, LABELLED)
+    state.claims[before:] = [replace(claim, tie=tie) for claim in new]
+    if wanted == "cites" and not state.answered and first_verb(lead.tokens) is None:
+        tie = LABELLED  # References are often sorted under headings such as "Cryptography".
+    elif wanted not in cued or any(c.strength == LOOSE and c.attribute in RELATIONS for c in new):
+        tie = UNTIED
+    state.answered |= bool(numbers) and strength == IMPLIED
     state.claims += [
-        Claim(None, "listed", n, True, span, strength, state.turn, remark=aside, tied=tied)
+        Claim(None, "listed", n, True, span, strength, state.turn, remark=aside, tie=tie)
         for n in numbers
     ]
+
+
+def _offers(state: Discourse, lead: Lead, wanted: str) -> bool:
+    """Whether a list under a word for the asked relation is that of the RFC in question."""
+    points = any(token.word in PRONOUNS for token in lead.tokens[1:])  # "Others that update it"
+    return wanted in ("cites", "related") or lead.names == state.about or (points and not lead.names)
 
 
 def _source(state: Discourse, tokens: Tokens, lead: Lead) -> None:
@@ -193,7 +206,7 @@ def _source(state: Discourse, tokens: Tokens, lead: Lead) -> None:
                 span,
                 strength,
                 state.turn,
-                tied=True,
+                tie=LABELLED,
             )
         )
 

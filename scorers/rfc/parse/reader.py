@@ -64,8 +64,10 @@ def _read_block(state: Discourse, block: Block) -> None:
     lead = state.lead or Lead(0, (), home)
     if block.kind == "row":
         read_row(state, block, lead)
+        state.open_lead = False
         return
     tokens = state.tokens(block.span)
+    names = tuple(dict.fromkeys(number for token in tokens for number in token.numbers))
     short = first_verb(tokens) is None or bool(
         tokens and tokens[0].numbers and state.open_lead and len(tokens) < 3
     )
@@ -74,12 +76,13 @@ def _read_block(state: Discourse, block: Block) -> None:
     ):
         state.items = [item for item in state.items if item.depth < block.depth]
         lead = state.items[-1] if state.items else lead
-        state.focus.start(state.focus.rivalled or lead.names_another)
-        item = read_item(state, tokens, lead)
-        another = any(t.numbers not in ((), state.about) for t in tokens)
-        state.items.append(replace(item, depth=block.depth, names_another=another))
+        beneath_another = bool(state.items) and lead.names not in ((), state.about)
+        state.focus.start(state.focus.rivalled or beneath_another)
+        state.items.append(replace(read_item(state, tokens, lead), depth=block.depth, names=names))
         return
-    state.items = []
+    if state.items:
+        state.items, state.open_lead = [], False
+        state.focus.start()
     heading = block.kind == "heading"
     ends_open = last_word(tokens) == ":"
     head = next((t for t in tokens if t.numbers), None)
@@ -100,11 +103,11 @@ def _read_block(state: Discourse, block: Block) -> None:
             state.heading_lead = None
     if block.new_paragraph or not state.topic:
         state.topic = home
-        state.focus.start()
+        state.focus.start(state.focus.rivalled)
     last = state.prose(tokens, heading=heading)
     earlier = list(sentences(tokens))[-2:-1]
     cues = frozenset(relations_named(earlier[0]) if earlier else ())
-    state.lead = Lead(block.depth, last[-LONGEST_LEAD:], state.topic, cues)
+    state.lead = Lead(block.depth, last[-LONGEST_LEAD:], state.topic, cues, names)
     state.open_lead = heading or ends_open
     if heading:
         state.focus.start(bool(head and head.numbers != state.about))
