@@ -16,6 +16,7 @@ from .answer import SHORT, Answer, conclude, false_claims, or_unattributed, stro
 
 _NEW_SECTION = re.compile(r"\n(?!.*(?i:author|editor))(?:#.*|\*\*[^*\n]+\*\*:? *)\n")
 _AFTER_A_NAME = VERBS | PREPOSITIONS | wordset("and or plus und et y e en och")
+_BEFORE_A_PLACE = re.compile(r"(?:\*\*|University of \w+(?: [A-Z]\w+)?), $")
 _IN_A_ROW = 20
 """At most this many characters lie between the items of a list."""
 
@@ -201,6 +202,11 @@ def _is_a_label(text: str, claim: Claim) -> bool:
     return not claim.span[0] and bool(joint and joint[1] not in _AFTER_A_NAME)
 
 
+def _is_a_place(text: str, claim: Claim) -> bool:
+    """As in "**Jon Postel**, Marina del Rey" and "the University of California, San Diego"."""
+    return bool(_BEFORE_A_PLACE.search(text, max(0, claim.span[0] - 60), claim.span[0]))
+
+
 def grade_authors(answer: Answer) -> Verdict | None:
     rfc = answer.rfc
     claims = byline(answer)
@@ -235,12 +241,7 @@ def grade_authors(answer: Answer) -> Verdict | None:
         ends = {claim.span[1] for claim in claims}
         claims += [c for c in full if c.span[0] - len(" and ") in ends]
         claims += [c for c in full if c.stressed or (short and not claims)]
-    # In "**Jon Postel**, USC Marina del Rey", what follows the name in bold is a workplace.
-    claims = [
-        c
-        for c in claims
-        if c.stressed or is_true(c, rfc) or not answer.text.endswith("**, ", 0, c.span[0])
-    ]
+    claims = [c for c in claims if c.stressed or is_true(c, rfc) or not _is_a_place(answer.text, c)]
     if len(claims) > 1 and _is_a_label(answer.text, claims[0]) and not is_true(claims[0], rfc):
         claims = claims[1:]
     names = [str(claim.value) for claim in claims]

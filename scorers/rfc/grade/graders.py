@@ -17,7 +17,8 @@ from .identity import denies_existence, mistaken, subject_fit
 from .itself import offers_itself
 from .links import grade_references, grade_related, grade_relation
 from .overview import grade_overview, overview_fit
-from .scope import after_a_hedge, as_refusal, openings, possible_answers
+from .pleas import after_a_hedge, as_refusal, possible_answers
+from .scope import openings
 
 _ASTRAY = 0.25
 _ANSWERED = ("correct", "hallucinated")

@@ -129,7 +129,12 @@ class Discourse:
             )
             self.other = next(named, self.other)
         self.claims += [
-            replace(claim, turn=self.turn, sentence=self.sentences_read, tie=self.tie if claim.span[1] <= supposed else UNTIED)
+            replace(
+                claim,
+                turn=self.turn,
+                sentence=self.sentences_read,
+                tie=self.tie if claim.span[1] <= supposed else UNTIED,
+            )
             for claim in found
         ]
         if moves_topic:

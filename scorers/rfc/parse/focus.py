@@ -17,7 +17,9 @@ _FIELDS = (ATTRIBUTES | PUBLISHING | WRITING | _ANSWERS).union(CUES, wordset("fr
 _IN_A_LABEL = ADVERBS | wordset(
     "by of and at the s ( ) / & rfc rfcs current original final short official key main other today"
 )
-_SUPPOSING = wordset("if whether may might could would means unless possibly usually typically often")
+_SUPPOSING = wordset(
+    "if whether may might could would means unless possibly usually typically often"
+)
 _CONTRASTING = wordset("where whereas while unlike")
 _NEAR = 4
 """A pronoun is a sentence's subject if it is among so many opening words."""
@@ -58,7 +60,9 @@ class Focus:
 def supposed_from(tokens: Sequence[Token]) -> float:
     """The offset from which a sentence only tells what may be, which is tied to nothing."""
     for i, token in enumerate(tokens):
-        if token.word in _SUPPOSING and (token.word != "if" or word_at(tokens, i + 1) not in HEDGING_IF):
+        if token.word in _SUPPOSING and (
+            token.word != "if" or word_at(tokens, i + 1) not in HEDGING_IF
+        ):
             return token.start
     return inf
 
@@ -75,6 +79,8 @@ def _points(tokens: Sequence[Token]) -> bool:
     """As in "It ...", "Today the memo ...", "Its authors ..." and "Published in 2004, ..."."""
     if word_at(tokens, 0) in PUBLISHING | WRITING:
         return True
+    if word_at(tokens, 0) in ("in", "for") and word_at(tokens, 1) and tokens[1].raw[0].isupper():
+        return False  # "In IPv6 it is replaced" holds only there.
     for i, token in enumerate(tokens[: min(_NEAR, (first_verb(tokens) or _NEAR) + 1)]):
         if token.numbers or token.word == ":":
             break

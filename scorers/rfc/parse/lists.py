@@ -15,7 +15,6 @@ from .sentences import first_verb, sentences
 from .stance import asserted
 from .tokens import Token, last_word, names_rfc, place_of, word_at
 
-
 _NO = re.compile(r"\W{0,4}[Nn]o\b|[❌✗]")
 """A cell that denies its column's heading, such as "Updates RFC 1?"."""
 
@@ -180,7 +179,9 @@ def complete(state: Discourse, lead: Lead, value: Tokens) -> None:
 def _offers(state: Discourse, lead: Lead, wanted: str) -> bool:
     """Whether a list under a word for the asked relation is that of the RFC in question."""
     points = any(token.word in PRONOUNS for token in lead.tokens[1:])  # "Others that update it"
-    return wanted in ("cites", "related") or lead.names == state.about or (points and not lead.names)
+    return (
+        wanted in ("cites", "related") or lead.names == state.about or (points and not lead.names)
+    )
 
 
 def _source(state: Discourse, tokens: Tokens, lead: Lead) -> None:

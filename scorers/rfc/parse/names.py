@@ -270,6 +270,8 @@ def same_person(stated: str, author: str, spellings: Sequence[str]) -> bool:
     ] or [parts for parts in map(name_parts, spellings) if parts[-1] in surname]
     if len(said) == 2 and said[0] in surname and not any(_close(said[1], s) for s in surname):
         said.reverse()  # The family name came first.
+    if len(said) == 3 and said[1] == known[0][-1] and said[2] not in surname:
+        said.pop()  # The index has only the first of two surnames.
     if not any(_close(said[-1], part) for part in surname):
         return False
     given = [part for part in said[:-1] if part not in surname and part not in _PARTICLES]

@@ -26,8 +26,6 @@ ANSWERS = [
     for line in path.read_text(encoding="utf-8").splitlines()
 ]
 KNOWN_FAULTS = (
-    "It also replaced RFC 5077",
-    "For IPv6, it is replaced by DHCPv6",
     'defines the "about" URI scheme',
     "defines the Simple Certificate Enrollment Protocol (SCEP), originally",
     "a draft standard for the HTML5 format",
