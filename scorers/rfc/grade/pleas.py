@@ -17,8 +17,8 @@ _INTRODUCTION = re.compile(
 )
 _SENTENCE = re.compile(r"(?:[^.!?\n]|[.!?](?![\s*]|$))+")
 _EXAMPLE = re.compile(
-    r"(?:(?<!looks )(?<!seems )(?<!sounds )\blike|\bsuch as|\bas when|\b[Ff]or (?:example|instance))"
-    r"\b(?:(?!\. |, but |\n).){0,300}"
+    r"(?:(?<!looks )(?<!seems )(?<!sounds )\blike|\bsuch as|\bas when"
+    r"|\b[Ff]or (?:example|instance))\b(?:(?!\. |, but |\n).){0,300}"
 )
 _ITEMS = re.compile(rf"(?:\n++{ITEM.pattern}.*){{0,200}}")
 _HEADING = re.compile(r"\n(?:#{1,6} |\*\*[^*.\n\d]{1,80}\*\*:? *\n)")
@@ -69,6 +69,8 @@ def as_refusal(answer: Answer) -> Answer | None:
         if vague and in_a_list(text, at):
             return bool(kept[at])  # It lists what may be so.
         lone_word = claim.attribute == "author" and " " not in str(claim.value)
+        if lone_word and not at:
+            return False  # "Honestly, ..."
         return bool(kept[at] or (claim.tie >= needed and claim.strength > LOOSE and not lone_word))
 
     return replace(answer, claims=list(filter(stands, answer.claims)), declines=True)

@@ -18,7 +18,7 @@ _IN_A_LABEL = ADVERBS | wordset(
     "by of and at the s ( ) / & rfc rfcs current original final short official key main other today"
 )
 _SUPPOSING = wordset(
-    "if whether may might could would means unless possibly usually typically often"
+    "if whether may might could would will means unless possibly usually typically often"
 )
 _CONTRASTING = wordset("where whereas while unlike")
 _NEAR = 4
