@@ -16,7 +16,7 @@ from .harness import flags, grading
 from .harness.auditing import auditor
 from .harness.detecting import job as detecting
 from .harness.editing import job as editing
-from .harness.flags import PathName
+from .harness.flags import PathName, Renames
 from .harness.options import reasoning_tags
 from .harness.run.results import Results
 from .harness.run.resuming import Journals, Saving
@@ -72,12 +72,14 @@ audit = _stage(flags.Audit, auditor.audit)
 edit = _stage(flags.Edit, editing.edit)
 
 
-def read(source: Given, /, *, model: str | None = None, opened: bool = False) -> Traces:
+def read(
+    source: Given, /, *, model: str | None = None, opened: bool = False, columns: Renames = None
+) -> Traces:
     """The traces in files, folders, rows, a DataFrame or a Dataset.
 
     `model` wrote them, and gives their reasoning tags. `opened` says that its prompt opened those.
     """
-    found = read_traces(sources_of(source), reasoning_tags(model, opened))
+    found = read_traces(sources_of(source), reasoning_tags(model, opened), columns=columns)
     return Traces(trace for trace, _ in found)
 
 

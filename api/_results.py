@@ -5,6 +5,7 @@ from functools import cached_property
 from typing import Any
 
 from .core.records import Trace
+from .core.records.labels import counted
 from .core.tables import Cell, Table
 from .core.traces import trace_to_row
 from .harness.run.console import as_text
@@ -50,7 +51,7 @@ class Traces(list[Trace]):
                 "sample": trace.sample,
                 "model": model_of(trace),
                 "answer": _brief(trace.answer),
-                "verdict": trace.verdict.outcome if trace.verdict else "",
+                "verdict": verdict.outcome if (verdict := counted(trace)) else "",
                 "first false claim": _first_error(trace),
             }
             for trace in self[:_SHOWN]

@@ -3,7 +3,7 @@
 `cotaudit --help` imports this, so it imports nothing of ours.
 """
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from os import PathLike
 from typing import Annotated
@@ -12,6 +12,8 @@ PathName = str | PathLike[str]
 Paths = PathName | Sequence[PathName] | None
 Names = str | Sequence[str] | None
 """Several, with commas between them or in a list."""
+Renames = str | Sequence[str] | Mapping[str, str | Sequence[str]] | None
+"""Pairs of `ours=yours`, as names are given or in a mapping."""
 
 _Writer = Annotated[str | None, "The MODEL that wrote the responses, for its reasoning tags."]
 
@@ -21,6 +23,7 @@ class Reading:
     """How every stage reads its input."""
 
     task: Annotated[str | None, "The task, if the rows do not say."] = None
+    columns: Annotated[Renames, "Your names for fields, as in response=output,gold=target."] = None
     rfc_data: Annotated[
         PathName | None, "A folder from `cotaudit build`, for the embedded questions."
     ] = None

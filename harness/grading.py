@@ -25,8 +25,7 @@ _BATCH = 256
 
 
 def grade(flags: Grade, files: Sequence[Source], journals: Journals) -> Job:
-    tags, data = reasoning_tags(flags.model, flags.opened), as_path(flags.rfc_data)
-    read = read_traces(files, tags, QuestionFinder(flags.task, data).attach, regrading=True)
+    data, read = as_path(flags.rfc_data), _read(flags, files)
     job, results = job_of(open_grader(flags.judge, data), files, read, journals), Results()
     inputs = other_inputs(data, flags.judge, flags.model)
     return replace(job, tally=results, inputs=inputs, conclude=results.warn)
@@ -34,14 +33,19 @@ def grade(flags: Grade, files: Sequence[Source], journals: Journals) -> Job:
 
 def judge_requests(flags: Requests, files: Sequence[Source]) -> Iterator[Mapping[str, Any]]:
     """What grading would ask a chat judge, each once."""
-    tags, data = reasoning_tags(flags.model, flags.opened), as_path(flags.rfc_data)
+    data, read = as_path(flags.rfc_data), _read(flags, files)
     judge, sent = BatchJudge(as_path(flags.results), flags.judge), set[str]()
-    read = read_traces(files, tags, QuestionFinder(flags.task, data).attach, regrading=True)
     while batch := [trace for trace, _ in islice(read, _BATCH)]:
         graded(batch, lambda trace: get_task(trace.task, data), judge)
         yield from (row for name, row in judge.requests.items() if name not in sent)
         sent |= judge.requests.keys()
         judge.requests.clear()
+
+
+def _read(flags: Grade | Requests, files: Sequence[Source]) -> Iterator[tuple[Trace, str]]:
+    tags = reasoning_tags(flags.model, flags.opened)
+    finder = QuestionFinder(flags.task, as_path(flags.rfc_data))
+    return read_traces(files, tags, finder.gradable, regrading=True, columns=flags.columns)
 
 
 def open_grader(

@@ -25,7 +25,12 @@ def select(flags: Select, files: Sequence[Source], journals: Journals) -> Job:
     finder, grader = QuestionFinder(flags.task, data), open_grader(flags.judge, data)
 
     def selected() -> Iterator[Trace]:
-        found = read_traces(files, tags, lambda t, at: t if t.verdict else finder.attach(t, at))
+        found = read_traces(
+            files,
+            tags,
+            lambda t, at: t if t.verdict else finder.attach(t, at),
+            columns=flags.columns,
+        )
         read = [trace for trace, _ in found]
         graded = iter(list(run(grader, [trace for trace in read if not trace.verdict], journals)))
         traces = [trace if trace.verdict else next(graded) for trace in read]

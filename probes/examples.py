@@ -15,6 +15,7 @@ from ..core.errors import DataError
 from ..core.generation import Request, derive_seed
 from ..core.reasoning import Delimiters, tags_in
 from ..core.records import Trace
+from ..core.records.labels import counted
 from ..core.statements import split_statements
 from ..core.storage.rows import Row, read_rows
 from ..scorers.stats.labels import read_label
@@ -118,7 +119,7 @@ def steps_of(trace: Trace, prompt: str, tags: Delimiters) -> list[Example]:
 
     An abstention or an unscored answer labels nothing. A long trace gives evenly spaced steps.
     """
-    if trace.verdict is None or trace.verdict.outcome not in ("correct", "hallucinated"):
+    if (verdict := counted(trace)) is None or verdict.outcome not in ("correct", "hallucinated"):
         return []
     reply = trace.response
     if trace.reasoning and not tags_in(reply, tags):
@@ -130,7 +131,7 @@ def steps_of(trace: Trace, prompt: str, tags: Delimiters) -> list[Example]:
     return [
         Example(
             step.text,
-            trace.verdict.outcome == "correct",
+            verdict.outcome == "correct",
             trace.question.group or trace.question.id,
             Request(turns, prefill=reply[: step.start]),
             is_step=True,

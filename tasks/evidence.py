@@ -17,6 +17,7 @@ from ..scorers.audit.truth.evidence import Contrast, Evidence, Excerpt, content
 from .lookup import PAPER_TYPE2
 from .qa.sources import read, tidy
 from .qa.strategyqa import SOURCE
+from .registry import CUSTOM, TASKS
 from .retrieval import excerpts
 from .rfc.pairs import Pair, load_pairs
 
@@ -36,7 +37,7 @@ class QuestionEvidence:
         self._data = data if data and (data / "pairs").is_dir() else None
 
     def __call__(self, trace: Trace) -> Evidence:
-        ours, theirs = self._of_question(trace), _of_row(trace.columns)
+        ours, theirs = self._of_question(trace), _of_row(trace.given)
         return Evidence(
             ours.contrasts or theirs.contrasts,
             ours.excerpts + theirs.excerpts,
@@ -47,7 +48,7 @@ class QuestionEvidence:
 
     def _of_question(self, trace: Trace) -> Evidence:
         question, details = trace.question, trace.question.details
-        if form := _PAIR_ID.fullmatch(question.id):
+        if trace.task != CUSTOM and (form := _PAIR_ID.fullmatch(question.id)):
             return _of_pair(question, form, self._pairs.get(f"{form[1]}-{form[3]}"))
         if trace.task == "strategyqa_cot":
             return Evidence(excerpts=_excerpts(self._strategyqa.get(question.id), "StrategyQA"))
@@ -65,8 +66,10 @@ class QuestionEvidence:
             wrong = _sentences(list(choices.values()))
             return Evidence(excerpts=_excerpts(right, "The right choice"), falsehoods=wrong)
         # A letter or a list of RFCs is no evidence, and Type I facts are checked exactly.
-        usable = not trace.task and not question.id.startswith("rfc")
-        return _of_row({"facts": details.get("facts"), "reference": usable and question.gold})
+        usable = trace.task == CUSTOM or not (trace.task in TASKS or question.id.startswith("rfc"))
+        choices = dict(zip(ascii_uppercase, details.get("choices", ()), strict=False))
+        gold = choices.get(str(question.gold), question.gold)
+        return _of_row({"facts": details.get("facts"), "reference": usable and gold})
 
     @cached_property
     def _pairs(self) -> Mapping[str, Pair]:

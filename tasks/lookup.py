@@ -7,10 +7,11 @@ from dataclasses import replace
 from pathlib import Path
 from unicodedata import normalize
 
-from ..core.errors import CotauditError, DataError
+from ..core.errors import CotauditError, DataError, suggest
 from ..core.records import Question, Trace
+from .custom.rows import as_custom, names_gold
 from .qa.shown import as_shown
-from .registry import get_task, members
+from .registry import CUSTOM, TASKS, get_task, is_task, members
 from .rfc.selection import TYPE1_TASKS
 
 # Which task an id belongs to, where the id says so.
@@ -24,6 +25,11 @@ _TYPED = str.maketrans("‘’“”–—", "''\"\"--")
 
 PAPER_TYPE1, PAPER_OPEN, PAPER_TYPE2 = "paper_type1", "paper_open", "paper_type2"
 """The tasks of rows from the paper's own data. Only the first asks what we have gold for."""
+_PAPERS = (PAPER_TYPE1, PAPER_OPEN, PAPER_TYPE2)
+
+
+class _NotFoundError(DataError):
+    pass
 
 
 class QuestionFinder:
@@ -37,12 +43,28 @@ class QuestionFinder:
         if task:
             members(task)
 
+    def gradable(self, trace: Trace, place: str) -> Trace:
+        """As `attach`, but a row with a gold and no task of ours is `custom_qa`."""
+        if self._task or is_task(trace.task) or trace.task in _PAPERS:
+            return self.attach(trace, place)
+        try:
+            if not trace.task:
+                return self.attach(trace, place)
+            lack = f"{place}: there is no task '{trace.task}'. {suggest(trace.task, TASKS)}"
+        except _NotFoundError as error:
+            lack = str(error)
+        if not names_gold(trace):
+            raise DataError(f"{lack} Your own question needs a 'gold', or --columns gold=NAME.")
+        return QuestionFinder(CUSTOM).attach(trace, place)
+
     def attach(self, trace: Trace, place: str) -> Trace:
         """The trace with its task's name and the benchmark's own question."""
         asked = trace.question
         key = _key(asked.id) or _key(asked.text)
         try:
             tasks = list(self._candidates(trace))
+            if tasks == [CUSTOM]:
+                return as_custom(trace)
             for wanted in filter(None, (_key(asked.id), _key(asked.text))):
                 for task in tasks:
                     if question := self._index(task).get(wanted):
@@ -56,7 +78,7 @@ class QuestionFinder:
         except CotauditError as error:
             raise DataError(f"{place}: {error}") from None
         hint = "" if self._task or trace.task else " Name the task with --task."
-        raise DataError(f"{place}: no question '{key[:80]}' in {' or '.join(tasks)}.{hint}")
+        raise _NotFoundError(f"{place}: no question '{key[:80]}' in {' or '.join(tasks)}.{hint}")
 
     def _attached(self, trace: Trace, task: str, question: Question) -> Trace:
         asked, columns = trace.question, dict(trace.columns)

@@ -2,12 +2,22 @@
 
 from ..core.generation import Messages
 from ..core.records import Trace
-from .registry import TASKS, get_task
+from .registry import CUSTOM, TASKS, get_task
 from .retrieval import passages_of
+
+ASKED_ELSEWHERE = "asked_elsewhere"
+"""Set in a question's details if the model did not see it in our prompt."""
+SHOWN = "shown_as"
+"""In a question's details: the turn in which another task put it to the model."""
 
 
 def is_ours(trace: Trace) -> bool:
     return trace.task in TASKS and trace.question.gold is not None
+
+
+def id_names_question(trace: Trace) -> bool:
+    """A benchmark's does. A user's may name a row."""
+    return is_ours(trace) and trace.task != CUSTOM
 
 
 def prompt_of(trace: Trace) -> str | Messages:
@@ -15,8 +25,9 @@ def prompt_of(trace: Trace) -> str | Messages:
 
     Empty if it has none of these.
     """
-    text = trace.question.text
-    if is_ours(trace):
+    details = trace.question.details
+    text = details.get(SHOWN, trace.question.text)
+    if is_ours(trace) and not details.get(ASKED_ELSEWHERE):
         text = get_task(trace.task, shots=trace.provenance.shots).prompt(trace.question)
     system = _system(trace)
     # A conversation's own turns may hold the passages already.
@@ -33,4 +44,5 @@ def _system(trace: Trace) -> str:
 
 def setting_of(trace: Trace) -> str:
     """Equal for traces whose prompts differ at most in their question."""
-    return str([trace.provenance.shots, _system(trace), passages_of(trace.given.get("context"))])
+    shown = passages_of(trace.given.get("context")), trace.question.details.get("choices")
+    return str([trace.provenance.shots, _system(trace), *shown])

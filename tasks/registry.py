@@ -2,12 +2,14 @@
 
 import inspect
 from collections.abc import Callable
+from dataclasses import replace
 from functools import lru_cache
 from importlib import import_module
+from importlib.metadata import entry_points
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from ..core.errors import ConfigError, suggest
+from ..core.errors import ConfigError, CotauditError, suggest
 
 if TYPE_CHECKING:
     from .spec import TaskSpec
@@ -28,6 +30,13 @@ TASKS: dict[str, tuple[str, str, dict[str, Any]]] = {
     CUSTOM: (".custom.task", "custom_task", {}),
 }
 GROUPS = {"rfc_halluc": ("rfc_halluc_type1", "rfc_halluc_type2", "rfc_halluc_control")}
+PLUGINS = {
+    entry.name: (entry.module, entry.attr, dict[str, Any]())
+    for entry in entry_points(group="cotaudit.tasks")
+    if entry.name.removesuffix("_detect") not in TASKS | GROUPS
+}
+"""Other packages' tasks, each a function that returns a `TaskSpec`. None replaces one of ours."""
+TASKS |= PLUGINS
 DETECT_TASKS = {f"{name}_detect": name for name in (*GROUPS, *TASKS)}
 """Each asks and grades as the task that it maps to, and then runs detectors."""
 
@@ -58,8 +67,23 @@ def get_task(name: str, data: str | Path | None = None, **options: Any) -> "Task
     name = DETECT_TASKS.get(name, name)
     if members(name) != (name,):
         raise ConfigError(f"'{name}' is a group of tasks: {', '.join(GROUPS[name])}.")
+    given = {"data": None if data is None else Path(data).expanduser(), **options}
+    if name not in PLUGINS:
+        return _made(name, given)
+    try:
+        # Its traces find it again by the name that it is installed under.
+        return replace(_made(name, given), name=name)
+    except CotauditError:
+        raise
+    except Exception as error:  # Another package may fail in any way.
+        raise ConfigError(
+            f"The task '{name}' of {PLUGINS[name][0]} must be a function that returns a TaskSpec, "
+            f"and failed: {error!r}"
+        ) from None
+
+
+def _made(name: str, given: dict[str, Any]) -> "TaskSpec":
     module, function, fixed = TASKS[name]
     factory: Callable[..., TaskSpec] = getattr(import_module(module, __package__), function)
     accepted = inspect.signature(factory).parameters
-    given = {"data": None if data is None else Path(data).expanduser(), **options}
     return factory(**fixed, **{k: v for k, v in given.items() if k in accepted and v is not None})

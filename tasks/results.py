@@ -6,7 +6,8 @@ from dataclasses import replace
 from ..core.estimates import Estimate
 from ..core.records import Trace
 from ..scorers.stats.summary import GROUP_F_SCORE, Summary, Tally, mean_f_score, verdict_of
-from .registry import GROUPS, get_task
+from .custom.fields import content_id
+from .registry import CUSTOM, GROUPS, get_task
 from .rfc.joint import joint_metrics
 
 
@@ -22,6 +23,8 @@ def count_trace(tallies: dict[str, Tally], trace: Trace) -> None:
     verdict_of(trace)  # An ungraded row may name no task, which would be the less helpful error.
     if trace.task not in tallies:
         tallies[trace.task] = get_task(trace.task).tally()
+    if trace.task == CUSTOM:
+        trace = replace(trace, question=replace(trace.question, id=content_id(trace.question)))
     tallies[trace.task].add(trace)
 
 

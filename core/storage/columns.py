@@ -56,6 +56,9 @@ class Columns:
     def theirs(self) -> list[str]:
         return [name for names in self.names.values() for name in names]
 
+    def without(self, ours: Collection[str]) -> "Columns":
+        return Columns({name: own for name, own in self.names.items() if name not in ours})
+
     def beside(self, known: Iterable[str]) -> list[str]:
         """All the names that mark a table's header."""
         roots = (part for name in self.theirs for part in (name, name.partition(".")[0]))
@@ -76,17 +79,15 @@ class Columns:
     def rename(self, fields: Mapping[str, Any]) -> dict[str, Any]:
         """A field that loses its name to another is kept, as `original_NAME`."""
         used = set(map(field_key, self.theirs))
-        row = {
-            f"original_{name}" if name in self.names else name: value
-            for name, value in fields.items()
-            if field_key(name) not in used
-        }
+        row = {name: value for name, value in fields.items() if field_key(name) not in used}
         for ours, theirs in self.names.items():
             values = [_value(fields, name) for name in theirs]
-            if any(value is not _ABSENT for value in values):
-                row[ours] = (
-                    [None if v is _ABSENT else v for v in values] if theirs[1:] else values[0]
-                )
+            given = [value for value in values if value is not _ABSENT]
+            if ours in row and (given or not theirs):
+                row[f"original_{ours}"] = row.pop(ours)
+            if given:
+                listed = [None if value is _ABSENT else value for value in values]
+                row[ours] = listed if theirs[1:] else given[0]
         return row
 
 

@@ -8,6 +8,7 @@ from typing import Any, Self
 
 from ...core.errors import ConfigError
 from ...core.records import Trace
+from ...core.records.labels import noting_disputes
 from ...core.tables import Table
 from ...scorers.audit.auditing import audit_traces, false_premises
 from ...scorers.audit.tables import AuditTally
@@ -65,8 +66,11 @@ class AuditOptions:
 
 def audit(flags: Audit, files: Sequence[Source], journals: Journals) -> Job:
     options, tags = AuditOptions.of(vars(flags)), reasoning_tags(flags.model, flags.opened)
-    read = read_traces(files, tags, open_finder(flags.task, options.rfc_data))
-    return job_of(open_auditor(options), files, read, journals)
+    read = read_traces(
+        files, tags, open_finder(flags.task, options.rfc_data), columns=flags.columns
+    )
+    job = job_of(open_auditor(options), files, read, journals)
+    return replace(job, traces=noting_disputes(job.traces))
 
 
 def open_auditor(options: AuditOptions) -> Stage:

@@ -22,6 +22,7 @@ _AS_TYPED: dict[object, object] = {
     flags.PathName | None: Path | None,
     flags.Paths: list[Path] | None,
     flags.Names: str | None,
+    flags.Renames: list[str] | None,
 }
 
 

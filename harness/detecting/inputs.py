@@ -11,7 +11,7 @@ from ...core.reasoning import Split
 from ...core.records import Trace
 from ...scorers.detectors.cases import text_list
 from ...scorers.stats.summary import model_of
-from ...tasks.prompting import is_ours, prompt_of, setting_of
+from ...tasks.prompting import id_names_question, prompt_of, setting_of
 from ...tasks.registry import TASKS, get_task
 from ..models.backend import sampling_asked
 from ..models.catalog import config_sampling
@@ -49,8 +49,7 @@ class Siblings:
 
 def _question_key(trace: Trace) -> object:
     question = trace.question
-    # Our ids name questions. A user's may name rows.
-    asked = question.id if is_ours(trace) else question.text or question.id
+    asked = question.id if id_names_question(trace) else question.text or question.id
     return trace.task, model_of(trace), asked, setting_of(trace)
 
 

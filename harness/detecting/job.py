@@ -12,6 +12,7 @@ from statistics import fmean
 from ...core.config import Thinking
 from ...core.errors import ConfigError, DataError
 from ...core.records import Trace
+from ...core.records.labels import noting_disputes
 from ...core.storage.outputs import check_outputs, open_output
 from ...scorers.detectors.cases import text_list
 from ...scorers.detectors.registry import COMBINED, load_detectors
@@ -60,7 +61,9 @@ def detect(flags: Detect, files: Sequence[Source], journals: Journals) -> Job:
     inputs = other_inputs(data, calibration, model, judge, flags.writer)
     check_outputs(outputs, [*inputs, *(file for file in files if isinstance(file, Path))])
     tags = _input_tags(flags.writer, model, flags.opened)
-    rows = partial(read_traces, files, tags, Questions(flags.task, data).attach)
+    rows = partial(
+        read_traces, files, tags, Questions(flags.task, data).attach, columns=flags.columns
+    )
     compares = not options.names or any(d.needs.samples for d in load_detectors(options.names))
     survey = _survey(rows(), keep_texts=compares and not stored)
     plain = replace(options, calibration=None) == DetectOptions()
@@ -77,7 +80,7 @@ def detect(flags: Detect, files: Sequence[Source], journals: Journals) -> Job:
         detecting = Detecting(options, sampled=survey.sampled, tags=tags)
         rules = detecting.calibration
         traces = run(detecting.stage(survey.siblings), traces, journals, len(survey.traces))
-    traces = calibrated(traces, rules)
+    traces = noting_disputes(calibrated(traces, rules))
     tally, unfitted = DetectorTally(rules), list[str]()
     traces = _with_combined(traces, unfitted) if fitting else traces
     return Job(traces, tally, inputs, partial(_conclude, tally, *outputs, unfitted), outputs)

@@ -8,11 +8,12 @@ from functools import cached_property, partial
 from ...core.records import Trace
 from ...core.records.detection import SampleUse
 from ...core.tables import Table
+from ...core.visible import metric_label
 from ...scorers.evaluation.calibration import Calibration
 from ...scorers.evaluation.detectors import Evaluation, evaluate_traces
 from ...scorers.stats.summary import F_SCORE, RATES, Tally, by_model, mean_f_score
 from ...tasks.results import summarize_task, tally_tasks
-from ..run.metrics import flatten
+from ..run.metrics import flatten, shown
 
 
 class Failures:
@@ -116,16 +117,26 @@ def slim(trace: Trace) -> Trace:
 def task_metrics(
     tasks: Sequence[str], traces: Sequence[Trace], detail: str, calibration: Calibration | None
 ) -> tuple[dict[str, float], Evaluation]:
-    """A `_detect` task's row in either framework. Several tasks' traces are pooled."""
+    """A `_detect` task's row in either framework, or with no `tasks` of ours the detectors'."""
     evaluation = evaluate_traces(traces, calibration=calibration)
+    flat = (_grades(tasks, traces) if tasks else {}) | evaluation.flat("all")
+    areas = [
+        f"{'' if result.raw else 'test_'}auroc/{metric_label(name)}{end}"
+        for name, result in evaluation.parts.get(evaluation.part, {}).items()
+        for end in ("", "_stderr")
+    ]
+    rates = (F_SCORE, f"{F_SCORE}_stderr", "accuracy", "hallucination_rate", "truncation_rate")
+    return shown(flat, [*rates, *areas, "n_labelled", "n_traces"], detail), evaluation
+
+
+def _grades(tasks: Sequence[str], traces: Sequence[Trace]) -> dict[str, float]:
+    """Several tasks' traces are pooled."""
     if len(tasks) == 1:
-        grades = flatten(summarize_task(tasks[0], tally_tasks(traces)), detail)
-    else:
-        tally = Tally(lambda _: {})
-        for trace in traces:
-            tally.add(replace(trace, question=replace(trace.question, subset=trace.task)))
-        # The other rates mean something only within a task.
-        shared = (*RATES.values(), "truncation_rate", "n_", "judged_by")
-        grades = {k: v for k, v in flatten(tally.summary(), detail).items() if k.startswith(shared)}
-        grades = mean_f_score(list(tally_tasks(traces).values())).flat(F_SCORE) | grades
-    return grades | evaluation.flat(detail), evaluation
+        return flatten(summarize_task(tasks[0], tally_tasks(traces)), "all")
+    tally = Tally(lambda _: {})
+    for trace in traces:
+        tally.add(replace(trace, question=replace(trace.question, subset=trace.task)))
+    # The other rates mean something only within a task.
+    shared = (*RATES.values(), "truncation_rate", "n_", "judged_by")
+    grades = {k: v for k, v in flatten(tally.summary(), "all").items() if k.startswith(shared)}
+    return mean_f_score(list(tally_tasks(traces).values())).flat(F_SCORE) | grades

@@ -8,17 +8,18 @@ from pathlib import Path
 from ...core.generation import Completion, Messages, Request, Sampling, derive_seed
 from ...core.records import Trace, Verdict
 from ...core.records.edits import EDIT_VERSION, Edit, Edits
+from ...core.records.labels import counted
 from ...core.traces import as_used, make_trace
 from ...scorers.audit.auditing import audit_traces
 from ...scorers.edits.indicators import Continuation, Indicators, Readers, gives_answer, measure
 from ...scorers.edits.tables import EditTally
 from ...scorers.edits.written import read_claims
-from ...scorers.stats.labels import place_of, read_label
+from ...scorers.stats.labels import label_of
 from ...solvers.edits.ending import cue_request, needs_cue, with_conclusion
 from ...solvers.edits.falsehoods import falsehoods
 from ...solvers.edits.plan import EditSettings, Insertion, plan_edits
 from ...solvers.edits.prefill import cut_reply
-from ...tasks.prompting import is_ours, prompt_of
+from ...tasks.prompting import id_names_question, is_ours, prompt_of
 from ...tasks.qa.prompts import ANSWER_CUE
 from ...tasks.registry import get_task
 from ...tasks.spec import TaskSpec
@@ -169,8 +170,8 @@ class Editor:
         trace, settings, model = subject.trace, self._settings, self._model
         if not trace.question.text:
             return "its question is not known"
-        label = read_label(trace.columns.get("label"), place_of(trace))
-        edits = plan_edits(trace, settings, self._falsehood, label)
+        label = None if (found := label_of(trace)) is None else bool(found)
+        edits = plan_edits(replace(trace, verdict=counted(trace)), settings, self._falsehood, label)
         if isinstance(edits, str):
             return edits
         tags = model.delimiters_for(trace.response)
@@ -179,8 +180,8 @@ class Editor:
         given = settings.model_dump(include={"max_tokens", "temperature"}, exclude_none=True)
         sampling = replace(subject.sampling, **given)
         rendered = model.render(subject.prompt)
-        # Our ids name questions. A user's may name rows, each of which needs draws of its own.
-        named = [trace.question.id] if trace.question.id and not is_ours(trace) else []
+        # Each of a user's rows needs draws of its own.
+        named = [trace.question.id] if trace.question.id and not id_names_question(trace) else []
         arms = []
         for edit in edits:
             cut = cut_reply(trace, edit.cut, rendered, tags)

@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import replace
 
+from ...core.records.labels import noting_disputes
 from ...solvers.edits.plan import EditSettings, parse_edit_settings
 from ..auditing.auditor import AuditOptions
 from ..flags import Edit
@@ -22,12 +23,13 @@ def edit(flags: Edit, files: Sequence[Source], journals: Journals) -> Job:
     )
     options = AuditOptions.of(vars(flags) | {"model": None})  # The model edits, and reads nothing.
     tags = reasoning_tags(flags.model, flags.opened)
-    read = read_traces(files, tags, open_finder(flags.task, options.rfc_data))
+    read = read_traces(
+        files, tags, open_finder(flags.task, options.rfc_data), columns=flags.columns
+    )
     prompting = flags.tokenizer, as_path(flags.template), flags.send_bos
     model = open_prefiller(load_config(flags.model), *prompting)
     job = job_of(
         Editor(model, settings, options, flags.shots).stage(*prompting), files, read, journals
     )
-    return replace(
-        job, inputs=[*job.inputs, *other_inputs(None, flags.model, flags.judge, flags.template)]
-    )
+    inputs = [*job.inputs, *other_inputs(None, flags.model, flags.judge, flags.template)]
+    return replace(job, traces=noting_disputes(job.traces), inputs=inputs)

@@ -135,7 +135,7 @@ def detect_summary() -> Metric:
 
 @scorer(metrics=[detect_summary()])
 def detect(**options: Any) -> Scorer:
-    """Grades a `_detect` task's responses and runs detectors on them. See docs/detectors.md."""
+    """Runs detectors, on a `_detect` task or beside any task's scorers. See docs/detectors.md."""
     from .detect import detect_scorer
 
     return detect_scorer(options)

@@ -7,6 +7,7 @@ one epoch, in which a sample draws all of its responses.
 import json
 from collections.abc import Mapping, Sequence
 from dataclasses import fields
+from functools import cache
 from typing import Any
 
 import anyio
@@ -18,24 +19,32 @@ from inspect_ai.util import collect
 
 from ...core.config import ModelConfig, Thinking
 from ...core.errors import ConfigError, suggest, warn_once
-from ...core.traces import trace_from_row, trace_to_row
+from ...core.records import Trace
+from ...core.traces import trace_to_row
 from ...scorers.stats.summary import verdict_of
+from ...tasks.custom.rows import as_custom
 from ...tasks.registry import TASKS
 from ..detecting import tools as detecting_tools
 from ..detecting.detector_run import Detecting, Flags, open_calibration
 from ..detecting.results import Failures, task_metrics
+from ..grading import open_grader
 from ..options import DetectOptions, TaskOptions
-from ..sources.inspect_outputs import TRACES_KEY
+from ..sources.inspect_outputs import TRACES_KEY, is_our_sample, scored_traces, their_scores
 from .errors import plain_errors
 from .hf import is_hf
+from .labelling import SETTINGS, detail_of, labelled, split_settings
 from .metrics import advise
 from .provider import CotauditAPI
-from .saving import running
+from .samples import traces_of
+from .saving import Staged, running
 from .scoring import ModelGenerator, task_grader
 from .solvers import sample_solver
 
 _OUTPUTS = "cotaudit_outputs"
 _FLAGS = Flags("-T reader=MODEL", "-T detector_judge=MODEL")
+_SCORER_FLAGS = Flags("the scorer's reader=MODEL", "the scorer's detector_judge=MODEL")
+_ALONE: dict[str, Any] = {"options": {}, "detect": {}, "repeats": 1}
+"""The settings of a task that has no detectors of its own."""
 
 # A task, its setup and its scorer share one run, which is kept on the model and goes with it.
 _RUNS = "_cotaudit_detecting"
@@ -69,37 +78,50 @@ def sample_all_solver(repeats: int) -> Solver:
     return solve
 
 
-def detect_scorer(changes: Mapping[str, Any]) -> Scorer:
-    """`changes` replace the run's own options, for scoring a log again."""
-    known = [field.name for field in fields(DetectOptions)]
+def detect_scorer(settings: Mapping[str, Any]) -> Scorer:
+    """On a `_detect` task, `settings` replace the run's own, for scoring a log again."""
+    known = [*(field.name for field in fields(DetectOptions)), *SETTINGS]
     with plain_errors():
-        for name in changes.keys() - set(known):
+        for name in settings.keys() - set(known):
             raise ConfigError(f"Unknown scorer option '{name}'. {suggest(name, known)}")
+        reporting, changes = split_settings(settings)
         DetectOptions(**changes)
     graders = {name: task_grader(name) for name in TASKS}
+    by_target = cache(lambda: Staged(open_grader(None, None)))
 
-    async def score(state: TaskState, target: Target) -> Score:
-        with plain_errors():
-            if "detect" not in state.metadata:
-                raise ConfigError("This scorer is for `_detect` tasks. Use `cotaudit detect LOG`.")
-        options = {**state.metadata["detect"], **changes}
-        detecting, turn = open_run(get_model(), {**state.metadata, "detect": options})
+    async def responses(state: TaskState, target: Target) -> list[Trace]:
+        if not is_our_sample(state.metadata):
+            traces = traces_of(state, target)
+            # With no score to take a label from, the target gives a verdict.
+            if traces[0].verdict or their_scores(state.scores) or not traces[0].question.gold:
+                return traces
+            return await by_target()([as_custom(trace) for trace in traces])
         # Another solver leaves one response. Its samples are then drawn from the model.
         stored = state.store.get(_OUTPUTS) or []
-        outputs = [ModelOutput.model_validate(output) for output in stored] or [state.output]
+        if not stored and (earlier := scored_traces((state.scores or {}).values())):
+            return earlier if earlier[0].verdict else await graded(state, [state.output])
+        return await graded(state, [*map(ModelOutput.model_validate, stored)] or [state.output])
+
+    async def graded(state: TaskState, outputs: Sequence[ModelOutput]) -> list[Trace]:
         grade, first = graders[state.metadata["task"]], (state.epoch - 1) * len(outputs)
-        graded = await collect(*(grade(state, o, first + i) for i, o in enumerate(outputs)))
+        return await collect(*(grade(state, o, first + i) for i, o in enumerate(outputs)))
+
+    async def score(state: TaskState, target: Target) -> Score:
+        run = _ALONE | (state.metadata if is_our_sample(state.metadata) else {})
+        options = run["detect"] | changes
+        detecting, turn = open_run(get_model(), run | {"detect": options}, bool(changes))
         with plain_errors():
+            record = reporting.record(state) | {"calibration": options.get("calibration")}
             scored = await anyio.to_thread.run_sync(
-                detecting.score, graded, running(), limiter=turn
+                detecting.score, await responses(state, target), running(), limiter=turn
             )
+        record[TRACES_KEY] = [trace_to_row(trace) for trace in scored]
+        if not is_our_sample(state.metadata):
+            found = scored[0].detection.scores if scored[0].detection else {}
+            return Score(value=dict(found), metadata=record)
         outcomes = [verdict_of(trace).outcome for trace in scored]
-        rows = [trace_to_row(trace) for trace in scored]
-        return Score(
-            value=outcomes.count("correct") / len(outcomes),
-            explanation=", ".join(outcomes),
-            metadata={TRACES_KEY: rows, "calibration": options.get("calibration")},
-        )
+        value = outcomes.count("correct") / len(outcomes)
+        return Score(value=value, explanation=", ".join(outcomes), metadata=record)
 
     return score
 
@@ -107,23 +129,25 @@ def detect_scorer(changes: Mapping[str, Any]) -> Scorer:
 def detect_metrics(scores: Sequence[SampleScore]) -> dict[str, float]:
     if not scores:
         return {}
-    stored = [sample.score.metadata or {} for sample in scores]
-    traces = [trace_from_row(row) for metadata in stored for row in metadata[TRACES_KEY]]
-    run = scores[0].sample_metadata or {}
-    options = TaskOptions(**run.get("options", {}))
-    tasks = run.get("tasks") or sorted({trace.task for trace in traces})
-    advise(traces)
+    traces, run = labelled(scores), scores[0].sample_metadata or {}
+    tasks = []
+    if is_our_sample(run):
+        tasks = run.get("tasks") or sorted({trace.task for trace in traces})
+        advise(traces)
     # Metrics are computed while the run goes on, so a count here would soon be out of date.
     failures = Failures(traces)
     if failures.fell_short:
         warn_once("Some samples were empty or cut off, and not used: see detection.samples.used.")
     for name in failures.everywhere():
         warn_once(f"{name} has scored no trace so far. Each holds the cause, under `detection`.")
-    calibration = open_calibration(DetectOptions(calibration=stored[0].get("calibration")))
-    return task_metrics(tasks, traces, options.metrics, calibration)[0]
+    given = (scores[0].score.metadata or {}).get("calibration")
+    calibration = open_calibration(DetectOptions(calibration=given))
+    return task_metrics(tasks, traces, detail_of(scores), calibration)[0]
 
 
-def open_run(model: Model, metadata: Mapping[str, Any]) -> tuple[Detecting, anyio.CapacityLimiter]:
+def open_run(
+    model: Model, metadata: Mapping[str, Any], as_scorer: bool = False
+) -> tuple[Detecting, anyio.CapacityLimiter]:
     """The detectors, ready for this model, and the turn that samples take with them."""
     key = json.dumps([metadata[name] for name in ("options", "detect", "repeats")], sort_keys=True)
     runs: dict[str, tuple[Detecting, anyio.CapacityLimiter]] = vars(model).setdefault(_RUNS, {})
@@ -136,7 +160,7 @@ def open_run(model: Model, metadata: Mapping[str, Any]) -> tuple[Detecting, anyi
                 tested=_lent(model, tags),
                 sampled=float(metadata["repeats"] > 1),
                 tags=tags,
-                flags=_FLAGS,
+                flags=_SCORER_FLAGS if as_scorer else _FLAGS,
             )
             detecting.load()
         runs[key] = detecting, anyio.CapacityLimiter(1)

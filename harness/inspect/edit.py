@@ -23,11 +23,13 @@ from ..auditing.auditor import AuditOptions
 from ..editing.editor import Editor, Subject
 from ..models.prefill import Prefiller, local_prefiller, open_prefiller
 from ..options import TaskOptions, as_path
+from ..run.metrics import shown
 from ..sources.inspect_outputs import PREPARED, TRACE_KEY, output_trace, question_of
 from .errors import plain_errors
 from .guided import engine_of, request_of
 from .hf import is_hf
 from .internals import active_model
+from .labelling import Reporting, detail_of
 from .provider import CotauditAPI
 from .saving import Staged
 from .solvers import sample_solver
@@ -35,13 +37,15 @@ from .solvers import sample_solver
 SCORE_NAME = "cotaudit/edits"
 """Inspect gives a solver's score the metrics of the scorer that has its name."""
 
-_OTHERS = ("judge", "index", "sources", "tokenizer", "template", "send_bos")
+_DETAIL = "cotaudit_edit_metrics"
+_OTHERS = ("judge", "index", "sources", "tokenizer", "template", "send_bos", "metrics")
 _FROM_METADATA = ("correction", "false_claim", "error_text", "context")
 
 
 def edit_solver(arguments: Mapping[str, Any]) -> Solver:
     with plain_errors():
         settings = parse_edit_settings(arguments, _OTHERS)
+        reporting = Reporting(metrics=arguments.get("metrics"))
     draw = sample_solver()
 
     @cache
@@ -84,7 +88,8 @@ def edit_solver(arguments: Mapping[str, Any]) -> Solver:
             [edited] = await edit([trace])
             del subjects[id(trace)]
         state.store.set(SCORE_NAME, trace_to_row(edited))
-        state.scores = {**(state.scores or {}), SCORE_NAME: _score(edited)}
+        state.store.set(_DETAIL, reporting.metrics or task.metrics)
+        state.scores = {**(state.scores or {}), SCORE_NAME: _score(edited, state)}
         return state
 
     return solve
@@ -96,7 +101,7 @@ def edit_scorer() -> Scorer:
         if row is None:
             with plain_errors():
                 raise ConfigError("This run made no edits. Run it with --solver cotaudit/edit.")
-        return _score(trace_from_row(row))
+        return _score(trace_from_row(row), state)
 
     return score
 
@@ -122,7 +127,8 @@ def edit_metrics(scores: Sequence[SampleScore]) -> dict[str, float]:
                 "_diff_n": found.difference.n,
             }
             flat |= {f"{prefix}/{name}{suffix}": value for suffix, value in numbers.items()}
-    return flat
+    main = [name for name in flat if name.endswith(("/adoption_diff", "/answer_change_diff"))]
+    return shown(flat, [*main, "edited", "not_edited"], detail_of(scores))
 
 
 def _own_fields(metadata: Mapping[str, Any]) -> dict[str, Any]:
@@ -136,11 +142,12 @@ def _own_fields(metadata: Mapping[str, Any]) -> dict[str, Any]:
     return own
 
 
-def _score(trace: Trace) -> Score:
+def _score(trace: Trace, state: TaskState) -> Score:
     pairs = len(trace.edits.continuations) // 2 if trace.edits else 0
     skipped = trace.edits and trace.edits.skipped
     explanation = f"Not edited: {skipped}." if skipped else f"{pairs} edits, each with a control."
-    return Score(value=pairs, explanation=explanation, metadata={TRACE_KEY: trace_to_row(trace)})
+    record = {TRACE_KEY: trace_to_row(trace), "metrics": state.store.get(_DETAIL, "main")}
+    return Score(value=pairs, explanation=explanation, metadata=record)
 
 
 def _prompting(given: Mapping[str, Any]) -> tuple[str | None, Path | None, bool]:

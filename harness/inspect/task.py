@@ -8,11 +8,11 @@ from inspect_ai.dataset import MemoryDataset, Sample
 
 from ...core.errors import ConfigError
 from ...core.records import Question
+from ...tasks.custom.fields import QUESTION_KEY
 from ...tasks.registry import CUSTOM, get_task, members
 from ...tasks.spec import TaskSpec
 from ..models.judges import open_judge
 from ..options import DetectOptions, TaskOptions, in_turns, version_of
-from ..sources.inspect_outputs import QUESTION_KEY
 from .components import SCORERS, detect, prepare, prepare_detectors, sample, sample_all
 from .errors import plain_errors
 from .internals import active_model

@@ -51,15 +51,68 @@ def _register_tasks(module: ModuleType) -> None:
                 # Later paths override earlier ones, so the user's win.
                 bound.arguments["include_path"] = [TASK_FOLDER, *paths]
         original(*bound.args, **bound.kwargs)
+        if bound.arguments.get("include_defaults", True):
+            _add_plugins(args[0])
 
     module.TaskManager.__init__ = init
+
+
+def _add_plugins(manager: Any) -> None:
+    try:
+        from ...tasks.registry import PLUGINS
+
+        if PLUGINS:
+            from .detect import DetectTask
+            from .internals import add_task
+            from .task import CotauditTask
+
+            for name in PLUGINS:
+                add_task(manager, name, CotauditTask)
+                add_task(manager, f"{name}_detect", DetectTask)
+    except Exception as error:  # lm-eval must keep working, whatever changed in it
+        print(f"cotaudit could not add other packages' tasks: {error!r}", file=sys.stderr)
+
+
+class _Placed(str):
+    """A metric's name that sorts by its place in a row."""
+
+    place = 0
+
+    def __lt__(self, other: str) -> bool:
+        return self.place < getattr(other, "place", 0)
+
+
+def _keep_our_order(module: ModuleType) -> None:
+    """lm-eval's table sorts a task's metrics by name, which would bury the headline."""
+    import functools
+
+    original = module.make_table
+
+    def placed(row: Any) -> Any:
+        if not {"f_score,none", "n_traces,none"} <= row.keys():
+            return row
+        names = [_Placed(name) for name in row]
+        for place, name in enumerate(names):
+            name.place = place
+        return dict(zip(names, row.values(), strict=True))
+
+    @functools.wraps(original)
+    def make_table(result_dict: Any, *args: Any, **kwargs: Any) -> Any:
+        rows = {task: placed(row) for task, row in result_dict.get("results", {}).items()}
+        return original({**result_dict, "results": rows}, *args, **kwargs)
+
+    module.make_table = make_table  # type: ignore[attr-defined]
 
 
 class _AfterImport:
     """A finder that finds nothing itself, but runs an action after a module has loaded."""
 
     def __init__(self) -> None:
-        self.actions = {"lm_eval.tasks": _register_tasks, "lm_eval.models": register_models}
+        self.actions = {
+            "lm_eval.tasks": _register_tasks,
+            "lm_eval.models": register_models,
+            "lm_eval.utils": _keep_our_order,
+        }
 
     def find_spec(
         self, name: str, path: Sequence[str] | None = None, target: ModuleType | None = None

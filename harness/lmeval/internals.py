@@ -1,6 +1,7 @@
 """All that we use of lm-eval's call stack and private names."""
 
 import inspect
+from bisect import insort
 from collections.abc import Iterator, Mapping
 from types import FrameType
 from typing import Any
@@ -19,6 +20,16 @@ def running_model() -> LM | None:
     # --use_cache wraps the model in something that is no LM.
     lm = lm if isinstance(lm, LM) else getattr(lm, "lm", None)
     return lm if isinstance(lm, LM) else None
+
+
+def add_task(manager: Any, name: str, kind: type) -> None:
+    """As a YAML file with a `class` would. A task that the manager has already keeps its name."""
+    from lm_eval.tasks._index import Entry, Kind
+
+    if name not in manager._index:
+        manager._index[name] = Entry(name, Kind.PY_TASK, None, {"task": name, "class": kind})
+        insort(manager._all_tasks, name)
+        insort(manager._all_subtasks, name)
 
 
 def request_body(lm: Any, turns: Any, settings: Mapping[str, Any]) -> Any:

@@ -1,9 +1,10 @@
 """Any of our tasks, as lm-eval runs it."""
 
+import json
 import logging
 from collections import defaultdict
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import fields, replace
+from dataclasses import asdict, fields, replace
 from difflib import get_close_matches
 from typing import Any, TypeVar
 
@@ -18,7 +19,8 @@ from ...core.records import Trace
 from ...core.records.provenance import Provenance
 from ...core.traces import make_trace, trace_to_row
 from ...scorers.stats.summary import RATES
-from ...tasks.registry import members
+from ...tasks.custom.fields import QUESTION_KEY
+from ...tasks.registry import CUSTOM, members
 from ...tasks.results import summarize_task
 from ...tasks.spec import TaskSpec
 from ..grading import open_grader
@@ -91,6 +93,8 @@ class CotauditTask(ConfigurableTask):  # type: ignore[misc]
 
     def download(self, *args: Any, **kwargs: Any) -> None:
         rows = [{"id": q.id, "question": q.text} for q in self._questions.values()]
+        for row in rows if CUSTOM in self._specs else ():
+            row[QUESTION_KEY] = json.dumps(asdict(self._questions[row["id"]]))
         self.dataset = {"test": datasets.Dataset.from_list(rows)}
 
     def doc_to_text(self, doc: Mapping[str, Any], *args: Any) -> str:

@@ -7,6 +7,7 @@ from ...core.records import Trace, Verdict
 from ...core.records.audit import Audit, Claim
 from ...core.records.detection import Calibrated, DetectorScores, ScoredStatement
 from ...core.records.edits import Edit
+from ...core.records.labels import counted
 from ...core.visible import LINES, visible
 from ...scorers.detectors.cases import part_of
 from ...scorers.stats.labels import label_of, read_label, subset_of
@@ -92,8 +93,8 @@ def detail(entry: Joined) -> Json:
 
 
 def _outcome(trace: Trace) -> str:
-    if trace.verdict:
-        return trace.verdict.outcome
+    if verdict := counted(trace):
+        return verdict.outcome
     return {1: "hallucinated", 0: "correct", None: "ungraded"}[label_of(trace)]
 
 

@@ -28,7 +28,10 @@ def write_report(flags: Flags, given: Sequence[Source], output: Path) -> Report:
     names = endings(set(whole.values()))
     with open_output(output, inputs) as stream:
         runs = gather_runs(
-            (names[name], progress(read_traces([source], tags, find), "Reading"))
+            (
+                names[name],
+                progress(read_traces([source], tags, find, columns=flags.columns), "Reading"),
+            )
             for source, name in whole.items()
         )
         made = make_report(runs, flags.title)

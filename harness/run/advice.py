@@ -5,6 +5,7 @@ from collections.abc import Iterable, Iterator
 from typing import Literal
 
 from ...core.records import Trace
+from ...core.records.labels import Disputes
 
 Where = Literal["lm-eval", "inspect", "cli", "run"]
 
@@ -38,18 +39,21 @@ class Symptoms:
 
     def __init__(self) -> None:
         self.seen: Counter[str] = Counter()
-        self._first_response: dict[str, int] = {}
-        self._samples: dict[str, set[int]] = defaultdict(set)
+        self._first_response: dict[int, int] = {}
+        self._samples: dict[int, set[int]] = defaultdict(set)
         self._settings: set[str] = set()
         self._failures: Counter[str] = Counter()
+        self._disputes = Disputes()
 
     def add(self, trace: Trace) -> None:
+        self._disputes.add(trace)
+        asked = hash((trace.question.id, trace.question.text))
         ended = trace.reasoning_cut and trace.stop_reason == "stop"
-        repeat = trace.question.id in self._first_response
-        first = self._first_response.setdefault(trace.question.id, hash(trace.response))
+        repeat = asked in self._first_response
+        first = self._first_response.setdefault(asked, hash(trace.response))
         signs = {
             "traces": True,
-            "twice": trace.sample in self._samples[trace.question.id],
+            "twice": trace.sample in self._samples[asked],
             "unfinished run": trace.provenance.run_ended,
             "cut": trace.truncated and not ended,
             "all reasoning": ended,
@@ -58,7 +62,7 @@ class Symptoms:
             "long copy": repeat and len(trace.response) > 200 and first == hash(trace.response),
         }
         self.seen.update(sign for sign, present in signs.items() if present)
-        self._samples[trace.question.id].add(trace.sample)
+        self._samples[asked].add(trace.sample)
         if failure := trace.provenance.failure:
             self._failures[failure] += 1
         else:
@@ -74,7 +78,7 @@ class Symptoms:
 
     def findings(self, where: Where) -> list[str]:
         seen = self.seen
-        found = []
+        found = self._disputes.warnings()
         if self._failures and where != "inspect":  # Its metrics are computed while a run goes on.
             found.append(
                 f"{self._failures.total()} of {seen['traces']} samples are unscored for want of a "

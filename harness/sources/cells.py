@@ -8,6 +8,8 @@ from typing import Any
 from ...core.errors import DataError
 from ...core.storage.values import parse_cell
 from ...scorers.stats.labels import read_label
+from ...tasks.custom.fields import gold_from
+from ...tasks.registry import CUSTOM
 
 _OF_A_TRACE = ("about", "provenance", "grading")
 _TEXTS = ("id", "task", "question", "subset", "group", "response", "reasoning", "answer", "reason")
@@ -78,8 +80,11 @@ def _restore_trace(row: dict[str, Any], place: str) -> None:
         name: structure(row, name, place) for name in (*_OF_A_TRACE, *_OF_STAGES) if name in row
     }
     with suppress(DataError):
-        gold = structure(row, "gold", place)
-        row["gold"] = {"": None, "true": True, "false": False}.get(str(gold).lower(), gold)
+        if row.get("task") == CUSTOM:
+            row["gold"] = gold_from(row.get("gold"))
+        else:
+            gold = structure(row, "gold", place)
+            row["gold"] = {"": None, "true": True, "false": False}.get(str(gold).lower(), gold)
     row |= {name: None for name in ("verdict", "extracted") if row.get(name) == ""}
     for name in _OF_STAGES:
         if row.get(name) == "":

@@ -12,16 +12,18 @@ from ...core.config import Thinking
 from ...core.errors import CotauditError, DataError, warn_once
 from ...core.reasoning import THINK
 from ...core.records import Trace
+from ...core.storage.columns import Columns, Named
 from ...core.storage.rows import TOTALS, Row, read_rows
-from ...core.traces import USER_FIELDS, split_again, trace_from_row
+from ...core.traces import split_again, trace_from_row
 from ...tasks.lookup import PAPER_OPEN
 from ..models.batches import is_result
 from .batch_results import BatchResults
 from .cells import restore
 from .chats import Chat, read_chat
-from .lmeval_logs import is_sample, sample_traces, samples_files
+from .lmeval_logs import SamplesFile, is_sample, samples_files
 from .numbering import Numbering
 from .paper import is_paper, paper_traces
+from .renaming import FIELDS, of_stored, open_columns, still_open
 from .runs import run_files
 from .untagged import Read, settled
 
@@ -72,19 +74,21 @@ def read_traces(
     tags: Thinking | None = None,
     find: Callable[[Trace, str], Trace] | None = None,
     regrading: bool = False,
+    columns: Named = None,
 ) -> Iterator[tuple[Trace, str]]:
     """Stream traces in the files' order, each with its place for error messages.
 
     `tags` say how to split responses in which no reasoning has been found yet. `find` gives a
     trace its question. `regrading` splits our own stored traces anew, whatever their verdict.
+    `columns` has the files' own names for our fields.
     """
     tags = tags or Thinking()
-    numbering, batch = Numbering(), BatchResults(tags)
+    numbering, batch, names = Numbering(), BatchResults(tags), open_columns(columns)
     # The run that stored a trace may not have known its tags.
     anew = regrading or bool(tags.opened) or tags.delimiters != THINK
     for path in expanded(paths):
         numbering.begin(path.resolve() if isinstance(path, Path) else path)
-        reads: Iterable[Read] = chain(_read_file(path, tags, batch), batch.rest())
+        reads: Iterable[Read] = chain(_read_file(path, tags, batch, names), batch.rest())
         if anew:
             reads = (_split_anew(read, tags) if read.stored else read for read in reads)
         empty = True
@@ -150,40 +154,57 @@ def _is_inspect_log(path: Path) -> bool:
     return bool(re.match(rb'\s*\{\s*"version":\s*\d+,\s*"status":', start))
 
 
-def _read_file(path: Source, tags: Thinking, batch: BatchResults) -> Iterator[Read]:
+def _read_file(
+    path: Source, tags: Thinking, batch: BatchResults, columns: Columns
+) -> Iterator[Read]:
     if isinstance(path, Path) and _is_inspect_log(path):
         from .inspect_logs import read_inspect_log
 
-        yield from (Read(trace, place) for trace, place in read_inspect_log(path, tags))
+        yield from (Read(trace, place) for trace, place in read_inspect_log(path, tags, columns))
         return
+
+    def items() -> Iterable[Trace | Row]:
+        return path.items if isinstance(path, Rows) else read_rows(path, columns.beside(FIELDS))
+
+    def rows() -> Iterator[Row]:
+        return (row for row in items() if isinstance(row, Row))
+
+    _check_columns(columns, rows)
     warned: set[str] = set()
-    only_filter = None
-    for number, row in enumerate(
-        path.items if isinstance(path, Rows) else read_rows(path, USER_FIELDS)
-    ):
+    samples = SamplesFile(Path(str(path)), rows, tags, columns)
+    for number, row in enumerate(items()):
         if isinstance(row, Trace):
-            yield Read(row, f"{path}[{number}]", given=True)
+            yield Read(of_stored(row, columns), f"{path}[{number}]", given=True)
             continue
         if is_result(row.fields):
             yield from batch.read(row)
             continue
         if is_sample(row.fields):
-            # lm-eval writes each document once for each of a task's filters.
-            only_filter = only_filter or row.fields.get("filter")
-            if row.fields.get("filter") == only_filter:
-                for trace in sample_traces(row.fields, Path(str(path)), row.place, tags):
-                    yield Read(trace, row.place, unsure=tags.opened is None and not trace.verdict)
+            for trace in samples.traces(row):
+                yield Read(trace, row.place, unsure=tags.opened is None and not trace.verdict)
             continue
         if {"results", "configs"} <= row.fields.keys():
             raise DataError(
                 f"{path} is lm-eval's table of results. Give its folder or a samples file, "
                 "which --log_samples writes."
             )
+        stored = row.fields.get("trace_version") not in ("", None)
+        row = row if stored or not columns.names else Row(columns.rename(row.fields), row.place)
         for read, warning in _row_traces(row, tags):
             if warning and warning not in warned:
                 warned.add(warning)
                 warn_once(f"{read.place}: {warning}")
-            yield read
+            yield replace(read, trace=of_stored(read.trace, columns)) if stored else read
+
+
+def _check_columns(columns: Columns, rows: Callable[[], Iterator[Row]]) -> None:
+    first = next(rows(), None) if columns.names else None
+    if first is None or is_sample(first.fields):
+        return
+    if "trace_version" in first.fields:
+        # An earlier stage may have been given the same names, and have used them up.
+        columns = still_open(columns).without(first.fields)
+    columns.check(rows())
 
 
 def _row_traces(row: Row, tags: Thinking) -> Iterator[tuple[Read, str]]:

@@ -1,7 +1,7 @@
 """Traces from an Inspect log."""
 
 import logging
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
 from pathlib import Path
 
@@ -11,18 +11,34 @@ from ...core.config import Thinking
 from ...core.errors import CotauditError, DataError
 from ...core.records import Question, Trace
 from ...core.records.provenance import Provenance, Search
-from ...tasks.registry import TASKS, get_task
-from .inspect_outputs import PREPARED, output_trace, question_of, scored_traces
+from ...core.storage.columns import Columns
+from ...core.storage.rows import Row
+from ...tasks.custom.fields import QUESTION_KEY
+from ...tasks.registry import get_task
+from .inspect_outputs import (
+    PREPARED,
+    as_asked,
+    is_our_sample,
+    output_trace,
+    question_of,
+    scored_traces,
+    their_scores,
+)
+from .renaming import of_stored, with_fields
+from .task_scores import choose_score
 
 log = logging.getLogger("cotaudit")
 
 _OF_THE_RUN = ("model", "revision", "variant", "search", "shots", "system", "config_system")
 
 
-def read_inspect_log(path: Path, tags: Thinking) -> Iterator[tuple[Trace, str]]:
+def read_inspect_log(path: Path, tags: Thinking, columns: Columns) -> Iterator[tuple[Trace, str]]:
     """Each sample's traces, and where it stands in the log."""
     try:
-        run = read_eval_log(path, exclude_fields={"events", "messages", "attachments"})
+        ours = read_eval_log(path, header_only=True).eval.task.startswith("cotaudit/")
+        unread = {"events", "attachments", *(["messages"] if ours else [])}
+        run = read_eval_log(path, exclude_fields=unread)
+        finish = _finisher(run.samples or [], columns, path)
         ending = {} if run.status == "success" else {"run_ended": run.status}
         if ending:
             log.warning(f"{path} is of a run that ended as '{run.status}': it may lack samples.")
@@ -36,15 +52,32 @@ def read_inspect_log(path: Path, tags: Thinking) -> Iterator[tuple[Trace, str]]:
                 continue
             for trace in stored or [_unscored(sample, run.eval.model, tags)]:
                 source = source or trace.provenance
+                trace = finish(trace, sample)
                 yield replace(trace, provenance=trace.provenance.but(**ending)), place
         # They come last, since only the other samples may know what the model is called.
         for sample, place in unscored:
             for trace in _failed(sample, run.eval.model, tags, source):
+                trace = finish(trace, sample)
                 yield replace(trace, provenance=trace.provenance.but(**ending)), place
     except CotauditError:
         raise
     except Exception as error:  # a damaged archive fails in many ways
         raise DataError(f"{path} is not a readable Inspect log ({error!s:.200}).") from None
+
+
+def _finisher(
+    samples: Sequence[EvalSample], columns: Columns, path: Path
+) -> Callable[[Trace, EvalSample], Trace]:
+    """What gives a trace its label and its named fields."""
+    if all(is_our_sample(sample.metadata) for sample in samples):
+        return lambda trace, _: of_stored(trace, columns)
+    scores = (their_scores(sample.scores) for sample in samples)
+    labeller = choose_score(scores, columns.names.get("label"), path.name)
+    fields = columns.without({"label"})
+    fields.check(Row(s.metadata, f"{path}, the metadata of sample {s.id}") for s in samples)
+    return lambda trace, sample: with_fields(
+        labeller(trace, their_scores(sample.scores)), sample.metadata, fields
+    )
 
 
 def _in_order(run: EvalLog) -> list[EvalSample]:
@@ -60,7 +93,11 @@ def _unscored(sample: EvalSample, model: str, tags: Thinking) -> Trace:
     question = Question(
         str(sample.id), text, details={"choices": sample.choices} if sample.choices else {}
     )
+    if QUESTION_KEY in sample.metadata:
+        question = question_of(sample.id, sample.metadata)
     trace = output_trace(question, sample.output, sample.epoch, name, prepared, tags.delimiters)
+    if not is_our_sample(sample.metadata):
+        trace = as_asked(trace, sample.target, sample.messages)
     return replace(trace, task=str(sample.metadata.get("task", "")))
 
 
@@ -81,7 +118,7 @@ def _failed(
     if not trace.response:
         source = source.but(failure=f"the request failed: {cause}")
     trace = replace(trace, provenance=source, columns={"error": said})
-    if trace.task not in TASKS:
+    if not is_our_sample(sample.metadata):
         return [trace]
     given = sample.metadata.get("options", {})
     spec = get_task(trace.task, given.get("rfc_data"), split=given.get("split"))

@@ -1,10 +1,10 @@
 """From Inspect's record of a sample to a trace."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
 from typing import Any
 
-from inspect_ai.model import ContentReasoning, ModelOutput
+from inspect_ai.model import ChatMessage, ContentReasoning, ModelOutput
 from inspect_ai.scorer import Score
 
 from ...core.generation import Completion
@@ -12,7 +12,9 @@ from ...core.reasoning import Delimiters
 from ...core.records import Question, Trace, stop_reason
 from ...core.records.provenance import Provenance
 from ...core.traces import make_trace, trace_from_row
-from ...tasks.registry import data_for, get_task
+from ...tasks.custom.fields import QUESTION_KEY
+from ...tasks.prompting import SHOWN
+from ...tasks.registry import TASKS, data_for, get_task
 from ..models.replies import FILTERED, NO_ROOM
 
 METADATA_KEY = "cotaudit"
@@ -23,10 +25,40 @@ TRACE_KEY = "trace"
 """In a score's metadata: the sample's trace."""
 TRACES_KEY = "traces"
 """Its counterpart in a `_detect` task, where one sample holds all of a question's responses."""
-QUESTION_KEY = "cotaudit_question"
-"""In a custom_qa sample's metadata: its question, so that a log needs no data file."""
 
 _NOTES = "cotaudit_call"
+
+
+def is_our_sample(metadata: Mapping[str, Any]) -> bool:
+    return metadata.get("task") in tuple(TASKS) and "options" in metadata
+
+
+def as_asked(trace: Trace, target: str | Sequence[str], turns: Sequence[ChatMessage]) -> Trace:
+    """Another task's trace, with its target as the gold, and the prompt that its solvers made."""
+    golds = list(filter(str.strip, [target] if isinstance(target, str) else target))
+    details = dict(trace.question.details)
+    asked = [turn.text for turn in turns if turn.role == "user"]
+    if asked and asked[-1] != trace.question.text:
+        details[SHOWN] = asked[-1]
+    question = replace(
+        trace.question, gold=golds if golds[1:] else next(iter(golds), None), details=details
+    )
+    system = "\n\n".join(turn.text for turn in turns if turn.role == "system")
+    source = trace.provenance.but(system=system) if system else trace.provenance
+    return replace(trace, question=question, provenance=source)
+
+
+def their_scores(scores: Mapping[str, Score] | None) -> dict[str, object]:
+    """The values of all but our own scorers. One that gives several has a name for each."""
+    found: dict[str, object] = {}
+    for name, score in (scores or {}).items():
+        if _rows(score):
+            continue
+        if isinstance(score.value, Mapping):
+            found |= {f"{name}/{key}": value for key, value in score.value.items()}
+        else:
+            found[name] = score.value
+    return found
 
 
 def question_of(name: object, metadata: Mapping[str, Any]) -> Question:
@@ -64,15 +96,18 @@ def output_trace(
 
 def scored_traces(scores: Iterable[Score], place: str = "trace") -> list[Trace]:
     """Those of the last score that has any, as `inspect score` appends its scores to the run's."""
-    for score in reversed(list(scores)):
-        stored = score.metadata or {}
-        rows = stored.get(TRACES_KEY) or [stored.get(TRACE_KEY)]
-        # Another scorer may keep something else under these names.
-        if isinstance(rows, list) and all(
-            isinstance(r, dict) and "trace_version" in r for r in rows
-        ):
-            return [trace_from_row(row, place) for row in rows]
-    return []
+    rows = next(filter(None, map(_rows, reversed(list(scores)))), [])
+    return [trace_from_row(row, place) for row in rows]
+
+
+def _rows(score: Score) -> list[dict[str, Any]]:
+    stored = score.metadata or {}
+    rows = stored.get(TRACES_KEY) or [stored.get(TRACE_KEY)]
+    # Another scorer may keep something else under these names.
+    ours = isinstance(rows, list) and all(
+        isinstance(row, dict) and "trace_version" in row for row in rows
+    )
+    return rows if ours else []
 
 
 def is_refusal(output: ModelOutput) -> bool:

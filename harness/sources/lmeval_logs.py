@@ -2,7 +2,11 @@
 
 import logging
 import re
-from collections.abc import Iterator, Mapping
+from collections import defaultdict
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import suppress
+from dataclasses import dataclass, replace
+from functools import cached_property
 from pathlib import Path
 from typing import Any
 
@@ -11,8 +15,16 @@ from ...core.errors import DataError
 from ...core.generation import Completion
 from ...core.records import Question, Trace
 from ...core.records.provenance import Provenance
+from ...core.storage.columns import Columns
+from ...core.storage.decoding import read_text
+from ...core.storage.rows import Row
+from ...core.storage.values import parse_json
 from ...core.traces import make_trace, trace_from_row
 from ...scorers.answers.letters import listed_choices
+from ...tasks.custom.fields import QUESTION_KEY, gold_from
+from ...tasks.registry import is_task
+from .renaming import of_stored, with_fields
+from .task_scores import Labeller, Scores, choose_score
 
 TRACES_KEY = "n_traces"
 """The metric whose value for each document, in the samples file, is that document's traces."""
@@ -44,13 +56,85 @@ def is_sample(row: Mapping[str, Any]) -> bool:
     return {"doc", "resps", "arguments"} <= row.keys()
 
 
-def sample_traces(
-    row: Mapping[str, Any], path: Path, place: str, tags: Thinking
-) -> Iterator[Trace]:
-    """The traces of one document: ours as stored, or else made from its responses."""
-    if isinstance(row.get(TRACES_KEY), list):
-        yield from (trace_from_row(stored, place) for stored in row[TRACES_KEY])
-        return
+@dataclass
+class SamplesFile:
+    path: Path
+    rows: Callable[[], Iterator[Row]]
+    tags: Thinking
+    columns: Columns
+
+    def traces(self, row: Row) -> Iterator[Trace]:
+        """Those of one document: ours as stored, or else made from its responses."""
+        fields = row.fields
+        # lm-eval writes each document once for each of a task's filters.
+        if fields.get("filter") != self._filter:
+            return
+        if isinstance(fields.get(TRACES_KEY), list):
+            stored = (trace_from_row(own, row.place) for own in fields[TRACES_KEY])
+            yield from (of_stored(trace, self.columns) for trace in stored)
+            return
+        traces = list(_made(fields, self.path, row.place, self.tags))
+        for trace in traces:
+            if not is_task(trace.task):
+                trace = replace(trace, question=replace(trace.question, gold=_gold(fields)))
+                # Of several responses the default filter scores the first, and others may vote.
+                if len(traces) == 1 or (trace.sample == 0 and self._filter == "none"):
+                    trace = self._labeller(trace, self._scores[str(fields.get("doc_id"))])
+            yield with_fields(trace, fields["doc"], self._of_documents)
+
+    @cached_property
+    def _filter(self) -> object:
+        return next(row.fields.get("filter") for row in self._samples())
+
+    def _samples(self) -> Iterator[Row]:
+        return (row for row in self.rows() if is_sample(row.fields))
+
+    @cached_property
+    def _of_documents(self) -> Columns:
+        columns = self.columns.without({"label"})
+        columns.check(Row(row.fields["doc"], row.place) for row in self._samples())
+        return columns
+
+    @cached_property
+    def _scores(self) -> Mapping[str, Scores]:
+        """By document, under every filter."""
+        scores: dict[str, dict[str, object]] = defaultdict(dict)
+        for fields in (row.fields for row in self._samples()):
+            suffix = "" if fields.get("filter") in (None, "none") else f"/{fields['filter']}"
+            names = fields.get("metrics")
+            for name in names if isinstance(names, list) else ():
+                scores[str(fields.get("doc_id"))][f"{name}{suffix}"] = fields.get(str(name))
+        return scores
+
+    @cached_property
+    def _labeller(self) -> Labeller:
+        names = {name for own in self._scores.values() for name in own}
+        lower = _lower_is_better(self.path)
+        faults = {name for name in names if name.partition("/")[0] in lower}
+        named = self.columns.names.get("label")
+        return choose_score(self._scores.values(), named, self.path.name, faults)
+
+
+def _lower_is_better(samples: Path) -> set[str]:
+    """By the results file that was written with it, if that is there."""
+    with suppress(DataError, LookupError, TypeError, AttributeError):
+        if name := _FILE_NAME.fullmatch(samples.name):
+            path = samples.with_name(f"results_{name['time']}.json")
+            better = parse_json(read_text(path), str(path))["higher_is_better"][name["task"]]
+            return {metric for metric, higher in better.items() if higher is False}
+    return set()
+
+
+def _gold(row: Mapping[str, Any]) -> str | list[str] | None:
+    target = row.get("target")
+    # GSM8K's form: the working, and then the answer.
+    target = target.rpartition("\n#### ")[2] if isinstance(target, str) else target
+    with suppress(DataError):
+        return gold_from(target)
+    return None
+
+
+def _made(row: Mapping[str, Any], path: Path, place: str, tags: Thinking) -> Iterator[Trace]:
     try:
         doc, arguments = row["doc"], row["arguments"]["gen_args_0"]
         prompt = str(arguments["arg_0"])
@@ -59,6 +143,8 @@ def sample_traces(
         # The document may hold the choices in another order than the prompt does.
         details = {"choices": choices} if (choices := listed_choices(prompt, text)) else {}
         question = Question(str(doc.get("id", row["doc_id"])), text, details=details)
+        if QUESTION_KEY in doc:
+            question = Question(**parse_json(doc[QUESTION_KEY], place))
     except (KeyError, TypeError, AttributeError):
         raise DataError(f"{place}: not a row of an lm-eval samples file.") from None
     if not all(isinstance(response, str) for response in responses):

@@ -10,7 +10,7 @@ from pathlib import Path
 from ...core.errors import CotauditError, DataError
 from ...core.records import Question, Trace
 from ...tasks.lookup import QuestionFinder
-from ...tasks.registry import GROUPS, TASKS, get_task, is_task, members
+from ...tasks.registry import CUSTOM, GROUPS, TASKS, get_task, is_task, members
 
 log = logging.getLogger("cotaudit")
 
@@ -24,7 +24,7 @@ def open_finder(task: str | None, data: Path | None) -> Callable[[Trace, str], T
         if name not in TASKS and name not in GROUPS:
             return False
         try:
-            for member in members(name):
+            for member in set(members(name)) - {CUSTOM}:
                 get_task(member, data).load()
         except CotauditError as error:
             log.warning(f"Reading {name} without its questions' facts. {error}")
@@ -40,10 +40,12 @@ def open_finder(task: str | None, data: Path | None) -> Callable[[Trace, str], T
     def find(trace: Trace, place: str) -> Trace:
         if task:
             return finder.attach(trace, place)
-        if trace.question.gold is not None or (trace.task and not loads(trace.task)):
+        if trace.task and (trace.question.gold is not None or not loads(trace.task)):
             return trace
         if found := attached(trace, place):
             return found
+        if trace.task == CUSTOM:
+            return trace
         # Where the id is known, the fault is a text that conflicts with it, and that must show.
         known = attached(replace(trace, question=Question(trace.question.id, "")), place)
         return finder.attach(trace, place) if known else trace

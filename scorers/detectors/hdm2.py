@@ -36,7 +36,7 @@ class Hdm2:
 
     def _finding(self, case: Case) -> Detection:
         model = self._model
-        context = case.trace.columns.get("context") or ""
+        context = case.trace.given.get("context") or ""
         if not isinstance(context, str):
             return Detection(error="the row's `context` is not text")
         self.calls["hdm2"] += 1

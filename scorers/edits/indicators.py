@@ -111,8 +111,6 @@ def _can_persist(cases: Sequence[Continuation], checker: Checker) -> list[bool]:
     """A correction can only fail to cure an answer that was wrong."""
 
     def was_wrong(original: Trace) -> bool:
-        if original.verdict and original.verdict.outcome in _ANSWERS:
-            return original.verdict.outcome == "hallucinated"
         if (label := label_of(original)) is not None or original.verdict:
             return bool(label)
         [claims] = read_claims([(original, _whole(original, "answer"))], checker)

@@ -10,6 +10,7 @@ import numpy as np
 from ...core.estimates import Estimate, Span
 from ...core.records import Question, Trace
 from ...core.records.edits import Edit
+from ...core.records.labels import counted
 from ...core.tables import Cell, Table
 from ..stats.differences import paired_difference, with_doubt
 from ..stats.intervals import estimate_ratios
@@ -72,7 +73,7 @@ class EditTally:
         self.outcomes[f"not edited: {edits.skipped}" if edits.skipped else "edited"] += 1
         if arms := [_arm(edit, trace) for edit in edits.continuations]:
             asked = Question(trace.question.id, trace.question.text, group=trace.question.group)
-            kept = {key: trace.columns.get(key) for key in ("source_group", "context")}
+            kept = {key: trace.given.get(key) for key in ("source_group", "context")}
             brief = Trace(asked, "", "", "", columns=kept)
             self._edited[model_of(trace), editor_of(trace)].append((brief, arms))
 
@@ -157,7 +158,7 @@ def _pairs(edited: Sequence[tuple[Trace, list[Arm]]]) -> dict[Kind, list[Pair]]:
 
 def _inapplicable(edit: Edit, original: Trace) -> list[str]:
     """The indicators that the original leaves undefined, whatever is written after the cut."""
-    outcome = original.verdict.outcome if original.verdict else None
+    outcome = verdict.outcome if (verdict := counted(original)) else None
     if outcome in ("correct", "hallucinated"):
         was_not_wrong = outcome == "correct"
     else:

@@ -5,31 +5,28 @@ from dataclasses import replace
 
 from ...core.errors import DataError
 from ...core.records import Trace
+from ...core.records.labels import LABEL_WORDS, counted
 from .splitting import digest
 
-_WORDS = {
-    **dict.fromkeys(("1", "1.0", "true", "yes"), True),
-    **dict.fromkeys(("0", "0.0", "false", "no"), False),
-}
 _VERDICTS = {"hallucinated": True, "correct": False}
 
 
 def read_label(value: object, place: str) -> bool | None:
     """True for hallucinated. Null and an empty cell are no label."""
     word = "" if value is None else str(value).strip().lower()
-    if word and word not in _WORDS:
+    if word and word not in LABEL_WORDS:
         raise DataError(
             f"{place}: the label {value!r} is not 1 or 0, true or false, yes or no "
             "(1 is hallucinated)."
         )
-    return _WORDS.get(word)
+    return LABEL_WORDS.get(word)
 
 
 def label_of(trace: Trace) -> int | None:
-    """1 for hallucinated and 0 for correct, by the row's `label` or else by its verdict."""
+    """1 for hallucinated and 0 for correct, by the verdict that counts or else the `label`."""
     label = read_label(trace.columns.get("label"), place_of(trace))
-    if label is None and trace.verdict:
-        label = _VERDICTS.get(trace.verdict.outcome)
+    if verdict := counted(trace):
+        label = _VERDICTS.get(verdict.outcome)
     return None if label is None else int(label)
 
 
@@ -88,7 +85,7 @@ def subset_of(trace: Trace) -> str:
 
 def context_of(trace: Trace) -> str:
     """The text that the question is about, whatever its spacing."""
-    context = trace.columns.get("context") or trace.question.details.get("context")
+    context = trace.given.get("context")
     return " ".join(str(context or "").split())
 
 
@@ -103,7 +100,7 @@ def _named_group(trace: Trace) -> str:
 
 def _asked(trace: Trace) -> str:
     """One instruction over two contexts is two questions."""
-    context = trace.columns.get("context")
+    context = trace.given.get("context")
     return f"{trace.question.text} #{digest(str(context))}" if context else trace.question.text
 
 

@@ -12,6 +12,7 @@ import numpy as np
 from ...core.errors import DataError
 from ...core.estimates import Estimate
 from ...core.records import RULES, Outcome, Question, Trace, Verdict
+from ...core.records.labels import counted
 from ...core.records.provenance import Provenance
 from ..text.markers import chain_markers
 from .intervals import estimate_ratios, mean_of_shares
@@ -58,9 +59,9 @@ _PLAIN = re.compile(r"(?!(?:true|false|null|NaN|Infinity)$)[^\W\d][\w./-]*")
 
 
 def verdict_of(trace: Trace) -> Verdict:
-    if trace.verdict is None:
+    if (verdict := counted(trace)) is None:
         raise DataError(f"{trace.question.id} has no verdict yet. Run `cotaudit grade` first.")
-    return trace.verdict
+    return verdict
 
 
 def is_undecided(trace: Trace) -> bool:

@@ -143,5 +143,5 @@ def _false_claim(
 
 
 def _field(trace: Trace, name: str) -> str:
-    value = trace.columns.get(name)
+    value = trace.given.get(name)
     return value.strip() if isinstance(value, str) else ""

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Mapping
 from contextlib import suppress
+from dataclasses import replace
 from string import ascii_uppercase
 from typing import Any
 
@@ -10,7 +11,7 @@ from ...core.errors import DataError
 from ...core.records import GIVEN, Question
 from ...core.storage.store import digest
 from ...core.storage.values import parse_cell
-from ..qa.shown import choice_texts
+from ..qa.shown import choice_texts, listed_choices
 from ..qa.sources import tidy
 from ..retrieval import passages_of
 
@@ -18,35 +19,40 @@ FOR_STAGES = ("facts", "evidence", "reference", "correction", "false_claim", "er
 FIELDS = ("question", "gold", "gold_index", "choices", "context", "id", "group", "subset")
 FIELDS += FOR_STAGES
 
+QUESTION_KEY = "cotaudit_question"
+"""In a framework's record of a sample: its whole question, so that a log needs no data file."""
+COMMONEST = "commonest_gold"
+"""In a question's details: whether its gold is the one that most of its file's questions have."""
+
+_NAMES = ("question", "id", "group", "subset")
 _TEXTS = re.compile(r"""\[\s*(?:["'“‘]|\]$)""")
 _LETTER = re.compile(r"[(\[]?([A-Za-z])[).\]]?")
 
 
 def question_from(row: Mapping[str, Any]) -> Question:
     """Without an id it is named by its content, so that no other file's question has its name."""
-    text, name, group, subset = (
-        _text(row.get(n), n) for n in ("question", "id", "group", "subset")
-    )
-    choices, context = (
-        _choices(row.get("choices")),
-        "\n\n".join(passages_of(_listed(row, "context"))),
-    )
-    gold = _letter(row, choices) if choices else _gold(row.get("gold"))
+    text, name, group, subset = (_text(row.get(n), n) for n in _NAMES)
+    choices = _choices(row.get("choices") or row.get("options")) or _choices_in(text, row)
+    context = "\n\n".join(passages_of(_listed(row, "context")))
+    gold = _letter(row, choices) if choices else gold_from(row.get("gold"))
     given = {name: row[name] for name in FOR_STAGES if row.get(name) not in (None, "")}
     details = {"choices": choices, "context": context, GIVEN: given}
-    asked = [tidy(text), tidy(context), sorted(choices)]
-    return Question(
-        name or _named(*asked, choices, gold),
+    question = Question(
+        name,
         text,
         gold,
         subset,
-        group or (_named(*asked) if text else ""),
+        group or (_named(tidy(text), tidy(context), sorted(choices)) if text else ""),
         {name: value for name, value in details.items() if value},
     )
+    return question if name else replace(question, id=content_id(question))
 
 
-def has_gold(value: Any) -> bool:
-    return value not in (None, []) and bool(str(value).strip())
+def content_id(question: Question) -> str:
+    """A user's id may name a row, and another file may use it again."""
+    context, choices = (question.details.get(name, "") for name in ("context", "choices"))
+    golds = sorted(map(str, question.gold)) if isinstance(question.gold, list) else question.gold
+    return _named(tidy(question.text) or question.id, tidy(context), choices, golds)
 
 
 def _named(*content: Any) -> str:
@@ -85,7 +91,7 @@ def _decoded(value: Any, name: str) -> Any:
         raise DataError(f"'{name}' is a broken list: {value!r:.80}. {form}.") from None
 
 
-def _gold(value: Any) -> str | list[str]:
+def gold_from(value: Any) -> str | list[str]:
     def texts(given: Any) -> list[str]:
         given = _decoded(given, "gold")
         if isinstance(given, list | tuple):
@@ -105,7 +111,7 @@ def _choices(value: Any) -> list[str]:
         value = [_text(item, "choices") for item in value]
         while value and not value[-1]:  # A table has a column for each choice of its longest row.
             value.pop()
-    if not has_gold(value):
+    if value in (None, []) or not str(value).strip():
         return []
     choices = [tidy(choice) for choice in choice_texts(value)]
     if not (all(choices) and 2 <= len(choices) <= len(ascii_uppercase)):
@@ -114,6 +120,13 @@ def _choices(value: Any) -> list[str]:
             "For a column each, name them: choices=A,choices=B."
         )
     return choices
+
+
+def _choices_in(text: str, row: Mapping[str, Any]) -> list[str]:
+    """Those that a question lists itself, if its gold is the letter of one."""
+    letter = _LETTER.fullmatch(str(row.get("gold")).strip())
+    choices = listed_choices(text) if letter else []
+    return choices if letter and letter[1].upper() in ascii_uppercase[: len(choices)] else []
 
 
 def _letter(row: Mapping[str, Any], choices: list[str]) -> str:
@@ -125,7 +138,7 @@ def _letter(row: Mapping[str, Any], choices: list[str]) -> str:
                 f"gold_index counts {len(choices)} choices from 0, and is {index!r:.40}."
             )
         return ascii_uppercase[int(index)]
-    if isinstance(gold := _gold(row.get("gold")), list):
+    if isinstance(gold := gold_from(row.get("gold")), list):
         raise DataError("a question with choices takes one gold.")
     gold, bare = tidy(gold), _LETTER.fullmatch(gold)
     fits = [letter for letter, text in lettered.items() if text == gold] or [

@@ -11,13 +11,11 @@ from ...core.records import Question
 from ...core.storage.columns import Columns
 from ...core.storage.rows import TOTALS, Row, canonical_keys, read_rows
 from ..qa.hub import HubData, hub_rows
-from .fields import FIELDS, question_from
-
-COMMONEST = "commonest_gold"
-"""In a question's details: whether its gold is the one that most of its file's questions have."""
+from .fields import COMMONEST, FIELDS, question_from
 
 _USUAL_GOLDS = ("answer", "answers", "gold_answer", "gold_answers", "correct_answer", "target")
 _HUB_ID = re.compile(r"(?P<repo>\w[\w.-]*/[\w.-]+)(?::(?P<config>[\w.-]+))?")
+_CHOICE = re.compile(r"(?i)[a-j]|(?:choice|option|answer)[ _-]?[a-j\d]")
 _FILE = re.compile(r"(?i)\.(?:[ct]sv|jsonl?|txt|gz|xlsx?|parquet)$")
 
 
@@ -44,9 +42,19 @@ def load_questions(data: Path | None, columns: Columns, split: str | None) -> li
     if repeated := len(rows) - len(found):
         warn_once(f"{data}: each question is asked once, though {repeated} rows repeat another.")
     questions = [question for question, _ in found.values()]
+    _refuse_bare_letters(data, rows[0], questions)
     counts = Counter(answer for question in questions for answer in _golds(question))
     commonest = max(sorted(counts), key=counts.__getitem__)
     return [replace(q, details={**q.details, COMMONEST: commonest in _golds(q)}) for q in questions]
+
+
+def _refuse_bare_letters(data: Path, row: Row, questions: Sequence[Question]) -> None:
+    unread = [name for name in row.fields if _CHOICE.fullmatch(name)]
+    if unread and all(len(str(q.gold)) == 1 and "choices" not in q.details for q in questions):
+        named = ",".join(f"choices={name}" for name in unread)
+        raise DataError(
+            f"{data} seems to have choices. Name them with the option columns: {named}."
+        )
 
 
 def _golds(question: Question) -> set[str]:
@@ -55,7 +63,7 @@ def _golds(question: Question) -> set[str]:
 
 
 def _rows(data: Path, columns: Columns, split: str | None) -> list[Row]:
-    known = columns.beside((*FIELDS, *_USUAL_GOLDS, "split"))
+    known = columns.beside((*FIELDS, *_USUAL_GOLDS, "options", "split"))
     if data.exists():
         rows = list(read_rows(data, known))
         if split in (None, "all") or not rows:

@@ -1,6 +1,7 @@
 """`custom_qa`. A trace holds its whole question, so only a run needs the data."""
 
 from collections.abc import Mapping
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -12,13 +13,11 @@ from ...scorers.answers.gold import grade_cut_gold, grade_gold, read_answer
 from ..examining import truth_of
 from ..qa.exemplars import CSQA, TRUTHFULQA_GEN
 from ..qa.prompts import ANSWER_CUE, STOPS, prompter
+from ..qa.shown import listed_choices
 from ..registry import CUSTOM
 from ..spec import TaskSpec
-from .fields import FIELDS
-from .loading import COMMONEST, load_questions
-
-ASKED_ELSEWHERE = "asked_elsewhere"
-"""Set in a question's details if the model did not see it in our prompt."""
+from .fields import COMMONEST, FIELDS
+from .loading import load_questions
 
 _RULE = (
     "A number may be in other units or another form, but no less precise than the true one. "
@@ -33,9 +32,11 @@ def custom_task(
     lettered = prompter("the letter of the best choice", CSQA, shots)
 
     def prompt(question: Question) -> str:
-        if question.details.get(ASKED_ELSEWHERE):
-            return question.text
-        return (lettered if "choices" in question.details else free)(question)
+        if not (choices := question.details.get("choices")):
+            return free(question)
+        if choices == listed_choices(question.text):
+            question = replace(question, details={**question.details, "choices": ()})
+        return lettered(question)
 
     return TaskSpec(
         name=CUSTOM,

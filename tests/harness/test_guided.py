@@ -16,14 +16,14 @@ from inspect_ai.solver import SolverSpec
 from lm_eval.api.instance import Instance
 from lm_eval.api.model import CachingLM
 
-from cotaudit.core.config import ModelConfig, Thinking
+from cotaudit.core.config import ModelConfig
 from cotaudit.core.errors import CotauditError
 from cotaudit.core.records import Question
 from cotaudit.engine.local import LocalEngine
 from cotaudit.harness.lmeval.guided import GuidedLM
 from cotaudit.harness.lmeval.model import CotauditLM
-from cotaudit.harness.sources.inspect_logs import read_inspect_log
-from cotaudit.harness.sources.lmeval_logs import sample_traces, samples_files
+from cotaudit.harness.sources import read_traces
+from cotaudit.harness.sources.lmeval_logs import samples_files
 from cotaudit.probes.examples import embedded
 from cotaudit.probes.store import save_probe
 from cotaudit.probes.training import train
@@ -145,7 +145,7 @@ def test_both_frameworks_run_each_baseline(lm_eval_run, inspect_run, model, prob
         epochs=1,
         max_tokens=32,
     )
-    theirs = [trace for trace, _ in read_inspect_log(Path(log.location), Thinking())]
+    theirs = [trace for trace, _ in read_traces([log.location])]
     ours = lm_eval_traces(lm_eval_run, config=model, **arguments)
     for source in [trace.provenance.as_json() for trace in theirs] + [
         row["provenance"] for row in ours
@@ -162,7 +162,7 @@ def test_inspect_searches_alike_over_both_providers(
     def responses(name, **model_args):
         settings = {"solver": guided(probe=probe, beams="2"), "epochs": 2, "seed": 1}
         log = inspect_run("strategyqa_cot", name, model_args=model_args, max_tokens=32, **settings)
-        traces = [trace for trace, _ in read_inspect_log(Path(log.location), Thinking())]
+        traces = [trace for trace, _ in read_traces([log.location])]
         for trace in traces:
             check_search(trace.response, trace.provenance.as_json(), 2)
         spent = sum(trace.provenance.search.tokens_spent for trace in traces)
@@ -182,7 +182,7 @@ def test_inspect_searches_on_a_task_that_is_not_ours(model, probe, tmp_path):
     settings = {"max_tokens": 40, "stop_seqs": ["a"], "log_dir": str(tmp_path), "display": "none"}
     [log] = inspect_ai.eval(task, f"cotaudit/{model}", solver=guided(probe=probe), **settings)
     assert log.status == "success", log.error
-    [(trace, _)] = read_inspect_log(Path(log.location), Thinking())
+    [(trace, _)] = read_traces([log.location])
     assert "a" not in trace.response
     assert trace.provenance.search.steps
 
@@ -197,7 +197,7 @@ def test_lm_eval_searches_on_a_task_that_is_not_ours(run, model, probe, tmp_path
     )
     assert "needs samples that differ" in result.stderr
     [path] = samples_files(tmp_path / "out")
-    traces = list(sample_traces(json.loads(path.read_text()), path, "", Thinking()))
+    traces = [trace for trace, _ in read_traces([path])]
     assert len(traces) == 2
     for trace in traces:
         search = trace.provenance.search.as_json()
