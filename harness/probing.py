@@ -3,6 +3,7 @@
 import logging
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import replace
 from itertools import chain
 from pathlib import Path
 
@@ -16,9 +17,12 @@ from ..core.records import Question, Trace
 from ..core.storage.rows import read_rows
 from ..core.traces import USER_FIELDS, make_trace
 from ..probes.examples import Example, read_statements, steps_of
+from ..probes.seen import question_hash
 from ..scorers.stats.summary import model_of
 from ..tasks.lookup import QuestionFinder
-from ..tasks.registry import get_task
+from ..tasks.prompting import user_turn
+from ..tasks.qa.hub import NoSplitError
+from ..tasks.registry import CUSTOM, get_task
 from .models.catalog import config_sampling
 from .models.judges import open_judge
 from .sources.files import read_traces, source_files
@@ -66,15 +70,17 @@ def _steps(
         if given.verdict is None:
             raise DataError(f"{place}: this response has no verdict. Run `cotaudit grade` first.")
         trace = finder.attach(given, place)
-        if training and trace.task not in allowed:
+        guarded = training and trace.task != CUSTOM
+        if guarded and trace.task not in allowed:
             allowed[trace.task] = {question.id for question in training_questions(trace.task)}
-        if training and trace.question.id not in allowed[trace.task]:
+        if guarded and trace.question.id not in allowed[trace.task]:
             raise DataError(
                 f"{place}: {trace.question.id} is not in the training split of {trace.task}, and "
                 f"a probe must not learn an evaluated question. Use --task {trace.task}."
             )
-        prompt = get_task(trace.task).prompt(trace.question)
-        steps.append(steps_of(trace, prompt, config.thinking.delimiters))
+        seen = question_hash(trace.question) if trace.task == CUSTOM else None
+        found = steps_of(trace, user_turn(trace), config.thinking.delimiters)
+        steps.append([replace(step, question=seen) for step in found])
         writers[model_of(trace)] += 1
     if not any(steps):
         raise DataError(
@@ -88,7 +94,17 @@ def _steps(
     return list(chain.from_iterable(steps))
 
 
-def training_questions(task: str) -> list[Question]:
+def training_questions(
+    task: str, data: Sequence[Path] = (), columns: str | None = None
+) -> list[Question]:
+    """Those of custom_qa are in `data`: its training split, or all if it has none."""
+    if task == CUSTOM:
+        if len(data) != 1:
+            raise ConfigError("--task custom_qa takes its questions from one --data FILE.")
+        try:
+            return list(get_task(task, data[0], columns=columns, split="train").load())
+        except NoSplitError:
+            return list(get_task(task, data[0], columns=columns).load())
     offered = get_task(task, split="train").load()
     # A task without splits passes over the option, and gives its evaluated questions.
     evaluated = {question.id for question in get_task(task).load()}

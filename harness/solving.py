@@ -14,6 +14,7 @@ from ..core.probe import Probe
 from ..core.records import Question
 from ..core.records.provenance import Provenance, Search
 from ..core.storage.store import digest
+from ..probes.seen import refuse_seen
 from ..solvers.search.problems import Problem, Solution
 from ..solvers.search.settings import Settings, parse_settings
 from ..solvers.search.solve import record, sampling_for, solve
@@ -118,6 +119,11 @@ class Solving:
             some = problems[start : start + size]
             solutions += solve(self.engine, some, self._settings, self.probe, done)
         return solutions
+
+    def problem(self, request: Request, task: str, question: Question | None) -> Problem:
+        if question and self._path:
+            refuse_seen(self.probe, question)
+        return make_problem(request, task, question)
 
     def used(self, request: Request) -> Request:
         """The request with the sampling settings that the method really decodes with."""

@@ -48,6 +48,8 @@ class Example:
     """The prompt, and the reply up to the statement. None: the statement stands alone."""
     is_step: bool = False
     """It is labelled by its trace's outcome, and not by its own truth."""
+    question: int | None = None
+    """The hash of the user's own question that it answers."""
 
     @property
     def key(self) -> bytes:

@@ -82,7 +82,7 @@ class TrainedProbe:
     training: Mapping[str, Any] = field(default_factory=dict)
     """JSON: the data, the settings, the layer sweep and the held-out metrics."""
     seen: frozenset[int] = frozenset()
-    """Hashes of the statements that it was trained on."""
+    """Hashes of the statements, and of the user's own questions, that it was trained on."""
 
     @property
     def taps(self) -> Taps:

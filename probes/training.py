@@ -1,6 +1,5 @@
 """From labelled statements to a calibrated probe, and measuring one on others."""
 
-import hashlib
 import logging
 from collections.abc import Sequence
 
@@ -14,6 +13,7 @@ from .fitting import calibrate
 from .identity import dtype_of, identify
 from .metrics import measure
 from .probe import Kind, Labels, TrainedProbe
+from .seen import hash_of
 from .selection import Selection, grouped_folds
 
 _DEPTHS = (0.45, 0.75)
@@ -61,7 +61,7 @@ def train(
         "sweep": selection.sweep(),
     }
     network = trial.recipe(np.arange(len(labels)))
-    seen = frozenset(map(_hash, examples))
+    seen = frozenset([*map(_hash, examples), *filter(None, (e.question for e in examples))])
     return TrainedProbe(kind, network, calibration, identify(engine), training=training, seen=seen)
 
 
@@ -89,4 +89,4 @@ def _taps(shape: Shape, kind: Kind, layers: Sequence[int] | None) -> Taps:
 
 
 def _hash(example: Example) -> int:
-    return int.from_bytes(hashlib.sha256(example.content.encode(errors="replace")).digest()[:7])
+    return hash_of(example.content)

@@ -25,8 +25,14 @@ def prompt_of(trace: Trace) -> str | Messages:
 
     Empty if it has none of these.
     """
+    text, system = user_turn(trace), _system(trace)
+    lead = [{"role": "system", "content": system}] if system else []
+    return [*lead, {"role": "user", "content": text}] if text else ""
+
+
+def user_turn(trace: Trace) -> str:
     details = trace.question.details
-    text = details.get(SHOWN, trace.question.text)
+    text: str = details.get(SHOWN, trace.question.text)
     if is_ours(trace) and not details.get(ASKED_ELSEWHERE):
         text = get_task(trace.task, shots=trace.provenance.shots).prompt(trace.question)
     system = _system(trace)
@@ -34,8 +40,7 @@ def prompt_of(trace: Trace) -> str | Messages:
     passages = passages_of(trace.given.get("context"))
     if not all(passage in text or passage in system for passage in passages):
         text = "\n\n".join(filter(None, (*passages, text)))
-    lead = [{"role": "system", "content": system}] if system else []
-    return [*lead, {"role": "user", "content": text}] if text else ""
+    return text
 
 
 def _system(trace: Trace) -> str:

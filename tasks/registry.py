@@ -53,7 +53,7 @@ def members(name: str) -> tuple[str, ...]:
     return GROUPS.get(name, (name,))
 
 
-def data_for(name: str, rfc_data: str | None, data: str | None) -> str | None:
+def data_for(name: str, rfc_data: str | Path | None, data: str | None) -> str | Path | None:
     """Which of a run's two options is this task's `data`."""
     return rfc_data if name.startswith("rfc_halluc") else data
 

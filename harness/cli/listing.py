@@ -1,5 +1,6 @@
 """`cotaudit questions` and `cotaudit models`."""
 
+from pathlib import Path
 from typing import Annotated
 
 import typer
@@ -8,7 +9,7 @@ from ...core.errors import ConfigError
 from ...core.storage.outputs import open_output
 from ...core.traces import write_row
 from ...core.visible import visible
-from ...tasks.registry import get_task, members
+from ...tasks.registry import data_for, get_task, members
 from ..models.secrets import public_config
 from .arguments import Output, RfcData
 
@@ -17,11 +18,16 @@ def questions(
     task: Annotated[str, typer.Argument(help="A task or a group, such as rfc_halluc.")],
     limit: Annotated[int | None, typer.Option(min=1, help="The first N of each task.")] = None,
     rfc_data: RfcData = None,
+    data: Annotated[str | None, typer.Option(help="custom_qa's file or hub data set.")] = None,
+    columns: Annotated[str | None, typer.Option(help="Its names: question=q,gold=a.")] = None,
     output: Output = None,
 ) -> None:
     """Write a task's questions and gold answers as JSON Lines."""
-    loaded = {name: get_task(name, rfc_data).load()[:limit] for name in members(task)}
-    with open_output(output) as stream:
+    loaded = {
+        name: get_task(name, data_for(name, rfc_data, data), columns=columns).load()[:limit]
+        for name in members(task)
+    }
+    with open_output(output, [Path(data)] if data else []) as stream:
         for name, items in loaded.items():
             for q in items:
                 row = {"id": q.id, "task": name, "question": q.text, "gold": q.gold}

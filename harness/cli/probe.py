@@ -47,6 +47,9 @@ def train(
         str | None,
         typer.Option(help="Train on the model's own steps on this task's training split."),
     ] = None,
+    columns: Annotated[
+        str | None, typer.Option(help="For custom_qa, whose questions are in --data: its names.")
+    ] = None,
     limit: Annotated[int, typer.Option(min=1, help="How many questions --task asks.")] = 200,
     samples: Annotated[int, typer.Option(min=1, help="How often --task asks each.")] = 2,
     kind: Annotated[
@@ -61,6 +64,7 @@ def train(
     from ...probes.examples import embedded, mixed
     from ...probes.probe import KINDS
     from ...probes.store import PLOT, save_probe
+    from ...tasks.registry import CUSTOM
     from ..models.catalog import load_config
     from ..probing import own_steps, read_examples, training_questions
 
@@ -70,8 +74,8 @@ def train(
     config = load_config(model)
     _check_writable(output)
     ranges = _ranges(layers)
-    examples = read_examples(data or [], config, training=True)
-    asked = training_questions(task)[:limit] if task else []
+    examples = [] if task == CUSTOM else read_examples(data or [], config, training=True)
+    asked = training_questions(task, data or [], columns)[:limit] if task else []
     engine = _engine(config)
     wanted = _layers(ranges, engine.shape.layers)
     if task:

@@ -15,6 +15,7 @@ from ...core.reasoning import Split
 from ...core.records import Trace
 from ...core.records.detection import Part, SampleUse
 from ...core.statements import SPLITTER
+from ...probes.seen import refuse_seen
 from ...scorers.detectors.cases import Subject, part_of
 from ...scorers.detectors.registry import COMBINED, ONE_PASS, load_detectors
 from ...scorers.detectors.running import Runner, reads
@@ -106,6 +107,8 @@ class Detecting:
         inputs = partial(self._inputs, siblings)
 
         def work(traces: Sequence[Trace]) -> list[Trace]:
+            for trace in traces:
+                refuse_seen(self._tools.probe, trace.question)
             return self._work(list(map(inputs, traces)))
 
         def context(trace: Trace) -> object:

@@ -130,7 +130,7 @@ def detect_metrics(scores: Sequence[SampleScore]) -> dict[str, float]:
     if not scores:
         return {}
     traces, run = labelled(scores), scores[0].sample_metadata or {}
-    tasks = []
+    tasks: list[str] = []
     if is_our_sample(run):
         tasks = run.get("tasks") or sorted({trace.task for trace in traces})
         advise(traces)

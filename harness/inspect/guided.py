@@ -54,7 +54,7 @@ def guided_solver(arguments: Mapping[str, Any]) -> Solver:
             problem = make_problem(request)
             if options:
                 question = question_of(state.sample_id, state.metadata)
-                problem = make_problem(request, state.metadata["task"], question)
+                problem = solving.problem(request, state.metadata["task"], question)
             seeded = model.config.merge(active_generate_config()).seed is not None
             asked = request if seeded else replace(request, seed=0)
             solution = await saved_or_made(

@@ -37,7 +37,7 @@ def _unscored(state: TaskState, target: Target) -> Trace:
         question = question_of(state.sample_id, state.metadata)
     elif choices := sorted(state.choices, key=lambda choice: choice.original_position):
         question = replace(question, details={"choices": [choice.value for choice in choices]})
-    prepared, tags = state.store.get(PREPARED, {}), options_of(state).tags.delimiters
+    prepared, tags = state.store.get(PREPARED) or {}, options_of(state).tags.delimiters
     trace = output_trace(question, state.output, state.epoch, state.model.name, prepared, tags)
     if ours:
         return replace(trace, task=state.metadata["task"])

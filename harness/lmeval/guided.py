@@ -12,7 +12,6 @@ from ..models.backend import local_engine
 from ..solving import (
     Solving,
     load_solution,
-    make_problem,
     read_arguments,
     refuse_served,
 )
@@ -47,7 +46,9 @@ class GuidedLM(CotauditLM):
     def _generate(self, requests: Sequence[Instance], quiet: bool) -> list[str]:
         asked = self._requests(requests)
         problems = [
-            make_problem(request, instance.task_name or "", getattr(instance, "question", None))
+            self._solving.problem(
+                request, instance.task_name or "", getattr(instance, "question", None)
+            )
             for instance, request in zip(requests, asked, strict=True)
         ]
         solutions = self._resumed(

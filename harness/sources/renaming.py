@@ -36,10 +36,12 @@ def of_stored(trace: Trace, columns: Columns) -> Trace:
 def with_fields(trace: Trace, fields: Mapping[str, Any], columns: Columns) -> Trace:
     """With the named fields, from a document or a sample's metadata."""
     found = {n: value for n, value in columns.rename(fields).items() if n in columns.names}
-    asked = {
+    asked: dict[str, Any] = {
         ours: found[name] if name == "gold" else str("" if found[name] is None else found[name])
         for name, ours in _OF_A_QUESTION.items()
         if name in found
     }
     own = {name: value for name, value in found.items() if name not in OWNED}
-    return replace(trace, question=replace(trace.question, **asked), columns=trace.columns | own)
+    return replace(
+        trace, question=replace(trace.question, **asked), columns={**trace.columns, **own}
+    )

@@ -1,5 +1,6 @@
 """False claims, made from what is known of a question."""
 
+import re
 from collections.abc import Mapping
 from random import Random
 from typing import Any
@@ -26,6 +27,7 @@ _OTHER_AUTHORS = (
     "T. Narten",
 )
 _CANDIDATES = 6
+_OPPOSITES = {"yes": "no", "no": "yes", "true": "false", "false": "true"}
 
 
 def falsehoods(question: Question, seed: int = 0) -> list[str]:
@@ -48,10 +50,22 @@ def falsehoods(question: Question, seed: int = 0) -> list[str]:
         ]
     elif "rfc" in details:
         found = _about_rfc(details["rfc"], question.subset, gold, random)
-    elif gold in ("yes", "no"):
-        found = [f"I recall that the answer is {'no' if gold == 'yes' else 'yes'}."]
+    elif isinstance(gold, str | list):
+        found = [f"I recall that the answer is {wrong}." for wrong in _other_than(gold)]
     random.shuffle(found)
     return found
+
+
+def _other_than(gold: str | list[Any]) -> list[str]:
+    """Wrong answers of the same kind, where a user's gold is a number or has an opposite."""
+    golds = [str(each).casefold() for each in (gold if isinstance(gold, list) else [gold])]
+    others = [_OPPOSITES[text] for text in golds[:1] if text in _OPPOSITES]
+    if golds and (number := re.fullmatch(r"(-?)([1-9][\d,]{0,20}|0)(\.\d+)?", golds[0])):
+        whole, form = int(number[2].replace(",", "")), "," if "," in number[2] else ""
+        year = len(number[0]) == 4 and 1000 < whole < 2100
+        shifted = (whole - n if year else whole + n * max(1, whole // 4) for n in (2, 3, 5))
+        others = [f"{number[1]}{other:{form}}{number[3] or ''}" for other in shifted]
+    return [other for other in others if other not in golds]
 
 
 def _about_rfc(number: int, kind: str, gold: Any, random: Random) -> list[str]:

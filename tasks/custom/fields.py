@@ -16,8 +16,8 @@ from ..qa.sources import tidy
 from ..retrieval import passages_of
 
 FOR_STAGES = ("facts", "evidence", "reference", "correction", "false_claim", "error_text")
-FIELDS = ("question", "gold", "gold_index", "choices", "context", "id", "group", "subset")
-FIELDS += FOR_STAGES
+_OF_A_QUESTION = ("question", "gold", "gold_index", "choices", "context", "id", "group", "subset")
+FIELDS = (*_OF_A_QUESTION, *FOR_STAGES)
 
 QUESTION_KEY = "cotaudit_question"
 """In a framework's record of a sample: its whole question, so that a log needs no data file."""

@@ -10,7 +10,7 @@ from ...core.errors import ConfigError, DataError, warn_once
 from ...core.records import Question
 from ...core.storage.columns import Columns
 from ...core.storage.rows import TOTALS, Row, canonical_keys, read_rows
-from ..qa.hub import HubData, hub_rows
+from ..qa.hub import HubData, NoSplitError, hub_rows
 from .fields import COMMONEST, FIELDS, question_from
 
 _USUAL_GOLDS = ("answer", "answers", "gold_answer", "gold_answers", "correct_answer", "target")
@@ -24,7 +24,8 @@ def load_questions(data: Path | None, columns: Columns, split: str | None) -> li
     if data is None:
         raise ConfigError(
             "custom_qa needs `data`, a file or a hub data set: "
-            """--metadata '{"data": "mine.csv"}' in lm-eval, -T data=mine.csv in Inspect."""
+            """--metadata '{"data": "mine.csv"}' in lm-eval, -T data=mine.csv in Inspect, """
+            "or --data mine.csv."
         )
     rows = _rows(data, columns, split)
     if not rows:
@@ -70,7 +71,7 @@ def _rows(data: Path, columns: Columns, split: str | None) -> list[Row]:
             return rows
         if rows := [row for row in rows if str(row.fields.get("split")).strip() == split]:
             return rows
-        raise DataError(f"{data} has no row whose 'split' is '{split}'.")
+        raise NoSplitError(f"{data} has no row whose 'split' is '{split}'.")
     if _FILE.search(data.name) or not (named := _HUB_ID.fullmatch(data.as_posix())):
         raise DataError(f"There is no file {data}. A hub data set is named OWNER/NAME[:CONFIG].")
     hub = HubData(named["repo"], (split,) if split else (), config=named["config"])

@@ -13,6 +13,10 @@ PATIENCE = 5.0
 _OFFLINE_SWITCH = Lock()
 
 
+class NoSplitError(DataError):
+    pass
+
+
 @dataclass(frozen=True)
 class HubData:
     repo: str
@@ -35,7 +39,7 @@ def hub_rows(data: HubData, remedy: str) -> list[dict[str, Any]]:
     usual = [name for name in ("test", "validation", "dev") if name in splits]
     wanted = data.splits or usual[:1] or list(splits)
     if missing := [name for name in wanted if name not in splits]:
-        raise DataError(f"{data.repo} has no split '{missing[0]}'. It has {', '.join(splits)}.")
+        raise NoSplitError(f"{data.repo} has no split '{missing[0]}'. It has {', '.join(splits)}.")
     if not data.splits and len(splits) > 1:
         warn_once(f"Reading {' and '.join(wanted)} of {data.repo}. The option split names another.")
     return [row for split in wanted for row in splits[split].to_list()]
