@@ -107,7 +107,7 @@ class Detecting:
         inputs = partial(self._inputs, siblings)
 
         def work(traces: Sequence[Trace]) -> list[Trace]:
-            for trace in traces:
+            for trace in traces if self._needing(lambda needs: needs.probe) else ():
                 refuse_seen(self._tools.probe, trace.question)
             return self._work(list(map(inputs, traces)))
 

@@ -6,6 +6,7 @@ from contextlib import suppress
 from dataclasses import replace
 from string import ascii_uppercase
 from typing import Any
+from unicodedata import normalize
 
 from ...core.errors import DataError
 from ...core.records import GIVEN, Question
@@ -70,7 +71,7 @@ def _text(value: Any, name: str) -> str:
         return str(value).lower()
     if isinstance(value, float) and value.is_integer():
         value = int(value)
-    return "" if value is None else str(value).strip()
+    return "" if value is None else normalize("NFC", str(value).strip())
 
 
 def _listed(row: Mapping[str, Any], name: str) -> Any:
