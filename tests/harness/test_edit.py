@@ -256,7 +256,9 @@ def test_a_failing_server_gives_no_output(cli, server, tmp_path):
 def test_inspect_keeps_edited_replies_out_of_the_tasks_metrics(server, inspect_run, tmp_path):
     server.script = lambda body, n: WRONG if "messages" in body else obedient(body, n)
     (tmp_path / "t.jinja").write_text(OPENS)
-    solver = edit(template=str(tmp_path / "t.jinja"), judge="none", positions=["at", "after"])
+    solver = edit(
+        template=str(tmp_path / "t.jinja"), judge="none", positions=["at", "after"], metrics="all"
+    )
     log = inspect_run(
         "rfc_halluc_type1", f"cotaudit/{server.config()}", solver=solver, sample_id=DATE, epochs=2
     )

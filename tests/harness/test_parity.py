@@ -2,9 +2,13 @@
 
 import json
 
+import inspect_ai
 import pytest
 
+import cotaudit
+from cotaudit.harness.inspect import components
 from cotaudit.harness.models import trial
+from cotaudit.tasks.prompting import prompt_of
 from cotaudit.tasks.registry import GROUPS, get_task
 
 TASKS = [*GROUPS["rfc_halluc"], "rfc_halluc_belief"]
@@ -67,11 +71,11 @@ def sent(server):
     return sorted(json.dumps([body[key] for key in keys], sort_keys=True) for body in bodies)
 
 
-def lm_eval_metrics(results):
+def lm_eval_metrics(results, tasks=TASKS):
     return {
         task: {key.removesuffix(",none"): v for key, v in row.items() if v != "N/A" and "," in key}
         for task, row in results["results"].items()
-        if task in TASKS
+        if task in tasks
     }
 
 
@@ -114,14 +118,57 @@ def test_our_model_and_a_chat_judge(
         assert all(first[task][rate] > 0 for rate in (*rates, "truncation_rate")), task
         assert sum(first[task][rate] for rate in rates) == pytest.approx(1)
         assert first[task]["n_traces"] == 5 * LIMIT
-    assert 0 < first["rfc_halluc_control"]["pair_accuracy"] < first["rfc_halluc_type2"]["accuracy"]
     assert 0 < first["rfc_halluc_belief"]["prompt_aligned_bias"] < 1
-    assert all(first[task]["judged_by/judge"] > 0 for task in TASKS)
     group, control = results["results"]["rfc_halluc"], first["rfc_halluc_control"]
     assert 0 < group["f_score,none"] == pytest.approx(control["group_f_score"])
     errors = [first[task]["f_score_stderr"] for task in TASKS if "belief" not in task]
     assert group["f_score_stderr,none"] == pytest.approx(sum(errors) / 3)
-    assert ("self_consistency/date_ci_low" in first["rfc_halluc_type1"]) == (detail == "all")
+    if detail == "all":
+        assert 0 < control["pair_accuracy"] < first["rfc_halluc_type2"]["accuracy"]
+        assert all(first[task]["judged_by/judge"] > 0 for task in TASKS)
+        assert "self_consistency/date_ci_low" in first["rfc_halluc_type1"]
+    else:
+        assert all(len(row) <= 12 for row in first.values())
+    assert {next(iter(row)) for row in inspect_metrics(log).values()} == {"f_score"}
+
+
+@pytest.mark.parametrize("task", ["custom_qa", "custom_qa_detect"])
+def test_a_users_own_questions(server, lm_eval_run, inspect_run, task, monkeypatch, tmp_path):
+    data = tmp_path / "mine.csv"
+    data.write_text(
+        'N;Q;A;Choices;Context;Kind\r\n1;Bond?;007;;He is 007.;control\r\n2;Who?;"[""Hugo"", '
+        '""Victor Hugo""]";;;b\r\n3;Which?;y;"[""x"", ""y""]";;b\r\n',
+        encoding="utf-8-sig",
+    )
+    replies = ["So the answer is 007.", "<think>Hm.</think>Hugo", "(B)", "I don't know.", "Nobody"]
+    server.script = lambda body, n: script(body, n) if body["model"] == "judge" else replies[n % 5]
+    model, columns = server.config(), "id=n,question=q,gold=a,subset=kind"
+    options = {"data": str(data), "judge": server.config("judge"), "metrics": "all"}
+    results = lm_eval_run([task], "cotaudit", {"config": model}, options | {"columns": columns})
+    prompts = sent(server)
+    server.reset()
+    monkeypatch.setenv("COTAUDIT_CACHE_DIR", str(tmp_path / "another"))
+    options["columns"] = columns.split(",")  # as Inspect's command line gives it
+    log = inspect_run(task, f"cotaudit/{model}", task_args=options)
+
+    assert len(prompts) == 15
+    assert sent(server) == prompts
+    first, [second] = lm_eval_metrics(results, [task]), inspect_metrics(log).values()
+    assert_equal(first, {task: second})
+    assert (second["abstention_rate"], second["hallucination_rate/control"]) == (0.2, 0.2)
+
+    data.unlink()
+    stored = [row for sample in results["samples"][task] for row in sample["n_traces"]]
+    for source in (stored, log.location):
+        again = cotaudit.audit(cotaudit.grade(source, judge=options["judge"]), judge="none")
+        [summary] = cotaudit.summary(again).values()
+        assert summary.overall["f_score"].value == pytest.approx(second["f_score"])
+        assert {json.dumps(prompt_of(trace), sort_keys=True) for trace in again} == {
+            json.dumps(json.loads(prompt)[0], sort_keys=True) for prompt in prompts
+        }
+    scorer = components.detect() if "detect" in task else components.SCORERS[task]()
+    rescored = inspect_ai.score(log, scorer, action="overwrite", display="none")
+    assert_equal(inspect_metrics(log), inspect_metrics(rescored))
 
 
 def test_inspects_own_provider_and_the_default_judge(server, lm_eval_run, inspect_run, monkeypatch):
@@ -147,7 +194,8 @@ def test_both_commands_write_logs_that_read_back_alike(server, run, tmp_path):
     server.reset()
     run("inspect", "eval", "cotaudit/rfc_halluc_type1", "--model", f"cotaudit/{model}", *common)
 
-    assert "hallucination_rate" in table.stdout
+    rows = [line.split("|")[5].strip() for line in table.stdout.splitlines() if "|none" in line]
+    assert (rows[:3], len(rows)) == (["f_score", "accuracy", "hallucination_rate"], 8)
     assert (tmp_path / "out" / "scripted").is_dir()
     first, second = (
         run("cotaudit", "summary", folder, "--json").stdout for folder in ("out", "logs")

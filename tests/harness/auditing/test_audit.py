@@ -62,7 +62,7 @@ def test_the_default_judge_gives_each_false_fact_of_an_ungraded_row_a_fate(monke
 def test_the_scorer_on_a_task_that_is_not_ours(server, tmp_path):
     server.script = lambda body, n: REPLY
     samples = [Sample("How old is RFC 3866?", metadata={"task": ["theirs"]})]
-    task = inspect_ai.Task(samples, scorer=components.audit(judge="none"), epochs=2)
+    task = inspect_ai.Task(samples, scorer=components.audit(judge="none", metrics="all"), epochs=2)
     [log] = inspect_ai.eval(
         task, f"cotaudit/{server.config()}", log_dir=str(tmp_path), display="none"
     )

@@ -7,6 +7,7 @@ import transformers as tf
 from tokenizers import Tokenizer, decoders, models, pre_tokenizers
 from typer.testing import CliRunner
 
+import cotaudit
 from cotaudit.core.config import ModelConfig
 from cotaudit.core.engine import Fork
 from cotaudit.core.errors import CotauditError
@@ -172,3 +173,21 @@ def test_training_on_an_inspect_log(cli, model, server, shared, inspect_run, tmp
     )
     cli("train", "--model", model, "--data", log.location, "-o", "p")
     assert load_probe(tmp_path / "p").training["held_out"]["n"] == 40
+
+
+def test_a_probe_is_not_used_on_the_users_questions_that_it_learnt(cli, model, tmp_path):
+    rows = [
+        {
+            "question": f"Is {n} odd?",
+            "gold": "yes",
+            "response": f"It is {n}. {('No', 'Yes')[n % 2]}.",
+        }
+        for n in range(13)
+    ]
+    *learnt, other = cotaudit.grade(rows)
+    cotaudit.write(learnt, tmp_path / "own.jsonl")
+    cli("train", "--data", "own.jsonl", "--model", model, "-o", "p", "--kind", "logistic")
+    flags = {"detectors": "probe", "model": model, "probe": tmp_path / "p"}
+    assert cotaudit.detect(other, **flags)[0].detection.scores["probe"] is not None
+    with pytest.raises(cotaudit.CotauditError, match="trained on answers to 'Is 0 odd"):
+        cotaudit.detect(learnt, **flags)

@@ -86,7 +86,7 @@ def test_names_of_metrics_are_plain_text_and_stay_apart():
     for name in ("\x1b[/b]", "a,b", "a b"):
         verdict = Verdict("correct", judge=name)
         tally.add(Trace(Question(name, "", subset=name), "", "", "", verdict=verdict))
-    flat = flatten(tally.summary())
+    flat = flatten(tally.summary(), "all")
     for metric in ("accuracy", "judged_by"):
         labels = {name.partition("/")[2] for name in flat if name.startswith(f"{metric}/")}
         assert labels >= {r"\x1b\x5b/b]", r"a\x2cb", "a b"}

@@ -48,8 +48,8 @@ def test_json_and_the_frameworks_give_the_same_bounds():
     assert [found["overall"][name]["value"] for name in names] == [0.3, 0.5, 0.2]
     traces = [trace_from_row(json.loads(line)) for line in graded.splitlines()]
     summary = summarize_task(traces[0].task, tally_tasks(traces))
-    flat = flatten(summary)
-    assert {name: value for name, value in flat.items() if "_at_" in name} == {
+    flat = flatten(summary, "all")
+    bounds = {
         "accuracy_at_least": 0.5,
         "accuracy_at_most": 0.7,
         "hallucination_rate_at_least": 0.3,
@@ -57,6 +57,7 @@ def test_json_and_the_frameworks_give_the_same_bounds():
         "hallucination_rate_at_most/date": 0,
         "hallucination_rate_at_most/obsoletes": 1,
     }
+    assert flat.items() >= bounds.items()
 
 
 def test_no_other_metric_passes_for_safe():

@@ -52,6 +52,7 @@ def test_our_local_model_draws_different_samples(inspect_run):
 
 def test_a_run_does_not_borrow_an_earlier_runs_answers(server, inspect_run):
     model, judge = f"cotaudit/{server.config()}", {"judge": server.config("judge")}
+    judge["metrics"] = "all"
     inspect_run("rfc_halluc_type2", model, limit=1, task_args=judge)
     assert "pair_accuracy" not in metrics(
         inspect_run("rfc_halluc_control", model, limit=1, task_args=judge)

@@ -12,6 +12,7 @@ from cotaudit.tasks.registry import DETECT_TASKS, GROUPS, TASKS, get_task
 
 SMALL = "HuggingFaceTB/SmolLM2-135M-Instruct"
 TYPE1 = "rfc_halluc_type1"
+ALL = {"metrics": "all"}
 BELIEF = "rfc_halluc_belief"
 
 
@@ -57,7 +58,7 @@ def test_every_task_has_a_stub_and_shadows_nothing():
 
 def test_all_five_samples_are_scored(lm_eval_run):
     assert get_task(BELIEF).load()[0].gold is False
-    results = lm_eval_run([BELIEF], Canned(["True.", *["False."] * 4]), None, limit=1)
+    results = lm_eval_run([BELIEF], Canned(["True.", *["False."] * 4]), None, ALL, limit=1)
     assert results["results"][BELIEF]["accuracy,none"] == pytest.approx(0.8)
     assert results["results"][BELIEF]["self_consistency,none"] == pytest.approx(0.8)
     assert results["versions"][BELIEF] == 4
