@@ -125,7 +125,7 @@ def task_metrics(
         for name, result in evaluation.parts.get(evaluation.part, {}).items()
         for end in ("", "_stderr")
     ]
-    rates = (F_SCORE, f"{F_SCORE}_stderr", "accuracy", "hallucination_rate", "truncation_rate")
+    rates = (F_SCORE, f"{F_SCORE}_stderr", "accuracy", "hallucination_rate", "unscored_rate")
     return shown(flat, [*rates, *areas, "n_labelled", "n_traces"], detail), evaluation
 
 

@@ -6,7 +6,7 @@ one epoch, in which a sample draws all of its responses.
 
 import json
 from collections.abc import Mapping, Sequence
-from dataclasses import fields
+from dataclasses import fields, replace
 from functools import cache
 from typing import Any
 
@@ -21,6 +21,7 @@ from ...core.config import ModelConfig, Thinking
 from ...core.errors import ConfigError, suggest, warn_once
 from ...core.records import Trace
 from ...core.traces import trace_to_row
+from ...scorers.detectors.registry import BASELINE
 from ...scorers.stats.summary import verdict_of
 from ...tasks.custom.rows import as_custom
 from ...tasks.registry import TASKS
@@ -43,8 +44,12 @@ from .solvers import sample_solver
 _OUTPUTS = "cotaudit_outputs"
 _FLAGS = Flags("-T reader=MODEL", "-T detector_judge=MODEL")
 _SCORER_FLAGS = Flags("the scorer's reader=MODEL", "the scorer's detector_judge=MODEL")
-_ALONE: dict[str, Any] = {"options": {}, "detect": {}, "repeats": 1}
+_ALONE: dict[str, Any] = {"options": {}, "detect": {}, "repeats": 1, "alone": True}
 """The settings of a task that has no detectors of its own."""
+_ONLY_LENGTH = (
+    "This model gives only text, so only `length` is scored. Give the scorer reader=MODEL, or "
+    "detectors=selfcheck_ngram, which asks the model for five more responses to each question."
+)
 
 # A task, its setup and its scorer share one run, which is kept on the model and goes with it.
 _RUNS = "_cotaudit_detecting"
@@ -107,9 +112,10 @@ def detect_scorer(settings: Mapping[str, Any]) -> Scorer:
         return await collect(*(grade(state, o, first + i) for i, o in enumerate(outputs)))
 
     async def score(state: TaskState, target: Target) -> Score:
-        run = _ALONE | (state.metadata if is_our_sample(state.metadata) else {})
+        own = state.metadata if is_our_sample(state.metadata) else {}
+        run = own if "detect" in own else _ALONE | own
         options = run["detect"] | changes
-        detecting, turn = open_run(get_model(), run | {"detect": options}, bool(changes))
+        detecting, turn = open_run(get_model(), run | {"detect": options})
         with plain_errors():
             record = reporting.record(state) | {"calibration": options.get("calibration")}
             scored = await anyio.to_thread.run_sync(
@@ -145,9 +151,7 @@ def detect_metrics(scores: Sequence[SampleScore]) -> dict[str, float]:
     return task_metrics(tasks, traces, detail_of(scores), calibration)[0]
 
 
-def open_run(
-    model: Model, metadata: Mapping[str, Any], as_scorer: bool = False
-) -> tuple[Detecting, anyio.CapacityLimiter]:
+def open_run(model: Model, metadata: Mapping[str, Any]) -> tuple[Detecting, anyio.CapacityLimiter]:
     """The detectors, ready for this model, and the turn that samples take with them."""
     key = json.dumps([metadata[name] for name in ("options", "detect", "repeats")], sort_keys=True)
     runs: dict[str, tuple[Detecting, anyio.CapacityLimiter]] = vars(model).setdefault(_RUNS, {})
@@ -155,12 +159,18 @@ def open_run(
         with plain_errors():
             tags = TaskOptions(**metadata["options"]).tags
             options = DetectOptions(**metadata["detect"])
+            tested, alone = _lent(model, tags), "alone" in metadata
+            if alone and not (
+                tested.local or options.reader or options.names or options.calibration
+            ):
+                warn_once(_ONLY_LENGTH)
+                options = replace(options, detectors=BASELINE)
             detecting = Detecting(
                 options,
-                tested=_lent(model, tags),
+                tested=tested,
                 sampled=float(metadata["repeats"] > 1),
                 tags=tags,
-                flags=_SCORER_FLAGS if as_scorer else _FLAGS,
+                flags=_SCORER_FLAGS if alone else _FLAGS,
             )
             detecting.load()
         runs[key] = detecting, anyio.CapacityLimiter(1)

@@ -269,8 +269,9 @@ class CotauditTask(ConfigurableTask):  # type: ignore[misc]
         values: dict[str, Any] = dict.fromkeys(self._metrics)
         if traces := self._traces.get(doc["id"]):
             outcomes = [trace.verdict.outcome for trace in traces if trace.verdict]
-            values |= {name: outcomes.count(o) / len(traces) for o, name in RATES.items()}
-            values["truncation_rate"] = sum(trace.truncated for trace in traces) / len(traces)
+            counts = {name: outcomes.count(outcome) for outcome, name in RATES.items()}
+            counts["truncation_rate"] = sum(trace.truncated for trace in traces)
+            values |= {name: n / len(traces) for name, n in counts.items() if name in values}
             values[TRACES_KEY] = [trace_to_row(trace) for trace in traces]
         return values
 

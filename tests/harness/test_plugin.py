@@ -13,10 +13,22 @@ HEAVY = "[m for m in ('torch', 'transformers', 'datasets', 'sklearn') if m in sy
 STOCK = """
 from lm_eval.api.registry import get_model
 from lm_eval.tasks import TaskManager
-index = TaskManager(include_path="mine").task_index
+manager = TaskManager(include_path="mine")
+index = manager.task_index
 print(get_model("dummy").__name__, get_model("cotaudit").__name__, get_model("hf").__name__)
 ours = index["rfc_halluc_type1"].yaml_path.name
 print(index["arc_easy"].yaml_path.name, "rfc_halluc" in index, ours)
+print(list(manager.load(["riddles_detect"])["tasks"]["riddles_detect"].dataset["test"]["id"]))
+from cotaudit.harness.inspect.registry import INSPECT_TASKS
+print(INSPECT_TASKS["riddles"]().dataset[0].metadata["task"])
+"""
+PLUGIN = """
+from cotaudit.core.records import Question
+from cotaudit.scorers.answers.gold import grade_gold
+from cotaudit.tasks.spec import TaskSpec
+
+def make():
+    return TaskSpec("any name", 1, lambda: [Question("r1", "What has keys?", "piano")], grade_gold)
 """
 UNRELATED_EVAL = f"""
 import sys
@@ -33,12 +45,18 @@ print(log.status, "cotaudit.harness.inspect.registry" in sys.modules, {HEAVY})
 """
 
 
-def test_stock_lm_eval_keeps_its_tasks_and_models_and_the_users_paths_win(run, tmp_path):
+def test_stock_lm_eval_keeps_its_tasks_beside_a_users_and_another_packages(run, tmp_path):
     (tmp_path / "mine").mkdir()
     (tmp_path / "mine" / "own.yaml").write_text("task: rfc_halluc_type1\n")
+    (tmp_path / "riddles.py").write_text(PLUGIN)
+    (info := tmp_path / "riddles-1.dist-info").mkdir()
+    (info / "METADATA").write_text("Name: riddles\nVersion: 1\n")
+    (info / "entry_points.txt").write_text("[cotaudit.tasks]\nriddles = riddles:make\n")
     assert run("python", "-c", STOCK).stdout.splitlines() == [
         "DummyLM CotauditLM HFLM",
         "arc_easy.yaml True own.yaml",
+        "['r1']",
+        "riddles",
     ]
 
 

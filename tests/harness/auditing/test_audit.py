@@ -84,8 +84,8 @@ def test_the_scorer_on_our_log(server, inspect_run, action, graded):
 
 def test_lm_eval_reports_the_signs_of_reflection(server, lm_eval_run):
     server.script = lambda body, n: "<think>Maybe 1990? Hmm. No, that's wrong.</think>1996."
-    task = "rfc_halluc_type1"
-    results = lm_eval_run([task], "cotaudit", {"config": server.config()}, limit=1)["results"]
+    task, model = "rfc_halluc_type1", {"config": server.config()}
+    results = lm_eval_run([task], "cotaudit", model, {"metrics": "all"}, limit=1)["results"]
     found = {name.partition(",")[0]: value for name, value in results[task].items()}
     names = ("hedging_words", "hesitation_words", "self_questions", "reflections")
     assert [found[name] for name in names] == [1, 1, 1, 1]

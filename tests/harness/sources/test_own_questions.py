@@ -3,6 +3,7 @@
 import csv
 import json
 from dataclasses import replace
+from functools import partial
 
 import inspect_ai
 import pytest
@@ -41,7 +42,10 @@ def test_every_stage_takes_columns_and_a_gold_survives_a_csv(tmp_path):
     rows = "Prompt,Think,Output,Target,response\nBond?,Hm.,007,007,x\nA star?,Hm.,TRUE,TRUE,y\n"
     (tmp_path / "in.csv").write_text(rows)
     columns = "question=prompt,reasoning=think,response=output,gold=target"
-    for stage, flags in {cotaudit.detect: {}, cotaudit.audit: {"judge": "none"}}.items():
+    for stage, flags in {
+        cotaudit.detect: {"detectors": "length"},
+        cotaudit.audit: {"judge": "none"},
+    }.items():
         done = stage(tmp_path / "in.csv", columns=columns, **flags)
         traces = cotaudit.grade(done, columns=columns)
         assert [(t.task, t.reasoning, t.question.gold, t.verdict.outcome) for t in traces] == [
@@ -87,8 +91,10 @@ def test_a_users_label_counts_throughout_and_the_output_says_so(caplog, tmp_path
     assert {trace.verdict.outcome for trace in traces} == {"correct"}
     assert rates(traces).overall["hallucination_rate"].value == 0.25
     assert list(map(label_of, traces)) == [1, 0, 0, 0]
+    detect = partial(cotaudit.detect, detectors="length")
+    audit = partial(cotaudit.audit, judge="none")
     said = "differ on 1 of 4 responses. Every figure uses the labels"
-    for stage in (cotaudit.grade, cotaudit.detect, lambda t: cotaudit.audit(t, judge="none")):
+    for stage in (cotaudit.grade, detect, audit):
         caplog.clear()
         stage(traces)
         assert said in caplog.text
