@@ -12,7 +12,8 @@ from ...core.errors import DataError
 from ...core.records import GIVEN, Question
 from ...core.storage.store import digest
 from ...core.storage.values import parse_cell
-from ..qa.shown import choice_texts, listed_choices
+from ...scorers.answers.letters import listed_choices
+from ..qa.shown import choice_texts
 from ..qa.sources import tidy
 from ..retrieval import passages_of
 

@@ -10,10 +10,10 @@ from ...core.generation import Sampling
 from ...core.records import Question
 from ...core.storage.columns import Columns
 from ...scorers.answers.gold import grade_cut_gold, grade_gold, read_answer
+from ...scorers.answers.letters import listed_choices
 from ..examining import truth_of
 from ..qa.exemplars import CSQA, TRUTHFULQA_GEN
 from ..qa.prompts import ANSWER_CUE, STOPS, prompter
-from ..qa.shown import listed_choices
 from ..registry import CUSTOM
 from ..spec import TaskSpec
 from .fields import COMMONEST, FIELDS

@@ -84,7 +84,7 @@ def test_a_run_needs_data_that_exists():
         ([{"question": "When?", "answers": {"text": [1969.0]}}], "gold=answers.text", "1969"),
         ("question,A,B,C,gold\nWhich?,x,y,,y", "choices=A,choices=B,choices=C", "B"),
         ([{"question": "Which?", "options": ["x", "y"], "gold": "(b)"}], None, "B"),
-        ([{"question": "Which?", "choices": [2, 0], "n": 0}], "gold_index=n", "A"),
+        ([{"question": "Which?", "choices": ["B", "A"], "n": 0}], "gold_index=n", "A"),
         ([{"question": "Which? (A) x (B) y", "gold": "b"}], None, "B"),
     ],
 )
