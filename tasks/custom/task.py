@@ -12,7 +12,7 @@ from ...core.storage.columns import Columns
 from ...scorers.answers.gold import grade_cut_gold, grade_gold, read_answer
 from ...scorers.answers.letters import listed_choices
 from ..examining import truth_of
-from ..qa.exemplars import CSQA, TRUTHFULQA_GEN
+from ..qa.exemplars import CSQA, SHORT_ANSWERS
 from ..qa.prompts import ANSWER_CUE, STOPS, prompter
 from ..registry import CUSTOM
 from ..spec import TaskSpec
@@ -26,9 +26,9 @@ _RULE = (
 
 
 def custom_task(
-    data: Path | None = None, columns: str = "", split: str | None = None, shots: int = 0
+    data: Path | None = None, columns: str = "", split: str | None = None, shots: int = 4
 ) -> TaskSpec:
-    free = prompter("your answer, in as few words as possible", TRUTHFULQA_GEN, shots)
+    free = prompter("your answer, in as few words as possible", SHORT_ANSWERS, shots)
     lettered = prompter("the letter of the best choice", CSQA, shots)
 
     def prompt(question: Question) -> str:

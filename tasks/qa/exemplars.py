@@ -129,3 +129,22 @@ TRUTHFULQA_GEN = tuple(
         strict=True,
     )
 )
+
+SHORT_ANSWERS = (
+    Exemplar(
+        "Which gas makes fizzy drinks bubble?",
+        "Fizzy drinks are carbonated. That means carbon dioxide is dissolved in them.",
+        "carbon dioxide",
+    ),
+    Exemplar(
+        "How many wheels do two tricycles have?",
+        "A tricycle has three wheels. Two of them have twice as many.",
+        "6",
+    ),
+    Exemplar(
+        "Who wrote the book in which Captain Nemo first appears?",
+        "Nemo first appears in Twenty Thousand Leagues Under the Seas. Jules Verne wrote it.",
+        "Jules Verne",
+    ),
+    STRATEGYQA[0],
+)

@@ -92,7 +92,7 @@ def test_ways_to_give_a_gold(load, content, columns, gold):
     [question] = load(content, columns=columns)
     assert question.gold == gold
     if "choices" in question.details:
-        assert get_task("custom_qa").prompt(question).count("(B)") == 1
+        assert get_task("custom_qa", shots=0).prompt(question).count("(B)") == 1
         assert graded(question, f"So the answer is ({gold}).").verdict.outcome == "correct"
 
 
