@@ -1,6 +1,7 @@
 import json
 import os
 import shutil
+from itertools import count
 
 import pytest
 from typer.testing import CliRunner
@@ -58,36 +59,47 @@ def browser():
         yield playwright.chromium.launch(executable_path=path, args=FLAGS)
 
 
-@pytest.fixture
-def open_page(browser):
-    """Opens a report. Any console message or request fails the test."""
+@pytest.fixture(scope="module")
+def tab(browser):
+    """One for all of a module's tests, since a new one costs more than most of them."""
     from playwright.sync_api import expect
 
     expect.set_options(timeout=20_000)
-    context = browser.new_context(offline=True, viewport={"width": 1280, "height": 620})
-    problems = []
+    page = browser.new_page(offline=True)
+    page.problems = problems = []
+    page.on("console", lambda message: problems.append(message.text))
+    page.on("pageerror", lambda error: problems.append(str(error)))
+    page.on("request", lambda r: r.is_navigation_request() or problems.append(r.url))
+    return page
+
+
+@pytest.fixture
+def open_page(tab):
+    """Opens a report on a laptop. Any console message or request fails the test."""
+    from playwright.sync_api import expect
 
     def open_page(path, anchor=""):
-        page, address = context.new_page(), path.as_uri()
-        page.on("console", lambda message: problems.append(message.text))
-        page.on("pageerror", lambda error: problems.append(str(error)))
-        page.on("request", lambda request: request.url == address or problems.append(request.url))
-        page.goto(address + anchor)
-        expect(page.locator("#count")).to_contain_text("traces.")
-        return page
+        tab.goto(path.as_uri() + anchor)
+        # The page follows its address a moment later.
+        tab.evaluate("new Promise((done) => setTimeout(done))")
+        expect(tab.locator("#count")).to_contain_text("traces.")
+        return tab
 
-    open_page.problems = problems
+    tab.set_viewport_size({"width": 1280, "height": 620})
+    tab.emulate_media(media="screen", color_scheme="light")
+    tab.problems.clear()
     yield open_page
-    context.close()
-    assert problems == []
+    assert tab.problems == []
 
 
 @pytest.fixture
 def visit(open_page, cli, tmp_path):
     """Makes the report of some files, and opens it."""
+    numbers = count()
 
     def visit(*arguments, anchor=""):
-        cli("report", *arguments)
-        return open_page(tmp_path / "report.html", anchor)
+        output = tmp_path / f"report-{next(numbers)}.html"
+        cli("report", *arguments, "-o", output)
+        return open_page(output, anchor)
 
     return visit

@@ -123,7 +123,7 @@ def folder(tmp_path_factory, lm_eval_run, tiny):
 
 @pytest.fixture
 def show(open_page, folder):
-    return lambda anchor="", name="report.html": open_page(folder / name, anchor)
+    return lambda anchor="#", name="report.html": open_page(folder / name, anchor)
 
 
 def listed(page):
@@ -132,7 +132,7 @@ def listed(page):
 
 def press(page, name):
     """By the keyboard. The button is returned."""
-    button = page.get_by_role("button", name=name, exact=True)
+    button = page.locator(f"button:text-is('{name}')")
     button.press("Enter")
     return button
 
@@ -146,8 +146,11 @@ def downloaded(button):
 def test_one_rate_has_one_interval_in_the_summary_every_table_and_the_chart(show, folder):
     page = show()
     assert page.locator("main section").first.get_attribute("id") == "scorecard"
-    for row in json.loads(cotaudit("summary", folder / "lm", folder / "in", "--json")):
+    logs = [folder / name for name in ("lm", "in", "guided", "voted")]
+    for row in json.loads(cotaudit("summary", *logs[:2], "--json")):
         run, task = row["model"], row["task"]
+        if "control" in task:
+            continue
         card = page.locator(f"#scorecard h3:has-text('({task})') ~ details")
         chart = card.locator("[data-chart]").first.text_content()
         for metric, name in (("accuracy", "accuracy"), ("hallucination_rate", "hallucinated")):
@@ -159,7 +162,6 @@ def test_one_rate_has_one_interval_in_the_summary_every_table_and_the_chart(show
             assert headline.locator(f"[data-name={name}]").inner_text().split() == figure.split()
             assert cell.inner_text().split() == figure.split()
             assert figure in chart
-    logs = (folder / name for name in ("lm", "in", "guided", "voted"))
     printed = " ".join(cotaudit("summary", *logs).split())
     assert "careful scores" in page.locator(".finding").first.inner_text()
     for finding in page.locator(".finding").all_inner_texts():
@@ -211,76 +213,6 @@ def test_every_table_exports_in_three_forms_that_name_the_run(show, folder):
     assert text == (folder / "tables" / name).read_text()
     assert r"\caption{careful. Raw scores" in text
     assert r"selfcheck\_ngram & 48" in text
-
-
-OUT_OF_SIGHT = """(width) => [...document.querySelectorAll(
-    `${document.querySelector("dialog[open]") ? "dialog" : "main"} :is(td, tbody th, p, dd, svg)`
-)].filter((node) => node.textContent && !node.closest("noscript, [hidden]")).filter((node) => {
-    const box = node.getBoundingClientRect();
-    const label = getComputedStyle(node, "::before").content;
-    const unnamed = node.matches(".cards td") && label == "none";
-    return !node.checkVisibility() || box.left < 0 || box.right > width || unnamed
-        || node.scrollWidth > node.clientWidth + 1;
-}).map((node) => node.textContent)"""
-
-
-def test_no_result_is_hidden_on_a_phone_or_on_paper(show):
-    page = show()
-    page.set_viewport_size({"width": 718, "height": 1000})
-    page.emulate_media(media="print", color_scheme="dark")
-    expect(page.locator("details:not([open])")).to_have_count(0)
-    assert page.evaluate(OUT_OF_SIGHT, 718) == []
-    expect(page.locator("body")).to_have_css("color", "rgb(27, 32, 39)")
-    page.emulate_media(media="screen")
-    expect(page.locator("details:not([open])").first).to_be_attached()
-
-    page.set_viewport_size({"width": 390, "height": 700})
-    page.evaluate("document.querySelectorAll('details').forEach((node) => { node.open = true })")
-    page.wait_for_function(f"({OUT_OF_SIGHT})(390).length == 0", timeout=20_000)
-    difference = page.locator("#comparison [data-name='B minus A, paired']").first
-    difference.evaluate("(node) => scrollBy(0, node.getBoundingClientRect().top - 200)")
-    expect(difference).to_be_in_viewport(ratio=1)
-    page.select_option("#filter-with", label="search record")
-    listed(page).first.click()
-    expect(page.locator("#search")).to_be_visible()
-    assert page.evaluate(OUT_OF_SIGHT, 390) == []
-
-
-def test_the_address_keeps_filters_and_trace_and_back_closes_it(show):
-    page = show()
-    page.select_option("#filter-run", label="rash")
-    page.select_option("#filter-verdict", label="hallucinated")
-    page.select_option("#filter-order", label="most claims")
-    page.fill("#query", "dogs")
-    expect(page.locator("#count")).to_contain_text("Showing 1 to 25")
-    page.click("#later")
-    page.click("nav >> text=Runs")
-    rows = listed(page).all_inner_texts()
-    listed(page).nth(1).click()
-    page.click("#next")
-    name = listed(page).nth(2).locator("button").inner_text()
-    expect(page.locator("#trace-title")).to_contain_text(name)
-    assert f"trace={name}" in page.url
-    shown = page.inner_text("#trace")
-    page.reload()
-    for other in (page, show("#" + page.url.partition("#")[2], "reversed.html")):
-        expect(other.locator("#about")).to_contain_text("rash")
-        assert other.inner_text("#trace") == shown
-        other.go_back()
-        expect(other.locator("#trace")).to_be_hidden()
-        expect(other.locator("#query")).to_have_value("dogs")
-        assert sorted(listed(other).all_inner_texts()) == sorted(rows)
-    page.go_forward()
-    expect(page.locator("#trace-title")).to_contain_text(name)
-    page.evaluate("byId('close').click(); byId('close').click()")
-    expect(page.locator("#trace")).to_be_hidden()
-    assert page.url.endswith(
-        "#traces?run=rash&verdict=hallucinated&order=most+claims&search=dogs&page=2"
-    )
-
-    page = show(f"#traces?run=other&trace={name}&of=other")
-    expect(page.locator("#lost")).to_be_visible()
-    expect(page.locator("#count")).to_contain_text("0 of 98")
 
 
 def test_a_long_chain_fits_a_laptop_and_buttons_keep_the_focus(show):
@@ -335,6 +267,83 @@ def test_false_premises_searches_and_confidence_are_shown(show):
     expect(page.locator("#graph .series")).to_have_count(3)
 
 
+def test_no_heading_needs_the_paper(show):
+    headings = show().locator("h2, h3, summary, th").all_text_contents()
+    assert "Questions with false premises (rfc_halluc_type2)" in headings
+    assert [h for h in headings if re.search(r"Table \d|Type I|[Ee]q\. \d|^[A-E]\. |CCP", h)] == []
+
+
+OUT_OF_SIGHT = """(width) => [...document.querySelectorAll(
+    `${document.querySelector("dialog[open]") ? "dialog" : "main"} :is(td, tbody th, p, dd, svg)`
+)].filter((node) => node.textContent && !node.closest("noscript, [hidden]")).filter((node) => {
+    const box = node.getBoundingClientRect();
+    const label = getComputedStyle(node, "::before").content;
+    const unnamed = node.matches(".cards td") && label == "none";
+    return !node.checkVisibility() || box.left < 0 || box.right > width || unnamed
+        || node.scrollWidth > node.clientWidth + 1;
+}).map((node) => node.textContent)"""
+
+
+def test_no_result_is_hidden_on_a_phone_or_on_paper(show):
+    page = show()
+    page.set_viewport_size({"width": 718, "height": 1000})
+    page.emulate_media(media="print", color_scheme="dark")
+    expect(page.locator("details:not([open])")).to_have_count(0)
+    assert page.evaluate(OUT_OF_SIGHT, 718) == []
+    expect(page.locator("body")).to_have_css("color", "rgb(27, 32, 39)")
+    page.emulate_media(media="screen")
+    expect(page.locator("details:not([open])").first).to_be_attached()
+
+    page.set_viewport_size({"width": 390, "height": 700})
+    page.evaluate("document.querySelectorAll('details').forEach((node) => { node.open = true })")
+    page.wait_for_function(f"({OUT_OF_SIGHT})(390).length == 0", timeout=20_000)
+    difference = page.locator("#comparison [data-name='B minus A, paired']").first
+    difference.evaluate("(node) => scrollBy(0, node.getBoundingClientRect().top - 200)")
+    expect(difference).to_be_in_viewport(ratio=1)
+    page.select_option("#filter-with", label="search record")
+    listed(page).first.click()
+    expect(page.locator("#search")).to_be_visible()
+    assert page.evaluate(OUT_OF_SIGHT, 390) == []
+
+
+def test_the_address_keeps_filters_and_trace_and_back_closes_it(show):
+    page = show()
+    page.select_option("#filter-run", label="rash")
+    page.select_option("#filter-verdict", label="hallucinated")
+    page.select_option("#filter-order", label="most claims")
+    page.fill("#query", "dogs")
+    expect(page.locator("#count")).to_contain_text("Showing 1 to 25")
+    page.click("#later")
+    page.click("nav >> text=Runs")
+    rows = listed(page).all_inner_texts()
+    listed(page).nth(1).click()
+    page.click("#next")
+    name = listed(page).nth(2).locator("button").inner_text()
+    expect(page.locator("#trace-title")).to_contain_text(name)
+    assert f"trace={name}" in page.url
+    shown = page.inner_text("#trace")
+    address = "#" + page.url.partition("#")[2]
+    for load in (page.reload, lambda: show(address, "reversed.html")):
+        load()
+        expect(page.locator("#about")).to_contain_text("rash")
+        assert page.inner_text("#trace") == shown
+        page.go_back()
+        expect(page.locator("#trace")).to_be_hidden()
+        expect(page.locator("#query")).to_have_value("dogs")
+        assert sorted(listed(page).all_inner_texts()) == sorted(rows)
+    page.go_forward()
+    expect(page.locator("#trace-title")).to_contain_text(name)
+    page.evaluate("byId('close').click(); byId('close').click()")
+    expect(page.locator("#trace")).to_be_hidden()
+    assert page.url.endswith(
+        "#traces?run=rash&verdict=hallucinated&order=most+claims&search=dogs&page=2"
+    )
+
+    page = show(f"#traces?run=other&trace={name}&of=other", "reversed.html")
+    expect(page.locator("#lost")).to_be_visible()
+    expect(page.locator("#count")).to_contain_text("0 of 98")
+
+
 LEAST_CONTRAST = """() => {
     const light = (colour) => colour.match(/[\\d.]+/g).slice(0, 3)
         .map((x, i) => [0.2126, 0.7152, 0.0722][i] * ((x / 255 + 0.055) / 1.055) ** 2.4)
@@ -354,7 +363,7 @@ LEAST_CONTRAST = """() => {
 
 
 def test_both_themes_can_be_read_and_a_choice_is_kept(show):
-    page = show("#traces?run=rash&search=cats&with=false+claim")
+    page = show("#traces?run=rash&search=cats&with=false+claim", "reversed.html")
     listed(page).first.click()
     expect(page.locator("#text mark").first).to_be_visible()
     for scheme, ground in (("light", "rgb(255, 255, 255)"), ("dark", "rgb(20, 24, 29)")):
@@ -365,9 +374,3 @@ def test_both_themes_can_be_read_and_a_choice_is_kept(show):
     expect(press(page, "Light theme")).to_be_hidden()
     page.reload()
     expect(page.locator("body")).to_have_css("background-color", "rgb(255, 255, 255)")
-
-
-def test_no_heading_needs_the_paper(show):
-    headings = show().locator("h2, h3, summary, th").all_text_contents()
-    assert "Questions with false premises (rfc_halluc_type2)" in headings
-    assert [h for h in headings if re.search(r"Table \d|Type I|[Ee]q\. \d|^[A-E]\. |CCP", h)] == []

@@ -117,7 +117,7 @@ def test_markup_and_formulas_stay_text(visit, cli, save, load, audited):
     assert page.evaluate("window.ran") is None
 
 
-def test_the_policy_runs_no_other_script_and_allows_no_source(visit, open_page, audited):
+def test_the_policy_runs_no_other_script_and_allows_no_source(visit, audited):
     page = visit(audited)
     policy = page.locator("meta[http-equiv=Content-Security-Policy]").get_attribute("content")
     sources = {word for rule in policy.split(";") for word in rule.split()[1:]}
@@ -126,7 +126,7 @@ def test_the_policy_runs_no_other_script_and_allows_no_source(visit, open_page, 
     with page.expect_console_message():
         page.evaluate("document.body.append(el('script', {}, 'window.ran = 1'))")
     assert page.evaluate("window.ran") is None
-    assert "Content Security Policy" in open_page.problems.pop()
+    assert "Content Security Policy" in page.problems.pop()
 
 
 def test_ungraded_rows_say_what_adds_the_rest(visit, save):
