@@ -73,7 +73,7 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("audited", type=Path)
     parser.add_argument("--traces", type=int, default=7000)
-    parser.add_argument("--repeats", type=int, default=5)
+    parser.add_argument("--repeats", type=int, default=3)
     given = parser.parse_args()
     times = defaultdict(list)
     with tempfile.TemporaryDirectory() as folder:

@@ -1,15 +1,20 @@
 """Traces kept compressed, so that a report's memory does not grow with their claims."""
 
+import os
 import pickle
+import weakref
 import zlib
 from collections.abc import Callable
 from dataclasses import dataclass, replace
+from functools import partial
+from tempfile import SpooledTemporaryFile
 
 from ...core.records import Trace
 from ...core.records.audit import Graph
 from ...scorers.stats.splitting import digest
 
 _BULKY = ("response", "reasoning", "answer", "provenance", "detection", "audit", "edits")
+_IN_MEMORY = 20_000_000
 
 
 @dataclass(frozen=True)
@@ -23,10 +28,21 @@ class Packed:
         return Packed(change(self.outline), self.place, lambda: change(self.whole()))
 
 
-def pack(trace: Trace, place: str) -> Packed:
-    bulk = zlib.compress(pickle.dumps({name: getattr(trace, name) for name in _BULKY}), 1)
-    outline = _outline(trace)
-    return Packed(outline, place, lambda: replace(outline, **pickle.loads(zlib.decompress(bulk))))
+class Packer:
+    """A large report's bulk waits in a temporary file."""
+
+    def __init__(self) -> None:
+        self._file = SpooledTemporaryFile(_IN_MEMORY)  # noqa: SIM115
+        weakref.finalize(self, self._file.close)
+
+    def pack(self, trace: Trace, place: str) -> Packed:
+        bulk = zlib.compress(pickle.dumps({name: getattr(trace, name) for name in _BULKY}), 1)
+        outline, start = _outline(trace), self._file.seek(0, os.SEEK_END)
+        return Packed(outline, place, partial(self._unpack, outline, start, self._file.write(bulk)))
+
+    def _unpack(self, outline: Trace, start: int, size: int) -> Trace:
+        self._file.seek(start)
+        return replace(outline, **pickle.loads(zlib.decompress(self._file.read(size))))
 
 
 def _outline(trace: Trace) -> Trace:

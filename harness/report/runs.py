@@ -10,7 +10,7 @@ from typing import Any
 from ...core.records import Trace
 from ...scorers.stats.summary import model_id, system_name
 from .merging import Entry, Pool, pool_traces
-from .packing import Packed, pack
+from .packing import Packed, Packer
 from .paths import hiding, paths_in
 
 
@@ -66,12 +66,13 @@ def _packed(
     sources: Iterable[tuple[str, Iterable[tuple[Trace, str]]]],
 ) -> list[tuple[str, list[Packed]]]:
     paths: set[str] = set()
+    packer = Packer()
 
-    def note(trace: Trace) -> Trace:
+    def pack(trace: Trace, place: str) -> Packed:
         paths.update(paths_in(trace))
-        return trace
+        return packer.pack(trace, place)
 
-    read = [(name, [pack(note(trace), place) for trace, place in own]) for name, own in sources]
+    read = [(name, [pack(*found) for found in own]) for name, own in sources]
     hide = hiding(paths)
     return [(name, [row.changed(hide) for row in rows] if paths else rows) for name, rows in read]
 

@@ -8,6 +8,7 @@ from pathlib import Path
 import pytest
 
 from cotaudit.core.errors import ConfigError, DataError
+from cotaudit.harness.report import packing
 from cotaudit.harness.report.page import make_report
 from cotaudit.harness.report.runs import gather_runs
 from cotaudit.harness.sources.files import read_traces
@@ -119,7 +120,8 @@ def test_audits_that_differ_only_in_a_claim_are_told_apart(cli, graded, save, lo
     assert run.entries[0].whole().trace.audit.claims[0].evidence == "Other."
 
 
-def test_claims_are_not_kept_in_memory(cli, save, load):
+def test_claims_are_not_kept_in_memory(cli, save, load, monkeypatch):
+    monkeypatch.setattr(packing, "_IN_MEMORY", 1)
     chain = " ".join(f"Step {n} adds a word." for n in range(300))
     rows = save("long.jsonl", [{"id": "rfc3866-date", "reasoning": chain, "answer": "1999"}])
     cli("audit", rows, "--judge", "none", "-o", "a.jsonl")
