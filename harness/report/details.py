@@ -7,7 +7,7 @@ from ...core.records import Trace, Verdict
 from ...core.records.audit import Audit, Claim
 from ...core.records.detection import Calibrated, DetectorScores, ScoredStatement
 from ...core.records.edits import Edit
-from ...core.records.labels import counted
+from ...core.records.labels import LABEL_SOURCE, counted
 from ...core.visible import LINES, visible
 from ...scorers.detectors.cases import part_of
 from ...scorers.stats.labels import label_of, read_label, subset_of
@@ -44,7 +44,7 @@ def list_row(entry: Joined, run: int) -> Json:
     checked = [claim.truth for claim in claims or () if claim.truth is not None]
     return {
         "id": visible(trace.question.id),
-        "key": None if trace.question.id else digest(trace.question.text),
+        "key": digest(trace.question.text)[:8],
         "sample": trace.sample,
         "run": run,
         "task": visible(trace.task),
@@ -80,6 +80,7 @@ def detail(entry: Joined) -> Json:
         "choices": _lettered(trace.question.details.get("choices")),
         "facts": trace.question.details.get("facts"),
         "label": read_label(trace.columns.get("label"), entry.place),
+        "labelSource": visible(str(trace.columns.get(LABEL_SOURCE) or "")),
         "verdict": verdict and _verdict(verdict),
         "reasoningEnd": len(trace.reasoning),
         "answerStart": answer_start,
@@ -100,8 +101,8 @@ def _outcome(trace: Trace) -> str:
 
 def _verdict(verdict: Verdict) -> Json:
     reason, judge = visible(verdict.reason, LINES), visible(verdict.judge)
-    stances = verdict.details.get("facts")
-    return {"extracted": verdict.extracted, "reason": reason, "judge": judge, "stances": stances}
+    told = {"outcome": verdict.outcome, "extracted": verdict.extracted, "reason": reason}
+    return told | {"judge": judge, "stances": verdict.details.get("facts")}
 
 
 def _lettered(choices: object) -> object:

@@ -11,6 +11,7 @@ from ...core.records import Trace
 from ...core.records.detection import DetectorScores
 from ...scorers.stats.labels import read_label
 from ...scorers.stats.summary import model_of
+from ...tasks.registry import CUSTOM
 from .packing import Packed
 
 _SETTINGS = ("revision", "shots", "system")
@@ -21,7 +22,7 @@ _DIFFERENT = "the files give different {}. Those of {} are shown."
 _RESPLIT = "{} are left out, as they rest on another split of the reasoning than that of {}."
 
 Key = tuple[str, str, int]
-"""`id` or `text`, its value, and the sample's number."""
+"""`id`, `text` or both, its value, and the sample's number."""
 
 
 @dataclass(frozen=True)
@@ -212,7 +213,10 @@ def _settings(trace: Trace) -> dict[str, Any]:
 def _keys(trace: Trace) -> Iterator[Key]:
     """Its own key first, then those that it may have had before its question was looked up."""
     question, columns = trace.question, trace.columns
+    # A user's id may only number the rows of one of several files.
+    asked = trace.task == CUSTOM and trace.verdict and question.id
     names = [
+        ("asked", asked and f"{question.id} {question.text}"),
         *(("id", name) for name in (question.id, columns.get("source_id"))),
         *(("text", text) for text in (question.text, columns.get("source_question"))),
     ]

@@ -10,8 +10,8 @@ from ...core.tables import Cell
 from ...scorers.stats.comparison import asked_in
 from ...scorers.stats.labels import grouped, label_of, subset_of
 from ...scorers.stats.summary import F_SCORE, Summary, Tally, with_span
-from ...tasks.registry import TASKS, get_task
-from ...tasks.results import summarize_task
+from ...tasks.registry import TASKS
+from ...tasks.results import count_trace, summarize_task
 from ..run.advice import Symptoms
 from .merging import Entry
 from .runs import Run
@@ -79,13 +79,16 @@ def _result(run: Run, task: str, entries: Sequence[Entry]) -> Result | None:
     if not counted:
         return None
     ours, outlines = graded and task in TASKS, grouped([entry.trace for entry in counted])
-    tally, symptoms = get_task(task).tally() if ours else Tally(lambda _: {}), Symptoms()
+    tallies, symptoms = {} if ours else {task: Tally(lambda _: {})}, Symptoms()
     for entry, outline in zip(counted, outlines, strict=True):
         trace = entry.whole().trace
-        tally.add(trace if ours else _plain(replace(trace, question=outline.question)))
+        if ours:
+            count_trace(tallies, trace)
+        else:
+            tallies[task].add(_plain(replace(trace, question=outline.question)))
         symptoms.add(trace)
     open_ended = sum(t.stop_reason == "unknown" and not t.truncated for t in outlines)
-    left_out = len(entries) - len(counted)
+    tally, left_out = tallies[task], len(entries) - len(counted)
     return Result(run, task, tally, tally.summary(), not graded, left_out, open_ended, symptoms)
 
 

@@ -16,7 +16,9 @@ function premisesOf({ facts: given, verdict }) {
 function traceFacts(trace, run, wanted) {
   const { row, verdict, audit } = trace;
   const label = { true: "hallucinated", false: "correct" }[trace.label];
-  const why = verdict ? verdict.reason : label && "the row's own label";
+  const labeller = trace.labelSource ? `the task's score ${trace.labelSource}` : "the row's own label";
+  const stands = verdict?.outcome === row.verdict;
+  const why = stands ? verdict.reason : label && `by ${labeller}`;
   const notes = [why, row.flags.includes("truncated") && "the response was cut off"].filter(Boolean);
   const premises = premisesOf(trace);
   return facts([
@@ -27,7 +29,8 @@ function traceFacts(trace, run, wanted) {
     ["Gold answer", trace.gold !== null && !premises?.open && worded(trace.gold)],
     ["Facts", premises],
     ["Answer read as", verdict?.extracted],
-    ["Own label", verdict && label],
+    ["Label", stands && label && `${label}, by ${labeller}`],
+    ["Overruled verdict", verdict && !stands && `${verdict.outcome}: ${verdict.reason}`],
     ["Audit", audit && `${count(audit.coverage.checked)} of ${count(audit.coverage.assertions)} assertions checked` +
       (row.false === null ? "" : `, ${count(row.false)} false`)],
     ["Confidence", audit?.unread],

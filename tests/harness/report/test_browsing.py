@@ -11,6 +11,8 @@ from xml.etree import ElementTree
 
 import inspect_ai
 import pytest
+from inspect_ai.dataset import Sample
+from inspect_ai.scorer import includes
 from inspect_ai.solver import SolverSpec
 from lm_eval.loggers import EvaluationTracker
 from playwright.sync_api import expect
@@ -86,8 +88,7 @@ def folder(tmp_path_factory, lm_eval_run, tiny):
             tracker.save_results_samples(member, rows)
 
     def inspect(name, task, model, **settings):
-        names = f"cotaudit/{task}", f"cotaudit/{model}"
-        [log] = inspect_ai.eval(*names, log_dir=name, display="none", **settings)
+        [log] = inspect_ai.eval(task, f"cotaudit/{model}", log_dir=name, display="none", **settings)
         assert log.status == "success", log.error
 
     with pytest.MonkeyPatch.context() as patch:
@@ -98,7 +99,7 @@ def folder(tmp_path_factory, lm_eval_run, tiny):
         judge, careful, rash = map(server.config, ("judge", "careful", "rash"))
         options, roles = {"judge": judge, "repeats": 2}, {"grader": f"cotaudit/{judge}"}
         lm_eval("lm", "rfc_halluc", "cotaudit", {"config": careful}, options, limit=LIMIT)
-        inspect("in", "rfc_halluc", rash, limit=3 * LIMIT, epochs=2, model_roles=roles)
+        inspect("in", "cotaudit/rfc_halluc", rash, limit=3 * LIMIT, epochs=2, model_roles=roles)
         lm_eval(
             *("guided", TYPE1, "guided", {"config": tiny, "probe": "probe", "beams": 2}),
             {"judge": judge, "repeats": 1},
@@ -108,12 +109,16 @@ def folder(tmp_path_factory, lm_eval_run, tiny):
         )
         vote = {"method": "self_consistency", "samples": 3}
         settings = {"limit": 1, "epochs": 1, "max_tokens": 24, "model_roles": roles}
-        inspect("voted", TYPE1, tiny, solver=SolverSpec("cotaudit/guided", vote, vote), **settings)
+        solver = SolverSpec("cotaudit/guided", vote, vote)
+        inspect("voted", f"cotaudit/{TYPE1}", tiny, solver=solver, **settings)
+        sums = [Sample(f"{n} + 40?", target=str(n + 40)) for n in range(4)]
+        inspect("theirs", inspect_ai.Task(sums, scorer=includes(), name="sums"), server.config())
         cotaudit("detect", "lm", "--detectors", "selfcheck_ngram", "-o", "detected.jsonl")
         cotaudit("audit", "lm", "--judge", "none", "-o", "audited.jsonl")
         reader = "--model", tiny, "--probe", "probe"
         cotaudit("audit", "in", "--judge", "none", *reader, "-o", "read.jsonl")
-        files = ["lm", "in", "guided", "voted", "detected.jsonl", "audited.jsonl", "read.jsonl"]
+        files = ["lm", "in", "guided", "voted", "theirs"]
+        files += ["detected.jsonl", "audited.jsonl", "read.jsonl"]
         cotaudit("report", *files, "-o", "report.html", "--tables", "tables")
         cotaudit("report", *reversed(files), "-o", "reversed.html")
     server.shutdown()
@@ -267,6 +272,17 @@ def test_false_premises_searches_and_confidence_are_shown(show):
     expect(page.locator("#graph .series")).to_have_count(3)
 
 
+def test_another_tasks_log_shows_its_targets_and_its_own_scores(show):
+    page = show("#traces?run=scripted")
+    row = page.locator("#rates tr", has_text="sums (own labels)")
+    expect(row).to_contain_text(re.compile(r"25\.0%.*75\.0%.*n/a", re.DOTALL))
+    expect(page.locator("#rates [data-chart]").last).to_contain_text("25.0% [")
+    listed(page).first.click()
+    expect(page.locator("#about dd")).to_contain_text(
+        ["0 + 40?", "hallucinated · by the task's score includes", "40"]
+    )
+
+
 def test_no_heading_needs_the_paper(show):
     headings = show().locator("h2, h3, summary, th").all_text_contents()
     assert "Questions with false premises (rfc_halluc_type2)" in headings
@@ -341,7 +357,7 @@ def test_the_address_keeps_filters_and_trace_and_back_closes_it(show):
 
     page = show(f"#traces?run=other&trace={name}&of=other", "reversed.html")
     expect(page.locator("#lost")).to_be_visible()
-    expect(page.locator("#count")).to_contain_text("0 of 98")
+    expect(page.locator("#count")).to_contain_text("0 of 102")
 
 
 LEAST_CONTRAST = """() => {

@@ -50,7 +50,7 @@ def test_filter_search_open_and_select(visit, cli, audited):
     assert page.locator("#text .prose").first.text_content() == CHAIN
     assert page.locator("#text .false").all_text_contents() == [WRONG]
     assert page.locator("#text .false").get_attribute("data-tag") == "K ✗"
-    assert "Own label" not in page.inner_text("#trace")
+    assert "Label" not in page.text_content("#trace")
     page.locator("#text .true").click()
     expect(page.locator("#claim h4")).to_have_text("Claim 3: reflection")
     page.locator("#claim").get_by_role("button", name="claim 2").click()
@@ -169,6 +169,22 @@ def test_a_row_without_an_id_has_an_address_and_shows_its_own_gold(visit, save):
     page = visit(*reversed(files), anchor="#" + page.url.partition("#")[2])
     expect(page.locator("#about")).to_contain_text("0 + 0?")
     expect(page.locator("#text")).to_contain_text("Six.")
+
+
+def test_own_questions_show_their_choices_and_which_verdict_counts(visit, cli, save):
+    row = {"id": 1, "choices": ["Lyon", "Paris"], "gold": "Paris", "response": "The answer is B."}
+    rows = [row | {"question": "Capital?", "label": 1}, row | {"question": "Largest?"}]
+    cli("grade", save("own.jsonl", rows), "-o", "graded.jsonl")
+    page = visit("graded.jsonl", anchor="#traces?trace=1")
+    expect(page.locator("#about dd")).to_contain_text(
+        ["Capital?", "A. Lyon B. Paris", "hallucinated · by the row's own label", "B", "correct: "]
+    )
+    page.click("#next")
+    expect(page.locator("#about")).to_contain_text("Largest?")
+    # One id for two questions does not make them one, here or in a summary.
+    [finding] = page.locator(".finding").all_text_contents()
+    assert finding.startswith("Of its replies, 50.0% [")
+    assert finding in " ".join(cli("summary", "graded.jsonl").stdout.split())
 
 
 def test_hits_are_marked_across_claims_and_after_wide_characters(visit, audited):
