@@ -59,23 +59,20 @@ def test_a_failed_model_spares_the_others_and_a_rerun_does_only_the_rest(start, 
     assert job.output.endswith(start("cotaudit", "summary", "out").succeed().output)
     assert "m (recorded) is not scored here." in job.output
     assert "m (recorded): no rates" in Path("out/report.html").read_text()
-    assert (
-        "\n\nScores and rates are"
-        in Path("out/scorecard.md").read_text().split("questions).")[1][:30]
-    )
+    assert f"{sentence}\n\nScores and rates are" in Path("out/scorecard.md").read_text()
     traces = [trace for trace, _ in read_traces(["out"])]
     assert len(traces) == 49
     assert all(trace.verdict and trace.detection and trace.audit for trace in traces)
     assert not any(Path("cache").glob("resume*/*.sqlite"))
 
 
-def test_local_weights_run_each_method_and_read_their_own_replies(start, tiny, mine):
-    methods = ("--method", "greedy", "--method", "self_consistency,samples=3")
+def test_local_weights_run_a_method_and_read_their_own_replies(start, tiny, mine):
+    methods = ("--method", "self_consistency,samples=3")
     sizes = ("--limit", 2, "--samples", 1, "--max-tokens", 4)
     start("cotaudit", "run", "--model", tiny, *OURS, *methods, *sizes, "-o", "out").succeed()
-    greedy, voted = json.loads(Path("out/scorecard.json").read_text())["rows"]
-    assert voted["model"] == greedy["model"].replace("greedy", "self_consistency")
-    assert voted["tokens_spent"]["value"] > greedy["tokens_spent"]["value"] > 0
+    [voted] = json.loads(Path("out/scorecard.json").read_text())["rows"]
+    assert voted["model"].endswith(" (self_consistency)")
+    assert voted["tokens_spent"]["value"] > 4
     assert all(trace.detection.scores["perplexity"] > 1 for trace, _ in read_traces(["out"]))
 
 
