@@ -40,7 +40,7 @@ class Doubt:
 
 def equivalent(doubts: Sequence[Doubt], judge: Judge) -> list[bool | None]:
     """None where the judge's reply could not be read."""
-    return [found and _holds(found) for found in evidence_of(doubts, judge)]
+    return [_holds(found) if found else None for found in evidence_of(doubts, judge)]
 
 
 def _holds(found: Evidence) -> bool:

@@ -48,7 +48,7 @@ def read_answer(question: Question, answer: str) -> str | None:
 
 def grade_gold(items: Sequence[tuple[Question, str]], judge: Judge | None) -> list[Verdict]:
     """Rules decide what they can. The judge reads the rest, which is unscored without one."""
-    closed = {index: own for index, (asked, _) in enumerate(items) if (own := closed_form(asked))}
+    closed = {i: form for i, (asked, _) in enumerate(items) if (form := closed_form(asked))}
     verdicts: dict[int, Verdict] = {}
     for grade, lettered in ((grade_choices, True), (grade_yes_no, False)):
         own = {i: q for i, (q, _) in closed.items() if (q.gold in ascii_uppercase) == lettered}

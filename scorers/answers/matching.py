@@ -99,20 +99,17 @@ def _in_context(found: Match, said: Stated, question: str, golds: tuple[str, ...
     prose = sum(len(piece.split()) > 8 or bool(_VERB.search(piece)) for piece in pieces)
     if len(items) > (2 * _MOST_ITEMS if prose else _MOST_ITEMS):
         return Match(Fit.SEVERAL, found.gold)
-    if _names_another(said.key, asked, known - asked):
-        return replace(found, fit=Fit.DOUBTFUL)
     texts = (said.key, *said.rest)
-    if (
-        len(texts) <= 3
-        or found.where not in texts
-        or len(found.where.split()) <= len(found.gold.split()) + 3
-    ):
-        return found
-    at = texts.index(found.where)
-    near = content(tokens_of(" ".join(texts[max(0, at - 1) : max(2, at + 1)])))
-    return (
-        found if len(near & asked) >= min(2, len(asked) // 2) else replace(found, fit=Fit.DOUBTFUL)
-    )
+    curt = len(found.where.split()) <= len(found.gold.split()) + 3
+    if len(texts) > 3 and found.where in texts and not curt:
+        at = texts.index(found.where)
+        near = texts[max(0, at - 1) : max(2, at + 1)]
+        for part, fit in ((texts, Fit.SEVERAL), (near, Fit.DOUBTFUL)):
+            shared = asked & frozenset().union(*(content(tokens_of(text)) for text in part))
+            if len(shared) < min(2, len(asked) // 2):
+                return replace(found, fit=fit)
+    another = _names_another(said.key, asked, known - asked)
+    return replace(found, fit=Fit.DOUBTFUL) if another else found
 
 
 def _names_another(key: str, asked: frozenset[str], wanted: frozenset[str]) -> bool:

@@ -216,6 +216,14 @@ def test_the_task_reads_terms_of_latin_and_no_broken_working(gold, answer, stop,
     assert trace.verdict.outcome == outcome
 
 
+def test_a_ramble_that_mentions_the_gold_never_reaches_the_judge():
+    ramble = (
+        "Much has been written on the moons of Mars. People often discuss Paris at great length. "
+        "Bread needs flour, water and time. Whales sing across whole oceans in winter."
+    )
+    assert graded(CAPITAL, "Paris", ramble, Finds("supports")).outcome == "unscored"
+
+
 class Finds:
     name = "fixed"
 
