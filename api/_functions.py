@@ -83,9 +83,9 @@ def read(
     return Traces(trace for trace, _ in found)
 
 
-def summary(traces: Given, /) -> Summaries:
+def summary(traces: Given, /, *, columns: Renames = None) -> Summaries:
     """The metrics of graded traces, for each model and task."""
-    results = Results(trace for trace, _ in read_traces(sources_of(traces)))
+    results = Results(trace for trace, _ in read_traces(sources_of(traces), columns=columns))
     results.warn()
     return Summaries(results)
 

@@ -66,15 +66,16 @@ class Columns:
 
     def check(self, rows: Iterable[Row]) -> None:
         """Each of their names must be in some row. Usually the first settles it."""
-        missing, seen = self.theirs, dict[str, None]()
+        missing, seen, place = self.theirs, dict[str, None](), ""
         for row in rows if missing else ():
+            place = place or row.place
             seen |= dict.fromkeys(row.fields)
             missing = [name for name in missing if _value(row.fields, name) is _ABSENT]
             if not missing:
                 return
-        if seen:
+        if place:
             found = ", ".join(seen)
-            raise DataError(f"{row.place}: there is no column '{missing[0]}'. Found: {found:.400}.")
+            raise DataError(f"{place} on: there is no column '{missing[0]}'. Found: {found:.400}.")
 
     def rename(self, fields: Mapping[str, Any]) -> dict[str, Any]:
         """A field that loses its name to another is kept, as `original_NAME`."""

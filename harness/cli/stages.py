@@ -118,6 +118,9 @@ def summary(
     everything: Annotated[
         bool, typer.Option("--all", help="Every metric, overall and by kind, as tables.")
     ] = False,
+    columns: Annotated[
+        list[str] | None, typer.Option(help="Your names for fields, as in subset=topic.")
+    ] = None,
 ) -> None:
     """Print the scorecard of graded traces, without grading them again."""
     from ..driving.results import results_by_run
@@ -126,9 +129,9 @@ def summary(
     from ..sources.files import read_traces
 
     if as_json or everything:
-        results = Results(trace for trace, _ in read_traces(files))
+        results = Results(trace for trace, _ in read_traces(files, columns=columns))
     else:
-        results = results_by_run(files)
+        results = results_by_run(files, columns)
     if as_json:
         print(json.dumps(results.as_json(), indent=1))
     elif everything:

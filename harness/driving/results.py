@@ -4,6 +4,7 @@ import json
 from collections.abc import Sequence
 from pathlib import Path
 
+from ...core.storage.columns import Named
 from ...core.storage.outputs import write_whole
 from ..run.results import Results
 from ..run.scorecard import Scorecard
@@ -13,9 +14,9 @@ from ..sources.runs import run_files
 SCORECARDS = ("scorecard.json", "scorecard.md", "scorecard.tex")
 
 
-def results_by_run(given: Sequence[Path]) -> Results:
+def results_by_run(given: Sequence[Path], columns: Named = None) -> Results:
     """Two runs of one model are told apart as the report does, which has to hold their traces."""
-    results = Results(trace for trace, _ in read_traces(given))
+    results = Results(trace for trace, _ in read_traces(given, columns=columns))
     if not results.mixed:
         return results
     from ..report.paths import endings
@@ -23,7 +24,8 @@ def results_by_run(given: Sequence[Path]) -> Results:
 
     sources = [str(source.resolve()) for path in given for source in run_files(path) or [path]]
     results, names = Results(), endings(set(sources))
-    for run in gather_runs((names[source], read_traces([source])) for source in sources):
+    read = ((names[source], read_traces([source], columns=columns)) for source in sources)
+    for run in gather_runs(read):
         for trace in run.traces:
             results.add(trace, run.name)
     return results

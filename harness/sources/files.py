@@ -111,7 +111,7 @@ def count_traces(files: Sequence[Source]) -> int | None:
                     if start[:2] == b'{"' and b'"resps"' not in start:
                         total += 1 + sum(not line.isspace() for line in stream)
                         continue
-            total += sum(1 for _ in read_traces([path]))
+            total += sum(1 for _ in read_traces([path], columns="label="))
     except (OSError, CotauditError):
         return None
     return total

@@ -75,9 +75,13 @@ def _finisher(
     labeller = choose_score(scores, columns.names.get("label"), path.name)
     fields = columns.without({"label"})
     fields.check(Row(s.metadata, f"{path}, the metadata of sample {s.id}") for s in samples)
-    return lambda trace, sample: with_fields(
-        labeller(trace, their_scores(sample.scores)), sample.metadata, fields
-    )
+
+    def finish(trace: Trace, sample: EvalSample) -> Trace:
+        if trace.question.gold is None:
+            trace = as_asked(trace, sample.target, sample.messages)
+        return with_fields(labeller(trace, their_scores(sample.scores)), sample.metadata, fields)
+
+    return finish
 
 
 def _in_order(run: EvalLog) -> list[EvalSample]:
@@ -96,8 +100,6 @@ def _unscored(sample: EvalSample, model: str, tags: Thinking) -> Trace:
     if QUESTION_KEY in sample.metadata:
         question = question_of(sample.id, sample.metadata)
     trace = output_trace(question, sample.output, sample.epoch, name, prepared, tags.delimiters)
-    if not is_our_sample(sample.metadata):
-        trace = as_asked(trace, sample.target, sample.messages)
     return replace(trace, task=str(sample.metadata.get("task", "")))
 
 

@@ -25,6 +25,8 @@ class Labeller:
 
     def __call__(self, trace: Trace, scores: Scores) -> Trace:
         word = _word(scores.get(self.score))
+        if "label" in trace.columns:  # The user's own, from a sample's metadata.
+            return trace
         if word in _LETTERS:
             right = _LETTERS[word]
         elif word in LABEL_WORDS:

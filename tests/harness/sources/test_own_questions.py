@@ -33,8 +33,8 @@ def reply(body, n):
     return next(text for name, text in REPLIES.items() if name in json.dumps(body))
 
 
-def rates(traces):
-    [summary] = cotaudit.summary(traces).values()
+def rates(traces, **keywords):
+    [summary] = cotaudit.summary(traces, **keywords).values()
     return summary
 
 
@@ -100,7 +100,7 @@ def test_a_users_label_counts_throughout_and_the_output_says_so(caplog, tmp_path
         assert said in caplog.text
     cotaudit.report(traces, tmp_path / "r.html")
     assert said in (tmp_path / "r.html").read_text()
-    assert rates(cotaudit.read(traces, columns="label=")).overall["accuracy"].value == 1
+    assert rates(traces, columns="label=").overall["accuracy"].value == 1
 
 
 @pytest.mark.parametrize(
