@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 from ...core.visible import visible
-from ...scorers.stats.summary import Tally, with_span
+from ...scorers.stats.summary import UNDECIDED, Tally, with_span
 from ..run.scorecard import Card, Scorecard, make_scorecard
 from .charts import bar_chart
 from .layout import Block, Group, Section
@@ -29,12 +29,12 @@ def scorecard_section(runs: Sequence[Run], scorecard: Scorecard) -> Section:
         "Scorecard",
         "The F-score is the headline. It rewards right replies, and costs a model less for saying "
         "that it does not know (abstaining) than for a wrong reply (hallucinating).",
-        [_group(runs, card, scorecard) for card in scorecard.cards],
+        [_group(runs, card) for card in scorecard.cards],
         "",
     )
 
 
-def _group(runs: Sequence[Run], card: Card, scorecard: Scorecard) -> Group:
+def _group(runs: Sequence[Run], card: Card) -> Group:
     named = {run.name: run for run in runs}
     metrics = {
         # A mean of tasks has no bounds of its own.
@@ -44,11 +44,13 @@ def _group(runs: Sequence[Run], card: Card, scorecard: Scorecard) -> Group:
         for row in card.rows
     }
     findings = [own.sentence for own in card.differences or card.rows]
-    said, key = visible(" ".join(findings)), scorecard.tables()[-1].note
+    worst = max(row.metrics[UNDECIDED].value for row in card.rows)
+    doubts = [f"Up to {worst:.1%} of a run's replies are cut off or unscored."] * (worst > 0)
+    said, key = visible(" ".join(findings)), Scorecard([card], doubts).tables()[-1].note
     *others, last = (replace(table, note="") for table in card.tables())
     blocks = [Block(table, list(metrics), exported_note=f"{said}\n{key}") for table in others]
     blocks.append(Block(replace(last, note=key), list(metrics), exported_note=said))
-    notes = [f"{blocks[0].table.title}.", *scorecard.notes]
+    notes = [f"{blocks[0].table.title}.", *doubts]
     if any(own.f_score.n != row.questions for own in card.differences for row in card.rows):
         notes.append("A bar is of all the run's questions, and a gap of those that both runs have.")
     chart = bar_chart(runs, metrics, " ".join(notes))

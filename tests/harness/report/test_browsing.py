@@ -112,7 +112,7 @@ def folder(tmp_path_factory, lm_eval_run, tiny):
         solver = SolverSpec("cotaudit/guided", vote, vote)
         inspect("voted", f"cotaudit/{TYPE1}", tiny, solver=solver, **settings)
         sums = [Sample(f"{n} + 40?", target=str(n + 40)) for n in range(4)]
-        inspect("theirs", inspect_ai.Task(sums, scorer=includes(), name="sums"), server.config())
+        inspect("theirs", inspect_ai.Task(sums, scorer=includes()), server.config())
         cotaudit("detect", "lm", "--detectors", "selfcheck_ngram", "-o", "detected.jsonl")
         cotaudit("audit", "lm", "--judge", "none", "-o", "audited.jsonl")
         reader = "--model", tiny, "--probe", "probe"
@@ -168,6 +168,8 @@ def test_one_rate_has_one_interval_in_the_summary_every_table_and_the_chart(show
             assert cell.inner_text().split() == figure.split()
             assert figure in chart
     printed = " ".join(cotaudit("summary", *logs).split())
+    cut = page.locator("#scorecard .note:has-text('Up to 100.0%')").all_text_contents()
+    assert [TYPE1 in note for note in cut] == [True, False]  # Its chart, and its table.
     assert "careful scores" in page.locator(".finding").first.inner_text()
     for finding in page.locator(".finding").all_inner_texts():
         assert finding in printed
@@ -274,7 +276,7 @@ def test_false_premises_searches_and_confidence_are_shown(show):
 
 def test_another_tasks_log_shows_its_targets_and_its_own_scores(show):
     page = show("#traces?run=scripted")
-    row = page.locator("#rates tr", has_text="sums (own labels)")
+    row = page.locator("#rates tr", has_text="(own labels)")
     expect(row).to_contain_text(re.compile(r"25\.0%.*75\.0%.*n/a", re.DOTALL))
     expect(page.locator("#rates [data-chart]").last).to_contain_text("25.0% [")
     listed(page).first.click()
