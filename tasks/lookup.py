@@ -7,11 +7,11 @@ from dataclasses import replace
 from pathlib import Path
 from unicodedata import normalize
 
-from ..core.errors import CotauditError, DataError, suggest
+from ..core.errors import ConfigError, CotauditError, DataError
 from ..core.records import Question, Trace
 from .custom.rows import as_custom, names_gold
 from .qa.shown import as_shown
-from .registry import CUSTOM, TASKS, get_task, is_task, members
+from .registry import CUSTOM, get_task, is_task, members
 from .rfc.selection import TYPE1_TASKS
 
 # Which task an id belongs to, where the id says so.
@@ -47,10 +47,13 @@ class QuestionFinder:
         """As `attach`, but a row with a gold and no task of ours is `custom_qa`."""
         if self._task or is_task(trace.task) or trace.task in _PAPERS:
             return self.attach(trace, place)
+        lack = ""
         try:
             if not trace.task:
                 return self.attach(trace, place)
-            lack = f"{place}: there is no task '{trace.task}'. {suggest(trace.task, TASKS)}"
+            members(trace.task)
+        except ConfigError as error:
+            lack = f"{place}: {error}"
         except _NotFoundError as error:
             lack = str(error)
         if not names_gold(trace):
