@@ -27,8 +27,10 @@ CHUNK = 50
 """Traces are unpacked this many at a time, when one of them is first needed."""
 
 _STYLES = ("page.css", "chart.css", "trace.css")
-_SCRIPTS = ("dom", "store", "address", "searching", "figure", "charts")
-_SCRIPTS += ("claims", "graph", "extras", "trace", "list", "main")
+_SCRIPTS = (
+    *("dom", "store", "address", "searching", "figure", "charts"),
+    *("claims", "graph", "extras", "trace", "list", "main"),
+)
 
 
 @dataclass(frozen=True)
