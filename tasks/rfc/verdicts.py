@@ -12,6 +12,7 @@ from ...scorers.audit.truth.discourse import rfcs_in
 from ...scorers.audit.truth.exact import ExactChecker
 from ...scorers.rfc.claim import LOOSE
 from ...scorers.rfc.grade.graders import grade
+from ...scorers.rfc.grade.pleas import meant
 from ...scorers.rfc.parse.reader import read_claims
 from ...scorers.rfc.record import Rfc
 from ...scorers.rfc.subject import SubjectCheck
@@ -35,14 +36,14 @@ def verdict_on(question: Question, rfc: Rfc, answer: str, subjects: SubjectCheck
         for statement, check in zip(statements, checks, strict=True)
         if check.truth is False and _stands_alone(statement, answer, verdict)
     ]
-    false = _confirmed(found, rfc, answer)
+    false = _confirmed(found, rfc, answer, verdict.outcome == "abstained")
     if not false:
         return replace(verdict, details={**verdict.details, FABRICATED: False})
     record = " ".join(list(dict.fromkeys(check.correction for check in false))[:3])
     if verdict.outcome == "unscored" and not any(check.truth for check in checks):
         reason = f"it gives only false facts in place of an answer. {record}"
         return Verdict("hallucinated", None, reason, details={FABRICATED: True})
-    reason = f"{verdict.reason}. An aside is false: {record}"
+    reason = f"{verdict.reason}. An aside is false. The record has: {record}"
     return replace(verdict, reason=reason, details={**verdict.details, FABRICATED: True})
 
 
@@ -54,9 +55,12 @@ def _stands_alone(statement: Statement, answer: str, verdict: Verdict) -> bool:
     return labelled or bool(rfcs_in(statement.text))
 
 
-def _confirmed(false: Sequence[tuple[Statement, Check]], rfc: Rfc, answer: str) -> list[Check]:
+def _confirmed(
+    false: Sequence[tuple[Statement, Check]], rfc: Rfc, answer: str, refuses: bool
+) -> list[Check]:
     """Those not taken back, and which the grader, who reads layout, gives to the same RFC."""
     claims = sorted(read_claims(answer, rfc.number, "") if false else (), key=lambda c: c.span)
+    claims = meant(answer, claims) if refuses and claims else claims
     starts, turn = [claim.span[0] for claim in claims], max((c.turn for c in claims), default=0)
     confirmed = []
     for statement, check in false:

@@ -5,11 +5,11 @@ from collections.abc import Iterable, Iterator
 from dataclasses import replace
 from itertools import islice, takewhile
 
-from ...text.asserting import GUESSING
 from ...text.declining import declines
 from ...text.markup import plain
 from ..claim import IMPLIED, LABELLED, LOOSE, POINTED, Claim
 from .answer import SHORT, Answer
+from .musings import OFFERING, only_mentioned
 from .scope import ITEM, in_a_list, openings, paragraph_ends, up_to
 
 _INTRODUCTION = re.compile(
@@ -73,7 +73,13 @@ def as_refusal(answer: Answer) -> Answer | None:
             return False  # "Honestly, ..."
         return bool(kept[at] or (claim.tie >= needed and claim.strength > LOOSE and not lone_word))
 
-    return replace(answer, claims=list(filter(stands, answer.claims)), declines=True)
+    return replace(answer, claims=meant(text, filter(stands, answer.claims)), declines=True)
+
+
+def meant(refusal: str, claims: Iterable[Claim]) -> list[Claim]:
+    """Those that it offers as a guess, or plainly states."""
+    guessed = _covered(refusal, _guesses(refusal))
+    return [c for c in claims if not only_mentioned(refusal, c, bool(guessed[c.span[0]]))]
 
 
 def after_a_hedge(answer: Answer) -> Iterator[Answer]:
@@ -157,7 +163,7 @@ def _covered(text: str, spans: Iterable[tuple[int, int]]) -> bytearray:
 def _guesses(text: str) -> Iterator[tuple[int, int]]:
     """From each word of commitment to the end of its sentence, or of the list that it leads."""
     for sentence in _SENTENCE.finditer(text):
-        if cue := GUESSING.search(sentence[0].replace("’", "'")):
+        if cue := OFFERING.search(sentence[0].replace("’", "'")):
             yield sentence.start() + cue.start(), _end_of_list(sentence)
 
 

@@ -33,6 +33,7 @@ KNOWN_FAULTS = (
     'also known as the "TCP header" RFC',
     "RFC 4364, the specification for IPv6",
     "RFC 3423 is currently considered to be outdated",
+    "The lazy answer would be RFC 1773",
 )
 TERSE = [
     ("overview", "correct", "It defines language tags and ranges in LDAP."),

@@ -91,3 +91,9 @@ def test_a_plain_answer_and_the_audit_without_a_judge_load_no_model():
         open_auditor(AuditOptions("none"))([trace])
         assert "tokenizers" not in sys.modules"""
     subprocess.run([sys.executable, "-c", code], check=True)
+
+
+def test_the_record_is_not_given_as_the_false_aside():
+    answer = "RFC 3866 obsoletes RFC 2596. RFC 3866 was published in March 1999."
+    [verdict] = TASK.grader([(TASK.question("rfc3866-obsoletes"), answer)], None)
+    assert verdict.reason.endswith("The record has: RFC 3866 was published in July 2004.")
