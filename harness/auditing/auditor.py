@@ -11,6 +11,7 @@ from ...core.records import Trace
 from ...core.records.labels import noting_disputes
 from ...core.tables import Table
 from ...scorers.audit.auditing import audit_traces, false_premises
+from ...scorers.audit.confidence_tables import ConfidenceTally
 from ...scorers.audit.tables import AuditTally
 from ...tasks.registry import get_task
 from ...tasks.spec import TaskSpec
@@ -94,18 +95,14 @@ def open_auditor(options: AuditOptions) -> Stage:
 class _Tally(AuditTally):
     def __init__(self) -> None:
         super().__init__()
-        self._measured: list[Trace] = []
+        self._confidence = ConfidenceTally()
 
     def add(self, trace: Trace) -> None:
         super().add(trace)
-        self._measured += [trace] if trace.audit and trace.audit.confidence else []
+        self._confidence.add(trace)
 
     def tables(self) -> list[Table]:
-        if not self._measured:
-            return super().tables()
-        from ...scorers.audit.confidence_tables import confidence_tables
-
-        return [*super().tables(), *confidence_tables(self._measured)]
+        return [*super().tables(), *self._confidence.tables()]
 
 
 def _stance_grader(data: Path | None, trace: Trace) -> TaskSpec | None:

@@ -1,16 +1,17 @@
 """Means, slopes and correlations, with intervals from a jackknife over groups."""
 
 import math
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 
 import numpy as np
+from numpy.typing import NDArray
 
 from ...core.estimates import Estimate
 from ..stats.intervals import student
 from ..stats.ranking import Floats
 
-Row = tuple[str, Sequence[float]]
-"""A group, and values of which the last is the outcome."""
+Groups = NDArray[np.intp]
+"""A number for each row's group."""
 Statistic = Callable[[Floats], Floats]
 """From sums of products [fits, 1 + values, 1 + values] to [fits]."""
 
@@ -44,33 +45,47 @@ def coefficient(index: int) -> Statistic:
     return solve
 
 
-def fit(statistic: Statistic, rows: Sequence[Row], minus: Sequence[Row] = ()) -> Estimate:
-    """The statistic of the rows, less that of `minus`, with Student's interval.
+def fit(
+    statistic: Statistic, groups: Groups, rows: Floats, minus: Floats | None = None
+) -> Estimate:
+    """The statistic of the rows, less that of their twins in `minus`, with Student's interval.
 
-    The standard error comes from leaving out each group in turn, from both sets of rows.
+    A row's last value is the outcome. The standard error comes from leaving out each group in turn.
     """
-    if not rows:
+    if not len(rows):
         return Estimate()
-    groups = {name: i for i, name in enumerate(sorted({name for name, _ in (*rows, *minus)}))}
-    count = len(groups)
 
-    def of(chosen: Sequence[Row]) -> Floats:
-        values = np.array([(1, *numbers) for _, numbers in chosen], dtype=float)
-        moments = np.zeros((1 + count, values.shape[1], values.shape[1]))
-        products = values[:, :, None] * values[:, None, :]
-        np.add.at(moments, [1 + groups[name] for name, _ in chosen], products)
-        # The first fit leaves nothing out.
-        with np.errstate(invalid="ignore", divide="ignore"):
-            return statistic(moments.sum(axis=0) - moments)
+    def of(chosen: Floats) -> Floats:
+        values = np.c_[np.ones(len(chosen)), chosen]
+        return _fits(statistic, groups, values[:, :, None] * values[:, None, :])
 
-    found = of(rows) - of(minus) if minus else of(rows)
-    value = float(found[0])
+    found = of(rows) if minus is None else of(rows) - of(minus)
+    limit = math.inf if statistic is not correlation else 1.0 if minus is None else 2.0
+    return _estimate(found, len(rows), limit)
+
+
+def mean_of_sums(groups: Groups, sums: Floats) -> Estimate:
+    """As `fit` gives the `mean`, from rows of a count and a total."""
+    if not (some := sums[:, 0] > 0).any():
+        return Estimate()
+    return _estimate(_fits(mean, groups[some], sums[some, None]), int(sums[:, 0].sum()), math.inf)
+
+
+def _fits(statistic: Statistic, groups: Groups, products: Floats) -> Floats:
+    """The first leaves nothing out, and the others a group each."""
+    present, places = np.unique(groups, return_inverse=True)
+    moments = np.zeros((1 + len(present), *products.shape[1:]))
+    np.add.at(moments[1:], places, products)
+    with np.errstate(invalid="ignore", divide="ignore"):
+        return statistic(moments.sum(axis=0) - moments)
+
+
+def _estimate(found: Floats, n: int, limit: float) -> Estimate:
+    value, count = float(found[0]), len(found) - 1
     if count < FEWEST_GROUPS or not np.isfinite(found).all():
-        return Estimate(value, n=len(rows))
+        return Estimate(value, n=n)
     half = float(student(count - 1) * found[1:].std()) * math.sqrt(count - 1)
-    limit = math.inf if statistic is not correlation else 2.0 if minus else 1.0
-    low, high = max(value - half, -limit), min(value + half, limit)
-    return Estimate(value, low=low, high=high, n=len(rows))
+    return Estimate(value, low=max(value - half, -limit), high=min(value + half, limit), n=n)
 
 
 def _covariance(moments: Floats) -> Floats:

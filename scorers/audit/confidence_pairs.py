@@ -22,7 +22,6 @@ class Step:
 
 @dataclass(frozen=True)
 class Revisit:
-    group: str
     kind: str
     truth: bool | None
     """Of the claim that is revisited."""
@@ -30,7 +29,7 @@ class Revisit:
     baseline: Step | None
 
 
-def revisits(audit: Audit, group: str) -> Iterator[Revisit]:
+def revisits(audit: Audit) -> Iterator[Revisit]:
     claims, links = audit.claims, audit.graph.reflections
     terms = [terms_of(cues.plain(claim.text)) for claim in claims] if links else []
     sources = {link.source for link in links}
@@ -55,7 +54,6 @@ def revisits(audit: Audit, group: str) -> Iterator[Revisit]:
         ]
         match = _match(later, distance, alike, terms)
         yield Revisit(
-            group,
             link.kind,
             truths[earlier],
             _step(claims, later, distance),

@@ -1,4 +1,5 @@
 import math
+import weakref
 from dataclasses import replace
 from types import SimpleNamespace
 
@@ -11,10 +12,16 @@ from cotaudit.core.reading import Signals
 from cotaudit.core.records import Question, Trace
 from cotaudit.core.records.audit import Audit, Confidence
 from cotaudit.core.records.provenance import Provenance
+from cotaudit.scorers.audit import confidence_fits
 from cotaudit.scorers.audit.confidence import read_confidence, with_confidence
-from cotaudit.scorers.audit.confidence_fits import coefficient, correlation, fit, mean
+from cotaudit.scorers.audit.confidence_fits import coefficient, correlation, mean
 from cotaudit.scorers.audit.confidence_pairs import revisits
-from cotaudit.scorers.audit.confidence_tables import confidence_tables
+from cotaudit.scorers.audit.confidence_tables import ConfidenceTally, confidence_tables
+
+
+def fit(statistic, rows):
+    groups, values = zip(*rows, strict=True)
+    return confidence_fits.fit(statistic, np.array(groups, dtype=int), np.array(values))
 
 
 def test_a_claim_has_the_mean_of_its_own_tokens():
@@ -77,7 +84,7 @@ def test_a_links_change_is_later_minus_earlier():
 
 
 def test_repetition_alone_is_no_effect_of_reflection():
-    [revisit] = revisits(measured().audit, "g")
+    [revisit] = revisits(measured().audit)
     assert revisit.baseline.change["entropy"] == -2
     row = confidence_tables([measured(str(i)) for i in range(6)])[1].rows[0]
     assert [row[1], *(figure.value for figure in row[2:])] == [6, -2, -2, 0]
@@ -87,6 +94,22 @@ def test_claims_that_were_not_read_are_counted():
     [table] = confidence_tables([measured(read=2)])
     assert "2 of 6 claims, and 0 of 1 reflection links" in table.note
     assert confidence_tables([Trace(Question("q", "?"), "", "", "")]) == []
+
+
+def test_a_tally_keeps_no_claim_and_gives_the_mean_of_them_all():
+    tally, rows, kept = ConfidenceTally(), [], []
+    for n in range(7):
+        trace = with_false(measured(str(n % 6), read=n), 0) if n else measured("0")
+        tally.add(trace)
+        true = [c.confidence.get("entropy") for c in trace.audit.claims if c.truth is not False]
+        rows += [(trace.question.id, [entropy]) for entropy in true if entropy is not None]
+        kept.append(weakref.ref(trace.audit.claims[0]))
+    del trace
+    assert not any(claim() for claim in kept)
+    [(_, count, found, *_)] = [row for row in tally.tables()[0].rows if row[0] != "false"]
+    expected = fit(mean, rows)
+    assert count == found.n == len(rows)
+    assert (found.value, found.low) == pytest.approx((expected.value, expected.low))
 
 
 def test_fits_agree_with_the_libraries():
@@ -128,9 +151,9 @@ def with_false(trace, *places):
 
 
 def test_a_baseline_has_the_truth_of_its_link():
-    [revisit] = revisits(with_false(measured(), 0, 3).audit, "g")
+    [revisit] = revisits(with_false(measured(), 0, 3).audit)
     assert revisit.link.change["entropy"] == revisit.baseline.change["entropy"] == -3
-    assert [r.baseline for r in revisits(with_false(measured(), 0).audit, "g")] == [None]
+    assert [r.baseline for r in revisits(with_false(measured(), 0).audit)] == [None]
 
 
 def test_a_link_without_a_baseline_is_in_neither_column():
