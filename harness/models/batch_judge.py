@@ -4,13 +4,16 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
-from ...core.errors import DataError, warn_once
+from ...core.errors import ConfigError, DataError, warn_once
 from ...core.generation import Completion, Messages, OnDone, Request
 from ...core.storage.rows import read_rows
 from ...core.storage.store import digest
 from ...scorers.judges.chat import ChatJudge
+from ...scorers.text.structured import json_objects
 from .batches import is_result, read_result, request_row
 from .identity import file_identity
+
+_MOST_CAUSES = 3
 
 
 class Replies:
@@ -18,6 +21,7 @@ class Replies:
 
     def __init__(self, path: Path | None) -> None:
         self._replies: dict[str, Completion] = {}
+        self.failures: dict[str, str] = {}
         models = set()
         for row in read_rows(path, ()) if path else ():
             if not is_result(row.fields):
@@ -26,10 +30,20 @@ class Replies:
                 )
             result = read_result(row.fields, row.place)
             models.add(result.model)
-            if not result.replies[0].failure:  # Where a request was sent again, the later stands.
-                self._replies[result.name] = result.replies[0]
+            reply = result.replies[0]
+            if reply.failure:
+                self.failures[result.name] = reply.failure
+            # Where a request was sent again, the later stands, unless it holds no finding.
+            elif result.name not in self._replies or any(json_objects(reply.text)):
+                self._replies[result.name] = reply
         self.model = " and ".join(sorted(models - {""})) or "a batch"
         self.identity = str(path and file_identity(path))
+
+    def lack(self, name: str) -> str:
+        """Why a request has no finding."""
+        if name in self._replies:
+            return "the judge's reply could not be read"
+        return self.failures.get(name, "they are not in the file, which may be of other answers")
 
     def generate(
         self, requests: Sequence[Request], on_done: OnDone | None = None
@@ -44,7 +58,9 @@ class Replies:
 class BatchJudge(ChatJudge):
     def __init__(self, results: Path | None, model: str | None = None) -> None:
         """With a `model`, it gathers in `requests` what the results leave unanswered."""
-        replies = Replies(results)
+        if model and model.startswith("batch:"):
+            raise ConfigError("--judge is the service's name for a model. Results go in --results.")
+        self._results = replies = Replies(results)
         super().__init__(replies, replies.model, identity=replies.identity)
         self._model = model
         self.requests: dict[str, Mapping[str, Any]] = {}
@@ -52,10 +68,12 @@ class BatchJudge(ChatJudge):
     def unread(self, prompts: Sequence[Messages]) -> None:
         if self._model:
             self.requests |= {_name(p): request_row(_name(p), self._model, p) for p in prompts}
-        else:
+            return
+        causes = dict.fromkeys(self._results.lack(_name(prompt)) for prompt in prompts)
+        for cause in list(causes)[:_MOST_CAUSES]:
             warn_once(
-                "The batch's results lack a readable reply to some requests, and those answers are "
-                "unscored. `cotaudit requests FILE --results RESULTS` writes what is still wanted."
+                f"Some answers are unscored for want of the batch's results: {cause.rstrip('.')}. "
+                "`cotaudit requests FILE --results RESULTS` writes what is still wanted."
             )
 
 

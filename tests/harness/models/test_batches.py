@@ -65,10 +65,16 @@ def test_what_the_results_lack_is_unscored_and_asked_again(caplog):
     rows = [judged(first), result(second["custom_id"], "Hm."), failed]
     traces = cotaudit.grade(ROWS, judge=f"batch:{save('out.jsonl', rows)}")
     assert [t.verdict.outcome for t in traces] == ["correct", *["unscored"] * 3]
-    assert "cotaudit requests" in caplog.text
+    for told in ("cotaudit requests", "could not be read", "failed: expired", "not in the file"):
+        assert told in caplog.text
     assert requests("--results", "out.jsonl") == asked[1:]
-    save("out.jsonl", [*rows, *map(judged, asked[1:])])
+    save("out.jsonl", [*rows, *map(judged, asked[1:]), result(first["custom_id"], "Sorry.")])
     assert requests("--results", "out.jsonl") == []
+
+
+def test_results_are_not_taken_for_a_models_name():
+    with pytest.raises(cotaudit.CotauditError, match="--results"):
+        requests("--judge", "batch:out.jsonl")
 
 
 @pytest.mark.parametrize(
