@@ -6,7 +6,7 @@ from itertools import combinations
 from ...core.tables import Cell, Table
 from ...scorers.stats.comparison import Answers, answers_of, compare_runs, ids_pair
 from .layout import Block, Group, Scale, Section, difference_scale
-from .results import HEADLINE, Result, rivals_in
+from .results import HEADLINE, UNEVEN, Result, rivals_in, unevenly_sampled
 
 _ALL_PAIRS_UP_TO = 4
 
@@ -49,9 +49,11 @@ def _compared(first: Result, second: Result, one: Answers, other: Answers) -> It
     ]
     note = (
         f"On the {found.questions:,} questions that both answered, of {len(one):,} and "
-        f"{len(other):,}, each counted once. Differences are in percentage points. Intervals "
+        f"{len(other):,}. Differences are in percentage points. Intervals "
         f"are 95%, over {found.groups:,} groups, and are not adjusted for multiple comparisons."
     )
+    if any(unevenly_sampled(result.tally) for result in (first, second)):
+        note += f" {UNEVEN}"
     columns = ["rate", f"A: {first.run.name}", f"B: {second.run.name}", "B minus A, paired"]
     table = Table(name, columns, rows, note)
     yield Block(

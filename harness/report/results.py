@@ -7,7 +7,7 @@ from dataclasses import dataclass, replace
 from ...core.estimates import Estimate
 from ...core.records import Trace, Verdict
 from ...core.tables import Cell
-from ...scorers.stats.comparison import asked_in
+from ...scorers.stats.comparison import answers_of, asked_in
 from ...scorers.stats.labels import grouped, label_of, subset_of
 from ...scorers.stats.summary import F_SCORE, Summary, Tally, with_span
 from ...tasks.registry import TASKS
@@ -23,6 +23,10 @@ HEADLINE = {
     "unscored_rate": "unscored",
     "truncation_rate": "truncated",
 }
+UNEVEN = (
+    "Some questions have more replies than others. A rate counts each reply, and a paired "
+    "difference each question once, so it is not one rate minus the other."
+)
 _NOT_IN_LABELS = (F_SCORE, "abstention_rate", "unscored_rate")
 
 
@@ -71,6 +75,10 @@ def rivals_in(results: Sequence[Result]) -> dict[str, list[Result]]:
         if not result.tally.recorded:
             tasks[result.heading].append(result)
     return tasks
+
+
+def unevenly_sampled(tally: Tally) -> bool:
+    return len({sum(e.samples for e in own.entries) for own in answers_of(tally).values()}) > 1
 
 
 def _result(run: Run, task: str, entries: Sequence[Entry]) -> Result | None:

@@ -9,7 +9,7 @@ from ...scorers.stats.summary import UNDECIDED, Tally, with_span
 from ..run.scorecard import Card, Scorecard, make_scorecard
 from .charts import bar_chart
 from .layout import Block, Group, Section
-from .results import Result
+from .results import UNEVEN, Result, unevenly_sampled
 from .runs import Run
 
 
@@ -22,19 +22,21 @@ def scorecard_of(results: Sequence[Result]) -> Scorecard:
     return make_scorecard(tallies)
 
 
-def scorecard_section(runs: Sequence[Run], scorecard: Scorecard) -> Section:
+def scorecard_section(
+    runs: Sequence[Run], results: Sequence[Result], scorecard: Scorecard
+) -> Section:
     return Section(
         "scorecard",
         "Scorecard",
         "Scorecard",
         "The F-score is the headline. It rewards right replies, and costs a model less for saying "
         "that it does not know (abstaining) than for a wrong reply (hallucinating).",
-        [_group(runs, card) for card in scorecard.cards],
+        [_group(runs, results, card) for card in scorecard.cards],
         "",
     )
 
 
-def _group(runs: Sequence[Run], card: Card) -> Group:
+def _group(runs: Sequence[Run], results: Sequence[Result], card: Card) -> Group:
     named = {run.name: run for run in runs}
     metrics = {
         # A mean of tasks has no bounds of its own.
@@ -46,6 +48,9 @@ def _group(runs: Sequence[Run], card: Card) -> Group:
     findings = [own.sentence for own in card.differences or card.rows]
     worst = max(row.metrics[UNDECIDED].value for row in card.rows)
     doubts = [f"Up to {worst:.1%} of a run's replies are cut off or unscored."] * (worst > 0)
+    tasks = {card.task, *(task for row in card.rows for task in row.tasks or ())}
+    if card.differences and any(unevenly_sampled(r.tally) for r in results if r.task in tasks):
+        doubts.append(UNEVEN)
     said, key = visible(" ".join(findings)), Scorecard([card], doubts).tables()[-1].note
     *others, last = (replace(table, note="") for table in card.tables())
     blocks = [Block(table, list(metrics), exported_note=f"{said}\n{key}") for table in others]

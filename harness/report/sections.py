@@ -28,7 +28,7 @@ def make_sections(runs: Sequence[Run]) -> list[Section]:
     results = [result for run in runs for result in results_of(run)]
     scorecard = scorecard_of(results)
     return [
-        scorecard_section(runs, scorecard),
+        scorecard_section(runs, results, scorecard),
         rates_section(runs, results, {card.task for card in scorecard.cards}),
         comparison_section(results),
         Section(

@@ -3,12 +3,16 @@
 const byId = (id) => document.getElementById(id);
 const present = (value) => value !== null && value !== undefined && value !== false && value !== "";
 
+/** An override of direction would show "10" as "01", so it is shown as its escape. */
+const inOrder = (child) =>
+  (typeof child === "string" ? child.replace(/[\u202a-\u202e\u2066-\u2069]/g, (sign) => `\\u${sign.charCodeAt(0).toString(16)}`) : child);
+
 function fill(node, attributes, children) {
   for (const [name, value] of Object.entries(attributes)) {
     if (typeof value === "function") node.addEventListener(name, value);
     else if (present(value)) node.setAttribute(name, value);
   }
-  for (const child of children.flat(Infinity)) if (present(child)) node.append(child);
+  for (const child of children.flat(Infinity)) if (present(child)) node.append(inOrder(child));
   return node;
 }
 

@@ -89,7 +89,7 @@ def test_markup_and_formulas_stay_text(visit, cli, save, load, audited):
             "reason": MARKUP,
             "scores": {MARKUP: 1},
         }
-        row |= {"answer": f"{row['answer']} {MARKUP} \ud800"}
+        row |= {"answer": f"{row['answer']} {MARKUP} \ud800 \u202e10"}
     rows[0]["claims"][1]["evidence"] = MARKUP
     page = visit(save("marked.jsonl", rows), "--title", MARKUP, "--tables", "tables")
     assert page.title() == page.inner_text("h1") == MARKUP
@@ -113,6 +113,7 @@ def test_markup_and_formulas_stay_text(visit, cli, save, load, audited):
         assert not figure.findall(".//{*}script") + figure.findall(".//{*}img")
     for part in ("#trace-title", "#text", "#claim", "#scores", "#runs", "#rates", "#list"):
         expect(page.locator(part)).to_contain_text(MARKUP)
+    expect(page.locator("#text")).to_contain_text(r"\u202e10")
     assert page.locator("img").count() == 0
     assert page.evaluate("window.ran") is None
 

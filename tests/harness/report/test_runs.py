@@ -73,6 +73,15 @@ def test_other_responses_are_another_run_and_are_paired_on_shared_questions(cli,
     assert (accuracy["B minus A, paired"], wrong["B minus A, paired"]) == ("0.4", "-0.4")
 
 
+@pytest.mark.parametrize("extra", [0, 1])
+def test_a_gap_that_is_not_one_rate_minus_the_other_says_why(graded, extra):
+    rows = replies(6)
+    other = [row | {"model": "lab/n"} for row in rows + rows[:1] * extra]
+    files = make_report(runs_of(graded("a.jsonl", rows), graded("b.jsonl", other))).exports()
+    told = [name.split("-")[1] for name, text in files.items() if "more replies than" in text]
+    assert set(told) == ({"scorecard", "comparison"} if extra else set())
+
+
 def test_other_settings_are_another_run_even_in_one_file(graded, save, load):
     rows = load(graded("g.jsonl", replies(3)))
     both = [row | {"provenance": {"sampling": {"temperature": t}}} for t in (0, 1) for row in rows]
