@@ -15,10 +15,10 @@ from .core.traces import trace_to_row, write_row
 from .harness import flags, grading
 from .harness.auditing import auditor
 from .harness.detecting import job as detecting
+from .harness.driving.results import results_by_run
 from .harness.editing import job as editing
 from .harness.flags import PathName, Renames
 from .harness.options import reasoning_tags
-from .harness.run.results import Results
 from .harness.run.resuming import Journals, Saving
 from .harness.run.terminal import escape_warnings
 from .harness.sources.files import Source, expanded, read_traces
@@ -85,7 +85,7 @@ def read(
 
 def summary(traces: Given, /, *, columns: Renames = None) -> Summaries:
     """The metrics of graded traces, for each model and task."""
-    results = Results(trace for trace, _ in read_traces(sources_of(traces), columns=columns))
+    results = results_by_run(sources_of(traces), columns)
     results.warn()
     return Summaries(results)
 

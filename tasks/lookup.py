@@ -32,6 +32,11 @@ class _NotFoundError(DataError):
     pass
 
 
+def claimed_task(trace: Trace) -> str:
+    """None for another task's log, which may ask our questions under a name of its own."""
+    return "" if trace.provenance.framework and not is_task(trace.task) else trace.task
+
+
 class QuestionFinder:
     """Finds questions by id or by text, in `task` if given, else in each trace's own."""
 
@@ -49,7 +54,7 @@ class QuestionFinder:
             return self.attach(trace, place)
         lack = ""
         try:
-            if not trace.task:
+            if not claimed_task(trace):
                 return self.attach(trace, place)
             members(trace.task)
         except ConfigError as error:
@@ -80,7 +85,7 @@ class QuestionFinder:
                         return self._attached(trace, task, question)
         except CotauditError as error:
             raise DataError(f"{place}: {error}") from None
-        hint = "" if self._task or trace.task else " Name the task with --task."
+        hint = "" if self._task or claimed_task(trace) else " Name the task with --task."
         raise _NotFoundError(f"{place}: no question '{key[:80]}' in {' or '.join(tasks)}.{hint}")
 
     def _attached(self, trace: Trace, task: str, question: Question) -> Trace:
@@ -112,7 +117,7 @@ class QuestionFinder:
                 "this is one of the paper's own open questions, which have no gold to grade by. "
                 "detect, audit and report take its 'result' as the label, and need no --task."
             )
-        named = self._task or trace.task
+        named = self._task or claimed_task(trace)
         if named == PAPER_TYPE1:
             named = "rfc_halluc_type1_full"
         if named:

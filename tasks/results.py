@@ -23,9 +23,12 @@ def count_trace(tallies: dict[str, Tally], trace: Trace) -> None:
     verdict_of(trace)  # An ungraded row may name no task, which would be the less helpful error.
     if trace.task not in tallies:
         tallies[trace.task] = get_task(trace.task).tally()
+    key = ""
     if trace.task == CUSTOM:
         trace = replace(trace, question=replace(trace.question, id=content_id(trace.question)))
-    tallies[trace.task].add(trace)
+        # A user's subsets may be conditions, each of which asks the same questions.
+        key = f"{trace.question.id} {trace.question.subset}"
+    tallies[trace.task].add(trace, key)
 
 
 def summarize_task(name: str, tallies: Mapping[str, Tally]) -> Summary:

@@ -6,6 +6,7 @@ from typing import Annotated
 import typer
 
 from ...core.errors import ConfigError
+from ...core.storage.columns import spelt
 from ...core.storage.outputs import open_output
 from ...core.traces import write_row
 from ...core.visible import visible
@@ -19,12 +20,12 @@ def questions(
     limit: Annotated[int | None, typer.Option(min=1, help="The first N of each task.")] = None,
     rfc_data: RfcData = None,
     data: Annotated[str | None, typer.Option(help="custom_qa's file or hub data set.")] = None,
-    columns: Annotated[str | None, typer.Option(help="Its names: question=q,gold=a.")] = None,
+    columns: Annotated[list[str] | None, typer.Option(help="Its names: question=q,gold=a.")] = None,
     output: Output = None,
 ) -> None:
     """Write a task's questions and gold answers as JSON Lines."""
     loaded = {
-        name: get_task(name, data_for(name, rfc_data, data), columns=columns).load()[:limit]
+        name: get_task(name, data_for(name, rfc_data, data), columns=spelt(columns)).load()[:limit]
         for name in members(task)
     }
     with open_output(output, [Path(data)] if data else []) as stream:

@@ -5,6 +5,9 @@ from typing import Annotated
 
 import typer
 
+from ...core.errors import ConfigError
+from ...core.storage.columns import spelt
+
 
 def run(
     model: Annotated[
@@ -20,10 +23,12 @@ def run(
         typer.Option(help="A task or a group. Repeatable. Without it or --data: rfc_halluc."),
     ] = None,
     data: Annotated[
-        str | None, typer.Option(help="Your questions and gold answers: a file or a hub data set.")
+        list[str] | None,
+        typer.Option(help="Your questions and gold answers: one file or hub data set."),
     ] = None,
     columns: Annotated[
-        str | None, typer.Option(help="What --data calls our fields, as in question=q,gold=a.")
+        list[str] | None,
+        typer.Option(help="What --data calls our fields, as in question=q,gold=a."),
     ] = None,
     method: Annotated[
         list[str] | None,
@@ -54,5 +59,8 @@ def run(
     from ..driving.driver import drive
     from ..driving.plan import Asked
 
+    questions, *more = data or [None]
+    if more:
+        raise ConfigError("A run takes one --data. Join the files, with a subset column.")
     rest = limit, max_tokens, samples, judge, audit_judge, recorded
-    drive(Asked(model, task or (), data, columns, method or (), *rest), output)
+    drive(Asked(model, task or (), questions, spelt(columns), method or (), *rest), output)

@@ -125,13 +125,8 @@ def summary(
     """Print the scorecard of graded traces, without grading them again."""
     from ..driving.results import results_by_run
     from ..run.console import console, show_scorecard, show_tables
-    from ..run.results import Results
-    from ..sources.files import read_traces
 
-    if as_json or everything:
-        results = Results(trace for trace, _ in read_traces(files, columns=columns))
-    else:
-        results = results_by_run(files, columns)
+    results = results_by_run(files, columns)
     if as_json:
         print(json.dumps(results.as_json(), indent=1))
     elif everything:

@@ -1,6 +1,7 @@
 """The scorecard of some files, as `cotaudit summary` prints it and a run saves it."""
 
 import json
+from collections import Counter
 from collections.abc import Sequence
 from pathlib import Path
 
@@ -8,26 +9,35 @@ from ...core.storage.columns import Named
 from ...core.storage.outputs import write_whole
 from ..run.results import Results
 from ..run.scorecard import Scorecard
-from ..sources.files import read_traces
+from ..sources.files import Source, expanded, read_traces
 from ..sources.runs import run_files
 
 SCORECARDS = ("scorecard.json", "scorecard.md", "scorecard.tex")
 
 
-def results_by_run(given: Sequence[Path], columns: Named = None) -> Results:
+def results_by_run(given: Sequence[Source], columns: Named = None) -> Results:
     """Two runs of one model are told apart as the report does, which has to hold their traces."""
-    results = Results(trace for trace, _ in read_traces(given, columns=columns))
+    results = Results()
+    for source in expanded(given):
+        results.begin()
+        for trace, _ in read_traces([source], columns=columns):
+            results.add(trace)
     if not results.mixed:
         return results
     from ..report.paths import endings
     from ..report.runs import gather_runs
 
-    sources = [str(source.resolve()) for path in given for source in run_files(path) or [path]]
-    results, names = Results(), endings(set(sources))
-    read = ((names[source], read_traces([source], columns=columns)) for source in sources)
-    for run in gather_runs(read):
+    sources = [
+        (str(source.resolve() if isinstance(source, Path) else source), source)
+        for own in given
+        for source in (isinstance(own, Path) and run_files(own)) or [own]
+    ]
+    results, names = Results(), endings({name for name, _ in sources})
+    runs = gather_runs((names[name], read_traces([own], columns=columns)) for name, own in sources)
+    times = Counter(run.model for run in runs)
+    for run in runs:
         for trace in run.traces:
-            results.add(trace, run.name)
+            results.add(trace, run.name if times[run.model] > 1 else "")
     return results
 
 

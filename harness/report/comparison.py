@@ -59,7 +59,7 @@ def _compared(first: Result, second: Result, one: Answers, other: Answers) -> It
     yield Block(
         table, [first.run, second.run], {1: Scale(), 2: Scale(), 3: difference_scale(table, [3])}
     )
-    subsets = sorted({one[key].subset for key in one.keys() & other.keys()} - {""})
+    subsets = sorted({s for key in one.keys() & other.keys() for s in one[key].subsets} - {""})
     if len(subsets) > 1:
         by_kind = {subset: compare_runs(one, other, subset) for subset in subsets}
         rows = [

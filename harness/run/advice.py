@@ -44,9 +44,12 @@ class Symptoms:
         self._settings: set[str] = set()
         self._failures: Counter[str] = Counter()
         self._disputes = Disputes()
+        self._tasks: set[str] = set()
 
     def add(self, trace: Trace) -> None:
         self._disputes.add(trace)
+        if trace.provenance.framework and (task := trace.columns.get("source_task")):
+            self._tasks.add(str(task))
         asked = hash((trace.question.id, trace.question.text))
         ended = trace.reasoning_cut and trace.stop_reason == "stop"
         repeat = asked in self._first_response
@@ -111,6 +114,11 @@ class Symptoms:
             found.append(
                 f"{seen['twice']} responses have the question and sample number of another, and "
                 "all were counted. If a run is given twice, leave one out."
+            )
+        if len(self._tasks) > 1:
+            found.append(
+                f"its figures pool the tasks {', '.join(sorted(self._tasks)):.300}. "
+                "`cotaudit summary --all` shows each."
             )
         if len(self._settings) > 1:
             found.append(

@@ -24,6 +24,8 @@ from ...scorers.stats.summary import (
     system_name,
     with_span,
 )
+from ...tasks.custom.fields import content_id
+from ...tasks.registry import CUSTOM
 from ...tasks.results import count_trace, summarize_task
 from .advice import Symptoms, Where
 from .metrics import as_json
@@ -45,8 +47,16 @@ class Results:
         """By model, then by task."""
         self._short: dict[str, str] = {}
         self._symptoms: dict[tuple[str, str], Symptoms] = defaultdict(Symptoms)
+        self._earlier: set[int] = set()
+        self._asked: set[int] = set()
+        self._asked_again = False
         for trace in traces:
             self.add(trace)
+
+    def begin(self) -> None:
+        """The next traces are another file's."""
+        self._earlier |= self._asked
+        self._asked.clear()
 
     def add(self, trace: Trace, run: str = "") -> None:
         """`run` names its run, in place of its model."""
@@ -55,11 +65,14 @@ class Results:
         if model not in self._short:
             self._short[model] = run or _short_name(trace)
         self._symptoms[model, trace.task].add(trace)
+        if trace.task == CUSTOM:  # Each file may have its own ids for the same questions.
+            self._asked.add(asked := hash((model, content_id(trace.question), trace.sample)))
+            self._asked_again |= asked in self._earlier
 
     @property
     def mixed(self) -> bool:
         """Some model may have several runs of one task here."""
-        return any(symptoms.mixed for symptoms in self._symptoms.values())
+        return self._asked_again or any(symptoms.mixed for symptoms in self._symptoms.values())
 
     def summaries(self) -> Iterator[tuple[str, str, Summary]]:
         """Each model and task, with its summary."""

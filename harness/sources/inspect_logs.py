@@ -14,7 +14,8 @@ from ...core.records.provenance import Provenance, Search
 from ...core.storage.columns import Columns
 from ...core.storage.rows import Row
 from ...tasks.custom.fields import QUESTION_KEY
-from ...tasks.registry import get_task
+from ...tasks.custom.rows import from_task
+from ...tasks.registry import CUSTOM, get_task, is_task
 from .inspect_outputs import (
     PREPARED,
     as_asked,
@@ -38,7 +39,7 @@ def read_inspect_log(path: Path, tags: Thinking, columns: Columns) -> Iterator[t
         ours = read_eval_log(path, header_only=True).eval.task.startswith("cotaudit/")
         unread = {"events", "attachments", *(["messages"] if ours else [])}
         run = read_eval_log(path, exclude_fields=unread)
-        finish = _finisher(run.samples or [], columns, path)
+        finish = _finisher(run.eval.task, run.samples or [], columns, path)
         ending = {} if run.status == "success" else {"run_ended": run.status}
         if ending:
             log.warning(f"{path} is of a run that ended as '{run.status}': it may lack samples.")
@@ -66,9 +67,9 @@ def read_inspect_log(path: Path, tags: Thinking, columns: Columns) -> Iterator[t
 
 
 def _finisher(
-    samples: Sequence[EvalSample], columns: Columns, path: Path
+    task: str, samples: Sequence[EvalSample], columns: Columns, path: Path
 ) -> Callable[[Trace, EvalSample], Trace]:
-    """What gives a trace its label and its named fields."""
+    """What gives a trace its task, its label and its named fields."""
     if all(is_our_sample(sample.metadata) for sample in samples):
         return lambda trace, _: of_stored(trace, columns)
     scores = (their_scores(sample.scores) for sample in samples)
@@ -79,6 +80,10 @@ def _finisher(
     def finish(trace: Trace, sample: EvalSample) -> Trace:
         if trace.question.gold is None:
             trace = as_asked(trace, sample.target, sample.messages)
+        if trace.task == CUSTOM:  # Our scorer graded it by its target.
+            trace = from_task(trace, task)
+        elif not is_task(trace.task):
+            trace = replace(trace, task="" if is_task(task) else task)
         return with_fields(labeller(trace, their_scores(sample.scores)), sample.metadata, fields)
 
     return finish

@@ -126,11 +126,8 @@ def _lower_is_better(samples: Path) -> set[str]:
 
 
 def _gold(row: Mapping[str, Any]) -> str | list[str] | None:
-    target = row.get("target")
-    # GSM8K's form: the working, and then the answer.
-    target = target.rpartition("\n#### ")[2] if isinstance(target, str) else target
     with suppress(DataError):
-        return gold_from(target)
+        return gold_from(row.get("target"))
     return None
 
 

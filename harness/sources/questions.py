@@ -9,7 +9,7 @@ from pathlib import Path
 
 from ...core.errors import CotauditError, DataError
 from ...core.records import Question, Trace
-from ...tasks.lookup import QuestionFinder
+from ...tasks.lookup import QuestionFinder, claimed_task
 from ...tasks.registry import CUSTOM, GROUPS, TASKS, get_task, is_task, members
 
 log = logging.getLogger("cotaudit")
@@ -40,7 +40,7 @@ def open_finder(task: str | None, data: Path | None) -> Callable[[Trace, str], T
     def find(trace: Trace, place: str) -> Trace:
         if task:
             return finder.attach(trace, place)
-        if trace.task and (trace.question.gold is not None or not loads(trace.task)):
+        if claimed_task(trace) and (trace.question.gold is not None or not loads(trace.task)):
             return trace
         if found := attached(trace, place):
             return found
@@ -74,7 +74,8 @@ class Questions:
                     message = f"{error} Such rows are read with their own question as the prompt."
                     log.warning(message)
                 self._warned = True
-        if not trace.task and not trace.question.text and trace.question.id[:3].lower() == "rfc":
+        asked = trace.question
+        if not claimed_task(trace) and not asked.text and asked.id[:3].lower() == "rfc":
             with suppress(DataError):
                 return self._finder.attach(trace, place)
         return trace

@@ -29,8 +29,13 @@ class Answered:
         return question.group or question.id
 
     @property
-    def subset(self) -> str:
-        return self.entries[0].question.subset
+    def subsets(self) -> set[str]:
+        return {entry.question.subset for entry in self.entries}
+
+    def within(self, subset: str | None) -> "Answered":
+        """All of it, if its run does not put it in that subset."""
+        own = [entry for entry in self.entries if entry.question.subset == subset]
+        return Answered(own) if own else self
 
     def mean(self, counts: Callable[[QuestionTally], Sequence[float]]) -> Floats:
         """Over its samples, so that it counts once however many it has."""
@@ -84,7 +89,11 @@ def ids_pair(first: Tally, second: Tally) -> bool:
 
 def compare_runs(first: Answers, second: Answers, subset: str | None = None) -> Comparison:
     """In a difference each shared question counts once, however many samples either run drew."""
-    pairs = [pair for pair in _pairs(first, second) if subset in (None, pair[0].subset)]
+    pairs = [
+        (one.within(subset), other.within(subset))
+        for one, other in _pairs(first, second)
+        if subset is None or subset in one.subsets
+    ]
     if not pairs:
         return Comparison(0, 0, dict.fromkeys(COMPARED, Paired(*[Estimate()] * 3)))
     groups = _groups(pairs)
@@ -176,5 +185,6 @@ def _by_group(
 
 def _rates(answered: Sequence[Answered]) -> dict[str, Estimate]:
     """In a tally's order, which decides how its groups are resampled."""
-    entries = sorted((e for own in answered for e in own.entries), key=lambda e: e.question.id)
+    entries = [entry for own in answered for entry in own.entries]
+    entries.sort(key=lambda entry: (entry.question.id, entry.question.subset))
     return estimate((entry.question, entry.rates) for entry in entries)

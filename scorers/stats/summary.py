@@ -219,14 +219,15 @@ class Tally:
         self._measure = measure
         self._counted = True
 
-    def add(self, trace: Trace) -> None:
-        verdict = verdict_of(trace)
+    def add(self, trace: Trace, key: str = "") -> None:
+        """`key` names its entry, where one question needs several."""
+        verdict, key = verdict_of(trace), key or trace.question.id
         if verdict.judge != RULES:
             self.judges[verdict.judge] += 1
         self.recorded |= bool(trace.provenance.recorded)
-        if (entry := self.questions.get(trace.question.id)) is None:
+        if (entry := self.questions.get(key)) is None:
             entry = QuestionTally(trace.question, context=digest(context_of(trace)))
-            self.questions[trace.question.id] = entry
+            self.questions[key] = entry
         entry.add(trace)
         ratios: dict[str, tuple[float, float]] = {
             "truncation_rate": (trace.truncated, 1),

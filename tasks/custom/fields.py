@@ -28,6 +28,7 @@ COMMONEST = "commonest_gold"
 
 _NAMES = ("question", "id", "group", "subset")
 _TEXTS = re.compile(r"""\[\s*(?:["'“‘]|\]$)""")
+_AFTER_WORKING = re.compile(r"(?s)\A.*\n#### +(?=[^\n]*\Z)")
 _LETTER = re.compile(r"[(\[]?([A-Za-z])[).\]]?")
 
 
@@ -98,7 +99,8 @@ def gold_from(value: Any) -> str | list[str]:
         given = _decoded(given, "gold")
         if isinstance(given, list | tuple):
             return [text for item in given for text in texts(item)]
-        return [_text(given, "gold")]
+        # GSM8K's form: the working, and then the answer on a last line.
+        return [_AFTER_WORKING.sub("", _text(given, "gold"))]
 
     if not (golds := list(dict.fromkeys(filter(None, texts(value))))):
         raise DataError("the gold answer is empty.")

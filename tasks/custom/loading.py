@@ -43,18 +43,25 @@ def load_questions(data: Path | None, columns: Columns, split: str | None) -> li
     if repeated := len(rows) - len(found):
         warn_once(f"{data}: each question is asked once, though {repeated} rows repeat another.")
     questions = [question for question, _ in found.values()]
-    _refuse_bare_letters(data, rows[0], questions)
+    if "choices" not in columns.names:
+        _refuse_bare_letters(data, rows[0], questions)
     counts = Counter(answer for question in questions for answer in _golds(question))
     commonest = max(sorted(counts), key=counts.__getitem__)
     return [replace(q, details={**q.details, COMMONEST: commonest in _golds(q)}) for q in questions]
 
 
 def _refuse_bare_letters(data: Path, row: Row, questions: Sequence[Question]) -> None:
+    """A model that is shown no choices would get nearly every one wrong."""
+    if not all(len(str(q.gold)) == 1 and "choices" not in q.details for q in questions):
+        return
     unread = [name for name in row.fields if _CHOICE.fullmatch(name)]
-    if unread and all(len(str(q.gold)) == 1 and "choices" not in q.details for q in questions):
+    if not unread and all(re.fullmatch("[A-Ja-j]", str(q.gold)) for q in questions):
+        unread = [name for name in row.fields if name not in (*FIELDS, *_USUAL_GOLDS, "split")]
+    if unread:
         named = ",".join(f"choices={name}" for name in unread)
         raise DataError(
-            f"{data} seems to have choices. Name them with the option columns: {named}."
+            f"{data} seems to have choices. Name them with the option columns: {named:.400}. "
+            "If it has none, give choices= alone."
         )
 
 

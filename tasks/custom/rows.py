@@ -28,13 +28,19 @@ def as_custom(trace: Trace) -> Trace:
     for name in _SET_ASIDE:
         own, theirs = getattr(asked, name), columns.pop(f"source_{name}", None)
         row[name] = theirs if own in (None, "") else own
-    if trace.task and DETECT_TASKS.get(trace.task, trace.task) != CUSTOM:
-        columns["source_task"] = trace.task
-        row["subset"] = trace.task if row["subset"] in (None, "") else row["subset"]
     question = _question(row | {"id": asked.id, "question": asked.text}, asked)
     shown = {name: asked.details[name] for name in asked.details.keys() & {SHOWN}}
     details = {**question.details, **shown, ASKED_ELSEWHERE: True}
-    return replace(trace, task=CUSTOM, question=replace(question, details=details), columns=columns)
+    made = replace(trace, task=CUSTOM, question=replace(question, details=details), columns=columns)
+    return from_task(made, trace.task)
+
+
+def from_task(trace: Trace, task: str) -> Trace:
+    """It keeps the name of the task that it came from, which is its subset unless it has one."""
+    if DETECT_TASKS.get(task, task) in ("", CUSTOM):
+        return trace
+    question = replace(trace.question, subset=trace.question.subset or task)
+    return replace(trace, question=question, columns={**trace.columns, "source_task": task})
 
 
 def _question(row: dict[str, object], logged: Question) -> Question:

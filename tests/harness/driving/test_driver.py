@@ -82,6 +82,8 @@ def test_local_weights_run_a_method_and_read_their_own_replies(start, tiny, mine
         ("Q;B\nWhy?;So.\n", (), "there is no column 'A'"),
         ("Q;A\nWhy?;So.\nHow?;\n", (), "the gold answer is empty"),
         ("Q;A\n", (), "no rows"),
+        (SHEET, ("--data", "mine.csv"), "takes one --data"),
+        (SHEET, ("--columns", "context=C"), "there is no column 'C'"),
         (SHEET, ("--model", "smollm2-135"), "Did you mean 'smollm2-135m'?"),
         (SHEET, ("--model", "keyed.yaml"), "Set NO_SUCH_KEY"),
         (SHEET, ("--model", "./scripted.yaml"), "are the same"),
@@ -152,6 +154,11 @@ def test_two_runs_of_one_model_have_a_row_each(start, mine):
     shown = start("cotaudit", "summary", "a.jsonl", "b.jsonl").succeed().output
     assert "a.jsonl 100.0 100.0 0.0" in shown
     assert "b.jsonl 0.0 0.0 100.0" in shown
+    listed = json.loads(
+        start("cotaudit", "summary", "a.jsonl", "b.jsonl", "--json").succeed().output
+    )
+    found = {row["model"]: row["overall"]["accuracy"]["value"] for row in listed}
+    assert found == {"a.jsonl": 1, "b.jsonl": 0}
 
 
 @pytest.mark.parametrize(

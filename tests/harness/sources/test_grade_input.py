@@ -47,13 +47,13 @@ def test_what_a_cut_leaves_of_a_name_or_a_number_is_no_claim(run, rows):
     assert verdicts(run("cotaudit", "grade", file)) == ["unscored", "unscored"]
 
 
-def test_models_are_kept_apart_and_a_run_given_twice_is_noticed(run, rows):
+def test_models_are_kept_apart_and_a_run_given_twice_counts_once(run, rows):
     file = rows(*({"id": ID, "response": "RFC 2596.", "Model": name} for name in "ab"))
     assert "no verdict yet" in run("cotaudit", "summary", file, ok=False).stderr
     run("cotaudit", "grade", file, "-o", "graded.jsonl")
     result = run("cotaudit", "summary", "graded.jsonl", "graded.jsonl", "--json")
-    assert [row["model"] for row in json.loads(result.stdout)] == ["a", "b"]
-    assert "given twice" in result.stderr
+    found = [(row["model"], row["traces"]) for row in json.loads(result.stdout)]
+    assert found == [("a", 1), ("b", 1)]
 
 
 @pytest.mark.parametrize("revision", ["0123456", "1.10", "2024-13-45"])

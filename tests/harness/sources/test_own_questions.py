@@ -85,6 +85,43 @@ def test_row_numbers_neither_pool_nor_pair_questions():
     assert compare_runs(one, other).questions == 1
 
 
+def test_subsets_that_ask_the_same_questions_are_counted_apart():
+    def run(*right):
+        rows = [
+            {"question": f"{n} + 1?", "gold": n + 1, "response": f"{n + (s in right)}", "subset": s}
+            for s in ("cot", "direct")
+            for n in range(4)
+        ]
+        return cotaudit.grade(rows)
+
+    first, second = run("cot"), run("cot", "direct")
+    found = {name: own["accuracy"].value for name, own in rates(first).subsets.items()}
+    assert found == {"cot": 1, "direct": 0}
+    both = [answers_of(tally_tasks(own)["custom_qa"]) for own in (first, second)]
+    gains = [compare_runs(*both, s).rates["accuracy"].difference.value for s in (None, *found)]
+    assert gains == [0.5, 0, 1]
+
+
+def test_two_runs_are_not_pooled_though_each_has_its_own_ids(tmp_path):
+    for name, model, response in (("a", "lab/m", "4"), ("b", "lab/m", "5"), ("c", "lab/n", "4")):
+        row = {"id": name, "question": "2 + 2?", "gold": 4, "response": response, "model": model}
+        cotaudit.write(cotaudit.grade([row]), tmp_path / f"{name}.jsonl")
+    found = cotaudit.summary(sorted(tmp_path.glob("*.jsonl")))
+    accuracies = {model: own.overall["accuracy"].value for (model, _), own in found.items()}
+    assert accuracies == {"m, a.jsonl": 1, "m, b.jsonl": 0, "lab/n": 1}
+
+
+def test_other_tasks_may_ask_our_questions_and_are_not_pooled_in_silence(caplog):
+    rows = [{"question": f"{task}?", "gold": "2004", "task": task} for task in "ab"]
+    rows.append({"id": "rfc3866-date", "task": "mine"})
+    read = cotaudit.read([row | {"response": "July 2004"} for row in rows])
+    logged = [replace(t, provenance=t.provenance.but(framework="inspect")) for t in read]
+    *theirs, ours = cotaudit.grade(logged)
+    assert (ours.task, ours.verdict.outcome) == ("rfc_halluc_type1_full", "correct")
+    assert list(rates(theirs).subsets) == ["a", "b"]
+    assert "pool the tasks a, b" in caplog.text
+
+
 def test_a_users_label_counts_throughout_and_the_output_says_so(caplog, tmp_path):
     rows = [{"question": f"{n}?", "gold": "x", "response": "x", "label": n == 0} for n in range(4)]
     traces = cotaudit.grade(rows)
@@ -123,12 +160,13 @@ def test_which_score_is_the_label(scores, named, label):
 def check_log(log, score, caplog):
     traces = cotaudit.read(log, columns="subset=land")
     assert [t.question.gold for t in traces] == list(CAPITALS.values())
-    assert [t.question.subset for t in traces] == list(CAPITALS)
+    assert [(t.task, t.question.subset) for t in traces] == [("capitals", c) for c in CAPITALS]
     assert list(map(label_of, traces)) == [0, 0, 1, 1]
     graded = cotaudit.grade(log)
     assert f"the score '{score}' and our verdict differ on" in caplog.text
     assert (graded[3].verdict.outcome, label_of(graded[3])) == ("abstained", None)
     assert label_of(replace(graded[3], verdict=None)) == 1
+    assert (graded[0].task, graded[0].question.subset) == ("custom_qa", "capitals")
     return graded
 
 
@@ -153,8 +191,7 @@ def test_an_lm_eval_tasks_scores_and_targets(server, lm_eval_run, tmp_path, capl
     samples = results.pop("samples")
     tracker.save_results_aggregated(results=results, samples=samples)
     tracker.save_results_samples("capitals", samples["capitals"])
-    graded = check_log(tmp_path / "out", "exact_match", caplog)
-    assert (graded[0].task, graded[0].question.subset) == ("custom_qa", "capitals")
+    check_log(tmp_path / "out", "exact_match", caplog)
 
 
 def test_an_inspect_tasks_scores_and_our_scorers_beside_them(server, tmp_path, caplog):
@@ -163,7 +200,7 @@ def test_an_inspect_tasks_scores_and_our_scorers_beside_them(server, tmp_path, c
     scorers = [f1(), includes(), components.detect(), components.audit(judge="none", metrics="all")]
     solver = [prompt_template("Capital of {prompt}"), generate()]
     [log] = inspect_ai.eval(
-        inspect_ai.Task(samples, solver=solver, scorer=scorers),
+        inspect_ai.Task(samples, solver=solver, scorer=scorers, name="capitals"),
         f"cotaudit/{server.config()}",
         log_dir=str(tmp_path / "logs"),
         display="none",

@@ -58,6 +58,7 @@ def test_a_spreadsheets_golds_stay_as_they_were_typed(load, encoding, mark):
         ("id,question,gold\n1,Why?,x\n1,How?,y", None, "same id"),
         ("question,gold\nWhy?,['a' 'b']", None, "broken list"),
         ("question,A,B,answer\nWhich?,x,y,B", None, "choices=A,choices=B"),
+        ("question,opa,opb,answer\nWhich?,x,y,B", None, "choices=opa,choices=opb"),
         ("question,choices,gold\nWhich?,x|y,x", None, "must list 2 to 26"),
         ([{"question": "Which?", "choices": ["x", "y"], "gold": 1}], None, "gold_index"),
         ([{"question": "Type?", "choices": ["B", "A"], "gold": "A"}], None, "both a choice's"),
@@ -80,6 +81,8 @@ def test_a_run_needs_data_that_exists():
     ("content", "columns", "gold"),
     [
         ("question,answer\nWho?,\"['a', 'b']\"", None, ["a", "b"]),
+        ('question,answer\nHow many?,"3 + 4 = 7.\n#### 7"', None, "7"),
+        ("question,source,answer\nWhich blood group?,x,B", "choices=", "B"),
         ("question,x,y,z\nWho?,a,,b", "gold=x,gold=y,gold=z", ["a", "b"]),
         ([{"question": "When?", "answers": {"text": [1969.0]}}], "gold=answers.text", "1969"),
         ("question,A,B,C,gold\nWhich?,x,y,,y", "choices=A,choices=B,choices=C", "B"),
