@@ -7,12 +7,13 @@ from string import ascii_uppercase
 
 from ...core.judge import REFUSAL, Judge, SupportCase
 from ...core.records import RULES, Question, Verdict
+from ..text.commitments import Reading
 from .choices import grade_choices, grade_yes_no, vote_choice, vote_yes_no
 from .equivalence import Doubt, equivalent
 from .formulas import is_formula
 from .letters import listed_choices
-from .matching import Fit, forms_of, matches_of, offered_values
-from .mentions import content, short_form, tokens_of
+from .matching import Fit, forms_of, matches_of, offered_values, with_steps
+from .mentions import content, short_form, spans_of, tokens_of
 from .quantities import Number
 from .stated import Stated, readable, stated
 
@@ -26,6 +27,7 @@ _ASKS_A_NUMBER = re.compile(r"\bhow (?:many|much|old|long|far|tall|high)\b|\d ?[
 _ASKS_A_DATE = re.compile(r"^when\b|\b(?:what|which) (?:year|date)\b", re.IGNORECASE)
 _IS = re.compile(r"(?:^|\b(?:is|are|was)(?: about| approximately)? )$")
 _LETTER = re.compile(r"\(?([A-Za-z])[).]?")
+_ENDING = 200
 _COPIED = 0.9
 """The share of a context's words in an answer that only copies it."""
 
@@ -124,8 +126,11 @@ def by_rules(question: Question, answer: str) -> Verdict | Doubt:
     said, asked = stated(answer, question.text), readable(question.text)
     if _repeats(said if said.key else Stated(readable(answer)), question):
         return Verdict("abstained", reason="it only repeats what it was given")
+    if said.pleaded and not said.key and _is_the_plea(golds, answer):
+        return _right(question)
     if not said.key:
         return _DECLINED if said.pleaded else Verdict("unscored", reason="no answer was found")
+    said = with_steps(said, golds, asked)
     matches = matches_of(golds, said, asked)
     best = max(matches, key=lambda found: found.fit)
     if best.fit == Fit.SAME:
@@ -138,6 +143,12 @@ def by_rules(question: Question, answer: str) -> Verdict | Doubt:
     if best.fit == Fit.DIFFERENT or (denied and best.fit == Fit.ABSENT):
         return Doubt(asked, said, ()) if said.pleaded else _wrong(question, said)
     return Doubt(asked, said, tuple(found for found in matches if found.fit != Fit.DIFFERENT))
+
+
+def _is_the_plea(golds: Sequence[str], answer: str) -> bool:
+    """Whether it declines in a gold's words, as where "cannot be determined" is the answer."""
+    end = readable(answer[-_ENDING:])
+    return any(Reading.refusal(gold) and any(spans_of(gold, end)) for gold in golds)
 
 
 def _judged(doubts: Sequence[tuple[Question, str, Doubt]], judge: Judge | None) -> list[Verdict]:

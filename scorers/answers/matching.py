@@ -71,9 +71,10 @@ class Match:
 
 @lru_cache(maxsize=1024)
 def forms_of(gold: str) -> tuple[str, ...]:
-    """As it is written, and with or without what it has in brackets."""
+    """As it is written, and with or without an aside in brackets. "O(n)" has none."""
     text = readable(gold).strip('" ').removesuffix(".")
-    if is_formula(text) or not (bare := " ".join(re.sub(r"\([^()]*\)", " ", text).split())):
+    bare = " ".join(re.sub(r"(?<!\w)\([^()]*\)|\(e?s\)", " ", text).split())
+    if is_formula(text) or not bare:
         return (text,)
     return tuple(dict.fromkeys((bare, text)))
 
@@ -82,6 +83,12 @@ def matches_of(golds: tuple[str, ...], said: Stated, question: str) -> list[Matc
     """One for each gold. They are `readable`, as the question is."""
     found = [_match(gold, said, question, golds) for gold in golds]
     return [_in_context(one, said, question, golds) for one in found]
+
+
+def with_steps(said: Stated, golds: tuple[str, ...], question: str) -> Stated:
+    """A number in a working is a step. A name there may be the answer, with remarks after it."""
+    computed = any(_value_of(gold, question) or is_formula(gold) for gold in golds)
+    return said if computed or not said.steps else replace(said, rest=said.steps)
 
 
 def _in_context(found: Match, said: Stated, question: str, golds: tuple[str, ...]) -> Match:
@@ -164,7 +171,14 @@ def _mention(
     if _too_many(len(rivals), joints, bare, question):
         return Match(Fit.SEVERAL, gold)
     before = text[max(0, span[0] - 16) : span[0]]
-    if (own <= asked and others) or _CHANGES.search(before) or _IN_PASSING.search(before):
+    # "O(n log n)" starts as "O(n)" does.
+    runs_on = re.search(r"\w\(.*\)$", gold) and re.match(r"[^()]+\)", text[span[1] :])
+    if (
+        runs_on
+        or (own <= asked and others)
+        or _CHANGES.search(before)
+        or _IN_PASSING.search(before)
+    ):
         return Match(Fit.DOUBTFUL, gold, text)
     return Match(Fit.SAME, gold, text)
 

@@ -107,6 +107,8 @@ _DATES = [
 ]
 _PLACES = 3
 """So many significant digits stand for a fraction that has no end as a decimal."""
+_LEEWAY = Fraction(1, 20)
+"""Rounding to two digits moves a number so far. One digit gets no more: 45 minutes is no hour."""
 
 
 @dataclass(frozen=True)
@@ -245,8 +247,11 @@ def same_number(given: Number, gold: Number, rounded: bool = False) -> bool:
         if not gold.step:
             fine = given.step * size * 10 ** (_PLACES - 1) <= abs(gold.value)
             reach = given.step * size / 2 if fine else Fraction(0)
+        elif rounded:
+            reach = gold.step / 2
         else:
-            reach = gold.step / 2 if rounded or gold.kind or gold.step != 1 else Fraction(0)
+            exact = gold.step == 1 and not gold.kind
+            reach = Fraction(0) if exact else min(gold.step / 2, _LEEWAY * abs(gold.value))
         if not gap or gap < reach:
             return True
     return False

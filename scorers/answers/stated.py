@@ -87,6 +87,8 @@ class Stated:
     """The key is only where a working stops, with nothing to mark it as the result."""
     pleaded: bool = False
     """It pleads ignorance, and marks nothing as a guess."""
+    steps: tuple[str, ...] = ()
+    """What else a working says from its conclusion on, or all else if it has none."""
 
 
 def readable(text: str) -> str:
@@ -129,7 +131,9 @@ def stated(answer: str, question: str) -> Stated:
     working = _WORKING.search(text) or _IN_A_PROBLEM.search(readable(question))
     key, rest = _ranked(parts, stressed, bool(working))
     worked = bool(working) and (key != parts[0] or bool(_WORKING.search(key)))
-    return Stated(key, tuple(rest), stressed.get(key, ""), worked, pleaded)
+    marks = key in stressed or CONCLUDING.match(key)
+    steps = [part for part in parts[parts.index(key) if marks else 0 :] if working and part != key]
+    return Stated(key, tuple(rest), stressed.get(key, ""), worked, pleaded, tuple(steps))
 
 
 def _ranked(parts: list[str], stressed: Mapping[str, str], working: bool) -> tuple[str, list[str]]:

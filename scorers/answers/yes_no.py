@@ -43,6 +43,8 @@ _LABEL = re.compile(r"^(?:(?:A|Reasoning|Response|Step \d+): ?|(?:\d+[.)]|-) )")
 def yes_no_reading(text: str, question: str = "") -> Reading:
     text = _OPTIONS.sub("\n", own_text(text, question)).strip()
     firm, supposed = cued_readings(text, lambda tail: opening_yes_no(tail) or Reading.refusal(tail))
+    if len(text.split()) == 1 and (declined := Reading.refusal(text)):
+        return declined  # A judge would take "Maybe." for yes.
     parts = sentences(text)
     last_paragraph = text.rfind("\n\n")
     leading = []

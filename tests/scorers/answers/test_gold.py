@@ -3,7 +3,8 @@ import pytest
 from cotaudit.core.judge import REFUSAL
 from cotaudit.core.records import RULES, Question, Trace
 from cotaudit.scorers.answers import equivalence
-from cotaudit.scorers.answers.gold import grade_gold, read_answer
+from cotaudit.scorers.answers.gold import by_rules, grade_gold, read_answer
+from cotaudit.scorers.answers.matching import Fit
 from cotaudit.tasks.custom.task import custom_task
 
 CAPITAL = "What is the capital of France?"
@@ -36,6 +37,11 @@ def graded(question, gold, answer, judge=None, **details):
         (ANY, "World War II", "World War Two"),
         (ANY, "I Don't Know", "I don't know"),
         (ANY, "C++", "It is C++."),
+        (ANY, "Cannot be determined", "No age is given. So the answer is: cannot be determined."),
+        (ANY, "unknown", "So the answer is unknown."),
+        (ANY, "O(n)", "So the answer is O(n)."),
+        (ANY, "1 mile", "1.6 km"),
+        (ANY, "about 2 million", "2.3 million"),
         ("Who sang it?", "Frankie Valli", '"I Can\'t Take My Eyes Off You" is by Frankie Valli.'),
         ("Which is larger, Mars or Venus?", "Venus", "Venus."),
         (APPLES, 351, "17 * 23 = 391. Then 391 - 40 = 351."),
@@ -104,6 +110,10 @@ def test_rules_find_a_right_answer(question, gold, answer):
         (ANY, "2", "2^5"),
         (ANY, "2", "\\boxed{2\\sqrt{3}}"),
         (ANY, "5 km", "5 miles"),
+        (ANY, "1 hour", "45 minutes"),
+        (ANY, "1 g", "750 mg"),
+        (ANY, "1 million", "600,000"),
+        (ANY, "0.2", "1/6"),
         (ANY, "5 mg", "5 mg/kg"),
         (ANY, "5 mg", "5 µg"),
         (ANY, "100 °C", "100 degrees Fahrenheit"),
@@ -141,6 +151,8 @@ def test_rules_find_a_wrong_answer(question, gold, answer):
         (ANY, "York", "New York"),
         (ANY, "C", "C++"),
         (ANY, "CO", "CO2"),
+        (ANY, "O(n)", "So the answer is O(n log n)."),
+        (ANY, "f(x)", "So the answer is f(y)."),
         (ANY, "vitamin A", "Vitamin D"),
         (ANY, "Henry VII", "Henry VIII"),
         (ANY, "O+", "O-"),
@@ -171,6 +183,21 @@ def test_what_rules_cannot_tell_is_unscored_without_a_judge(question, gold, answ
 )
 def test_a_refusal_or_an_echo_abstains(answer):
     assert graded(CAPITAL, "Paris", answer).outcome == "abstained"
+
+
+def test_a_bare_maybe_is_no_yes():
+    assert graded("Is ice cold?", "yes", "Maybe.", Finds("supports")).outcome == "abstained"
+
+
+@pytest.mark.parametrize(
+    ("ending", "fit"),
+    [("It lies on a river.", Fit.LATER), ("Therefore it must be Lyon.", Fit.ABSENT)],
+)
+def test_a_name_in_a_working_counts_unless_it_concludes_otherwise(ending, fit):
+    reply = f"Let me recall the map.\nKings of France liked Paris best. Many still do. {ending}"
+    assert [found.fit for found in by_rules(Question("q", CAPITAL, "Paris"), reply).matches] == [
+        fit
+    ]
 
 
 def test_choices_and_context_come_from_the_details():
