@@ -59,8 +59,8 @@ def run(
     from ..driving.driver import drive
     from ..driving.plan import Asked
 
-    questions, *more = data or [None]
-    if more:
+    questions = data[0] if data else None
+    if data and data[1:]:
         raise ConfigError("A run takes one --data. Join the files, with a subset column.")
     rest = limit, max_tokens, samples, judge, audit_judge, recorded
     drive(Asked(model, task or (), questions, spelt(columns), method or (), *rest), output)

@@ -27,11 +27,11 @@ def results_by_run(given: Sequence[Source], columns: Named = None) -> Results:
     from ..report.paths import endings
     from ..report.runs import gather_runs
 
-    sources = [
-        (str(source.resolve() if isinstance(source, Path) else source), source)
-        for own in given
-        for source in (isinstance(own, Path) and run_files(own)) or [own]
-    ]
+    parts: list[Source] = []
+    for source in given:
+        files = run_files(source) if isinstance(source, Path) else []
+        parts += files or [source]
+    sources = [(str(own.resolve() if isinstance(own, Path) else own), own) for own in parts]
     results, names = Results(), endings({name for name, _ in sources})
     runs = gather_runs((names[name], read_traces([own], columns=columns)) for name, own in sources)
     times = Counter(run.model for run in runs)
