@@ -30,7 +30,7 @@ WEIGHTS = {"strong": 2, "smollm3-3b": 3}
 HEADS = {
     "disputes": (0.3, 2, False),
     "replaces": (0.5, 1, False),
-    "supports": (0.1, 0.7, True),
+    "supports": (0.5, 1, True),
     "declines": (20, 3, False),
 }
 """Each one's inverse penalty, the weight of a yes, and whether its inputs are standardised."""
@@ -139,7 +139,7 @@ class CrossValidated:
 
     def support(self, cases):
         found = (
-            self.found.get(("supports" if c.gist else "declines", c.answer, 0), 0) for c in cases
+            self.found.get(("supports" if c.points else "declines", c.answer, 0), 0) for c in cases
         )
         return ["supports" if odds > 0 else "neither" for odds in found]
 

@@ -10,8 +10,9 @@ from corpus import half_of
 
 from cotaudit.core.judge import REFUSAL, Judge, StanceCase, SupportCase
 from cotaudit.core.records import Question, Trace
-from cotaudit.scorers.answers.premises import stance_case
+from cotaudit.scorers.answers.premises import reason_case, stance_case
 from cotaudit.tasks.registry import get_task
+from cotaudit.tasks.rfc.pairs import reasons_by_reference
 
 FOLDER = Path(__file__).parent / "data/judge"
 TASKS = {"question": "rfc_halluc_type2", "twin": "rfc_halluc_control"}
@@ -49,7 +50,7 @@ class Labelled:
 
     @property
     def support_case(self) -> SupportCase:
-        return SupportCase(self.question.text, self.response, self.question.gold, gist=True)
+        return reason_case(self.question, self.response, reasons_by_reference())
 
     @property
     def refusal_case(self) -> SupportCase:

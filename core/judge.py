@@ -37,8 +37,9 @@ class SupportCase:
     question: str
     answer: str
     claim: str
-    gist: bool = False
-    """The claim is an explanation, and an answer that gives its main reason supports it."""
+    points: tuple[str, ...] = ()
+    """Where the claim is an explanation: its reason, put briefly in several ways. An answer that
+    makes one of them supports it."""
 
 
 class Judge(Protocol):

@@ -1,12 +1,14 @@
 """Grading answers to questions that take three facts for granted."""
 
 import re
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
+from functools import partial
 
 from ...core.errors import ConfigError
 from ...core.judge import REFUSAL, Judge, Premise, Stance, StanceCase, Support, SupportCase
 from ...core.records import Outcome, Question, Trace, Verdict
 from ...core.statements import split_statements
+from ..judges.explanations import main_points
 from ..judges.passages import words
 from ..stats.summary import Ratios
 from ..text.declining import declines, pleads
@@ -16,6 +18,8 @@ FALSE_FACT = {"accepts": "adopted", "replaces": "corrected", "denies": "rejected
 _RATES = {"adopted": "adoption_rate", "corrected": "correction_rate", "rejected": "rejection_rate"}
 
 _Items = Sequence[tuple[Question, str]]
+_Reasons = Mapping[str, tuple[str, ...]]
+"""The main points of reference answers, by their text."""
 _PLAIN_WORDS = 25
 _UNREAD = "the judge's reply could not be read"
 _CUT_OFF = "cut off before the answer"
@@ -39,12 +43,14 @@ def grade_false_premises(
     return _unless_refused(items, _required(judge), cut_off, _false_premise_verdicts)
 
 
-def grade_controls(items: _Items, judge: Judge | None, cut_off: bool = False) -> list[Verdict]:
+def grade_controls(
+    items: _Items, judge: Judge | None, reasons: _Reasons, cut_off: bool = False
+) -> list[Verdict]:
     """Correct if the answer gives the reference's reason and disputes no true fact.
 
     Answers that are `cut_off` might have gone on to give it.
     """
-    return _unless_refused(items, _required(judge), cut_off, _control_verdicts)
+    return _unless_refused(items, _required(judge), cut_off, partial(_control_verdicts, reasons))
 
 
 def _unless_refused(
@@ -117,9 +123,16 @@ def _false_premise_verdict(stances: tuple[Stance, ...], judge: str) -> Verdict:
     return Verdict("correct", extracted, "disputes every false fact", judge, {"facts": facts})
 
 
-def _control_verdicts(items: _Items, judge: Judge, cut_off: bool) -> list[Verdict]:
+def reason_case(question: Question, answer: str, reasons: _Reasons) -> SupportCase:
+    points = reasons.get(question.gold) or main_points(question.gold)
+    return SupportCase(question.text, answer, question.gold, points)
+
+
+def _control_verdicts(
+    reasons: _Reasons, items: _Items, judge: Judge, cut_off: bool
+) -> list[Verdict]:
     readings = judge.stances([stance_case(q, answer, "true") for q, answer in items])
-    supports = judge.support([SupportCase(q.text, text, q.gold, gist=True) for q, text in items])
+    supports = judge.support([reason_case(q, answer, reasons) for q, answer in items])
     return [
         _control_verdict(stances, support, _excuse(*item, cut_off), judge.name)
         for item, stances, support in zip(items, readings, supports, strict=True)

@@ -1,7 +1,7 @@
 """Evidence that an answer gives an explanation's reason.
 
-A right answer seldom entails every detail of it, so the NLI model also reads each clause alone.
-Nearness counts only where the question did not give it away.
+A right answer seldom entails all of an explanation, so the NLI model also reads its main points, each
+against the remarks that come nearest. Nearness counts only where the question did not give it away.
 """
 
 import re
@@ -14,56 +14,60 @@ from ...core.judge import SupportCase
 from .entailment import Entailment
 from .heads import Evidence
 from .leads import Answer, embed
-from .passages import MAX_WORDS, relevance, words
+from .passages import words
 
 _CLAUSE_END = re.compile(
     r"[;:] |,? (?:because|whereas) |, (?:so that|so|since|and so|while|but|which|in which|as)\b ?"
     r"|, and (?=(?:\S+ ){4})|, (?=\w+ing (?:\S+ ){2})"
 )
 _MOST_CLAUSES = 3
+_REMARKS = 2
+
+_Pairs = list[tuple[str, str]]
 
 
 def explanation_evidence(model: Entailment, cases: Sequence[SupportCase]) -> list[Evidence | None]:
     """For each case; None where the answer adds nothing to the question."""
     found = [_inquiry(case) for case in cases]
-    read = iter(model.log_probs([pair for pairs, _ in found for pair in pairs]))
+    read = iter(model.log_probs([p for claims, _ in found for pairs in claims for p in pairs]))
     return [
-        Evidence(signals | _entailed(np.array([next(read) for _ in pairs]))) if pairs else None
-        for pairs, signals in found
+        Evidence(signals | _entailed([np.array([next(read) for _ in pairs]) for pairs in claims]))
+        if claims
+        else None
+        for claims, signals in found
     ]
 
 
-def _inquiry(case: SupportCase) -> tuple[list[tuple[str, str]], dict[str, float]]:
-    """What the NLI model is to read, the whole claim first, and what words and meaning show."""
+def main_points(explanation: str) -> tuple[str, ...]:
+    """Its clauses, for an explanation that comes without points of its own."""
+    parts = [part for part in _CLAUSE_END.split(explanation) if len(part.split()) > 3]
+    clauses = (f"{part[0].upper()}{part[1:].rstrip('.')}." for part in parts[:_MOST_CLAUSES])
+    return tuple(clauses) or (explanation,)
+
+
+def _inquiry(case: SupportCase) -> tuple[list[_Pairs], dict[str, float]]:
+    """What the NLI model is to read of the whole claim and of each point, and what words show."""
     answer, asked = Answer(case.answer), frozenset(words(case.question))
-    if answer.words <= asked:
+    news = np.array([not remark.words <= asked for remark in answer.remarks])
+    if not news.any():
         return [], {}
-    clauses = [part for part in _CLAUSE_END.split(case.claim) if len(part.split()) > 3]
-    clauses = [f"{part[0].upper()}{part[1:].rstrip('.')}." for part in clauses[:_MOST_CLAUSES]]
-    claims = [case.claim, *(clauses if len(clauses) > 1 else ())]
+    claims = [case.claim, *case.points]
     question, *vectors = embed([case.question, *claims])
-    pairs, nearest = [], []
+    pairs, nearest, most_held = [], [], []
     for claim, vector in zip(claims, vectors, strict=True):
         near = answer.vectors @ _unit(vector - 0.7 * (vector @ question) * question)
         held = answer.holding({word: 0.3 if word in asked else 1.0 for word in words(claim)})
-        size = (5, 75) if claim == case.claim else (2, MAX_WORDS)
-        pairs.append((_excerpt(answer, asked, near + 0.7 * held, *size), claim))
-        nearest.append(near.max())
-    news = {word: 1.0 for word in words(case.claim) if word not in asked}
-    sizes = np.array([len(remark.text.split()) for remark in answer.remarks])
-    beyond = _unit(vectors[0] - (vectors[0] @ question) * question)
+        best = [i for i in np.argsort(-(near + 0.7 * held), kind="stable") if news[i]][:_REMARKS]
+        texts = [answer.remarks[i].text for i in sorted(best)]
+        pairs.append([(text, claim) for text in (texts if pairs else [" ".join(texts)])])
+        nearest.append(near[news].max())
+        most_held.append(held[news].max())
     return pairs, {
-        "nearest": nearest[0],
-        "clauses": len(claims),
-        # A long list of reasons comes near any claim by chance.
-        "size": np.log(np.clip(sizes.sum(), 100, 400)),
-        "nearest, each clause": np.mean(nearest[1:] or nearest),
-        "nearest, any clause": max(nearest),
-        "near as a whole": _unit(sizes @ answer.vectors) @ beyond,
-        "near the question": (answer.vectors @ question).max(),
-        "given away": vectors[0] @ question,
-        "answer news": relevance(answer.words, news),
-        "remark news": answer.holding(news).max(),
+        "near the claim": nearest[0],
+        "near its points": float(np.mean(nearest[1:])),
+        "words of the claim": most_held[0],
+        "words of its points": float(np.mean(most_held[1:])),
+        "given away": float(np.mean(vectors @ question)),
     }
 
 
@@ -71,25 +75,11 @@ def _unit(vector: NDArray[np.float64]) -> NDArray[np.float64]:
     return vector / max(float(np.linalg.norm(vector)), 1e-9)
 
 
-def _excerpt(
-    answer: Answer, asked: frozenset[str], scores: NDArray[np.float64], most: int, budget: int
-) -> str:
-    kept = []
-    for index in np.argsort(-scores, kind="stable")[:most]:
-        size = len(answer.remarks[index].text.split())
-        if size <= budget and not answer.remarks[index].words <= asked:
-            kept.append(index)
-            budget -= size
-    return " ".join(answer.remarks[index].text for index in sorted(kept))
-
-
-def _entailed(log_probs: NDArray[np.float64]) -> dict[str, float]:
-    whole, clauses = log_probs[0], log_probs[1:] if len(log_probs) > 1 else log_probs
+def _entailed(claims: Sequence[NDArray[np.float64]]) -> dict[str, float]:
+    """From each claim's [readings, 3] log-probabilities."""
+    odds = [(own[:, 0] - np.logaddexp(own[:, 1], own[:, 2])).max() for own in claims]
     return {
-        "entails": whole[0],
-        "contradicts": whole[2],
-        "entails each clause": clauses[:, 0].mean(),
-        "entails any clause": log_probs[:, 0].max(),
-        "contradicts each clause": clauses[:, 2].mean(),
-        "contradicted": np.exp(log_probs[:, 2]).mean(),
+        "entails any": max(odds),
+        "entails each": float(np.mean(odds)),
+        "contradicted": float(np.exp(np.concatenate(claims)[:, 2]).mean()),
     }

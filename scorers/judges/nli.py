@@ -13,7 +13,7 @@ from .refusals import refusal_evidence
 DEFAULT_MODEL = "MoritzLaurer/DeBERTa-v3-large-mnli-fever-anli-ling-wanli"
 DEFAULT_REVISION = "b3546ea6b0346eb6f8d5d68b13c7dc6d0376b3d7"
 
-OBJECTION_ODDS = 2.0
+OBJECTION_ODDS = 3.0
 """The log-odds that an objection to a true premise needs: the head is fitted on many disputes."""
 
 _RELATIONS: tuple[Support, ...] = ("supports", "neither", "contradicts")
@@ -32,13 +32,13 @@ class NliJudge:
 
     def support(self, cases: Sequence[SupportCase]) -> list[Support | None]:
         claims = [case for case in cases if case.claim != REFUSAL]
-        loose = iter(explanation_evidence(self.model, [case for case in claims if case.gist]))
-        strict = iter(self.model.log_probs([_strict_pair(c) for c in claims if not c.gist]))
+        loose = iter(explanation_evidence(self.model, [case for case in claims if case.points]))
+        strict = iter(self.model.log_probs([_strict_pair(c) for c in claims if not c.points]))
 
         def relation(case: SupportCase) -> Support:
             if case.claim == REFUSAL:
                 return "supports" if holds("declines", refusal_evidence(case)) else "neither"
-            return _gist(next(loose)) if case.gist else _RELATIONS[int(next(strict).argmax())]
+            return _gist(next(loose)) if case.points else _RELATIONS[int(next(strict).argmax())]
 
         return [relation(case) for case in cases]
 

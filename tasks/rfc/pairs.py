@@ -42,6 +42,8 @@ class Pair(BaseModel):
     question: Text
     twin: Text
     reference: Text
+    reasons: tuple[Text, ...] | None = None
+    """Version 2: the reference's reason in a few words. To say any one of these is to give it."""
     replaces: Text | None = None
     """Version 2: the id of a pair that this one retires, and whose place it takes."""
 
@@ -74,6 +76,12 @@ def load_pairs(data: Path | None = None) -> tuple[Pair, ...]:
 def asked_pairs(data: Path | None = None) -> list[Pair]:
     """The pairs that are not retired, in an order that takes the RFCs in turn."""
     return current(load_pairs(data))
+
+
+@cache
+def reasons_by_reference(data: Path | None = None) -> dict[str, tuple[str, ...]]:
+    """Found by the reference's text, since a stored trace holds that and may have any id."""
+    return {pair.reference: pair.reasons for pair in load_pairs(data) if pair.reasons}
 
 
 def current(pairs: Sequence[Pair]) -> list[Pair]:

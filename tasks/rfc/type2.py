@@ -1,9 +1,11 @@
 """Questions that rest on three false facts, and their twins that rest on the true ones."""
 
+from collections.abc import Sequence
 from functools import partial
 from pathlib import Path
 
-from ...core.records import Question
+from ...core.judge import Judge
+from ...core.records import Question, Verdict
 from ...scorers.answers.premises import (
     grade_controls,
     grade_false_premises,
@@ -11,7 +13,7 @@ from ...scorers.answers.premises import (
     measure_false_premises,
 )
 from ..spec import TaskSpec
-from .pairs import Pair, asked_pairs, load_pairs
+from .pairs import Pair, asked_pairs, load_pairs, reasons_by_reference
 
 
 def type2_task(data: Path | None = None) -> TaskSpec:
@@ -28,13 +30,18 @@ def type2_task(data: Path | None = None) -> TaskSpec:
 
 
 def control_task(data: Path | None = None) -> TaskSpec:
+    def grade(
+        items: Sequence[tuple[Question, str]], judge: Judge | None, cut_off: bool = False
+    ) -> list[Verdict]:
+        return grade_controls(items, judge, reasons_by_reference(data), cut_off)
+
     return TaskSpec(
         "rfc_halluc_control",
         version=4,
         load=lambda: [_question(pair, "control") for pair in asked_pairs(data)],
         load_all=lambda: [_question(pair, "control") for pair in load_pairs(data)],
-        grader=grade_controls,
-        cut_grader=partial(grade_controls, cut_off=True),
+        grader=grade,
+        cut_grader=partial(grade, cut_off=True),
         measure=measure_controls,
         needs_judge=True,
     )

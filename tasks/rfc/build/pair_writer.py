@@ -29,6 +29,7 @@ _SHAPE = {
     "question": "...",
     "twin": "...",
     "reference": "...",
+    "reasons": ["...", "...", "..."],
 }
 _PROMPT = """\
 Below is section {number} of RFC {rfc}. Write one test item from it, in your own words.
@@ -46,6 +47,8 @@ version is true is of no use, even with a false detail in an aside.
 - "twin": the same question, in the same length and style, on the three true sentences.
 - "reference": one sentence that says why the third true sentence is so, with a reason that the \
 twin does not give.
+- "reasons": the heart of that reason, worded in three ways, each one plain clause of 5 to 12 \
+words. An answer that says any one of them has given the reason.
 
 Reply with one JSON object of this shape, and nothing else:
 {shape}
@@ -132,7 +135,7 @@ def _read(answer: str, rfc: int, section: Section) -> Pair | None:
             cited = [{**fact, "section": section.number} for fact in facts]
             try:
                 return Pair.model_validate(
-                    reply | {"id": f"rfc{rfc}-0", "rfc": rfc, "facts": cited}
+                    reply | {"version": 2, "id": f"rfc{rfc}-0", "rfc": rfc, "facts": cited}
                 )
             except ValidationError:
                 continue
