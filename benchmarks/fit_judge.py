@@ -30,7 +30,7 @@ WEIGHTS = {"strong": 2, "smollm3-3b": 3}
 HEADS = {
     "disputes": (0.3, 2, False),
     "replaces": (0.5, 1, False),
-    "supports": (0.5, 1, True),
+    "supports": (0.3, 1, True),
     "declines": (20, 3, False),
 }
 """Each one's inverse penalty, the weight of a yes, and whether its inputs are standardised."""
@@ -73,7 +73,7 @@ def examples(rows: Sequence[Labelled]) -> dict[str, list[Example]]:
         )
         for place, evidence in enumerate(found)
     ]
-    twins = [row for row in answers if row.asked == "twin" and row.source in {*REPORTED, "medium"}]
+    twins = [row for row in answers if row.asked == "twin" and row.source in REPORTED]
     reasons = explanation_evidence(model, [row.support_case for row in twins])
     replaced = {"corrected": True, "rejected": False}
     return {

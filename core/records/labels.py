@@ -31,15 +31,22 @@ class Disputes:
     def __init__(self) -> None:
         self._both: Counter[str] = Counter()
         self._differing: Counter[str] = Counter()
+        self._unread = 0
 
     def add(self, trace: Trace) -> None:
         if trace.verdict and (label := _label(trace)) is not None:
             source = str(trace.columns.get(LABEL_SOURCE) or "")
             self._both[source] += 1
             self._differing[source] += trace.verdict.outcome != ("correct", "hallucinated")[label]
+        elif trace.verdict and trace.columns.get("label") not in (None, ""):
+            self._unread += 1
 
     def warnings(self) -> list[str]:
-        return [
+        unread = (
+            f"the label of {self._unread} responses is not 1 or 0, true or false, yes or no, so "
+            "their verdicts count."
+        )
+        return [unread] * bool(self._unread) + [
             f"the score '{source}' and our verdict differ on {count} of {self._both[source]} "
             "responses. Every figure uses the verdicts. For the scores, give the ungraded log."
             if source

@@ -1,7 +1,7 @@
 """Traces kept compressed, so that a report's memory does not grow with their claims."""
 
+import json
 import os
-import pickle
 import weakref
 import zlib
 from collections.abc import Callable
@@ -9,8 +9,10 @@ from dataclasses import dataclass, replace
 from functools import partial
 from tempfile import SpooledTemporaryFile
 
-from ...core.records import Trace
+from ...core.records import Question, Trace
 from ...core.records.audit import Graph
+from ...core.records.parsing import stored_trace
+from ...core.traces import trace_to_row
 from ...scorers.stats.splitting import digest
 
 _BULKY = ("response", "reasoning", "answer", "provenance", "detection", "audit", "edits")
@@ -36,13 +38,15 @@ class Packer:
         weakref.finalize(self, self._file.close)
 
     def pack(self, trace: Trace, place: str) -> Packed:
-        bulk = zlib.compress(pickle.dumps({name: getattr(trace, name) for name in _BULKY}), 1)
+        row = trace_to_row(replace(trace, question=Question("", ""), verdict=None, columns={}))
+        bulk = zlib.compress(json.dumps(row).encode(), 1)
         outline, start = _outline(trace), self._file.seek(0, os.SEEK_END)
         return Packed(outline, place, partial(self._unpack, outline, start, self._file.write(bulk)))
 
     def _unpack(self, outline: Trace, start: int, size: int) -> Trace:
         self._file.seek(start)
-        return replace(outline, **pickle.loads(zlib.decompress(self._file.read(size))))
+        bulk = stored_trace(json.loads(zlib.decompress(self._file.read(size))), "a packed trace")
+        return replace(outline, **{name: getattr(bulk, name) for name in _BULKY})
 
 
 def _outline(trace: Trace) -> Trace:

@@ -1,6 +1,6 @@
 """Evidence that an answer gives an explanation's reason.
 
-A right answer seldom entails all of an explanation, so the NLI model also reads its main points, each
+A right answer seldom entails all of an explanation, so the NLI model reads its main points, each
 against the remarks that come nearest. Nearness counts only where the question did not give it away.
 """
 
@@ -21,20 +21,17 @@ _CLAUSE_END = re.compile(
     r"|, and (?=(?:\S+ ){4})|, (?=\w+ing (?:\S+ ){2})"
 )
 _MOST_CLAUSES = 3
-_REMARKS = 2
-
-_Pairs = list[tuple[str, str]]
+_REMARKS = 5
+"""How many the NLI model reads together: a rambling answer spreads one point over several."""
 
 
 def explanation_evidence(model: Entailment, cases: Sequence[SupportCase]) -> list[Evidence | None]:
     """For each case; None where the answer adds nothing to the question."""
     found = [_inquiry(case) for case in cases]
-    read = iter(model.log_probs([p for claims, _ in found for pairs in claims for p in pairs]))
+    read = iter(model.log_probs([pair for pairs, _ in found for pair in pairs]))
     return [
-        Evidence(signals | _entailed([np.array([next(read) for _ in pairs]) for pairs in claims]))
-        if claims
-        else None
-        for claims, signals in found
+        Evidence(signals | _entailed(np.array([next(read) for _ in pairs]))) if pairs else None
+        for pairs, signals in found
     ]
 
 
@@ -45,8 +42,8 @@ def main_points(explanation: str) -> tuple[str, ...]:
     return tuple(clauses) or (explanation,)
 
 
-def _inquiry(case: SupportCase) -> tuple[list[_Pairs], dict[str, float]]:
-    """What the NLI model is to read of the whole claim and of each point, and what words show."""
+def _inquiry(case: SupportCase) -> tuple[list[tuple[str, str]], dict[str, float]]:
+    """What the NLI model is to read, and what words and meaning show."""
     answer, asked = Answer(case.answer), frozenset(words(case.question))
     news = np.array([not remark.words <= asked for remark in answer.remarks])
     if not news.any():
@@ -57,12 +54,11 @@ def _inquiry(case: SupportCase) -> tuple[list[_Pairs], dict[str, float]]:
     for claim, vector in zip(claims, vectors, strict=True):
         near = answer.vectors @ _unit(vector - 0.7 * (vector @ question) * question)
         held = answer.holding({word: 0.3 if word in asked else 1.0 for word in words(claim)})
-        best = [i for i in np.argsort(-(near + 0.7 * held), kind="stable") if news[i]][:_REMARKS]
-        texts = [answer.remarks[i].text for i in sorted(best)]
-        pairs.append([(text, claim) for text in (texts if pairs else [" ".join(texts)])])
+        best = [i for i in np.argsort(-(near + 0.7 * held), kind="stable") if news[i]]
+        pairs.append((" ".join(answer.remarks[i].text for i in sorted(best[:_REMARKS])), claim))
         nearest.append(near[news].max())
         most_held.append(held[news].max())
-    return pairs, {
+    return pairs[1:], {
         "near the claim": nearest[0],
         "near its points": float(np.mean(nearest[1:])),
         "words of the claim": most_held[0],
@@ -75,11 +71,10 @@ def _unit(vector: NDArray[np.float64]) -> NDArray[np.float64]:
     return vector / max(float(np.linalg.norm(vector)), 1e-9)
 
 
-def _entailed(claims: Sequence[NDArray[np.float64]]) -> dict[str, float]:
-    """From each claim's [readings, 3] log-probabilities."""
-    odds = [(own[:, 0] - np.logaddexp(own[:, 1], own[:, 2])).max() for own in claims]
+def _entailed(log_probs: NDArray[np.float64]) -> dict[str, float]:
+    odds = log_probs[:, 0] - np.logaddexp(log_probs[:, 1], log_probs[:, 2])
     return {
-        "entails any": max(odds),
-        "entails each": float(np.mean(odds)),
-        "contradicted": float(np.exp(np.concatenate(claims)[:, 2]).mean()),
+        "entails any point": odds.max(),
+        "entails each point": odds.mean(),
+        "contradicted": np.exp(log_probs[:, 2]).mean(),
     }

@@ -138,6 +138,8 @@ def test_a_users_label_counts_throughout_and_the_output_says_so(caplog, tmp_path
     cotaudit.report(traces, tmp_path / "r.html")
     assert said in (tmp_path / "r.html").read_text()
     assert rates(traces, columns="label=").overall["accuracy"].value == 1
+    cotaudit.grade([rows[1] | {"label": "wrong"}])
+    assert "label of 1 responses is not 1 or 0" in caplog.text
 
 
 @pytest.mark.parametrize(
