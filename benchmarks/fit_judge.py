@@ -27,6 +27,8 @@ FOLDS = 7
 REPORTED = {"strong", "smollm3-3b"}
 WEIGHTS = {"strong": 2, "smollm3-3b": 3}
 """These are most like the answers that users grade."""
+DENIAL_WEIGHT = 1.5
+"""Few answers only deny a fact, and many correct it."""
 HEADS = {
     "disputes": (0.3, 2, False),
     "replaces": (0.5, 1, False),
@@ -101,6 +103,9 @@ def fit(name: str, items: Sequence[Example]) -> dict[str, Any]:
     inverse, yes, standardised = HEADS[name]
     scale = np.std(inputs, axis=0) if standardised else 1
     weights = [WEIGHTS.get(item.row.source, 1) * (yes if item.label else 1) for item in items]
+    if name == "disputes":
+        denied = [item.row.facts[item.place] == "rejected" for item in items]
+        weights = np.where(denied, DENIAL_WEIGHT, 1) * weights
     model = LogisticRegression(C=inverse, solver="newton-cholesky")
     model.fit(np.divide(inputs, scale), [item.label for item in items], weights)
     named, vector = np.split(model.coef_[0] / scale, [len(names)])

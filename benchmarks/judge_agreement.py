@@ -21,7 +21,9 @@ def tricks(judge: Judge, count: int) -> None:
         questions = [
             question
             for question in get_task(task).load()
-            if question.group in others and question.id != others[question.group].question.id
+            # A pair's replacement has its id and a "b", and shares its facts.
+            if question.group in others
+            and not question.id.startswith(others[question.group].question.id)
         ][:count]
         answers = {
             "A blanket objection": lambda q: (
