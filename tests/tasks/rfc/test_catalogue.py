@@ -46,7 +46,7 @@ def test_a_question_that_the_index_cannot_answer(key, why):
         attached(key)
 
 
-@pytest.mark.parametrize("content", [b"", b"text", gzip.compress(b'{"format": 2}\n')])
+@pytest.mark.parametrize("content", [b"", b"text", gzip.compress(b'{"format": 2}\n', mtime=0)])
 def test_a_damaged_catalogue(tmp_path, content):
     (tmp_path / NAME).write_bytes(content)
     with pytest.raises(DataError, match="Write it with `cotaudit build`"):
