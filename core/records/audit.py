@@ -12,6 +12,8 @@ Role = Literal[
     "restatement",
     "internal_knowledge",
     "prompt_knowledge",
+    "inference",
+    "plan",
     "assumption",
     "self_query",
     "reflection",
@@ -31,9 +33,15 @@ class Claim(Stored):
     end: Whole
     role: Role
     asserted: bool = True
+    look_up: bool = False
+    """It speaks of having consulted a source."""
+    labeller: str = ""
+    """The annotator that read its role and links. Empty for our own reader."""
     truth: bool | None
     """None is unchecked, and `evidence` then says why."""
     checker: str = ""
+    opinion: bool = False
+    """An annotator gave its truth with no evidence."""
     evidence: str = ""
     correction: str = ""
     origin: Origin | None = None
@@ -70,6 +78,14 @@ class Coverage(Stored):
     assertions: Whole
 
 
+class WrongAnswer(Stored):
+    """Where a chain that ends on a wrong answer first puts each answer forward, if it does."""
+
+    enters: Whole | None
+    right: Whole | None
+    """The right answer, which the chain then drops."""
+
+
 class Confidence(Stored):
     """How the claims' `confidence` was measured."""
 
@@ -86,6 +102,9 @@ class Audit(Stored):
     first_error: Whole | None = None
     chain: Literal["reasoning", "answer"]
     """The text that the claims' offsets refer to."""
+    answer_claims: list[Claim] = []
+    """Those of a final answer that follows the chain, with offsets into that answer."""
+    wrong_answer: WrongAnswer | None = None
     key_errors: list[Whole]
     coverage: Coverage
     counts: dict[
@@ -100,8 +119,10 @@ class Audit(Stored):
         graph, known = self.graph, (None, *range(len(self.claims)))
         named = {self.first_error, *self.key_errors, *graph.error_path}
         named.update(*graph.dropped, *((link.source, link.to) for link in graph.reflections))
+        if self.wrong_answer:
+            named |= {self.wrong_answer.enters, self.wrong_answer.right}
         if outside := named.difference(known):
             raise ValueError(f"there is no claim {outside.pop()}")
-        share_names(self.claims)
+        share_names([*self.claims, *self.answer_claims])
         share_names(graph.knowledge)
         return self
