@@ -26,6 +26,16 @@ setup(
         *(f"cotaudit.{name}" for name in find_packages(include=[f"{top}*" for top in FOLDERS])),
     ],
     package_dir={"cotaudit": "api"} | {f"cotaudit.{folder}": folder for folder in FOLDERS},
-    package_data={"": ["py.typed", "*.json", "*.yaml", "configs/*.yaml", "data/**/*", "assets/*"]},
+    package_data={
+        "": [
+            "py.typed",
+            "*.json",
+            "*.safetensors",
+            "*.yaml",
+            "configs/*.yaml",
+            "data/**/*",
+            "assets/*",
+        ]
+    },
     cmdclass={"build_py": BuildWithHook},
 )
