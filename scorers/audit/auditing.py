@@ -1,5 +1,6 @@
 """The audit of a batch of traces. See docs/audit.md."""
 
+from bisect import bisect_left
 from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
@@ -22,26 +23,19 @@ from .roles import Sentence, read_sentences, with_direct_answer
 
 @dataclass(frozen=True)
 class _Passage:
-    statements: Sequence[Statement] = ()
-    sentences: Sequence[Sentence] = ()
-    checks: Sequence[Check] = ()
+    statements: Sequence[Statement]
+    sentences: Sequence[Sentence]
+    checks: Sequence[Check]
 
 
 def audit_traces(traces: Sequence[Trace], checker: Checker) -> list[Trace]:
     """The same traces, each with its `audit`."""
     chains = _check([(t, chain_of(t), claims_of(t)) for t in traces], checker)
-    # The answer has the last word on an error, so it is read only where there may be one.
-    open_cases = {
-        index: (trace, trace.answer, split_statements(trace.answer))
-        for index, (trace, chain) in enumerate(zip(traces, chains, strict=True))
-        if _reasons(trace)
-        and (false_premises(trace) or any(c.truth is False for c in chain.checks))
-    }
-    answers = dict(zip(open_cases, _check(list(open_cases.values()), checker), strict=True))
-    return [
-        _audited(trace, chain, answers.get(index, _Passage()))
-        for index, (trace, chain) in enumerate(zip(traces, chains, strict=True))
-    ]
+    finals = [trace.answer if _reasons(trace) else "" for trace in traces]
+    answers = _check(
+        [(t, text, split_statements(text)) for t, text in zip(traces, finals, strict=True)], checker
+    )
+    return list(map(_audited, traces, chains, answers))
 
 
 def claims_of(trace: Trace) -> list[Statement]:
@@ -110,20 +104,19 @@ def _audited(trace: Trace, chain: _Passage, answer: _Passage) -> Trace:
     errors = trace_errors(response, links)
     at: dict[int, list[tuple[Error, int]]] = defaultdict(list)
     for error in errors:
-        places = [place for place in error.places if place < count]
-        for rank, place in enumerate(places, 1):
-            at[place].append((error, len(places) - rank))
-    claims = [
-        _claim(*parts, at.get(index, []))
-        for index, parts in enumerate(
-            zip(chain.statements, chain.sentences, chain.checks, strict=True)
-        )
-    ]
+        for rank, place in enumerate(error.places, 1):
+            end = bisect_left(error.places, count) if place < count else len(error.places)
+            at[place].append((error, end - rank))
+    statements = [*chain.statements, *answer.statements]
+    said = zip(statements, response.sentences, response.checks, strict=True)
+    claims = [_claim(*parts, at.get(index, [])) for index, parts in enumerate(said)]
+    claims, answer_claims = claims[:count], claims[count:]
     question = trace.question
     audit = Audit(
         version=AUDIT_VERSION,
         claims=claims,
-        first_error=min(at, default=None),
+        first_error=min((place for place in at if place < count), default=None),
+        answer_claims=answer_claims,
         chain="reasoning" if _reasons(trace) else "answer",
         key_errors=key_errors(errors, chain.sentences, f"{home_of(question)} {question.subset}"),
         coverage=Coverage(
