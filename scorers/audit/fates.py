@@ -1,8 +1,10 @@
 """What becomes of each false claim: whether the response ends up holding it."""
 
+import re
 from collections import defaultdict, deque
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
+from itertools import product
 
 from ...core.claims import Check
 from ...core.records.audit import Fate
@@ -14,12 +16,14 @@ from .roles import Sentence
 
 FATES: tuple[Fate, ...] = ("adopted", "corrected", "rejected")
 
+ANSWER = "answer"
 PREMISE = "premise"
 _WORDING = "wording"
 _PARAPHRASE = 0.7
 _COMPARED = 32
+_NAME = re.compile(r"\b(?!RFC)[A-Z]\w*[A-Z]")
 
-Ending = tuple[Fate, int]
+Ending = tuple[Fate | None, int]
 
 
 @dataclass(frozen=True)
@@ -59,10 +63,27 @@ def trace_errors(response: Response, links: Sequence[Link]) -> list[Error]:
     places: dict[Key, list[int]] = defaultdict(list)
     for place, key in _false_keys(response):
         places[key].append(place)
-    if not places:
-        return []
-    later = _LastWords(response, links)
-    return [Error(key, said, *(later.ending(key, said[-1]) or ())) for key, said in places.items()]
+    on_topic: dict[str, deque[int]] = defaultdict(lambda: deque(maxlen=_COMPARED))
+    for place, check in enumerate(response.checks):
+        for topic in topics_of(check):
+            on_topic[topic].appendleft(place)
+    disputes, retractions = _disputes(response), {k.target: k for k in links if k.retracts}
+    revising = {k.source for k in links if k.kind == "revise"}
+    revising |= {k.source + 1 for k in links if k.retracts}
+    graded = {Key(PREMISE, str(n)): f for n, f in enumerate(response.graded) if f != "adopted"}
+
+    def error(key: Key, said: list[int]) -> Error:
+        last, link = said[-1], retractions.get(said[-1])
+        later = ((_replaced(response, key, last, p, p in revising), p) for p in on_topic[key.topic])
+        found = [next((one for one in later if one[0]), None), disputes.get(key)]
+        found += [(graded.get(key), response.reasoned), link and _retracted(response, key, link)]
+        ends = [(fate, place) for fate, place in filter(None, found) if fate and place > last]
+        fate = min((fate for fate, _ in ends), key=FATES.index, default="adopted")
+        if fate == "adopted" or _ends_on(response, key, last, max(place for _, place in ends)):
+            return Error(key, said)
+        return Error(key, said, fate, min(place for _, place in ends))
+
+    return [error(key, said) for key, said in places.items()]
 
 
 def fate_of(errors: Sequence[Error]) -> Fate:
@@ -119,99 +140,62 @@ def _alike(one: Sentence, other: Sentence) -> bool:
 def _disputes(response: Response) -> dict[Key, Ending]:
     """The last true claim against each false premise. It corrects it if any gave the truth."""
     found: dict[Key, Ending] = {}
-    for place, (sentence, check) in enumerate(
-        zip(response.sentences, response.checks, strict=True)
-    ):
-        if check.premise is None or not check.truth:
-            continue
-        key, telling = Key(PREMISE, str(check.premise)), frozenset[str]()
-        if check.premise < len(response.premises):
-            true, false = (response.premises[check.premise][side] for side in ("true", "false"))
-            telling = terms_of(cues.plain(true)) - terms_of(cues.plain(false))
-        corrects = telling & sentence.terms or not cues.NEGATION.search(sentence.plain)
-        earlier = found.get(key, ("rejected", 0))[0]
-        found[key] = ("corrected" if corrects else earlier, place)
+    for place, (said, check) in enumerate(zip(response.sentences, response.checks, strict=True)):
+        if check.premise is not None and check.truth:
+            key, fact = Key(PREMISE, str(check.premise)), response.premises[check.premise :][:1]
+            telling = any(said.terms & _terms(f["true"]) - _terms(f["false"]) for f in fact)
+            corrects = telling or not cues.NEGATION.search(said.plain)
+            found[key] = "corrected" if corrects else found.get(key, ("rejected", 0))[0], place
     return found
 
 
-class _LastWords:
-    """The last word on each matter, gathered in one pass."""
+def _terms(text: str) -> frozenset[str]:
+    return terms_of(cues.plain(text))
 
-    def __init__(self, response: Response, links: Sequence[Link]) -> None:
-        self._response = response
-        self._disputes = _disputes(response)
-        self._retractions = {link.target: link for link in links if link.retracts}
-        self._replacing: dict[str, int] = {}
-        self._said: dict[str, deque[tuple[Key, int]]] = defaultdict(lambda: deque(maxlen=_COMPARED))
-        revising = {link.source for link in links if link.kind == "revise"}
-        revising |= {link.source + 1 for link in links if link.retracts}
-        for place, check in enumerate(response.checks):
-            final = response.sentences[place].role == "conclusion" or 0 < response.reasoned <= place
-            for topic, value, _ in check.facts:
-                # Two versions side by side in an answer both stand, unless one is taken back.
-                if final or place in revising or (response.reasoned and topic.endswith(SINGLE)):
-                    self._replacing[topic] = place
-                self._said[topic].append((Key(topic, value), place))
-            for topic, value in check.denies:
-                self._said[topic].append((Key(topic, value, False), place))
 
-    def ending(self, key: Key, last: int) -> Ending | None:
-        """What undoes an error after the last place where it is said, if anything does."""
-        found = (
-            self._replaced(key, last),
-            self._contradicted(key, last),
-            self._disputes.get(key),
-            self._retracted(key, last),
-            self._graded(key),
-        )
-        endings = [ending for ending in found if ending and ending[1] > last]
-        if not endings:
-            return None
-        fates, places = zip(*endings, strict=True)
-        return min(fates, key=FATES.index), min(places)
+def _replaced(response: Response, key: Key, last: int, place: int, revises: bool) -> Fate | None:
+    """What a claim on an error's topic does with it."""
+    check, reasoned = response.checks[place], response.reasoned
+    given = {value: truth for topic, value, truth in check.facts if topic == key.topic}
+    denied = [value for topic, value in check.denies if topic == key.topic]
+    # To deny that it obsoletes RFC 5 leaves open whether it obsoletes any.
+    pairs = product(denied, [key.value]) if key.positive else product([key.value], given)
+    if any(no == ANY or (yes != ANY and same_value(no, yes)) for no, yes in pairs):
+        return "corrected" if check.truth and (given or ANY in denied) else "rejected"
+    if key.topic.endswith(" subject") and not any(given.values()):
+        # A document can be described in many words, so another false account replaces none.
+        return "adopted" if {*_NAME.findall(key.value)} & {*_NAME.findall(str(given))} else None
+    # Two versions side by side in an answer both stand, unless one is taken back.
+    final = response.sentences[place].role == "conclusion" or 0 < reasoned <= place
+    displaces = final or revises or (reasoned and key.topic.endswith(SINGLE))
+    stands = 0 < reasoned <= last or any(same_value(key.value, value) for value in given)
+    if given and key.positive and (key.topic == ANSWER or (displaces and not stands)):
+        return "corrected" if any(given.values()) else "rejected"
+    return None
 
-    def _replaced(self, key: Key, last: int) -> Ending | None:
-        place = self._replacing.get(key.topic)
-        if place is None or not key.positive or 0 < self._response.reasoned <= last:
-            return None
-        given = [fact for fact in self._response.checks[place].facts if fact[0] == key.topic]
-        if any(same_value(key.value, value) for _, value, _ in given):
-            return None
-        return "corrected" if any(truth for *_, truth in given) else "rejected", place
 
-    def _contradicted(self, key: Key, last: int) -> Ending | None:
-        for other, place in reversed(self._said.get(key.topic, ())):
-            # "It does not obsolete RFC 5" leaves open whether it obsoletes any.
-            narrower = key.positive and key.value == ANY != other.value
-            narrower |= other.positive and other.value == ANY != key.value
-            if other.positive == key.positive or narrower or place <= last:
-                continue
-            if same_value(key.value, other.value):
-                check = self._response.checks[place]
-                # "It is by Postel, not Cerf" both denies and replaces.
-                given = any(topic == key.topic for topic, _, _ in check.facts)
-                whole = given or other.positive or other.value == ANY
-                return "corrected" if whole and check.truth else "rejected", place
-        return None
-
-    def _retracted(self, key: Key, last: int) -> Ending | None:
-        link, checks = self._retractions.get(last), self._response.checks
-        if link is None:
-            return None
+def _retracted(response: Response, key: Key, link: Link) -> Ending | None:
+    after = response.checks[link.source : link.source + (2 if link.kind == "revise" else 1)]
+    if key.topic in (PREMISE, _WORDING):
+        mended = not any(check.truth is False for check in after[: 1 if after[0].facts else 2])
+    else:
         # "No, it was 2004" takes back a sentence's date, and leaves its title.
-        after = checks[link.source : link.source + (2 if link.kind == "revise" else 1)]
-        named = next((t for c in after if (t := topics_of(c) & topics_of(checks[last]))), None)
-        if named and key.topic not in (*named, PREMISE, _WORDING):
+        named = (topics_of(check) & topics_of(response.checks[link.target]) for check in after)
+        if key.topic not in next(filter(None, named), {key.topic}):
             return None
-        # A fact that was looked up is corrected only by another, and not by a reason to drop it.
-        if key.topic not in (PREMISE, _WORDING) and not any(check.facts for check in after):
-            return "rejected", link.source
-        spoilt = any(check.truth is False for check in after[: 1 if after[0].facts else 2])
-        return "corrected" if link.kind == "revise" and not spoilt else "rejected", link.source
+        # A fact that was looked up is corrected only by a true one in its place.
+        facts = next((check.facts for check in after if check.facts), ())
+        mended = any(truth and (t == key.topic or v == key.value) for t, v, truth in facts)
+    return "corrected" if link.kind == "revise" and mended else "rejected", link.source
 
-    def _graded(self, key: Key) -> Ending | None:
-        response = self._response
-        fate = (
-            dict(enumerate(response.graded)).get(int(key.value)) if key.topic == PREMISE else None
-        )
-        return (fate, response.reasoned) if fate and fate != "adopted" else None
+
+def _ends_on(response: Response, key: Key, last: int, ended: int) -> bool:
+    """Whether the error comes back after its end, or in the final answer, in an unchecked claim."""
+    count, error = len(response.checks), response.sentences[last]
+    since = max(last + 1, min(ended + 1, response.reasoned or count), count - 4 * _COMPARED)
+    for said, check in zip(response.sentences[since:], response.checks[since:], strict=True):
+        nested = error.terms <= said.terms or (len(said.terms) > 1 and said.terms <= error.terms)
+        has_it = nested if key.topic in (PREMISE, _WORDING) else _terms(key.value) <= said.terms
+        if has_it and said.asserted and not check.truth and _alike(error, said):
+            return True
+    return False
