@@ -70,9 +70,11 @@ def with_gold(
 def case_of(trace: Trace) -> Case | None:
     """None without a gold, or where it is an explanation or a record and no one answer."""
     question, verdict, label = trace.question, trace.verdict, label_of(trace)
-    if question.gold is None or isinstance(question.gold, Mapping) or "pair" in question.details:
+    stored = (question.gold, *map(trace.given.get, ("source_gold", "source_answer", "reference")))
+    question = replace(question, gold=(found := next((g for g in stored if g is not None), None)))
+    if found is None or isinstance(found, Mapping) or "pair" in question.details:
         return None
-    listed = question.gold if isinstance(question.gold, list | tuple) else [question.gold]
+    listed = found if isinstance(found, list | tuple) else [found]
     golds = [text for one in listed if one is not None and (text := str(one).strip())]
     right = None if label is None else not label
     extracted = (verdict.extracted if verdict else None) or ""

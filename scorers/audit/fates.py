@@ -76,9 +76,9 @@ def trace_errors(response: Response, links: Sequence[Link]) -> list[Error]:
         last, link = said[-1], retractions.get(said[-1])
         later = ((_replaced(response, key, last, p, p in revising), p) for p in on_topic[key.topic])
         found = [next((one for one in later if one[0]), None), disputes.get(key)]
-        found += [(graded.get(key), response.reasoned), link and _retracted(response, key, link)]
+        found += [(graded.get(key), response.reasoned), _retracted(response, key, link)]
         ends = [(fate, place) for fate, place in filter(None, found) if fate and place > last]
-        fate = min((fate for fate, _ in ends), key=FATES.index, default="adopted")
+        fate = next((one for one in FATES if one in dict(ends)), FATES[0])
         if fate == "adopted" or _ends_on(response, key, last, max(place for _, place in ends)):
             return Error(key, said)
         return Error(key, said, fate, min(place for _, place in ends))
@@ -174,7 +174,9 @@ def _replaced(response: Response, key: Key, last: int, place: int, revises: bool
     return None
 
 
-def _retracted(response: Response, key: Key, link: Link) -> Ending | None:
+def _retracted(response: Response, key: Key, link: Link | None) -> Ending | None:
+    if link is None:
+        return None
     after = response.checks[link.source : link.source + (2 if link.kind == "revise" else 1)]
     if key.topic in (PREMISE, _WORDING):
         mended = not any(check.truth is False for check in after[: 1 if after[0].facts else 2])

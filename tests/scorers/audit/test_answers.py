@@ -141,3 +141,9 @@ def test_without_one_gold_answer_nothing_is_found(question):
 
 def test_a_reply_that_was_cut_off_ends_on_no_answer():
     assert read(APPLES, "Multiply.", "17 * 23 = 391", stop_reason="length") == (None, [None, None])
+
+
+def test_the_gold_of_a_row_that_names_no_task_counts():
+    trace = Trace(replace(APPLES, gold=None), "", "", "341", columns={"source_gold": 351})
+    found, [check], _ = with_gold(trace, passage("341"), passage(""))
+    assert (found.enters, check.truth) == (0, False)
