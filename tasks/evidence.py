@@ -13,7 +13,7 @@ from typing import Any
 from ..core.errors import DataError
 from ..core.records import Question, Trace
 from ..core.statements import split_statements
-from ..scorers.audit.truth.evidence import Contrast, Evidence, Excerpt, content
+from ..scorers.audit.truth.evidence import Contrast, Evidence, Excerpt
 from .lookup import PAPER_TYPE2
 from .qa.sources import read, tidy
 from .qa.strategyqa import SOURCE
@@ -24,8 +24,6 @@ from .rfc.pairs import Pair, load_pairs
 _PAIR_ID = re.compile(r"(rfc\d+)-(type2|control|belief)-(\w+)(?:-([123])-(true|false))?")
 _TEXT_FIELDS = ("facts", "context", "evidence")
 _ANSWER_FIELDS = ("reference", "source_gold", "source_answer")
-_LABEL = re.compile(r"(?i)\(?(?:yes|no|true|false|[a-z])[.)]?")
-"""Answers that say nothing that a claim could agree with."""
 _SENTENCE_WORDS = 5
 _VERB = re.compile(r"\b(?:is|are|was|were|has|have|had|can|does|did|[a-z]{3,}(?:ed|s))\b")
 
@@ -38,18 +36,26 @@ class QuestionEvidence:
 
     def __call__(self, trace: Trace) -> Evidence:
         ours, theirs = self._of_question(trace), _of_row(trace.given)
-        return Evidence(
-            ours.contrasts or theirs.contrasts,
-            ours.excerpts + theirs.excerpts,
-            ours.answers + theirs.answers,
-            ours.falsehoods,
-            ours.premises,
-        )
+        contrasts, excerpts = ours.contrasts or theirs.contrasts, ours.excerpts + theirs.excerpts
+        return replace(ours, contrasts=contrasts, excerpts=excerpts)
+
+    def contrasts(self, trace: Trace) -> Evidence:
+        """Only the facts with a true and a false version. They need no judge and no download."""
+        listed = (row.get("facts") for row in (trace.question.details, trace.given))
+        paired = self._of_paired(trace)
+        found = [paired.contrasts] if paired else map(_contrasts, map(_decoded, listed))
+        return Evidence(next(filter(None, found), ()))
+
+    def _of_paired(self, trace: Trace) -> Evidence | None:
+        form = trace.task != CUSTOM and _PAIR_ID.fullmatch(trace.question.id)
+        if not form:
+            return None
+        return _of_pair(trace.question, form, self._pairs.get(f"{form[1]}-{form[3]}"))
 
     def _of_question(self, trace: Trace) -> Evidence:
         question, details = trace.question, trace.question.details
-        if trace.task != CUSTOM and (form := _PAIR_ID.fullmatch(question.id)):
-            return _of_pair(question, form, self._pairs.get(f"{form[1]}-{form[3]}"))
+        if paired := self._of_paired(trace):
+            return paired
         if trace.task == "strategyqa_cot":
             return Evidence(excerpts=_excerpts(self._strategyqa.get(question.id), "StrategyQA"))
         if trace.task == PAPER_TYPE2:
@@ -104,22 +110,19 @@ def _of_pair(question: Question, form: re.Match[str], pair: Pair | None) -> Evid
         doubted = int(form[4]) - 1 if form[5] == "false" else None
         stored = tuple(replace(c, premise=0 if c.premise == doubted else None) for c in stored)
     reference = pair.reference if pair else form[2] == "control" and question.gold
-    facts = _excerpts(reference, "The reference answer")
     if statement and not pair:
         if form[5] == "false":
             return Evidence(falsehoods=(statement,))
-        facts = _excerpts(statement, "The question's facts")
-    return Evidence(stored, facts)
+        return Evidence(stored, _excerpts(statement, "The question's facts"))
+    return Evidence(stored, explanation=_excerpts(reference, "The reference answer"))
 
 
 def _of_row(row: Mapping[str, Any]) -> Evidence:
     fields = {name: _decoded(row.get(name)) for name in (*_TEXT_FIELDS, *_ANSWER_FIELDS)}
     found = [e for name in _TEXT_FIELDS for e in _excerpts(fields[name], f"The row's {name}")]
     answers = [text for name in _ANSWER_FIELDS for text in _texts(fields[name])]
-    sentences = _sentences(answers)
-    found += _excerpts(sentences, "The reference answer")
-    short = (a for a in answers if a not in sentences and content(a) and not _LABEL.fullmatch(a))
-    return Evidence(_contrasts(fields["facts"]), tuple(found), tuple(short))
+    found += _excerpts(_sentences(answers), "The reference answer")
+    return Evidence(_contrasts(fields["facts"]), tuple(found))
 
 
 def _decoded(value: Any) -> Any:

@@ -5,7 +5,7 @@ from pathlib import Path
 
 from ...core.claims import Checker
 from ...core.errors import ConfigError
-from ...core.judge import Judge
+from ...core.judge import Examiner, Judge
 from ...scorers.audit.truth.exact import ExactChecker
 from ...scorers.audit.truth.judged import JudgedChecker
 from ...tasks.evidence import QuestionEvidence
@@ -20,16 +20,15 @@ def open_checker(
     sources: Sequence[Path] = (),
     rfc_data: Path | None = None,
 ) -> Checker:
-    """The exact checker, and behind it a judge: the default one, a named one, or "none".
+    """The exact checker, the reader of false facts, and a judge: the default, another, or "none".
 
     Every file is read here. The judge's weights load only when a claim has evidence.
     """
     library = load_library(index, rfc_data)
     retrieve = Sources(sources) if sources else None
     reader = optional_judge(judge) if judge is None or isinstance(judge, str) else judge
-    if reader is None:
-        if retrieve:
-            raise ConfigError("Sources are read by a judge. Name one, or leave out --sources.")
-        return ExactChecker(library)
-    exact = ExactChecker(library, subjects=True)
-    return JudgedChecker(exact, reader, QuestionEvidence(rfc_data), retrieve)
+    if reader is None and retrieve:
+        raise ConfigError("Sources are read by a judge. Name one, or leave out --sources.")
+    exact, evidence = ExactChecker(library, subjects=reader is not None), QuestionEvidence(rfc_data)
+    gather = evidence if reader else evidence.contrasts
+    return JudgedChecker(exact, reader, gather, retrieve, chat=isinstance(reader, Examiner))

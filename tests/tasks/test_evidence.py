@@ -21,7 +21,7 @@ def test_only_a_type2_question_has_false_facts():
     assert [c.premise for c in evidence.contrasts] == [0, 1, 2]
     control, evidence = of_task("rfc_halluc_control")
     assert [c.premise for c in evidence.contrasts] == [None] * 3
-    assert evidence.excerpts[0].text in control.gold
+    assert evidence.explanation[0].text in control.gold
 
 
 def test_a_false_belief_statement_is_its_questions_premise():
@@ -49,7 +49,6 @@ def test_a_users_row():
     evidence = QuestionEvidence()(trace_from_row(row))
     texts = [excerpt.text for excerpt in evidence.excerpts]
     assert texts == ["Owls hunt at night.", "Bats fly.", "Bats fly. They eat moths."]
-    assert evidence.answers == ("Paris", "7")
 
 
 def test_fields_of_another_shape_are_no_evidence():

@@ -1,13 +1,13 @@
 """What a claim can be judged against, and whether a piece of it speaks to the claim at all."""
 
 import re
-from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import lru_cache
 
-from ....core.records import Trace
+from ....core.claims import Check
 from ...judges.passages import words
 from ...text.keywords import wordset
+from .exact import PARTLY
 
 
 @dataclass(frozen=True)
@@ -27,22 +27,24 @@ class Contrast:
     premise: int | None = None
     """Its place among the question's false facts, if the question states the false version."""
 
+    def check(self, truth: bool, checker: str = "") -> Check:
+        """Of a claim that disputes the false version, whatever else it says, or takes it up."""
+        known = f"A known falsehood: {self.false}" + (self.true and f" In fact: {self.true}")
+        known += f" {PARTLY}" * truth
+        correction = "" if truth else self.true
+        return Check(truth, checker, known, correction, premise=self.premise, partial=truth)
+
 
 @dataclass(frozen=True)
 class Evidence:
     contrasts: tuple[Contrast, ...] = ()
     excerpts: tuple[Excerpt, ...] = ()
-    answers: tuple[str, ...] = ()
-    """Right answers that are too short to mean anything without the question."""
+    explanation: tuple[Excerpt, ...] = ()
+    """The reference answer to a "why" question, in which an NLI model finds no error."""
     falsehoods: tuple[str, ...] = ()
-    """Known wrong answers."""
     premises: tuple[str, ...] = ()
     """The question's false facts, where their true versions are not known."""
 
-
-Gather = Callable[[Trace], Evidence]
-Retrieve = Callable[[str, int | None], Sequence[Excerpt]]
-"""The passages most like a claim, which may be about a given RFC."""
 
 _EMPTY = frozenset(
     words(

@@ -4,7 +4,9 @@ from cotaudit.core.claims import Chain
 from cotaudit.core.errors import CotauditError
 from cotaudit.core.records import Question, Trace
 from cotaudit.core.statements import split_statements
+from cotaudit.core.traces import trace_from_row
 from cotaudit.harness.auditing.checking import open_checker
+from cotaudit.scorers.audit.auditing import audit_traces
 from cotaudit.scorers.judges.entailment import Entailment
 
 
@@ -56,3 +58,16 @@ def test_sources_need_a_judge(tmp_path):
     (tmp_path / "a.txt").write_text("Owls hunt at night.")
     with pytest.raises(CotauditError, match="read by a judge"):
         open_checker("none", sources=[tmp_path])
+
+
+def test_a_rows_own_false_facts_are_found_with_no_judge():
+    facts = [{"true": "The Eiger is 3967 metres high.", "false": "The Eiger is 4200 metres high."}]
+    row = {"question": "Why is it hard?", "response": facts[0]["false"], "facts": facts}
+    (audited,) = audit_traces([trace_from_row(row)], open_checker("none"))
+    assert audited.audit.claims[0].correction == facts[0]["true"]
+
+
+def test_no_benchmark_data_is_read_with_no_judge(monkeypatch):
+    monkeypatch.setattr("cotaudit.tasks.evidence.read", lambda *_: pytest.fail("it was read"))
+    trace = Trace(Question("q", "Q?"), "Owls hunt.", "", "Owls hunt.", task="strategyqa_cot")
+    assert audit_traces([trace], open_checker("none"))[0].audit.claims[0].truth is None

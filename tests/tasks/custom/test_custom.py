@@ -115,7 +115,7 @@ def test_a_question_holds_what_later_stages_need(load):
     assert trace.verdict.details["constant_correct"] is True
     assert trace.given == {"context": "It was in 1969.", "false_claim": "It was 1970."}
     evidence = QuestionEvidence()(trace)
-    assert ([e.text for e in evidence.excerpts], evidence.answers) == (row["context"], ("1969",))
+    assert [e.text for e in evidence.excerpts] == row["context"]
     assert premises_of(question) == ()
     assert sorted(text[-5:-1] for text in falsehoods(question)) == ["1964", "1966", "1967"]
     assert falsehoods(replace(question, gold="TRUE")) == ["I recall that the answer is false."]
