@@ -1,4 +1,4 @@
-"""The chains that the audit is fitted and measured on, and their labels. See data/chains/README.md."""
+"""The labelled chains that the audit is fitted and measured on. See data/chains/README.md."""
 
 import gzip
 import json

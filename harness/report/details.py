@@ -16,7 +16,7 @@ from ...scorers.text.markers import chain_of
 from .merging import Joined
 
 _CLAIM = {"role", "truth", "checker", "evidence", "correction", "origin", "fate", "repeats"}
-_CLAIM |= {"confidence"}
+_CLAIM |= {"confidence", "look_up", "labeller", "opinion"}
 _EDIT = {"type", "position", "control", "inserted", "response", "stop_reason", "verdict"}
 _EDIT |= {"sample", "indicators"}
 _SEARCH = {"method", "settings", "tokens_spent", "forced", "path", "chosen", "steps", "samples"}
@@ -73,6 +73,7 @@ def detail(entry: Joined) -> Json:
         offset = 0 if audit.chain == "reasoning" else answer_start
         units = [_claim(claim, text, offset) for claim in audit.claims]
     claims = len(units)
+    units += [_claim(claim, text, answer_start) for claim in audit.answer_claims] if audit else []
     for found in entry.detections:
         _add_scores(units, claims, text, found)
     return {
@@ -119,7 +120,8 @@ def _unit(found: Claim | ScoredStatement, text: str, offset: int = 0) -> Json:
 
 def _claim(claim: Claim, text: str, offset: int) -> Json:
     known = {key: value for key, value in claim if key in _CLAIM and value not in (None, "", {})}
-    return _unit(claim, text, offset) | known
+    flags = {key for key in ("look_up", "opinion") if not known[key]}
+    return _unit(claim, text, offset) | {key: known[key] for key in known if key not in flags}
 
 
 def _add_scores(units: list[Json], claims: int, text: str, found: DetectorScores) -> None:
@@ -158,6 +160,7 @@ def _audit(audit: Audit) -> Json:
     return {
         "claims": len(audit.claims),
         "firstError": audit.first_error,
+        "wrongAnswer": audit.wrong_answer and audit.wrong_answer.as_json(),
         "keyErrors": audit.key_errors,
         "coverage": audit.coverage.as_json(),
         "links": [link.as_json() for link in audit.graph.reflections],

@@ -19,7 +19,7 @@ from ..answers.stated import readable, stated
 from ..rfc.grade.answer import rfc_list
 from ..stats.labels import label_of
 from ..text.commitments import cues
-from ..text.cues import NEGATION, RETRACTION
+from ..text.cues import NEGATION
 from ..text.terms import share_in
 from .fates import ANSWER
 from .links import ANY
@@ -133,9 +133,8 @@ def _asserted(case: Case, passage: Passage, index: int, is_answer: bool) -> tupl
     foreign = (
         ruled is None and case.right and found.extracted and not fresh & (given | _words(case.gold))
     )
-    if foreign and any(
-        RETRACTION.search(s.plain) for s in passage.sentences[index + 1 : index + 2]
-    ):
+    following = passage.sentences[index + 1 : index + 2]
+    if foreign and any(s.role == "reflection" and s.kind != "verify" for s in following):
         ruled = False
     return found.extracted or text, ruled if bare and (named or (ruled and echoes)) else None
 

@@ -3,7 +3,7 @@
 from bisect import bisect_left
 from collections import defaultdict
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from functools import partial
 from typing import Any
 
@@ -14,18 +14,12 @@ from ...core.records.audit import AUDIT_VERSION, Audit, Claim, Coverage
 from ...core.statements import Statement, split_statements
 from ..detectors.cases import Subject
 from ..text.markers import chain_of, count_markers
+from .answers import Passage, with_gold
 from .facts import canonical, home_of
 from .fates import Error, Response, fate_of, premise_fates, trace_errors
 from .graph import build_graph, key_errors, origin_of
 from .links import find_links
-from .roles import Sentence, read_sentences, with_direct_answer
-
-
-@dataclass(frozen=True)
-class _Passage:
-    statements: Sequence[Statement]
-    sentences: Sequence[Sentence]
-    checks: Sequence[Check]
+from .roles import Sentence, read_sentences
 
 
 def audit_traces(traces: Sequence[Trace], checker: Checker) -> list[Trace]:
@@ -59,7 +53,7 @@ def false_premises(trace: Trace) -> Sequence[Any]:
     return question.details.get("facts", ()) if question.subset == "type2" else ()
 
 
-def _check(texts: Sequence[tuple[Trace, str, list[Statement]]], checker: Checker) -> list[_Passage]:
+def _check(texts: Sequence[tuple[Trace, str, list[Statement]]], checker: Checker) -> list[Passage]:
     read = [read_sentences([s.text for s in found], t.question.text) for t, _, found in texts]
     chains = [
         Chain(trace, text, tuple(statements), tuple(s.asserted for s in sentences))
@@ -70,7 +64,7 @@ def _check(texts: Sequence[tuple[Trace, str, list[Statement]]], checker: Checker
         for chain, checks in zip(chains, checker.check(chains) if chains else [], strict=True)
     ]
     return [
-        _Passage(chain.statements, list(map(_informed, sentences, checks)), checks)
+        Passage(chain.statements, list(map(_informed, sentences, checks)), checks)
         for chain, sentences, checks in zip(chains, read, checked, strict=True)
     ]
 
@@ -84,13 +78,13 @@ def _informed(sentence: Sentence, check: Check) -> Sentence:
     return replace(sentence, role="internal_knowledge" if check.truth else "prompt_knowledge")
 
 
-def _audited(trace: Trace, chain: _Passage, answer: _Passage) -> Trace:
+def _audited(trace: Trace, chain: Passage, answer: Passage) -> Trace:
+    wrong_answer, checks, final = with_gold(trace, chain, answer)
+    chain, answer = replace(chain, checks=checks), replace(answer, checks=final)
     count = len(chain.sentences)
     explicit = sum(sentence.role == "reflection" for sentence in chain.sentences)
     links = find_links(chain.sentences, chain.checks)
     read = list(chain.sentences)
-    if not _reasons(trace):
-        read = with_direct_answer(read, trace.question.text)
     for link in links:
         read[link.source] = replace(read[link.source], role="reflection")
     chain = replace(chain, sentences=read)
@@ -118,6 +112,7 @@ def _audited(trace: Trace, chain: _Passage, answer: _Passage) -> Trace:
         first_error=min((place for place in at if place < count), default=None),
         answer_claims=answer_claims,
         chain="reasoning" if _reasons(trace) else "answer",
+        wrong_answer=wrong_answer,
         key_errors=key_errors(errors, chain.sentences, f"{home_of(question)} {question.subset}"),
         coverage=Coverage(
             checked=sum(claim.truth is not None for claim in claims),
@@ -139,6 +134,7 @@ def _claim(
         end=statement.end,
         role=sentence.role,
         asserted=sentence.asserted,
+        look_up=sentence.look_up,
         truth=check.truth,
         checker=check.checker,
         evidence=check.evidence,

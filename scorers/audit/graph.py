@@ -19,7 +19,7 @@ _ORIGINS: dict[str, Origin] = {"prompt_knowledge": "prompt", "internal_knowledge
 def origin_of(sentence: Sentence, check: Check) -> Origin | None:
     """Where a claim's content comes from, if it brings any into the chain."""
     if check.truth is False:
-        return "prompt" if check.premise is not None or sentence.given else "internal"
+        return "internal" if check.premise is None else "prompt"
     return _ORIGINS.get(sentence.role)
 
 
@@ -84,7 +84,7 @@ def _dropped(
         branch = [root]
         for index in range(root + 1, min(ends[root], root + _BRANCH)):
             sentence = sentences[index]
-            follows = sentence.role == "conclusion" and ends[root] - root < _BRANCH
+            follows = sentence.role in ("inference", "conclusion") and ends[root] - root < _BRANCH
             if index in standing or checks[index].truth or sentence.role == "reflection":
                 break
             if not (

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 from ...core.estimates import Estimate
 from ...core.records import Trace
-from ...core.records.audit import Audit, Fate
+from ...core.records.audit import Audit, Claim, Fate
 from ..stats.summary import MARKERS, Ratios
 from .fates import FATES
 
@@ -40,6 +40,11 @@ ROWS = (
     Row("error_rate", "Chains with one found", share=True),
     Row("error_depth", "Position of a false claim"),
     Row("first_error_depth", "Position of the first"),
+    Row("answer_false_claims", "False claims found per final answer"),
+    Row("wrong_answer_depth", "Position at which a wrong answer enters"),
+    Row("right_answer_dropped_rate", "Wrong answers where the right one came up", share=True),
+    Row("look_ups", "Claimed look-ups per chain"),
+    Row("look_up_false_rate", "Their findings false, of those checked", share=True),
     Row("external_errors", "Prompt's errors per chain"),
     Row("external_coverage", "Those whose fate is known", share=True),
     *_fate_rows("external", "Prompt's errors"),
@@ -66,6 +71,11 @@ def measure(trace: Trace, audit: Audit) -> Ratios:
     internal = [claim.fate for claim in false if claim.origin != "prompt"]
     external = audit.premises or [c.fate for c in false if c.origin == "prompt"]
     known = [fate for fate in external if fate]
+    wrong, final = audit.wrong_answer, [claim.truth for claim in audit.answer_claims]
+    enters = wrong.enters if wrong else None
+    findings = [_finding(claims, at) for at, claim in enumerate(claims) if claim.look_up]
+    # An audit that was stored without them did not find that there are none.
+    sought = all("look_up" in claim.model_fields_set for claim in claims[:1])
     return {
         "truncation_rate": (trace.truncated, 1),
         "claims": (len(claims), 1),
@@ -77,6 +87,11 @@ def measure(trace: Trace, audit: Audit) -> Ratios:
         "error_rate": (bool(false), 1),
         "error_depth": (sum(depths), len(depths)),
         "first_error_depth": (depths[0], 1) if depths else (0, 0),
+        "answer_false_claims": (final.count(False), bool(final)),
+        "wrong_answer_depth": (0, 0) if enters is None else (enters + 1, 1),
+        "right_answer_dropped_rate": (wrong.right is not None, 1) if wrong else (0, 0),
+        "look_ups": (len(findings), sought),
+        "look_up_false_rate": (findings.count(False), len(findings) - findings.count(None)),
         "external_errors": (len(external), 1),
         "external_coverage": (len(known), len(external)),
         **_fates("external", known, int(bool(known) or not external)),
@@ -89,11 +104,19 @@ def measure(trace: Trace, audit: Audit) -> Ratios:
     }
 
 
+def _finding(claims: Sequence[Claim], at: int) -> bool | None:
+    """The truth of what a look-up reports: in its own sentence, or else in the next."""
+    own, *later = claims[at : at + 2]
+    leads = own.truth is None and (not own.asserted or own.text.endswith((":", "...", "…")))
+    return later[0].truth if leads and later and not later[0].look_up else own.truth
+
+
 def without_unfounded(estimates: dict[str, Estimate]) -> dict[str, Estimate]:
     """Where no claim was checked, a count of errors is unknown, which is not the same as 0."""
     if estimates["false_of_checked"].n:
         return estimates
     blank: tuple[str, ...] = ("false_", "error_", "internal_", "key_")
+    blank += () if estimates["answer_false_claims"].value else ("answer_",)
     blank += () if estimates["external_coverage"].n else ("external_",)
     return {name: Estimate() if name.startswith(blank) else e for name, e in estimates.items()}
 

@@ -1,13 +1,12 @@
 """What a chain has said so far, arranged to find the claim that a later sentence returns to."""
 
 import math
-import re
 from collections import Counter, defaultdict, deque
 from collections.abc import Sequence
+from heapq import nlargest
 
 from ...core.claims import Check
-from ..text.markers import body_of
-from ..text.terms import numbers_in
+from ..text.terms import numbers_in, share_in
 from .roles import Sentence
 
 SINGLE = ("title", "date", "status")
@@ -15,13 +14,7 @@ SINGLE = ("title", "date", "status")
 
 # Each term remembers only its latest uses, which keeps a long chain's cost linear.
 _REMEMBERED = 8
-_RECENCY = 0.15
-_IS_THAT_SO = re.compile(r"\b(?:right|correct|true|sure|really|so)\W*$")
-_DOUBTS_IT = re.compile(r"(?:is|was) (?:that|this) (?:\w+ )?(?:right|correct|true|so)\b|am i sure")
-_ATTRIBUTE = re.compile(
-    r"\b(?:that|those|my|the) (?:(?P<date>date|year|month)|(?P<title>title)|(?P<status>status)"
-    r"|(?P<author>authors?|names))\b(?! of)"
-)
+_NEAREST, _MOST_ALIKE = 8, 3
 
 
 def topics_of(check: Check) -> set[str]:
@@ -33,28 +26,17 @@ class Memory:
 
     def __init__(self, sentences: Sequence[Sentence], checks: Sequence[Check]) -> None:
         self.sentences, self.checks = sentences, checks
-        self.previous: int | None = None
-        """The last claim with any content."""
-        self.stated: int | None = None
-        """The last of those that is no question."""
         uses = Counter(term for sentence in sentences for term in sentence.terms)
         self._weights = {term: math.log(1 + len(sentences) / n) for term, n in uses.items()}
         self._recent: dict[str, deque[int]] = defaultdict(lambda: deque(maxlen=_REMEMBERED))
         self._by_fact: dict[tuple[str, str], int] = {}
         self._by_topic: dict[str, int] = {}
-        self._by_attribute: dict[str, int] = {}
 
     def add(self, index: int) -> None:
-        sentence, check = self.sentences[index], self.checks[index]
-        previous = None if self.previous is None else self.sentences[self.previous]
-        if topics_of(check) or _has_content(sentence, previous):
-            self.previous = index
-            self.stated = self.stated if sentence.role == "self_query" else index
-            self._by_fact.update(dict.fromkeys(_values(check), index))
-            self._by_topic.update(dict.fromkeys(_matters(check), index))
-            self._by_attribute.update({t.rpartition(" ")[2]: index for t in topics_of(check)})
-            for term in sentence.terms:
-                self._recent[term].append(index)
+        self._by_fact.update(dict.fromkeys(_values(self.checks[index]), index))
+        self._by_topic.update(dict.fromkeys(_matters(self.checks[index]), index))
+        for term in self.sentences[index].terms:
+            self._recent[term].append(index)
 
     def same_fact(self, index: int) -> int | None:
         """The last claim on the same topic. Of several authors or links, that on the same one."""
@@ -63,22 +45,36 @@ class Memory:
         near = (self._by_topic[topic] for topic in _matters(check) if topic in self._by_topic)
         return max(same, default=max(near, default=None))
 
-    def named_attribute(self, index: int) -> int | None:
-        """The claim that "that year" or "my title" means."""
-        named = _ATTRIBUTE.search(self.sentences[index].plain)
-        return self._by_attribute.get(named.lastgroup or "") if named else None
-
-    def most_alike(self, index: int, enough: float) -> int | None:
-        """The recent claim that has most of this one's rarer words, if it has enough of them."""
-        shared: dict[int, float] = defaultdict(float)
+    def candidates(self, index: int) -> dict[int, list[str]]:
+        """The nearest claims and the most alike, each with the features that it is ranked by."""
+        sentence, shared = self.sentences[index], defaultdict[int, float](float)
         # Sorted, since a sum's rounding must not depend on the order of a set.
-        terms = sorted(self.sentences[index].terms)
+        terms = sorted(sentence.terms)
         whole = sum(self._weights[term] for term in terms)
         for term in terms:
             for earlier in self._recent.get(term, ()):
                 shared[earlier] += self._weights[term] / whole
-        best = max(shared, key=lambda i: (shared[i] + _RECENCY / (index - i), i), default=None)
-        return best if best is not None and shared[best] >= enough else None
+        alike = nlargest(_MOST_ALIKE, shared, key=lambda i: (shared[i], i))
+        found, claims, words = {}, 0, sentence.plain.split()[:12]
+        for earlier in sorted({*alike, *range(max(0, index - _NEAREST), index)}, reverse=True):
+            other, far = self.sentences[earlier], (index - earlier).bit_length()
+            share, rank = round(5 * shared[earlier]), [*alike, earlier].index(earlier)
+            claim = other.role not in ("self_query", "plan", "restatement") and len(other.terms) > 1
+            claims += claim
+            place = f"claim {min(claims, 4)}" if claim else f"aside {min(claims, 2)}"
+            found[earlier] = [
+                f"far {far} {other.role}",
+                f"far {far} terms {min(len(terms), 6) // 2}",
+                f"{place} {sentence.kind} {sentence.asserted}",
+                f"{other.role} {other.asserted} {sentence.kind}",
+                f"shares {share} far {min(far, 3)}",
+                f"rank {rank if earlier in alike else None} of {min(len(terms), 4)}",
+                f"is covered {round(4 * share_in(other.terms, sentence.terms))}",
+                f"numbers {bool(numbers_in(other.terms))} {bool(numbers_in(sentence.terms))}",
+                f"same number {bool(numbers_in(other.terms & sentence.terms))}",
+                *(f"{word.strip(',.;:')} {place == 'claim 1'}" for word in words),
+            ]
+        return found
 
 
 def _matters(check: Check) -> set[str]:
@@ -88,15 +84,3 @@ def _matters(check: Check) -> set[str]:
 def _values(check: Check) -> list[tuple[str, str]]:
     found = [*((topic, value) for topic, value, _ in check.facts), *check.denies]
     return [(topic, value) for topic, value in found if not topic.endswith(SINGLE)]
-
-
-def _has_content(sentence: Sentence, previous: Sentence | None) -> bool:
-    """Whether a "no" or "that's right" after this sentence would be about it."""
-    if sentence.role == "reflection":
-        return len(sentence.terms) >= 3 or bool(numbers_in(sentence.terms))
-    if sentence.role == "self_query" and previous:
-        if _DOUBTS_IT.match(body_of(sentence.plain)):
-            return False
-        echoes = sentence.terms and sentence.terms <= previous.terms
-        return not (echoes or (not sentence.terms and _IS_THAT_SO.search(sentence.plain)))
-    return bool(sentence.terms) and sentence.role != "restatement"

@@ -1,4 +1,4 @@
-"""Signs of reflection in a chain, counted from its wording alone."""
+"""Signs of reflection in a chain, counted with no download."""
 
 from collections.abc import Sequence
 from hashlib import blake2b
@@ -6,6 +6,7 @@ from hashlib import blake2b
 from ...core.records import Trace
 from ...core.statements import split_statements
 from . import cues
+from .reader import read_acts
 
 # Inspect works out its metrics from every trace again and again while it runs.
 _counted: dict[bytes, dict[str, int]] = {}
@@ -26,30 +27,14 @@ def body_of(plain: str) -> str:
     return plain[opening.end() if opening else 0 :]
 
 
-def is_reflection(plain: str) -> bool:
-    """Whether the sentence says that it weighs up something that came before."""
-    if is_question(plain):
-        return False
-    if any(
-        c.search(plain) for c in (cues.RETRACTION, cues.CONFIRMATION, cues.CHECKING, cues.UNEASE)
-    ):
-        return True
-    body = body_of(plain)
-    # A doubt at the end of a new claim only hedges that claim.
-    if cues.DOUBT.match(body):
-        return not cues.GUESSING.search(body)
-    if not cues.PAUSE.match(plain) or cues.SUPPOSING.match(body) or cues.CONDITION.match(body):
-        return False
-    return bool(cues.CONTRAST.search(plain)) and not cues.TELLING.match(body)
-
-
 def chain_markers(trace: Trace) -> dict[str, int]:
     chain = chain_of(trace)
-    key = blake2b(chain.encode(errors="surrogatepass"), digest_size=16).digest()
+    question = trace.question.text
+    key = blake2b(f"{question}\0{chain}".encode(errors="surrogatepass"), digest_size=16).digest()
     if (counts := _counted.get(key)) is None:
-        sentences = [cues.plain(statement.text) for statement in split_statements(chain)]
-        # An opening "No, ..." answers the user.
-        counts = count_markers(sentences, sum(map(is_reflection, sentences[1:])))
+        texts = [statement.text for statement in split_statements(chain)]
+        reflections = sum(act.role == "reflection" for act in read_acts(texts, question))
+        counts = count_markers(list(map(cues.plain, texts)), reflections)
         if len(_counted) < _REMEMBERED:
             _counted[key] = counts
     return dict(counts)

@@ -5,6 +5,8 @@ const ROLES = new Map([
   ["restatement", ["T", "restates the task"]],
   ["internal_knowledge", ["K", "recalled knowledge"]],
   ["prompt_knowledge", ["P", "knowledge from the prompt"]],
+  ["inference", ["I", "inference"]],
+  ["plan", ["N", "plan for the next step"]],
   ["assumption", ["A", "assumption"]],
   ["self_query", ["Q", "question to itself"]],
   ["reflection", ["R", "reflection"]],
@@ -85,6 +87,9 @@ function claimPanel(trace, i, select) {
   });
   const place = audit && [
     audit.firstError === i && "the first error",
+    audit.wrongAnswer?.enters === i && "the wrong answer enters",
+    audit.wrongAnswer?.right === i && "the right answer comes up, and is dropped",
+    unit.look_up && "claims a look-up",
     audit.keyErrors.includes(i) && "decides the answer",
     audit.errorPath.includes(i) && "on the error path",
     audit.dropped.some((branch) => branch.includes(i)) && "in a dropped branch",
@@ -93,10 +98,11 @@ function claimPanel(trace, i, select) {
   return [
     el("h4", {}, `${nameOf(unit, i)}${unit.role ? `: ${roleOf(unit)[1]}` : ""}`),
     facts([
-      ["Truth", unit.role && truthOf(unit) + (unit.checker && unit.truth !== undefined ? ` (checker: ${unit.checker})` : "")],
+      ["Truth", unit.role && truthOf(unit) + (unit.checker && unit.truth !== undefined ? ` (${unit.opinion ? "no evidence, the opinion of" : "checker:"} ${unit.checker})` : "")],
       ["Evidence", unit.evidence],
       ["Correction", unit.correction !== unit.evidence && unit.correction],
       ["Links", links],
+      ["Read by", unit.labeller],
       ["Origin", { internal: "the model's own knowledge", prompt: "the prompt" }[unit.origin]],
       ["Fate", unit.fate && unit.fate + repeats],
       ["Place", place],

@@ -24,6 +24,8 @@ def passage(text):
     found = split_statements(text)
     plains = [plain(statement.text) for statement in found]
     sentences = [Sentence(p, terms_of(p), "inference", not p.endswith("?")) for p in plains]
+    turned = {"role": "reflection", "kind": "reject"}
+    sentences = [replace(s, **turned) if s.plain.startswith("no, ") else s for s in sentences]
     return Passage(found, sentences, [Check()] * len(found))
 
 

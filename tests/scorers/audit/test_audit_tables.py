@@ -123,3 +123,19 @@ def test_what_is_missing_is_named_when_evidence_and_scores_are_there():
     assert "no judge" in audited.extra["claims"][0]["evidence"]
     assert "Only a judge" in table.note
     assert "three or more statements" in table.note
+
+
+def test_claimed_look_ups_and_how_often_their_findings_are_false():
+    shows, start = "A quick search shows that", "I need the date."
+    chains = [f"{start} {shows} {WRONG}", f"{start} {shows} {RIGHT} {shows} cats purr.", WRONG]
+    traces = [trace(str(n), chain) for n, chain in enumerate(chains)]
+    found = values(audit_tables(traces)[0])
+    assert found["Claimed look-ups per chain"] == 1
+    assert found["Their findings false, of those checked"] == 1 / 2
+
+
+def test_an_audit_that_was_stored_without_look_ups_does_not_count_none():
+    old = trace("a", WRONG)
+    claims = [claim.without("look_up") for claim in old.audit.claims]
+    [table] = audit_tables([replace(old, audit=old.audit.but(claims=claims))])
+    assert math.isnan(values(table)["Claimed look-ups per chain"])

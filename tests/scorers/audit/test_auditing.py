@@ -57,9 +57,11 @@ def test_fate(reasoning, answer, fate):
     assert (0 in found["audit"]["graph"]["main_path"]) == (fate == "adopted")
 
 
-def test_a_direct_answer_is_the_conclusion():
-    roles = [claim["role"] for claim in audit("", f"{WRONG} It covers LDAP.")["claims"]]
-    assert roles == ["conclusion", "internal_knowledge"]
+def test_a_final_answers_claims_are_checked_apart_from_the_chains():
+    found = audit("It is an old text.", f"Here you are. {WRONG}")
+    [_, claim] = found["audit"]["answer_claims"]
+    assert (claim["start"], claim["truth"], claim["fate"]) == (14, False, "adopted")
+    assert found["first_error"] is None
 
 
 def test_correcting_the_date_leaves_the_wrong_author_standing():
@@ -171,14 +173,14 @@ def test_the_graph_is_well_formed(pieces, answer):
 
 
 def test_a_reflection_is_compared_with_a_bounded_number_of_claims(monkeypatch):
-    sizes, most_alike = [], Memory.most_alike
+    sizes, candidates = [], Memory.candidates
 
-    def watched(memory, index, enough):
+    def watched(memory, index):
         terms = memory.sentences[index].terms
         sizes.append(sum(len(memory._recent.get(term, ())) for term in terms))
-        return most_alike(memory, index, enough)
+        return candidates(memory, index)
 
-    monkeypatch.setattr(Memory, "most_alike", watched)
+    monkeypatch.setattr(Memory, "candidates", watched)
     audit("The goat crosses first. Let me double-check the goat. " * 500)
     assert len(sizes) == 500
     assert max(sizes) == max(sizes[:20])
