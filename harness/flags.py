@@ -115,7 +115,7 @@ class Edit(Checking):
 
     model: Annotated[str, "The MODEL that goes on from each cut."]
     types: Annotated[Names, "The edits to make."] = "correction,false_claim"
-    positions: Annotated[Names, "Where corrections go, from the first error."] = "before,at,after"
+    positions: Annotated[Names, "Where edits go. False claims go early."] = "before,at,after,early"
     samples: Annotated[int, "Continuations of each edit and control."] = 1
     seed: Annotated[int, "An edit and its control share their seeds."] = 0
     max_tokens: Annotated[int | None, "The most tokens after a cut. Unset: the run's limit."] = None

@@ -12,8 +12,8 @@ from ...core.records.audit import Claim
 from ...core.records.edits import EditType, Position
 
 TYPES = ("correction", "false_claim")
-POSITIONS: tuple[Position, ...] = ("before", "at", "after")
-"""Of a correction. A false claim is always `early`."""
+POSITIONS: tuple[Position, ...] = ("before", "at", "after", "early")
+"""A false claim is always `early`, and a correction never is."""
 
 SECOND_THOUGHT = "Wait, that is not right."
 _LATEST_EARLY = 3
@@ -105,7 +105,8 @@ def plan_edits(
             return "its error_text is not in its chain"
     if error is None:
         return _false_claim(trace, claims, settings, falsehood, label)
-    if "correction" not in settings.types:
+    positions = [position for position in settings.positions if position != "early"]
+    if "correction" not in settings.types or not positions:
         return "it has an error, and corrections were not asked for"
     text = _field(trace, "correction") or settings.correction or claims[error].correction
     if not text:
@@ -117,7 +118,7 @@ def plan_edits(
     }
     return [
         Insertion("correction", position, cuts[position], text.strip(), claims[error].text)
-        for position in settings.positions
+        for position in positions
     ]
 
 
