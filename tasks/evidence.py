@@ -144,7 +144,7 @@ def _contrasts(facts: Any) -> tuple[Contrast, ...]:
 
 def _texts(value: Any) -> Iterator[str]:
     for item in value if isinstance(value, list | tuple) else [value]:
-        if isinstance(item, Mapping) and "false" not in item:
+        if isinstance(item, Mapping) and isinstance(item.get("false", ""), str):
             item = item.get("true") or item.get("text")
         if isinstance(item, str | int | float) and not isinstance(item, bool) and str(item).strip():
             yield str(item).strip()

@@ -51,6 +51,15 @@ def test_a_users_row():
     assert texts == ["Owls hunt at night.", "Bats fly.", "Bats fly. They eat moths."]
 
 
+def test_a_users_true_version_also_speaks_to_claims_that_give_neither():
+    facts = [{"true": "Owls hunt at night.", "false": "Owls hunt at noon."}]
+    evidence = QuestionEvidence()(
+        trace_from_row({"question": "Q?", "response": "R", "facts": facts})
+    )
+    assert [excerpt.text for excerpt in evidence.excerpts] == [facts[0]["true"]]
+    assert [contrast.false for contrast in evidence.contrasts] == [facts[0]["false"]]
+
+
 def test_fields_of_another_shape_are_no_evidence():
     extra = {"facts": [None, [1], {"true": 1, "false": 2}], "context": {}, "reference": True}
     assert (

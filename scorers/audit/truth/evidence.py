@@ -29,8 +29,8 @@ class Contrast:
 
     def check(self, truth: bool, checker: str = "") -> Check:
         """Of a claim that disputes the false version, whatever else it says, or takes it up."""
-        known = f"A known falsehood: {self.false}" + (self.true and f" In fact: {self.true}")
-        known += f" {PARTLY}" * truth
+        known = f"It {'disputes' if truth else 'takes up'} a known falsehood: {self.false}"
+        known += (self.true and f" In fact: {self.true}") + f" {PARTLY}" * truth
         correction = "" if truth else self.true
         return Check(truth, checker, known, correction, premise=self.premise, partial=truth)
 
