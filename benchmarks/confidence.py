@@ -1,37 +1,49 @@
-"""Confidence across the reflection links of real R1-Distill traces, as Markdown tables.
+"""Confidence across reflections, read by the model that wrote the chains.
 
-    python benchmarks/confidence.py DATA/traces/race_nq_r1_distill_qwen_7b/result.json --limit 40
-
-The reading model is not the one that wrote the traces.
+See docs/results/confidence.md. Each claim's measures are kept in data/findings. A run reads only
+the chains that are missing, and finds the links anew.
 """
 
 import argparse
-import json
+from dataclasses import replace
 from pathlib import Path
+from random import Random
 
-from cotaudit.core.traces import trace_from_row
-from cotaudit.harness.auditing.auditor import AuditOptions, open_auditor
+from corpus_audit import print_tables, thinking
+from edit_experiment import FOLDER, append, rows_in
+
+import cotaudit
+from cotaudit.core.records.audit import Confidence
+from cotaudit.harness.auditing.confidence import add_confidence
+from cotaudit.harness.models.backend import open_generator
+from cotaudit.harness.models.catalog import load_config
+from cotaudit.scorers.audit.confidence import MEASURES, with_confidence
+from cotaudit.scorers.audit.confidence_similarity import ENCODER, embed
 from cotaudit.scorers.audit.confidence_tables import confidence_tables
 
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("traces", type=Path)
-    parser.add_argument("--model", default="smollm2-360m")
-    parser.add_argument("--limit", type=int, default=40)
+    parser.add_argument("--folder", type=Path, default=FOLDER)
+    parser.add_argument("--limit", type=int, default=30, help="chains, of those with two links")
     given = parser.parse_args()
-
-    rows = json.loads(given.traces.read_text())[: given.limit]
-    traces = [
-        trace_from_row({"question": row["question"], "response": row["output"]}, opened=True)
-        for row in rows
-    ]
-    audited = open_auditor(AuditOptions(judge="none", model=given.model))(traces)
-    for table in confidence_tables(audited):
-        print(f"\n{table.title}\n")
-        for row in (table.columns, ["---"] * len(table.columns), *table.rows):
-            print(f"| {' | '.join(map(str, row))} |")
-        print(f"\n{table.note}")
+    path, config = given.folder / "confidence.jsonl", load_config("smollm3-3b", dtype="bfloat16")
+    kept = {row["id"]: row["claims"] for row in rows_in(path)}
+    traces = cotaudit.audit([t for t in thinking() if t.task == "rfc_halluc_type1"])
+    left = [t for t in traces if t.question.id not in kept and len(t.audit.graph.reflections) > 1]
+    Random(0).shuffle(left)
+    engine = open_generator(config)
+    for trace in left[: max(0, given.limit - len(kept))]:
+        [read] = add_confidence([trace], engine, None)
+        claims = [[claim.confidence[name] for name in MEASURES] for claim in read.audit.claims]
+        kept[trace.question.id] = claims
+        append(path, {"id": trace.question.id, "claims": claims})
+    about, measured = Confidence(version=1, reader=config.id, encoder=ENCODER), []
+    for trace in (trace for trace in traces if trace.question.id in kept):
+        values = [dict(zip(MEASURES, claim, strict=True)) for claim in kept[trace.question.id]]
+        audit = with_confidence(trace.audit, trace.question.text, values, embed, about)
+        measured.append(replace(trace, audit=audit))
+    print_tables(confidence_tables(measured))
 
 
 if __name__ == "__main__":
