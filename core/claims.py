@@ -26,6 +26,10 @@ class Check:
     """Which of the question's false facts it takes up or disputes, from 0."""
     partial: bool = False
     """What was checked is true, but the claim says more. `evidence` says so too."""
+    opinion: bool = False
+    """An annotator's verdict that rests on no evidence."""
+    told: bool = False
+    """An annotator found that the question supplied it."""
 
 
 @dataclass(frozen=True)

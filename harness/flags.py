@@ -42,9 +42,14 @@ class Grade(Reading):
 
 @dataclass(frozen=True, kw_only=True)
 class Requests(Reading):
-    """Write a chat judge's requests as a batch file, for `grade --judge batch:RESULTS`."""
+    """Write the requests of a chat judge or an annotator as a batch file, for batch:RESULTS."""
 
-    judge: Annotated[str, "The judge's name, as the service that runs the batch knows it."]
+    judge: Annotated[
+        str | None, "The judge's name, as the service that runs the batch knows it."
+    ] = None
+    annotator: Annotated[str | None, "An annotator's name there, in place of a judge."] = None
+    index: Annotated[PathName | None, "The audit's --index, for an annotator."] = None
+    sources: Annotated[Paths, "The audit's --sources, for an annotator. Repeatable."] = None
     results: Annotated[PathName | None, "Earlier results. Only what they lack is written."] = None
     model: _Writer = None
 
@@ -96,6 +101,9 @@ class Checking(Reading):
     ] = None
     judge: Annotated[
         str | None, "A chat MODEL or nli:ID in place of the default NLI judge, or none."
+    ] = None
+    annotator: Annotated[
+        str | None, "A chat MODEL, or batch:RESULTS, that labels whole chains."
     ] = None
 
 

@@ -13,6 +13,7 @@ from typing import Annotated, Any, get_args
 
 import typer
 
+from ...core.errors import ConfigError
 from ...core.storage.outputs import check_outputs, open_output
 from ...core.traces import trace_to_row, write_row
 from .. import flags
@@ -89,13 +90,19 @@ def _report(
 
 
 def _requests(given: flags.Requests, files: Files, output: Output = None) -> None:
+    from ..auditing.auditor import AuditOptions, annotator_requests
     from ..grading import judge_requests
     from ..run.progress import say
     from ..sources.files import other_inputs, source_files
 
+    if bool(given.judge) == bool(given.annotator):
+        raise ConfigError("Give either --judge, for grading, or --annotator, for the audit.")
+    if given.judge and (given.index or given.sources):
+        raise ConfigError("--index and --sources are evidence for an --annotator.")
     files, count = source_files(files), 0
-    with open_output(output, [*files, *other_inputs(None, given.results)]) as stream:
-        for row in judge_requests(given, files):
+    inputs = [*files, *other_inputs(None, given.results), *AuditOptions.of(vars(given)).inputs]
+    with open_output(output, inputs) as stream:
+        for row in (judge_requests if given.judge else annotator_requests)(given, files):
             write_row(row, stream)
             count += 1
     say(f"Requests: {count:,}.")

@@ -23,7 +23,7 @@ from ...tasks.prompting import id_names_question, is_ours, prompt_of
 from ...tasks.qa.prompts import ANSWER_CUE
 from ...tasks.registry import get_task
 from ...tasks.spec import TaskSpec
-from ..auditing.auditor import AuditOptions
+from ..auditing.auditor import AuditOptions, with_own_gold
 from ..auditing.checking import open_checker
 from ..grading import graded
 from ..models.backend import identity_of, provenance, sampling_asked
@@ -70,6 +70,7 @@ class Editor:
             optional_judge(options.judge),
             self._read_answer,
         )
+        self.annotator = options.open_annotator()
         self._writers: set[str] = set()
 
     def stage(
@@ -137,6 +138,11 @@ class Editor:
     def _prepared(self, traces: list[Trace]) -> list[Trace]:
         judge = self._readers.judge
         traces = graded(traces, lambda t: None if t.verdict else self._grader(t), judge)
+        if self.annotator:
+            read = audit_traces(
+                list(map(with_own_gold, traces)), self._readers.exact, self.annotator
+            )
+            return [replace(old, audit=new.audit) for old, new in zip(traces, read, strict=True)]
         audited = iter(audit_traces([t for t in traces if not t.audit], self._readers.checker))
         return [trace if trace.audit else next(audited) for trace in traces]
 

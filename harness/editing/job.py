@@ -5,7 +5,7 @@ from dataclasses import replace
 
 from ...core.records.labels import noting_disputes
 from ...solvers.edits.plan import EditSettings, parse_edit_settings
-from ..auditing.auditor import AuditOptions
+from ..auditing.auditor import AuditOptions, as_annotated
 from ..flags import Edit
 from ..models.catalog import load_config
 from ..models.prefill import open_prefiller
@@ -28,8 +28,9 @@ def edit(flags: Edit, files: Sequence[Source], journals: Journals) -> Job:
     )
     prompting = flags.tokenizer, as_path(flags.template), flags.send_bos
     model = open_prefiller(load_config(flags.model), *prompting)
-    job = job_of(
-        Editor(model, settings, options, flags.shots).stage(*prompting), files, read, journals
-    )
+    editor = Editor(model, settings, options, flags.shots)
+    if editor.annotator:
+        editor.annotator.announce(as_annotated(flags, files))
+    job = job_of(editor.stage(*prompting), files, read, journals)
     inputs = [*job.inputs, *other_inputs(None, flags.model, flags.judge, flags.template)]
     return replace(job, traces=noting_disputes(job.traces), inputs=inputs)

@@ -12,6 +12,7 @@ from inspect_ai.solver import TaskState
 from ...core.errors import ConfigError
 from ...core.records import Trace
 from ...core.traces import trace_to_row
+from ...scorers.audit.measures import OPINIONS
 from ...scorers.audit.tables import AuditTally
 from ..auditing.auditor import AuditOptions, open_auditor
 from ..options import as_path
@@ -48,7 +49,11 @@ def audit_metrics(scores: Sequence[SampleScore]) -> dict[str, float]:
     tally = AuditTally()
     for trace in labelled(scores):
         tally.add(trace)
-    return flatten_audit(tally, detail_of(scores))
+    flat, every = flatten_audit(tally, detail_of(scores)), flatten_audit(tally, "all")
+    opinions = {name: value for name, value in every.items() if name.split("/")[0] == OPINIONS}
+    if any(opinions.values()):
+        return flat | opinions
+    return {name: value for name, value in flat.items() if not name.startswith(OPINIONS)}
 
 
 def _options(settings: Mapping[str, Any]) -> AuditOptions:
@@ -67,8 +72,13 @@ def _score(traces: Sequence[Trace], record: dict[str, Any]) -> Score:
     checked = sum(audit.coverage.checked for audit in audits)
     assertions = sum(audit.coverage.assertions for audit in audits)
     explanation = f"Checked {checked} of {assertions} assertions."
+    if opinions := sum(claim.opinion for audit in audits for claim in audit.claims):
+        explanation += (
+            f" Of those verdicts, {opinions} are an annotator's opinion, with no evidence."
+        )
     for error in false[:1]:
-        explanation += f" First error ({error.fate}): {error.text}\n\n{error.evidence}"
+        whose = f", in the opinion of {error.checker}" if error.opinion else ""
+        explanation += f" First error ({error.fate}{whose}): {error.text}\n\n{error.evidence}"
     rows = [trace_to_row(trace) for trace in traces]
     return Score(
         value={"false_claims": len(false), "checked": checked, "assertions": assertions},

@@ -38,7 +38,7 @@ SCORE_NAME = "cotaudit/edits"
 """Inspect gives a solver's score the metrics of the scorer that has its name."""
 
 _DETAIL = "cotaudit_edit_metrics"
-_OTHERS = ("judge", "index", "sources", "tokenizer", "template", "send_bos", "metrics")
+_OTHERS = ("judge", "annotator", "index", "sources", "tokenizer", "template", "send_bos", "metrics")
 _FROM_METADATA = ("correction", "false_claim", "error_text", "context")
 
 

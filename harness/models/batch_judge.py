@@ -39,6 +39,9 @@ class Replies:
         self.model = " and ".join(sorted(models - {""})) or "a batch"
         self.identity = str(path and file_identity(path))
 
+    def has(self, name: str) -> bool:
+        return name in self._replies or name in self.failures
+
     def lack(self, name: str) -> str:
         """Why a request has no finding."""
         if name in self._replies:
@@ -59,15 +62,20 @@ class BatchJudge(ChatJudge):
     def __init__(self, results: Path | None, model: str | None = None) -> None:
         """With a `model`, it gathers in `requests` what the results leave unanswered."""
         if model and model.startswith("batch:"):
-            raise ConfigError("--judge is the service's name for a model. Results go in --results.")
+            raise ConfigError("Give the service's name for a model. Results go in --results.")
         self._results = replies = Replies(results)
         super().__init__(replies, replies.model, identity=replies.identity)
         self._model = model
         self.requests: dict[str, Mapping[str, Any]] = {}
 
+    def lack(self, prompt: Messages) -> str:
+        if not self._results.has(name := _name(prompt)):
+            return "the results hold no reply, and may be of other chains or evidence"
+        return self._results.failures.get(name) or super().lack(prompt)
+
     def unread(self, prompts: Sequence[Messages]) -> None:
         if self._model:
-            self.requests |= {_name(p): request_row(_name(p), self._model, p) for p in prompts}
+            self.requests |= {_name(p): row_for(self._model, p) for p in prompts}
             return
         causes = dict.fromkeys(self._results.lack(_name(prompt)) for prompt in prompts)
         for cause in list(causes)[:_MOST_CAUSES]:
@@ -75,6 +83,10 @@ class BatchJudge(ChatJudge):
                 f"Some answers are unscored for want of the batch's results: {cause.rstrip('.')}. "
                 "`cotaudit requests FILE --results RESULTS` writes what is still wanted."
             )
+
+
+def row_for(model: str, prompt: Messages) -> dict[str, Any]:
+    return request_row(_name(prompt), model, prompt)
 
 
 def _name(prompt: str | Messages) -> str:

@@ -8,7 +8,7 @@ from typing import Any
 from ...core.config import ModelConfig
 from ...core.engine import Generator
 from ...core.errors import ConfigError
-from ...core.generation import Sampling
+from ...core.generation import Completion, OnDone, Request, Sampling
 from ...core.judge import AnswerCase, Finding, Judge, Stance, StanceCase, Support, SupportCase
 from ...core.storage.store import digest
 from ...scorers.judges.chat import ChatJudge
@@ -52,6 +52,41 @@ def open_judge(name: str | None = None) -> Judge:
     return _judges.setdefault(identity, chat_judge(config, generator))
 
 
+def open_chat(name: str) -> ChatJudge:
+    """An annotator: any MODEL, or `batch:FILE`."""
+    if name.lower() in (NO_JUDGE, "nli") or name.startswith("nli:"):
+        raise ConfigError(f"An annotator is a chat MODEL or batch:RESULTS, not '{name}'.")
+    if name.startswith("batch:"):
+        return BatchJudge(Path(name.removeprefix("batch:")).expanduser())
+    config = load_config(name)
+    generator = open_generator(config)
+    return chat_judge(config, generator if config.endpoint else _Fitting(generator))
+
+
+class _Fitting:
+    """Local weights that, like a server, give no reply to a prompt too long for them."""
+
+    def __init__(self, generator: Generator) -> None:
+        self._engine = engine = local_engine(generator, "A tokenizer")
+        self.identity, self.reasons = identity_of(engine, engine.config), engine.reasons
+
+    def generate(
+        self, requests: Sequence[Request], on_done: OnDone | None = None
+    ) -> list[Completion]:
+        engine, tell = self._engine, on_done or (lambda *_: None)
+        sizes = (len(engine.tokenizer.encode(engine.render(r.prompt))) + 2 for r in requests)
+        fit = [at for at, size in enumerate(sizes) if size <= (engine.shape.window or size)]
+        done = [Completion("", failure="the request does not fit its context window")] * len(
+            requests
+        )
+        for at in set(range(len(requests))).difference(fit):
+            tell(at, done[at])
+        replies = engine.generate([requests[at] for at in fit], lambda at, own: tell(fit[at], own))
+        for at, reply in zip(fit, replies, strict=True):
+            done[at] = reply
+        return done
+
+
 def optional_judge(name: str | None) -> Judge | None:
     return None if (name or "").lower() == NO_JUDGE else open_judge(name)
 
@@ -77,16 +112,17 @@ class _StageJudge(ChatJudge):
     """It caches what it could read. A stage saves nothing that rests on what it could not."""
 
     def stances(self, cases: Sequence[StanceCase]) -> list[tuple[Stance, ...] | None]:
-        return _unsaved(partial(super().stances, cases))
+        return unsaved(partial(super().stances, cases))
 
     def support(self, cases: Sequence[SupportCase]) -> list[Support | None]:
-        return _unsaved(partial(super().support, cases))
+        return unsaved(partial(super().support, cases))
 
     def verdicts(self, cases: Sequence[AnswerCase]) -> list[Finding | None]:
-        return _unsaved(partial(super().verdicts, cases))
+        return unsaved(partial(super().verdicts, cases))
 
 
-def _unsaved(ask: Callable[[], list[Any]]) -> list[Any]:
+def unsaved(ask: Callable[[], list[Any]]) -> list[Any]:
+    """If any finding is None, the batch in hand is not saved as done."""
     batch = current_batch.get()
     with working_on(None):
         findings = ask()

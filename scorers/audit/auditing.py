@@ -2,7 +2,7 @@
 
 from bisect import bisect_left
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 from functools import partial
 from typing import Any
@@ -14,6 +14,7 @@ from ...core.records.audit import AUDIT_VERSION, Audit, Claim, Coverage
 from ...core.statements import Statement, split_statements
 from ..detectors.cases import Subject
 from ..text.markers import chain_of, count_markers
+from .annotations import Label, may_be_key, merged_checks, merged_links, relabelled, with_fates
 from .answers import Passage, with_gold
 from .facts import canonical, home_of
 from .fates import Error, Response, fate_of, premise_fates, trace_errors
@@ -21,15 +22,24 @@ from .graph import build_graph, key_errors, origin_of
 from .links import find_links
 from .roles import Sentence, read_sentences
 
+Annotate = Callable[[Sequence[Trace]], list[list[Label]]]
+_Text = tuple[Trace, str, list[Statement], Sequence[Label]]
 
-def audit_traces(traces: Sequence[Trace], checker: Checker) -> list[Trace]:
+
+def audit_traces(
+    traces: Sequence[Trace], checker: Checker, annotate: Annotate | None = None
+) -> list[Trace]:
     """The same traces, each with its `audit`."""
-    chains = _check([(t, chain_of(t), claims_of(t)) for t in traces], checker)
-    finals = [trace.answer if _reasons(trace) else "" for trace in traces]
-    answers = _check(
-        [(t, text, split_statements(text)) for t, text in zip(traces, finals, strict=True)], checker
-    )
-    return list(map(_audited, traces, chains, answers))
+    labels = annotate(traces) if annotate else [[] for _ in traces]
+    said = list(zip(traces, map(statements_of, traces), labels, strict=True))
+    chains = [(t, chain_of(t), own, found[: len(own)]) for t, (own, _), found in said]
+    finals = [(t, t.answer * _reasons(t), end, found[len(own) :]) for t, (own, end), found in said]
+    return list(map(_audited, traces, _check(chains, checker), _check(finals, checker), labels))
+
+
+def statements_of(trace: Trace) -> tuple[list[Statement], list[Statement]]:
+    """Those of the chain, and of a final answer that follows it."""
+    return claims_of(trace), split_statements(trace.answer * _reasons(trace))
 
 
 def claims_of(trace: Trace) -> list[Statement]:
@@ -53,19 +63,22 @@ def false_premises(trace: Trace) -> Sequence[Any]:
     return question.details.get("facts", ()) if question.subset == "type2" else ()
 
 
-def _check(texts: Sequence[tuple[Trace, str, list[Statement]]], checker: Checker) -> list[Passage]:
-    read = [read_sentences([s.text for s in found], t.question.text) for t, _, found in texts]
+def _check(texts: Sequence[_Text], checker: Checker) -> list[Passage]:
+    read = [
+        relabelled(read_sentences([s.text for s in found], t.question.text), labels)
+        for t, _, found, labels in texts
+    ]
     chains = [
         Chain(trace, text, tuple(statements), tuple(s.asserted for s in sentences))
-        for (trace, text, statements), sentences in zip(texts, read, strict=True)
+        for (trace, text, statements, _), sentences in zip(texts, read, strict=True)
     ]
     checked = [
         list(map(partial(canonical, home=home_of(chain.trace.question)), checks))
         for chain, checks in zip(chains, checker.check(chains) if chains else [], strict=True)
     ]
     return [
-        Passage(chain.statements, list(map(_informed, sentences, checks)), checks)
-        for chain, sentences, checks in zip(chains, read, checked, strict=True)
+        Passage(found, relabelled(list(map(_informed, sentences, checks)), labels), checks)
+        for (_, _, found, labels), sentences, checks in zip(texts, read, checked, strict=True)
     ]
 
 
@@ -78,12 +91,12 @@ def _informed(sentence: Sentence, check: Check) -> Sentence:
     return replace(sentence, role="internal_knowledge" if check.truth else "prompt_knowledge")
 
 
-def _audited(trace: Trace, chain: Passage, answer: Passage) -> Trace:
+def _audited(trace: Trace, chain: Passage, answer: Passage, labels: Sequence[Label]) -> Trace:
     wrong_answer, checks, final = with_gold(trace, chain, answer)
-    chain, answer = replace(chain, checks=checks), replace(answer, checks=final)
-    count = len(chain.sentences)
+    count, checks = len(chain.sentences), merged_checks([*checks, *final], labels)
+    chain, answer = replace(chain, checks=checks[:count]), replace(answer, checks=checks[count:])
     explicit = sum(sentence.role == "reflection" for sentence in chain.sentences)
-    links = find_links(chain.sentences, chain.checks)
+    links = list(merged_links(find_links(chain.sentences, chain.checks), labels))
     read = list(chain.sentences)
     for link in links:
         read[link.source] = replace(read[link.source], role="reflection")
@@ -95,7 +108,7 @@ def _audited(trace: Trace, chain: Passage, answer: Passage) -> Trace:
         false_premises(trace),
         trace.verdict.details.get("facts", ()) if trace.verdict else (),
     )
-    errors = trace_errors(response, links)
+    errors = list(with_fates(trace_errors(response, links), checks, labels))
     at: dict[int, list[tuple[Error, int]]] = defaultdict(list)
     for error in errors:
         for rank, place in enumerate(error.places, 1):
@@ -104,6 +117,9 @@ def _audited(trace: Trace, chain: Passage, answer: Passage) -> Trace:
     statements = [*chain.statements, *answer.statements]
     said = zip(statements, response.sentences, response.checks, strict=True)
     claims = [_claim(*parts, at.get(index, [])) for index, parts in enumerate(said)]
+    for index, label in enumerate(labels):
+        claims[index] = claims[index].but(labeller=label.labeller, opinion=checks[index].opinion)
+    weighty = [error for error in errors if may_be_key(error, labels)]
     claims, answer_claims = claims[:count], claims[count:]
     question = trace.question
     audit = Audit(
@@ -113,7 +129,7 @@ def _audited(trace: Trace, chain: Passage, answer: Passage) -> Trace:
         answer_claims=answer_claims,
         chain="reasoning" if _reasons(trace) else "answer",
         wrong_answer=wrong_answer,
-        key_errors=key_errors(errors, chain.sentences, f"{home_of(question)} {question.subset}"),
+        key_errors=key_errors(weighty, chain.sentences, f"{home_of(question)} {question.subset}"),
         coverage=Coverage(
             checked=sum(claim.truth is not None for claim in claims),
             assertions=sum(claim.asserted or claim.truth is not None for claim in claims),

@@ -19,7 +19,7 @@ _ORIGINS: dict[str, Origin] = {"prompt_knowledge": "prompt", "internal_knowledge
 def origin_of(sentence: Sentence, check: Check) -> Origin | None:
     """Where a claim's content comes from, if it brings any into the chain."""
     if check.truth is False:
-        return "internal" if check.premise is None else "prompt"
+        return "internal" if check.premise is None and not check.told else "prompt"
     return _ORIGINS.get(sentence.role)
 
 

@@ -10,6 +10,8 @@ from ...core.records.audit import Audit, Claim, Fate
 from ..stats.summary import MARKERS, Ratios
 from .fates import FATES
 
+OPINIONS = "opinion_rate"
+
 
 @dataclass(frozen=True)
 class Row:
@@ -34,6 +36,7 @@ ROWS = (
     Row("claims", "Claims per chain"),
     Row("coverage", "Coverage: assertions checked", share=True),
     Row("chain_coverage", "Chains with a checked claim", share=True),
+    Row(OPINIONS, "Verdicts that are only an annotator's opinion", share=True),
     Row("false_claim_rate", "Found false, of all claims", share=True),
     Row("false_of_checked", "False, of checked claims", share=True),
     Row("false_claims", "False claims found per chain"),
@@ -74,6 +77,7 @@ def measure(trace: Trace, audit: Audit) -> Ratios:
     wrong, final = audit.wrong_answer, [claim.truth for claim in audit.answer_claims]
     enters = wrong.enters if wrong else None
     findings = [_finding(claims, at) for at, claim in enumerate(claims) if claim.look_up]
+    opinions = [c.opinion for c in (*claims, *audit.answer_claims) if c.truth is not None]
     # An audit that was stored without them did not find that there are none.
     sought = all("look_up" in claim.model_fields_set for claim in claims[:1])
     return {
@@ -81,6 +85,7 @@ def measure(trace: Trace, audit: Audit) -> Ratios:
         "claims": (len(claims), 1),
         "coverage": (checked, audit.coverage.assertions),
         "chain_coverage": (checked > 0, 1),
+        OPINIONS: (sum(opinions), len(opinions)),
         "false_claim_rate": (len(false), len(claims)),
         "false_of_checked": (len(false), checked),
         "false_claims": (len(false), 1),

@@ -14,7 +14,7 @@ from ...core.tables import Cell, Table
 from ..stats.intervals import estimate_ratios
 from ..stats.labels import group_of, known_as, label_of
 from ..stats.summary import Ratios, model_of
-from .measures import ROWS, SPLITS, measure, measure_ccp, without_unfounded
+from .measures import OPINIONS, ROWS, SPLITS, measure, measure_ccp, without_unfounded
 
 _SELECTED = {
     "type1": "mostly wrong (Type I)",
@@ -32,6 +32,7 @@ _BEHAVIOUR_NOTE = (
     "Brackets are 95% intervals. An unchecked claim may be false, so counts of errors are lower "
     "bounds: read them beside the coverage. Key errors are those that bear most on the answer."
 )
+_OPINION_NOTE = " Opinions rest on no evidence, yet count in every row on checked or false claims."
 _UNCHECKED_NOTE = (
     "No claim could be checked, so the rows on false claims are left out. "
     "Give the audit evidence: --sources, --index, or the questions' --task. "
@@ -115,6 +116,7 @@ class RunTally:
         subsets = [subset for subset in _SUBSETS if subset in self.subsets]
         columns = [self.subsets[subset].estimates() for subset in subsets]
         checked = any(column["false_of_checked"].n for column in columns)
+        opinions = any(column[OPINIONS].value for column in columns)
         rows: list[list[Cell]] = [["Chains", *(self.subsets[o].count for o in subsets)]]
         if self._cut_off.total():
             rows.append(["Cut off by the token limit", *(self._cut_off[o] for o in subsets)])
@@ -125,8 +127,9 @@ class RunTally:
             ]
             for row in ROWS
             if checked or any(column[row.name].n for column in columns)
+            if opinions or row.name != OPINIONS
         ]
-        note = _BEHAVIOUR_NOTE if checked else _UNCHECKED_NOTE
+        note = (_BEHAVIOUR_NOTE if checked else _UNCHECKED_NOTE) + _OPINION_NOTE * opinions
         if self._cut_off.total():
             note += " A chain that was cut off may lack claims, and its verdict could be another."
         note += " This is the paper's Table 2."
