@@ -101,11 +101,8 @@ def with_fates(
         elif after:
             yield replace(error, ended_by=max(after)[0], fate=max(after)[1])
         else:
-            yield (
-                error
-                if unread > last or error.key.topic == PREMISE
-                else Error(error.key, error.places)
-            )
+            unsure = unread > last or error.key.topic == PREMISE
+            yield error if unsure else Error(error.key, error.places)
 
 
 def may_be_key(error: Error, labels: Sequence[Label]) -> bool:

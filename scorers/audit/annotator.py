@@ -13,6 +13,7 @@ from ...core.storage.store import digest
 from ..judges.chat import quoting
 from .annotations import Label
 from .truth.evidence import content
+from .truth.exact import NOT_ASSERTED
 
 _STATEMENTS, _CHARACTERS, _CONTEXT, _NEAREST, _LONGEST = 80, 8000, 12000, 20, 600
 _ROLES = dict(zip("TKGIPAQRC", ROLES, strict=True))
@@ -154,9 +155,7 @@ def _label(
     told = role == "prompt_knowledge"
     check = Check(truth, name, reason, fix, premise=cited.premise, opinion=not shown, told=told)
     if truth is None:
-        check = Check(
-            evidence="The annotator cannot tell." if match[3] == "?" else "It asserts nothing."
-        )
+        check = NOT_ASSERTED if match[3] == "-" else Check(evidence="The annotator cannot tell.")
     target = earlier(int(match[5])) if match[5] and role == "reflection" else None
     kind: Any = match[6] or "verify"
     same, key = earlier(error.get("same")), error.get("key") is True
