@@ -129,16 +129,16 @@ class Annotator:
     def _record(self, number: int, citing: bool) -> str:
         if not (rfc := self._library.rfcs.get(number)):
             return f"The index, which ends at RFC {max(self._library.rfcs)}, has no RFC {number}."
-        fields = {
+        linked = {name: sorted(self._library.linked(number, name)) for name in RELATIONS}
+        fields: dict[str, Sequence[object]] = {
             "Authors": rfc.authors,
             "Published": [" or ".join(rfc.dates)],
             "Status": [" or ".join(rfc.statuses)],
             "First status": [rfc.first_status] if rfc.first_status else (),
             "Also called": rfc.series,
             **{
-                name.replace("_", " ").capitalize(): sorted(self._library.linked(number, name))
-                or ["none"]
-                for name in RELATIONS
+                name.replace("_", " ").capitalize(): [*map(str, own)] or ["none"]
+                for name, own in linked.items()
             },
             "Cites": rfc.cites if citing else (),
         }

@@ -51,7 +51,7 @@ def audit_metrics(scores: Sequence[SampleScore]) -> dict[str, float]:
         tally.add(trace)
     flat, every = flatten_audit(tally, detail_of(scores)), flatten_audit(tally, "all")
     opinions = {name: value for name, value in every.items() if name.split("/")[0] == OPINIONS}
-    if any(opinions.values()):
+    if any(value > 0 for value in opinions.values()):
         return flat | opinions
     return {name: value for name, value in flat.items() if not name.startswith(OPINIONS)}
 

@@ -74,7 +74,10 @@ class _Fitting:
         self, requests: Sequence[Request], on_done: OnDone | None = None
     ) -> list[Completion]:
         engine, tell = self._engine, on_done or (lambda *_: None)
-        sizes = (len(engine.tokenizer.encode(engine.render(r.prompt))) + 2 for r in requests)
+        texts = (
+            r.prompt if isinstance(r.prompt, str) else engine.render(r.prompt) for r in requests
+        )
+        sizes = (len(engine.tokenizer.encode(text)) + 2 for text in texts)
         fit = [at for at, size in enumerate(sizes) if size <= (engine.shape.window or size)]
         done = [Completion("", failure="the request does not fit its context window")] * len(
             requests

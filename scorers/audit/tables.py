@@ -116,7 +116,7 @@ class RunTally:
         subsets = [subset for subset in _SUBSETS if subset in self.subsets]
         columns = [self.subsets[subset].estimates() for subset in subsets]
         checked = any(column["false_of_checked"].n for column in columns)
-        opinions = any(column[OPINIONS].value for column in columns)
+        opinions = any(column[OPINIONS].value > 0 for column in columns)
         rows: list[list[Cell]] = [["Chains", *(self.subsets[o].count for o in subsets)]]
         if self._cut_off.total():
             rows.append(["Cut off by the token limit", *(self._cut_off[o] for o in subsets)])

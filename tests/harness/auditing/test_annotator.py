@@ -74,7 +74,8 @@ def test_a_wrong_step_is_the_first_error_and_feeds_an_edit(annotated, server, ca
     assert audit.answer_claims[0].correction == "So the answer is 351."
     assert plan_edits(trace, EditSettings(), str)[0].claim == "17 * 23 = 391."
     assert [row[1].value for row in traces.tables[0].rows if "opinion" in row[0]] == [0.5]
-    assert "opinion" not in str(cotaudit.audit([APPLES], judge="none").tables)
+    for row in (APPLES, {"question": "Why?", "response": "Just so."}):
+        assert "opinion" not in str(cotaudit.audit([row], judge="none").tables).lower()
     assert annotated(APPLES, script)[0].audit == audit
     assert len(server.requests) == 1
 
