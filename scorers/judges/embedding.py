@@ -6,7 +6,7 @@ Importing torch would take several times the memory and the start-up time of a w
 import json
 import math
 import mmap
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from functools import cache, lru_cache
 from pathlib import Path
 from typing import Any
@@ -19,6 +19,8 @@ from ...core.errors import ModelError
 MODEL = "sentence-transformers/all-MiniLM-L6-v2"
 REVISION = "1110a243fdf4706b3f48f1d95db1a4f5529b4d41"
 _LAYERS, _HEADS, _LONGEST = 6, 12, 128
+_BATCH = 192
+"""Tokens. More would no longer fit the processor's cache."""
 
 Array = NDArray[np.float32]
 
@@ -26,7 +28,26 @@ Array = NDArray[np.float32]
 @lru_cache(maxsize=4096)
 def embed(text: str) -> Array:
     """A vector of length 1 for the text's first 128 tokens. The model loads at the first call."""
-    tokenizer, weights, file = _load()
+    return embed_all([text])[0]
+
+
+def embed_all(texts: Sequence[str]) -> list[Array]:
+    """As `embed`, and several times as fast for short texts, which share a pass."""
+    vectors: list[Array] = []
+    batch: list[list[int]] = []
+    for text in texts:
+        readable = text[: 20 * _LONGEST].encode(errors="replace").decode()
+        batch.append(_load()[0].encode(readable).ids)
+        if sum(map(len, batch)) >= _BATCH:
+            vectors += _encode(batch)
+            batch = []
+    return vectors + _encode(batch) if batch else vectors
+
+
+def _encode(texts: Sequence[Sequence[int]]) -> list[Array]:
+    """The texts' tokens go end to end, unpadded, and only attention takes them apart."""
+    _, weights, file = _load()
+    ends = np.cumsum([len(ids) for ids in texts])[:-1]
 
     def dense(name: str, x: Array) -> Array:
         return x @ weights[f"{name}.weight"].T + weights[f"{name}.bias"]
@@ -35,25 +56,27 @@ def embed(text: str) -> Array:
         scaled: Array = (x - x.mean(-1, keepdims=True)) / np.sqrt(x.var(-1, keepdims=True) + 1e-12)
         return scaled * weights[f"{name}.LayerNorm.weight"] + weights[f"{name}.LayerNorm.bias"]
 
-    ids = tokenizer.encode(text[: 20 * _LONGEST].encode(errors="replace").decode()).ids
-    x = weights["embeddings.word_embeddings.weight"][ids]
-    x += weights["embeddings.position_embeddings.weight"][: len(ids)]
+    x = weights["embeddings.word_embeddings.weight"][np.concatenate(texts)]
+    x += weights["embeddings.position_embeddings.weight"][[i for t in texts for i in range(len(t))]]
     x = norm("embeddings", x + weights["embeddings.token_type_embeddings.weight"][0])
     for layer in (f"encoder.layer.{i}" for i in range(_LAYERS)):
         _release(file)
-        query, key, value = (
-            dense(f"{layer}.attention.self.{part}", x).reshape(len(ids), _HEADS, -1).swapaxes(0, 1)
-            for part in ("query", "key", "value")
-        )
-        scores = query @ key.swapaxes(1, 2) / math.sqrt(query.shape[-1])
-        shares = np.exp(scores - scores.max(-1, keepdims=True))
-        mixed = (shares / shares.sum(-1, keepdims=True) @ value).swapaxes(0, 1).reshape(x.shape)
+        parts = (dense(f"{layer}.attention.self.{part}", x) for part in ("query", "key", "value"))
+        mixed = np.concatenate(list(map(_attend, *(np.split(part, ends) for part in parts))))
         x = norm(f"{layer}.attention.output", x + dense(f"{layer}.attention.output.dense", mixed))
         wide = dense(f"{layer}.intermediate.dense", x)
         wide *= (1 + np.tanh(0.7978845608 * wide * (1 + 0.044715 * wide * wide))) / 2  # GELU
         x = norm(f"{layer}.output", x + dense(f"{layer}.output.dense", wide))
-    mean: Array = x.mean(0)
-    return mean / math.sqrt(mean @ mean)
+    means = (states.mean(0) for states in np.split(x, ends))
+    return [mean / math.sqrt(mean @ mean) for mean in means]
+
+
+def _attend(*parts: Array) -> Array:
+    query, key, value = (part.reshape(len(part), _HEADS, -1).swapaxes(0, 1) for part in parts)
+    scores = query @ key.swapaxes(1, 2) / math.sqrt(query.shape[-1])
+    shares = np.exp(scores - scores.max(-1, keepdims=True))
+    mixed: Array = shares / shares.sum(-1, keepdims=True) @ value
+    return mixed.swapaxes(0, 1).reshape(parts[0].shape)
 
 
 @cache

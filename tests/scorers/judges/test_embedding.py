@@ -27,3 +27,11 @@ def test_a_failed_download_is_a_clear_error(monkeypatch):
     monkeypatch.setattr("huggingface_hub.hf_hub_download", offline)
     with pytest.raises(ModelError, match=r"Cannot load .* no network"):
         embedding._load.__wrapped__()
+
+
+def test_a_text_has_the_same_vector_in_any_batch():
+    texts = ["DNS over HTTPS", "", "word " * 300, "the Post Office Protocol, version 3"]
+    np.testing.assert_allclose(
+        embedding.embed_all(texts), list(map(embedding.embed, texts)), atol=1e-5
+    )
+    assert embedding.embed_all([]) == []
