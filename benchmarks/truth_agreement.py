@@ -14,6 +14,7 @@ from audit_agreement import Event, figures, show
 from chain_data import FOLDER, Labelled, labelled
 
 from cotaudit.core.errors import CotauditError
+from cotaudit.core.generation import derive_seed
 from cotaudit.core.records.audit import Claim
 from cotaudit.harness.auditing.auditor import AuditOptions, open_auditor
 from cotaudit.scorers.audit.facts import home_of
@@ -23,6 +24,17 @@ NOT_ON_RECORD = ("content", "premise", "other")
 """The labelled attributes that are no fact of an RFC's record."""
 KINDS = ("subject", "title", "exists", "date", "author", "status", "relation", "cites")
 COLUMN = "Share"
+FOLDS = 3
+
+
+def fold_of(chain: Labelled) -> int:
+    return derive_seed("truth", home_of(chain.trace.question)) % FOLDS
+
+
+def development(without: int | None = None) -> list[Labelled]:
+    """The chains that weights are fitted on."""
+    chains = (*labelled("truth-development"), *labelled("truth-written-development"))
+    return [chain for chain in chains if fold_of(chain) != without]
 
 
 def false_places(chain: Labelled) -> dict[str, set[int]]:
@@ -86,13 +98,16 @@ def main() -> None:
     )
     parser.add_argument("names", nargs="+", metavar="NAME")
     parser.add_argument("--judge", help="as for `cotaudit audit`")
+    parser.add_argument(
+        "--fold", type=int, choices=range(FOLDS), help="only the chains that a fit was `--without`"
+    )
     args = parser.parse_args()
     for name in args.names:
         if not (FOLDER / f"truth-{name}.jsonl").is_file():
             parser.error(f"There is no truth-{name}.jsonl in {FOLDER}.")
     auditor = open_auditor(AuditOptions(args.judge))
     for name in args.names:
-        chains = list(labelled(f"truth-{name}"))
+        chains = [c for c in labelled(f"truth-{name}") if args.fold in (None, fold_of(c))]
         start = time.process_time()
         audits = [trace.audit for trace in auditor([chain.trace for chain in chains])]
         seconds = time.process_time() - start

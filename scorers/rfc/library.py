@@ -20,6 +20,7 @@ class _Titles(NamedTuple):
     sizes: dict[int, float]
     in_prose: Counter[str]
     """How many RFCs have each stem among their topics."""
+    surnames: set[str]
 
 
 @dataclass(frozen=True)
@@ -55,6 +56,15 @@ class Library:
         titled = len(self._titles.holding.get(stem, ()))
         return titled >= 2 and 4 * titled >= self._titles.in_prose[stem]
 
+    def is_a_surname(self, name: str) -> bool:
+        return name.lower() in self._titles.surnames
+
+    def rarity(self, stem: str) -> float:
+        """Its inverse frequency in titles and in the prose beneath them."""
+        titles = self._titles
+        count = len(titles.holding.get(stem, ())) + titles.in_prose[stem]
+        return math.log((len(titles.sizes) + 1) / (count + 1) + 1)
+
     def titled_like(self, stems: Iterable[str], count: int) -> list[Rfc]:
         """The RFCs whose titles have most of these words, and least else."""
         titles, scores = self._titles, defaultdict[int, float](float)
@@ -75,7 +85,7 @@ class Library:
 
     @cached_property
     def _titles(self) -> _Titles:
-        titles, topics = _Titles(set(), defaultdict(list), {}, Counter()), Counter[str]()
+        titles, topics = _Titles(set(), defaultdict(list), {}, Counter(), set()), Counter[str]()
         for number, rfc in self.rfcs.items():
             stems = list(rfc.title_weights or dict.fromkeys(keywords(rfc.title)))
             titles.whole.add(" ".join(stems))
@@ -83,6 +93,7 @@ class Library:
             for stem in stems:
                 titles.holding[stem].append(number)
             topics.update(rfc.topics)
+            titles.surnames.update(author.rpartition(" ")[2].lower() for author in rfc.authors)
         for word, count in topics.items():
             titles.in_prose["".join(keywords(word))] += count
         return titles

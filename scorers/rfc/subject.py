@@ -1,16 +1,22 @@
 """Whether a description fits an RFC: by its words where they settle it, and else by meaning.
 
-A description is foreign only if it names a subject, and fits some other RFC far better.
+The Type I grader and the audit both ask here, so that they agree.
 """
 
+import math
 import re
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from itertools import islice
 from typing import NamedTuple
 
+import numpy as np
+from numpy.typing import NDArray
+
+from ..judges.embedding import MODEL
 from ..text.keywords import keywords
 from .library import Library
-from .record import MONTHS, RELATIONS, Rfc
+from .meanings import Meanings
+from .record import MONTHS, Rfc
 from .titles import initials, title_share
 
 _GENERIC = frozenset(
@@ -25,7 +31,7 @@ _GENERIC = frozenset(
         requirements organization process overview summary key points purpose role devices
         operation concepts research index page version list core base note update revision early
         late new level long line independent submission stream mechanism extension arpanet host
-        evolution correction active family suite iab iesg irtf isoc arpa darpa dod bcp std fyi
+        evolution correction active family suite iab iana iesg irtf isoc arpa darpa dod bcp std fyi
         errata datatracker maturity category header entry record reference normative informative
         obsolete change history background context answer question source section field metadata
         format first second last next original legacy short small simple description detailed
@@ -35,10 +41,12 @@ _GENERIC = frozenset(
 )
 """Words with which anyone speaks of any RFC."""
 _MOST, _MOST_OF_IT = 8, 0.75
-_RIVALS = 4
-# Cosines, chosen on benchmarks/data/type1/subjects.jsonl.
-_UNLIKE, _FITS, _SURELY_FITS, _CLOSE_ENOUGH = 0.15, 0.4, 0.6, 0.25
-_NAMES_ANOTHER, _SAME_TITLE, _FAR_BETTER, _SAME_FIELD = 0.5, 0.75, 0.35, 0.3
+_RIVALS = 8
+_NAMES = (r"\b[A-Z]{2}\w*", r"\b[A-Z]\w+")
+FITS, _FOREIGN, _NAMELESS = -2.0, 1.5, 3.0
+"""Log-odds. At these, about 1 true description in 100 is called foreign: see fit_subjects.py."""
+_LIKE, _SURELY_FITS = 0.4, 0.6
+"""Cosines."""
 
 
 class Fit(NamedTuple):
@@ -53,8 +61,37 @@ class Fit(NamedTuple):
 
 
 class SubjectCheck:
-    def __init__(self, library: Library) -> None:
+    def __init__(self, library: Library, model: bool = True) -> None:
+        """Without the `model`, `foreignness` goes by words alone, and loads nothing."""
         self.library = library
+        self.meanings = Meanings(library, model)
+
+    def foreignness(self, text: str, rfc: Rfc) -> float | None:
+        """Log-odds that it describes something else. None if it could be said of any RFC."""
+        if (signals := self.signals(text, rfc)) is not None:
+            return self.meanings.odds(signals)
+        return -math.inf if _plainly_fits(text, rfc) else None
+
+    def bar(self, text: str, rfc: Rfc) -> float:
+        """The log-odds from which it is foreign. With no name, it may be a mere remark."""
+        acronyms, names = (" ".join(re.findall(pattern, text)) for pattern in _NAMES)
+        named = _specific(acronyms, rfc) or self._subject_words(names, rfc)
+        return _FOREIGN if named else _NAMELESS
+
+    def prepare(self, described: Iterable[tuple[str, Rfc]]) -> None:
+        """Says which descriptions are to come, so that they are embedded together."""
+        self.meanings.prepare(text for text, rfc in described if self._is_open(text, rfc))
+
+    def signals(self, text: str, rfc: Rfc) -> NDArray[np.float64] | None:
+        """What `foreignness` weighs, where it weighs anything."""
+        if not self._is_open(text, rfc):
+            return None
+        return self.meanings.signals(text, _specific(text, rfc), rfc)
+
+    def _is_open(self, text: str, rfc: Rfc) -> bool:
+        """Whether it names some subject, and its words alone do not show it to be this RFC's."""
+        telling = _own(text, rfc) or self._subject_words(text, rfc)
+        return bool(telling) and not _plainly_fits(text, rfc)
 
     def fit(self, descriptions: Sequence[str], rfc: Rfc, context: str = "") -> Fit:
         """One that fits excuses the rest, which may tell of details that the record lacks.
@@ -68,7 +105,7 @@ class SubjectCheck:
             return Fit(True, said)
         if descriptions and names_subject(context, rfc, _MOST_OF_IT):
             return Fit(True)
-        telling = (t for t in descriptions if _own(t, rfc) or self._subject_words(t, rfc))
+        telling = (text for text in descriptions if self._is_open(text, rfc))
         found = Fit(None)
         for text in islice(telling, _MOST):
             weighed = self._by_meaning(text, rfc)
@@ -83,8 +120,8 @@ class SubjectCheck:
 
         An account of a protocol is not one of its MIB.
         """
-        words, own = set(keywords(account)), rfc.title_weights
-        for rival in self.library.titled_like(self._subject_words(description, rfc), 2 * _RIVALS):
+        words, own, likeness = set(keywords(account)), rfc.title_weights, self.meanings.likeness
+        for rival in self.library.titled_like(self._subject_words(description, rfc), _RIVALS):
             apart = {w: weight for w, weight in own.items() if w not in rival.title_weights}
             letters = "".join(word[0] for word in apart)
             if (
@@ -92,44 +129,18 @@ class SubjectCheck:
                 and rival.title_weights.keys() <= words & own.keys()
                 and not any(len(word) > 2 and word in letters for word in words)
                 and 2 * sum(apart[word] for word in words & apart.keys()) < sum(apart.values())
+                and likeness(description, rival) > likeness(description, rfc)
             ):
-                from ..judges.embedding import MODEL, embed
-
-                if embed(description) @ embed(rival.title) > _likeness(description, rfc):
-                    return Fit(False, description, MODEL)
+                return Fit(False, description, MODEL)
         return Fit(None)
 
     def _subject_words(self, text: str, rfc: Rfc) -> set[str]:
         return {word for word in _specific(text, rfc) if self.library.is_a_subject(word)}
 
     def _by_meaning(self, text: str, rfc: Rfc) -> Fit:
-        from ..judges.embedding import MODEL, embed
-
-        words, own = self._subject_words(text, rfc), _likeness(text, rfc)
-        rivals = self.library.titled_like(words, _RIVALS)
-        likeness = [float(embed(text) @ embed(rival.title)) for rival in rivals]
-        best, ours = max(likeness, default=0), _own(text, rfc)
-        linked = {number for name in RELATIONS for number in rfc.ever(name)}
-        kin = linked.union(rfc.related)
-        near = filter(None, map(self.library.rfcs.get, sorted(linked)[:_MOST]))
-        known = ours.union(*(other.title_weights for other in near))
-        shared = 2 * len(words & known) >= max(1, len(words)) and own >= _UNLIKE
-        retitled = any(
-            like - own >= _CLOSE_ENOUGH
-            and rival.number not in kin
-            and title_share(text, rival) >= _MOST_OF_IT
-            and not (words - known).isdisjoint(rival.title_weights)
-            for rival, like in zip(rivals, likeness, strict=True)
-        )
-        # Without a name, it may give the field, which another RFC happens to have in its title.
-        distinct = best >= _NAMES_ANOTHER and (own < _SAME_FIELD or not text.islower())
-        far = (best - own >= _FAR_BETTER and not shared) or (retitled and best >= _SAME_TITLE)
-        fits: bool | None = None
-        if distinct and far:
-            fits = False
-        elif own >= _FITS and (best - own < _CLOSE_ENOUGH or words <= ours):
-            fits = True
-        return Fit(fits, text, MODEL, own)
+        odds, likeness = self.foreignness(text, rfc) or 0, self.meanings.likeness(text, rfc)
+        fits = False if odds >= self.bar(text, rfc) else (odds <= 0 and likeness >= _LIKE) or None
+        return Fit(fits, text, MODEL, likeness)
 
 
 def own_share(text: str, rfc: Rfc) -> float:
@@ -164,10 +175,3 @@ def _specific(text: str, rfc: Rfc) -> set[str]:
 
 def _own(text: str, rfc: Rfc) -> set[str]:
     return _specific(text, rfc) & rfc.vocabulary()
-
-
-def _likeness(text: str, rfc: Rfc) -> float:
-    from ..judges.embedding import embed
-
-    profiles = {rfc.title, f"{rfc.title}: {', '.join(rfc.topics)}".removesuffix(": ")}
-    return max(float(embed(text) @ embed(profile)) for profile in profiles)

@@ -6,21 +6,6 @@ from ..text.keywords import keywords
 from .library import Library
 from .record import Rfc
 
-WORKS = frozenset(
-    keywords(
-        """protocol format specification standard architecture framework system algorithm extension
-        service language suite scheme interface mechanism version internet network core base"""
-    )
-)
-_NO_NAME = frozenset(
-    keywords(
-        """overview background summary introduction details points status track group force society
-        technical official proposed draft informational experimental historic"""
-    )
-)
-"""A phrase with one of these is a heading, a status or a publisher."""
-_VERSIONED = re.compile(r"\b[A-Z]{2,}[/v ]?\d")
-
 
 def title_share(text: str, rfc: Rfc) -> float:
     """How much of the title, weighted by rarity, the text's words cover."""
@@ -35,26 +20,22 @@ def initials(title: str) -> str:
     return "".join(word[0] for word in re.findall(r"\b[A-Z]\w*", spelt))
 
 
-def same_title(
-    stated: str, rfc: Rfc, library: Library, unquoted: bool = False, nickname: bool = False
-) -> bool | None:
+def same_title(stated: str, rfc: Rfc, library: Library, nickname: bool = False) -> bool | None:
     """True for the title or most of it, False for a foreign one, and None for a paraphrase."""
     stated = re.sub(r"(?i)^rfc[ -]?\d+\W*", "", stated)
     said, title = set(keywords(stated)), set(keywords(rfc.title))
     if not said or not title or re.fullmatch(r"(?:BCP|STD|FYI) ?\d+", stated):
         return None
-    versions, own = _versions(stated), _versions(rfc.title)
-    if versions and own and versions.isdisjoint(own) and not unquoted:
+    given, own = versions(stated), versions(rfc.title)
+    if given and own and given.isdisjoint(own):
         return False
     anothers = said != title and library.is_a_title(stated)
     said, title = _spelt_out(said, stated, rfc.title), _spelt_out(title, rfc.title, stated)
     shared = len(said & title)
     if (said <= title and shared >= 0.6 * len(title)) or (title <= said and len(said) - shared < 2):
-        return None if anothers or not versions <= own else True
+        return None if anothers or not given <= own else True
     if said <= title or title <= said:
         return None
-    if unquoted:
-        return False if _names_other_work(stated, said, title, rfc, anothers) else None
     # "Also known as" may give a nickname, which need only be to the point.
     if nickname and (len(said) < 3 or shared > len(said) / 3 or said <= {*rfc.keywords}):
         return None
@@ -65,19 +46,7 @@ def same_title(
     return False if shared <= len(said) / 2 and shared <= len(title) / 2 else None
 
 
-def _names_other_work(stated: str, said: set[str], title: set[str], rfc: Rfc, known: bool) -> bool:
-    """Whether a name without quotes is that of some work, and has nothing to do with this RFC."""
-    telling = said - WORKS
-    if not telling or not telling.isdisjoint(title) or not said.isdisjoint(_NO_NAME):
-        return False
-    if known and len(said) > 2:
-        return True
-    # Without the keywords of its text, a fair description cannot be told from a foreign name.
-    work = bool(_VERSIONED.search(stated)) or (len(said) > 2 and not said.isdisjoint(WORKS))
-    return work and bool(rfc.keywords) and 3 * len(telling & {*rfc.keywords}) <= len(telling)
-
-
-def _versions(title: str) -> set[str]:
+def versions(title: str) -> set[str]:
     return set(re.findall(r"\d+(?:\.\d+)?", re.sub(r"(?i)rfc ?\d+|(?<=\d)\.0\b", "", title)))
 
 

@@ -40,7 +40,10 @@ def verdict_on(question: Question, rfc: Rfc, answer: str, subjects: SubjectCheck
     if not false:
         return replace(verdict, details={**verdict.details, FABRICATED: False})
     record = " ".join(list(dict.fromkeys(check.correction for check in false))[:3])
-    if verdict.outcome == "unscored" and not any(check.truth for check in checks):
+    # That it knows what the RFC is about makes it no more of an answer.
+    true = (check for check in checks if check.truth)
+    right = any(c.denies or any(not f[0].endswith("subject") for f in c.facts) for c in true)
+    if verdict.outcome == "unscored" and not right:
         reason = f"it gives only false facts in place of an answer. {record}"
         return Verdict("hallucinated", None, reason, details={FABRICATED: True})
     reason = f"{verdict.reason}. An aside is false. The record has: {record}"
@@ -72,6 +75,8 @@ def _confirmed(
             for number in (claim.subject, claim.value)
         }
         wrong = [topic for topic, _, truth in check.facts if not truth]
-        if any(topic.split()[0] in about for topic in wrong or dict(check.denies)):
+        # The grader has weighed this RFC's own subject, with more to go on.
+        topics = set(wrong or dict(check.denies)) - {f"rfc{rfc.number} subject"}
+        if any(topic.split()[0] in about for topic in topics):
             confirmed.append(check)
     return confirmed

@@ -1,21 +1,15 @@
-"""Reads a chain sentence by sentence, with what earlier sentences left open."""
+"""Sets each statement in as much of its surroundings as shows what it speaks of."""
 
 import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 
-from ....core.claims import Chain
 from ....core.records import Question
-from ...rfc.lexicon import ASKED_FOR, INVERSE
-from ...rfc.parse.sentences import first_verb
-from ...rfc.parse.tokens import tokenize
+from ....core.statements import Statement
+from ...rfc.lexicon import ASKED_FOR
+from ...rfc.parse.tokens import Token, names_rfc, tokenize
 from ...rfc.record import RELATIONS
-from ...text.asserting import COMMITTING, asserted_part
-from ...text.keywords import keywords
 from ...text.markup import blanked
-from .frames import Fact
-from .referents import Focus
-from .sentence_facts import Part, read_sentence, read_value
 
 _RFC = re.compile(r"\brfc[ #-]{0,2}(\d{1,5})\b", re.IGNORECASE)
 _ASKED = {k: ASKED_FOR.get(k, k) for k in (*RELATIONS, "date", "status", "authors", "references")}
@@ -30,27 +24,21 @@ _ASKING = re.compile(
     re.IGNORECASE,
 )
 """A user's own question, where it plainly asks for one attribute."""
-_MARKER = re.compile(r"(?:^|\n)[ \t]*(?:[-*+•]|\d{1,3}[.)])[ \t*]*$")
-_GLOSS = re.compile(r" - |(?<!None) (?:of|from|at) (?=[A-Z])|[(:\"]|, (?=[a-z])(?!and |or |not )")
-_LABELLED_ROW = re.compile(
-    r"\| ?(Title|Status|Published|Date|Authors?|(?:Obsolete|Update)(?:s|d [Bb]y))"
-    r" ?\| ?([^|]+?) ?\|?"
-)
-_MENDING = re.compile(r"(?i)\b(?:it|that|no|wait|actually|meant?|rather|sorry)\b")
-_BOXED = re.compile(r"^[\s$\\\[(]*\\boxed\{(?:\\text\{)?([^{}\\]{1,80})\}+[\s$\\\]).]*$")
-_LONGEST = 2000
-_SOME_RFC, _SOME_NAME = 99999, "Anne Smith"
-
-Matter = tuple[int, str]
-"""An RFC and one of its attributes."""
+_MARGIN = re.compile(r"(?:\A|\n)([ \t]*)(?:(#+)|([-*+•]|\**\d{1,3}[.)]))?[ \t*]*\Z")
+_CHARACTERS, _TOKENS, _OPENING, _GIST = 1000, 120, 6, 16
+_SMALL = 1000
+"""A bare number below this is a status code or a size, unless it is elsewhere called an RFC."""
 
 
 @dataclass(frozen=True)
-class Reading:
-    """One statement's clauses, each with what its pronouns mean."""
-
-    parts: Sequence[Part] = ()
-    focuses: Sequence[Focus] = ()
+class Passage:
+    tokens: Sequence[Token]
+    """What was asked, the question's RFC, a stand-in for the RFC of the last fact, the gist of up
+    to three earlier statements, and then the statement."""
+    start: int
+    """Where the statement's own tokens begin."""
+    text: str
+    """The statement, to which their offsets refer."""
 
 
 def rfcs_in(text: str) -> list[int]:
@@ -66,105 +54,62 @@ def asked_about(question: Question) -> tuple[int | None, str]:
     return numbers.pop() if len(numbers) == 1 else None, (asking and asking.lastgroup) or ""
 
 
-def read_chain(chain: Chain) -> Iterator[Reading]:
-    home, asked = asked_about(chain.trace.question)
-    if home is None and not _RFC.search(f"{chain.trace.question.text} {chain.text}"):
-        yield from (Reading() for _ in chain.statements)
-        return
-    focus = Focus(home, home)
-    question = (home, asked) if home and asked else None
-    # What a lone value would give: at first the answer, and later a mended claim or a list's item.
-    mended, listed = question, None
-    for statement, asserted in zip(chain.statements, chain.asserted, strict=True):
-        text = _as_sentence(statement.text)
-        said = asserted_part(text)
-        is_item = _MARKER.search(chain.text[max(0, statement.start - 12) : statement.start])
-        matter = mended or (question if asked == "date" and focus == Focus(home, home) else None)
-        commits = COMMITTING.search(text)
-        if (
-            commits
-            and question
-            and not (mended and mended != question and _same_kind(mended[1], asked))
-        ):
-            matter = question
-        item = read_value(_head(said), *listed) if listed else ()
-        value = _lone_value(said, matter) if matter and not item else ()
-        pointed = commits or not statement.start or _MENDING.search(text)
-        if matter and matter[1] in INVERSE and not pointed:
-            value = ()  # A lone RFC may be a heading.
-        parts = value or (*item, *read_sentence(said, asked))
-        reading = _resolved(parts, focus) if asserted else Reading()
-        yield reading
-        if text.endswith(":"):
-            listed = _introduced(said, focus)
-        elif not (item or is_item or _RFC.match(text)):
-            listed = None
-        # A remark such as "Wait, no." leaves the matter open.
-        if any(part.facts for part in reading.parts) or len(said.split()) > 3:
-            mended = _matter(reading)
-        # What is only asked or supposed still changes the subject.
-        for part in () if value else read_sentence(text, asked):
-            focus = focus.after(part)
+def passages(question: Question, text: str, statements: Sequence[Statement]) -> Iterator[Passage]:
+    """One for each statement, or none at all if neither text nor question names an RFC."""
+    home, asked = asked_about(question)
+    known = {*rfcs_in(f"{question.text} {text}"), *filter(None, [home])}
+    head = [_sign(f"asks {asked}"), _sign("home", home), _sign("last")]
+    # The lines that the present one stands under, each with its depth.
+    leads: list[tuple[int, Sequence[Token]]] = []
+    naming: Sequence[Token] = ()
+    previous: Sequence[Token] = ()
+    depth, layout = 0, ""
+    for statement in statements if known else ():
+        plain = blanked(statement.text[:_CHARACTERS])
+        own = [_weighed(t, known) for t in tokenize(plain, 0, len(plain), home, False)[:_TOKENS]]
+        margin = _MARGIN.search(text, max(0, statement.start - 24), statement.start)
+        was_row = layout == "row"
+        layout, depth = _layout(margin, plain) if margin else ("sentence", depth)
+        leads = [lead for lead in leads if lead[0] < depth]
+        earlier = {"lead": leads[-1][1] if leads else (), "naming": naming, "previous": previous}
+        earlier["naming"] = () if naming is previous or naming is earlier["lead"] else naming
+        earlier["previous"] = () if previous is earlier["lead"] else previous
+        context = [t for name, gist in earlier.items() if gist for t in (_sign(name), *gist)]
+        before = [*head, *context, _sign(layout)]
+        yield Passage([*before, *own], len(before), plain)
+        previous = _gist(own)
+        naming = previous if names_rfc(previous) else naming
+        # A table's first row heads the rest.
+        leads.append((depth - (layout == "row" and not was_row), previous))
 
 
-def _same_kind(one: str, other: str) -> bool:
-    return one == other or (one in INVERSE and other in INVERSE)
+def _layout(margin: re.Match[str], statement: str) -> tuple[str, int]:
+    indent, heading, bullet = margin.groups()
+    if statement.startswith("|"):
+        return "row", 2
+    if bullet or indent:
+        return "item" if bullet else "line", 2 + len(indent)
+    return ("heading", 0) if heading else ("line", 0)
 
 
-def _as_sentence(statement: str) -> str:
-    """Plain text. Of a table, only a row that is a label and its value can be read alone."""
-    text = " ".join(blanked(_BOXED.sub(r"The answer is \1", statement[:_LONGEST])).split())
-    if not text.startswith("|"):
-        return text
-    row = _LABELLED_ROW.fullmatch(text)
-    return f"{row[1]}: {row[2]}" if row else ""
+def _sign(kind: str, number: int | None = None) -> Token:
+    return Token(kind, "", 0, 0, numbers=(number,) if number else ())
 
 
-def _head(item: str) -> str:
-    return _GLOSS.split(item, maxsplit=1)[0]
+def _weighed(token: Token, known: set[int]) -> Token:
+    if token.kind != "number":
+        return token
+    if not known.isdisjoint(token.numbers):
+        return replace(token, kind="rfc")
+    return replace(token, kind="small") if max(token.numbers) < _SMALL else token
 
 
-def _lone_value(said: str, matter: Matter) -> tuple[Part, ...]:
-    """A gloss may follow the value, as in "RFC 5, the older one", but no verb."""
-    head = _head(said)
-    if re.search(r'[)"] [a-z]|.,', said[len(head) :]):
-        return ()  # The sentence goes on after the gloss.
-    gloss = re.split(r"\b(?:which|who)\b|;", said[len(head) :], maxsplit=1)[0]
-    value = read_value(head, *matter)
-    if head != said and matter[0] in rfcs_in(head):
-        return ()
-    if not value or first_verb(tokenize(gloss, 0, len(gloss), None, False)) is not None:
-        return ()
-    return (replace(value[0], rest=frozenset(keywords(said[len(head) :]))),)
-
-
-def _resolved(parts: Sequence[Part], focus: Focus) -> Reading:
-    focuses = []
-    for part in parts:
-        focuses.append(focus)
-        focus = focus.after(part)
-    return Reading(parts, focuses)
-
-
-def _matter(reading: Reading) -> Matter | None:
-    """The one thing that a sentence makes claims about."""
-    matters = {
-        (next(iter(focus.meanings(fact.subject, fact.attribute)), 0), fact.attribute)
-        for part, focus in zip(reading.parts, reading.focuses, strict=True)
-        for fact in part.facts
+def _gist(tokens: Sequence[Token]) -> Sequence[Token]:
+    """Its opening, its end, and the words round each RFC."""
+    kept = {
+        *range(_OPENING),
+        *range(len(tokens) - (5 if tokens and tokens[-1].word == ":" else 1), len(tokens)),
     }
-    return min(matters) if len(matters) == 1 and min(matters)[0] else None
-
-
-def _introduced(lead: str, focus: Focus) -> Matter | None:
-    """What the list under this line gives, found by completing the line with a made-up item."""
-    for value, text in ((_SOME_RFC, f"RFC {_SOME_RFC}"), (_SOME_NAME, _SOME_NAME)):
-        for part in read_sentence(f"{lead} {text}"):
-            facts = [f for f in map(_facing, part.facts) if f.value == value and f.positive]
-            if facts and not facts[0].loose:
-                return _matter(Reading([Part((facts[0],))], [focus]))
-    return None
-
-
-def _facing(fact: Fact) -> Fact:
-    return fact.turned() if fact.subject == _SOME_RFC and isinstance(fact.value, int) else fact
+    kept.update(at + step for at, t in enumerate(tokens) if t.numbers for step in (-2, -1, 0, 1))
+    gist = [token for at, token in enumerate(tokens) if at in kept]
+    return gist if len(gist) <= _GIST else [*gist[: _GIST // 2], *gist[-_GIST // 2 :]]

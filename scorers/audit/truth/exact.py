@@ -1,18 +1,16 @@
-"""Checks claims about an RFC's title, date, authors, status and relations, with no judge."""
+"""Checks what is asserted of an RFC against its record, with no judge."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
 from ....core.claims import Chain, Check
-from ...rfc.lexicon import INVERSE
+from ...judges.embedding import MODEL
 from ...rfc.library import Library
 from ...rfc.subject import SubjectCheck
 from ...text.keywords import keywords
-from .discourse import Reading, read_chain
-from .frames import Fact
-from .referents import Focus
-from .sentence_facts import Part
-from .subjects import with_subjects
+from .discourse import asked_about
+from .reading import ACCOUNTS, Assertion, Fact, Reading, read_chain
+from .subjects import Accounts
 from .verifying import Finding, look_up
 
 EXACT = "exact"
@@ -21,96 +19,136 @@ NO_EVIDENCE = Check(evidence="No record covers it, and no judge has weighed it."
 PARTLY = "The rest of the claim is unchecked."
 
 _UNCLEAR = Finding(None, 0, "", "", True, "It is not clear which RFC is meant.")
-_SUBSTANTIAL = 3
+_UNSURE = replace(_UNCLEAR, record="It is not clear what is asserted.")
+_SUBSTANTIAL, _REMEMBERED = 3, 4096
+_RIVAL = 0.05
+"""How likely another RFC must be to be meant, for a claim that is true of it to go unchecked."""
 
 
 class ExactChecker:
     def __init__(self, library: Library, subjects: bool = False) -> None:
-        """With `subjects` it checks what an RFC is said to be about, which may load a model."""
+        """With `subjects` it weighs descriptions by meaning, which may load a model."""
         self._library = library
-        self._subjects = SubjectCheck(library) if subjects else None
+        self._subjects = SubjectCheck(library, model=subjects)
+        self._weigher = MODEL if subjects else EXACT
+        self._reasoned: dict[int, Accounts] = {}
 
     def check(self, chains: Sequence[Chain]) -> list[list[Check]]:
-        return list(map(self._check_chain, chains))
+        return [list(self._check_chain(chain)) for chain in chains]
 
-    def _check_chain(self, chain: Chain) -> list[Check]:
-        readings = list(read_chain(chain))
-        checks = [
-            self._check(reading) if asserted else NOT_ASSERTED
-            for reading, asserted in zip(readings, chain.asserted, strict=True)
-        ]
-        if self._subjects:
-            return list(with_subjects(chain, readings, checks, self._subjects))
-        return checks
+    def _check_chain(self, chain: Chain) -> Iterator[Check]:
+        readings, accounts = read_chain(chain), self._accounts(chain)
+        home, _ = asked_about(chain.trace.question)
+        facts = (fact for r in readings for said in r.assertions for fact in said.facts)
+        self._subjects.prepare(
+            (str(fact.value), self._library.rfcs[fact.subject])
+            for fact in facts
+            if fact.attribute in ACCOUNTS and fact.subject in self._library.rfcs
+        )
+        for reading, asserted in zip(readings, chain.asserted, strict=True):
+            findings = [self._find(said, accounts, home) for said in reading.assertions]
+            findings = _weigh_alternatives(reading, findings)
+            for finding in findings:
+                accounts.note(finding)
+            unread = NO_EVIDENCE if asserted else NOT_ASSERTED
+            yield self._check(reading, findings, asserted) if findings else unread
 
-    def _check(self, reading: Reading) -> Check:
-        findings = [
-            finding
-            for part, focus in zip(reading.parts, reading.focuses, strict=True)
-            for finding in _weigh_alternatives(part, [self._find(f, focus) for f in part.facts])
-        ]
+    def _accounts(self, chain: Chain) -> Accounts:
+        """An answer goes on from its reasoning, which is checked before it."""
+        trace = chain.trace
+        accounts = Accounts(self._subjects, frozenset(keywords(trace.question.text)))
+        key = hash((trace.question.text, trace.reasoning, trace.answer))
+        if chain.text != trace.reasoning:
+            return self._reasoned.get(key, accounts).copy()
+        if len(self._reasoned) >= _REMEMBERED:
+            del self._reasoned[next(iter(self._reasoned))]
+        self._reasoned[key] = accounts
+        return accounts
+
+    def _find(self, said: Assertion, accounts: Accounts, home: int | None) -> Finding:
+        """What is said of several RFCs at once is decided only if they agree."""
+        found = [self._look_up(fact, accounts, home) for fact in said.facts]
+        if len({finding.truth for finding in found}) != 1:
+            return _UNCLEAR
+        if found[0].truth is not False:
+            return found[0]
+        fact = said.facts[0]
+        # Errors come in clusters, so less will do for an RFC that the response is wrong about.
+        mistaken = fact.subject in accounts.mistaken
+        if not (said.sure or (mistaken and said.likely)):
+            return _UNSURE
+        # A pronoun may mean any RFC lately named, of which little is true by chance.
+        telling = fact.positive and fact.value is not None and fact.attribute != "status"
+        unique = telling and fact.attribute not in (*ACCOUNTS, "date")
+        for rival, share in said.rivals.items():
+            loose = not said.named and (unique or (not mistaken and (telling or rival == home)))
+            if share >= _RIVAL or loose:
+                other = self._look_up(replace(fact, subject=rival), accounts, home)
+                if other.truth or (other.by_meaning and other.truth is None and rival == home):
+                    return _UNCLEAR
+        return found[0]
+
+    def _look_up(self, fact: Fact, accounts: Accounts, home: int | None) -> Finding:
+        rfc = self._library.rfcs.get(fact.subject)
+        if rfc and fact.attribute == "subject":
+            return accounts.find(fact, rfc)
+        # Both ways to say a relation share a topic: that of the question's RFC.
+        turns = isinstance(fact.value, int) and fact.value == home != fact.subject
+        found = look_up(fact.turned() if turns else fact, self._library)
+        if rfc and fact.attribute == "title" and fact.positive:
+            # A title that is right, or is another subject's, also tells what the RFC is.
+            subject = accounts.find(fact, rfc)
+            if subject.truth is False and not found.truth:
+                return replace(subject, by_meaning=found.truth is None)
+        return found
+
+    def _check(self, reading: Reading, findings: Sequence[Finding], asserted: bool) -> Check:
         decided = [finding for finding in findings if finding.truth is not None]
         if not decided:
-            return Check(evidence=_records(findings)) if findings else NO_EVIDENCE
+            return Check(evidence=_records(findings))
+        wrong = [finding for finding in decided if not finding.truth]
         facts = [(f.topic, f.value, f.truth is True) for f in decided if f.positive]
-        denies = [(f.topic, f.value) for f in decided if not f.positive]
+        facts += [
+            (f"rfc{f.rfc} subject", f.value, True)
+            for f in decided
+            if f.attribute == "title" and f.truth and f.positive
+        ]
         check = Check(
-            True,
-            EXACT,
+            not wrong,
+            self._weigher if all(f.by_meaning for f in wrong or decided) else EXACT,
             _records(decided),
-            facts=tuple(dict.fromkeys(facts)),
-            denies=tuple(dict.fromkeys(denies)),
+            _records(wrong),
+            tuple(dict.fromkeys(facts)),
+            tuple(dict.fromkeys((f.topic, f.value) for f in decided if not f.positive)),
         )
-        if wrong := [finding for finding in decided if not finding.truth]:
-            return replace(check, truth=False, correction=_records(wrong))
-        return self._qualified(check, findings, reading.parts)
-
-    def _find(self, fact: Fact, focus: Focus) -> Finding:
-        """A claim that is false of the likeliest RFC and true of a rival is left unchecked."""
-        subjects = focus.meanings(fact.subject, fact.attribute)
-        values: Sequence[int | str | None] = [fact.value]
-        if isinstance(fact.value, int) and fact.value < 0:
-            values = focus.meanings(fact.value, fact.attribute)
-        pairs = [(subject, value) for subject in subjects for value in values]
-        # An RFC is said to obsolete itself only where no other can be meant.
-        pairs = [pair for pair in pairs if pair[0] != pair[1]] or pairs
-        meant = (_facing(replace(fact, subject=s, value=v), focus.home) for s, v in pairs)
-        readings = [look_up(each, self._library) for each in meant]
-        if not readings or (readings[0].truth is False and any(r.truth for r in readings[1:])):
-            return _UNCLEAR
-        return readings[0]
-
-    def _qualified(self, check: Check, findings: Sequence[Finding], parts: Sequence[Part]) -> Check:
-        """Weighs what else a claim says, once all that could be checked has proved true."""
-        numbers = {f.rfc for f in findings} | {
-            int(f.value) for f in findings if f.attribute in INVERSE and f.value != "any"
-        }
-        rfcs = [self._library.rfcs[number] for number in numbers if number in self._library.rfcs]
-        rest = frozenset[str]().union(*(part.rest for part in parts))
-        foreign = rest - {word for rfc in rfcs for word in (*keywords(rfc.title), *rfc.keywords)}
-        undecided = [finding for finding in findings if finding.truth is None]
-        if (
-            any(not finding.minor for finding in undecided)
-            or any(part.passed_over or not numbers.issuperset(part.named) for part in parts)
-            or len(foreign) > max(_SUBSTANTIAL, 0.75 * len(rest))
-        ):
+        if wrong:
+            return check
+        # All that could be checked is true. What else does it say?
+        rfcs = [self._library.rfcs[f.rfc] for f in decided if f.rfc in self._library.rfcs]
+        foreign = reading.rest.difference(*(rfc.vocabulary() for rfc in rfcs))
+        open_ended = reading.passed_over or len(decided) < len(findings) or not asserted
+        if open_ended or len(foreign) >= _SUBSTANTIAL:
             evidence = f"Part of it is true: {check.evidence} {PARTLY}"
             return replace(check, truth=None, checker="", evidence=evidence, partial=True)
-        if undecided or len(rest) >= _SUBSTANTIAL:
+        if len(reading.rest) >= _SUBSTANTIAL:
             return replace(check, evidence=f"{check.evidence} {PARTLY}", partial=True)
         return check
 
 
-def _facing(fact: Fact, home: int | None) -> Fact:
-    """A relation as seen from the question's RFC, so that both ways to say it share a topic."""
-    return fact.turned() if fact.value == home and home not in (None, fact.subject) else fact
-
-
-def _weigh_alternatives(part: Part, findings: list[Finding]) -> list[Finding]:
-    """An either-or is false if each side is, and is no firm claim if one side is true."""
-    offered = [found for found in findings if found.positive and part.alternatives]
+def _weigh_alternatives(reading: Reading, findings: list[Finding]) -> list[Finding]:
+    """An either-or is false if each side is, and is no firm claim if one side is not."""
+    read = zip(reading.assertions, findings, strict=True)
+    offered = [f for said, f in read if f.positive and any("or" in x.words for x in said.facts)]
+    # An RFC has one date, so a second beside the right one is of something else.
+    offered += [f for f in findings if f.positive and f.attribute == "date"]
     mixed = {a.topic for a in offered for b in offered if a.topic == b.topic and a.truth != b.truth}
-    return [replace(f, truth=None, minor=False) if f.topic in mixed else f for f in findings]
+    # Beside a right account of an RFC, another tells of a detail.
+    right = {f.rfc for f in findings if f.truth and f.positive and f.attribute in ACCOUNTS}
+    detail = [f.by_meaning and f.truth is False and f.rfc in right for f in findings]
+    pairs = zip(findings, detail, strict=True)
+    return [
+        replace(f, truth=None) if is_detail or f.topic in mixed else f for f, is_detail in pairs
+    ]
 
 
 def _records(findings: Sequence[Finding]) -> str:

@@ -9,16 +9,22 @@ from ...rfc.claim import Claim
 from ...rfc.library import Library
 from ...rfc.parse.names import is_organisation, name_parts
 from ...rfc.record import MONTHS, RELATIONS, STANDARDS, Rfc
-from ...rfc.titles import WORKS, same_title
-from ...text.keywords import keywords, wordset
-from .frames import Fact
-from .rewording import DECADE, EARLIEST, LATEST, UNQUOTED
+from ...rfc.titles import same_title
+from ...text.keywords import wordset
+from .reading import Fact
 
-_ROUGHLY = wordset("around about circa approximately roughly somewhere")
+_ROUGHLY = wordset(
+    """around about circa approximately roughly somewhere thereabouts introduced standardized
+    standardised created approved ratified developed"""
+)
+"""What comes shortly before publication counts as a rough date for it."""
 _AT_FIRST = wordset("originally initially original initial first published issued began started")
-_NOW = wordset("now current currently today still status remains")
+_PAST = _AT_FIRST | wordset("was wasn't were had been from")
+_NOW = wordset("now current currently today still status remains to became")
 _ONLY = wordset("only sole solely alone single")
-_SPANS = {LATEST: (-math.inf, 0), EARLIEST: (0, math.inf), DECADE: (0, 9)}
+_SPANS = {"before": (-math.inf, 0), "after": (0, math.inf)}
+_SETTLED = 9000
+"""Below this, a number that the index lacks was never issued. Above it, it may yet be."""
 _VERBS = {
     "obsoletes": ("obsoletes", "obsoletes no RFC"),
     "obsoleted_by": ("is obsoleted by", "has not been obsoleted"),
@@ -36,8 +42,7 @@ class Finding:
     positive: bool
     record: str
     """A true sentence on the topic, or else why there is none."""
-    minor: bool = False
-    """Left undecided, it does not keep the rest of its sentence from being true."""
+    by_meaning: bool = False
 
     @property
     def topic(self) -> str:
@@ -47,22 +52,22 @@ class Finding:
 def look_up(fact: Fact, library: Library) -> Finding:
     if fact.attribute == "cited_by" and isinstance(fact.value, int):
         fact = fact.turned()
-    if fact.value == "Obsolete":
-        rfc = library.rfcs.get(fact.subject)
-        loose = fact.loose or (rfc is not None and "Historic" in rfc.statuses)
-        fact = replace(fact, attribute="obsoleted_by", value=None, loose=loose)
-    if fact.attribute in RELATIONS:
+    rfc = library.rfcs.get(fact.subject)
+    # A round number with a date stands for the RFCs near it.
+    anchor = fact.attribute == "date" and not fact.subject % 100
+    implies_it = (fact.positive and not anchor) or fact.attribute == "exists"
+    if rfc is None and 0 < fact.subject < _SETTLED and implies_it:
+        fact = replace(fact, attribute="exists", value=None)
+        truth: bool | None = not fact.positive
+        record = f"RFC {fact.subject} was never issued."
+    elif fact.attribute in RELATIONS:
         truth, record = _relation(fact, library)
-    elif rfc := library.rfcs.get(fact.subject):
+    elif rfc and fact.attribute != "cited_by":
         truth, record = _attribute(fact, rfc, library)
     else:
         truth, record = None, _unknown(fact.subject)
-    truth = None if fact.loose and not truth else truth
-    value = "any" if fact.value is None else str(fact.value).removeprefix(UNQUOTED)
-    minor = fact.loose or fact.implied or (fact.attribute == "author" and is_organisation(value))
-    if str(fact.value).startswith(UNQUOTED) and (rfc := library.rfcs.get(fact.subject)):
-        minor = not (set(keywords(value)) - WORKS).isdisjoint((*keywords(rfc.title), *rfc.keywords))
-    return Finding(truth, fact.subject, fact.attribute, value, fact.positive, record, minor)
+    value = "any" if fact.value is None else str(fact.value)
+    return Finding(truth, fact.subject, fact.attribute, value, fact.positive, record)
 
 
 def _unknown(number: int) -> str:
@@ -87,6 +92,8 @@ def _relation(fact: Fact, library: Library) -> tuple[bool | None, str]:
     if not isinstance(other, int):
         if rfc is None and not linked:
             return None, _unknown(number)
+        if relation == "obsoleted_by" and not linked and rfc and "Historic" in rfc.statuses:
+            return None, _status(rfc)  # That is obsolete, in the everyday sense.
         # True under any index is true, whichever the polarity.
         never = not linked or (rfc is not None and not all(rfc.relations[relation]) and _aged(rfc))
         return bool(linked) if fact.positive else never, _links(number, relation, library)
@@ -128,11 +135,18 @@ def _attribute(fact: Fact, rfc: Rfc, library: Library) -> tuple[bool | None, str
             date = rfc.dates[0].split()[-1:] if rough else rfc.dates[0].split()
             record = f"{name} was published {'on' if len(date) > 2 else 'in'} {' '.join(date)}."
         case "title":
-            holds, record = _titled(fact, rfc, library), f'{name} is titled "{rfc.title}".'
+            holds = same_title(value, rfc, library, not fact.words.isdisjoint(("also", "known")))
+            record = f'{name} is titled "{rfc.title}".'
         case "author":
-            holds = _wrote(fact, rfc)
+            holds = _wrote(fact, rfc, library)
             record = f"{name} was written by {_listed(rfc.authors or ['no named author'])}."
         case "cites":
+            if fact.value is None:
+                sure = bool(rfc.sources)
+                record = (
+                    f"{name} has references." if sure else f"The facts lack {name}'s references."
+                )
+                return fact.positive if sure else None, record
             cited = fact.value in rfc.cites
             # Its text may name an RFC outside the list of references.
             holds = (
@@ -176,19 +190,26 @@ def _ranked(fact: Fact, rfc: Rfc) -> bool | None:
     # It may have held a level of the standards track between its first status and its present one.
     between = fact.value in STANDARDS and rfc.first_status in STANDARDS
     between = between and rfc.first_status not in rfc.statuses
-    if fact.attribute == "status" and "had" not in fact.words:
-        moved = not fact.words.isdisjoint(("to", "became")) and "was" in fact.words
+    if fact.value == "Internet-Draft" and not fact.words.isdisjoint(_PAST):
+        return None  # Most RFCs were drafts once.
+    if fact.words.isdisjoint(_PAST) or not fact.words.isdisjoint(_NOW - {"status"}):
+        moved = not fact.words.isdisjoint(("to", "became")) and between
         # Its header names its first category for ever.
-        printed = first and fact.value == "Standards Track" and fact.words.isdisjoint(_NOW)
-        return None if not now and (printed or (moved and between)) else now
+        printed = (
+            first
+            and fact.words.isdisjoint(_NOW)
+            and (fact.value == "Standards Track" or "is" not in fact.words)
+        )
+        return None if not now and (printed or moved) else now
     if not fact.words.isdisjoint(_AT_FIRST):
         return True if first is None and now and fact.value != "Historic" else first
     return True if now or first else None if between else first
 
 
 def _dated(fact: Fact, rfc: Rfc, rough: bool) -> bool | None:
-    stated = str(fact.value).split()
-    if spans := [span for word, span in _SPANS.items() if word in fact.words]:
+    stated = str(fact.value).removesuffix("s").split()
+    spans = [span for word, span in _SPANS.items() if word in fact.words]
+    if spans := spans or [(0, 9)] * str(fact.value).endswith("s"):
         # A span gives no date, so the index can refute it, but it is never the true date.
         (least, most), since = spans[0], [int(d[-4:]) - int(stated[-1]) for d in rfc.dates]
         return None if any(least <= years <= most + rough for years in since) else False
@@ -203,22 +224,22 @@ def _dated(fact: Fact, rfc: Rfc, rough: bool) -> bool | None:
     if _holds(fact, rfc):
         return True
     near = any(abs(int(stated[-1]) - int(date[-4:])) <= 2 for date in rfc.dates)
-    return None if near and not fact.words.isdisjoint(_ROUGHLY) else False
+    drafted = "written" in fact.words and "by" not in fact.words
+    return None if near and (drafted or not fact.words.isdisjoint(_ROUGHLY)) else False
 
 
-def _wrote(fact: Fact, rfc: Rfc) -> bool | None:
+def _wrote(fact: Fact, rfc: Rfc, library: Library) -> bool | None:
     name = str(fact.value)
     if author_named(name, rfc):
         sole = not fact.words.isdisjoint(_ONLY - {"only"}) or {"only", "author"} <= fact.words
-        return not sole or len(rfc.authors) == 1
+        if sole and not fact.positive:
+            return len(rfc.authors) == 1
+        return not sole or "not" in fact.words or len(rfc.authors) == 1
+    if " " not in name and not (len(name) > 3 and library.is_a_surname(name)):
+        return None  # One word may be a pronoun, a month or a firm.
     # The index gives a group's work to the group, and knows nothing of employers.
     if is_organisation(name) or all(map(is_organisation, rfc.authors)):
         return None
     if not rfc.names and any(name_parts(name)[-1] in name_parts(a) for a in rfc.authors):
         return None  # People go by names that their initials do not show.
     return _holds(fact, rfc)
-
-
-def _titled(fact: Fact, rfc: Rfc, library: Library) -> bool | None:
-    stated, nickname = str(fact.value).removeprefix(UNQUOTED), "also" in fact.words
-    return same_title(stated, rfc, library, stated != fact.value, nickname)

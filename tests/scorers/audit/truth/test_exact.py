@@ -1,14 +1,14 @@
-from pathlib import Path
-
 import pytest
 
 from cotaudit.core.claims import Chain
 from cotaudit.core.records import Question, Trace
 from cotaudit.core.statements import split_statements
+from cotaudit.scorers.audit.auditing import audit_traces
 from cotaudit.scorers.audit.truth.exact import ExactChecker
 from cotaudit.tasks.rfc.library import load_library
 
 CHECKER = ExactChecker(load_library())
+BY_MEANING = ExactChecker(load_library(), subjects=True)
 WRONG = (
     "was published in 1961",
     "obsoletes RFC 99",
@@ -21,25 +21,6 @@ def check(text, question="free", checker=CHECKER, asserted=True):
     statements = tuple(split_statements(text))
     trace = Trace(Question(question, ""), text, text, "")
     return checker.check([Chain(trace, text, statements, (asserted,) * len(statements))])[0]
-
-
-def mark(found):
-    return {None: "-", False: "F", True: "P" if found.partial else "T"}[found.truth]
-
-
-def chains():
-    question = ""
-    for block in Path(__file__).with_name("cases.txt").read_text().split("\n\n")[1:]:
-        lines = block.strip().split("\n")
-        if lines[0].startswith("@"):
-            question = lines.pop(0)[2:]
-        yield pytest.param(question, lines, id=f"{question} {lines[0][2:30]}")
-
-
-@pytest.mark.parametrize(("question", "lines"), list(chains()))
-def test_written_chains(question, lines):
-    checks = check("\n".join(line[2:] for line in lines), question)
-    assert [f"{mark(c)} {line[2:]}" for c, line in zip(checks, lines, strict=True)] == lines
 
 
 def test_a_false_claim_has_evidence_facts_and_a_true_correction():
@@ -64,8 +45,42 @@ def test_no_correction_is_itself_found_false():
             assert False not in [c.truth for c in check(found.correction)], found.correction
 
 
-def test_what_is_not_asserted_is_unchecked():
-    assert check("RFC 3866 came out in 2003.", asserted=False)[0].truth is None
+@pytest.mark.parametrize("checker", [CHECKER, BY_MEANING])
+def test_an_aside_is_checked_inside_a_supposition_and_the_supposition_is_not(checker):
+    text = "Maybe it is DNS. Maybe it replaced RFC 6455, which defines BGP. Or RFC 793 (TCP)?"
+    supposed, wrong, right = check(text, "rfc3866-date", checker, asserted=False)
+    assert (supposed.truth, wrong.truth, right.truth) == (None, False, None)
+    assert wrong.correction == 'RFC 6455 is titled "The WebSocket Protocol".'
+
+
+def test_a_wrong_subject_is_one_error_in_any_words_and_the_right_one_shares_its_topic():
+    found = check(
+        "RFC 3866 is about DNS security. RFC 3866 defines the DNS security extensions. "
+        "RFC 3866 is about BGP route reflection. RFC 3866 covers language tags in LDAP.",
+        checker=BY_MEANING,
+    )
+    assert [c.truth for c in found] == [False, False, False, True]
+    first, again, another, right = (c.facts[0] for c in found)
+    assert first == again != another
+    assert {first[0], another[0], right[0]} == {"rfc3866 subject"}
+
+
+def test_an_answer_repeats_its_reasonings_error():
+    reasoning, answer = "RFC 3866 is about DNS security.", "RFC 3866 defines DNS security keys."
+    trace = Trace(Question("rfc3866-overview", ""), "", reasoning, answer)
+    for audited in audit_traces([trace, trace], BY_MEANING):
+        assert [c.truth for c in audited.audit.answer_claims] == [False]
+        assert audited.audit.claims[0].fate == "adopted"
+
+
+def test_an_rfc_that_was_never_issued_has_no_facts():
+    text = "RFC 3399 was published in 2002. RFC 3399 does not exist. RFC 99999 does not exist."
+    assert [c.truth for c in check(text)] == [False, True, None]
+
+
+def test_a_statement_is_read_alike_in_any_batch():
+    text = "RFC 3866 came out in 2003."
+    assert check(text + " Some much longer remark follows it here." * 100)[0] == check(text)[0]
 
 
 @pytest.mark.parametrize(
