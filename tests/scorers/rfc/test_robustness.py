@@ -28,10 +28,8 @@ ANSWERS = [
 KNOWN_FAULTS = (
     'defines the "about" URI scheme',
     "defines the Simple Certificate Enrollment Protocol (SCEP), originally",
-    "a draft standard for the HTML5 format",
     "the handling of cookies in HTTP/2 proxies",
     'also known as the "TCP header" RFC',
-    "RFC 4364, the specification for IPv6",
     "RFC 3423 is currently considered to be outdated",
     "The lazy answer would be RFC 1773",
 )
