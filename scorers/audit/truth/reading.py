@@ -90,8 +90,12 @@ def _read(
         for token, share in zip(passage.tokens, tags.owners[run].mean(0).tolist(), strict=True):
             shares[last if token.kind == "last" else token.numbers] += share
         owners, denied = max(shares, key=shares.__getitem__), float(tags.denied[run].mean())
-        if attribute == "date" and not _NEGATION.search(passage.text):
+        turn = passage.text.find(" but ", own[run[-1]].end)
+        negated = _NEGATION.search(passage.text[:turn] if turn > 0 else passage.text)
+        if attribute in ("date", "author") and not negated:
             denied = 0  # The "no" in "No, 2004" denies something else.
+        if negated and own[run[0]].word in ("current", "effect", "force"):
+            continue  # These deny a relation themselves, and the tagger knows no double denial.
         if max(denied, 1 - denied) < _PLAIN or not (asserted or strength >= _SURE):
             continue
         rivals = {n: shares[rfcs] for rfcs in shares for n in rfcs if n not in owners}
@@ -156,7 +160,7 @@ def _values(
     if attribute in LINKS:
         numbers = (int(token.value),) if token.value.isdecimal() else token.numbers
         yield from ((attribute, n) for n in numbers or [None] * (token.kind == "word"))
-    elif attribute == "title":
+    elif attribute == "title" and (token.kind == "title" or not said.islower()):
         yield attribute, next((t.value for t in run if t.kind == "title"), said.strip(" ,.:"))
     elif attribute == "author":
         names = re.split(r", | and ", said)
