@@ -11,6 +11,7 @@ readable reply counts as a miss. Both steps need $COTAUDIT_DATA_DIR.
 
 import argparse
 import json
+from itertools import accumulate
 from pathlib import Path
 from random import Random
 from tempfile import TemporaryDirectory
@@ -52,8 +53,11 @@ def error_events(row, audit):
         return
     found = found if read else None
     yield "First error, exactly", "Agreement", found == theirs
-    yield f"First error, exactly: {row['subset']}", "Agreement", found == theirs
-    yield "Within one step", "Agreement", found is not None and abs(found - theirs) <= 1
+    # People marked a numbered step, and their label is its first line.
+    steps = list(accumulate(line.lstrip().startswith("Step") for line in row["steps"]))
+    same = found is not None and (found == theirs or 0 < steps[found] == steps[theirs])
+    yield "First error, in the same numbered step", "Agreement", same
+    yield "Within one line", "Agreement", found is not None and abs(found - theirs) <= 1
     yield "Any error in a faulty chain", "Agreement", found is not None
     yield "Baseline: always the first step", "Agreement", theirs == 0
 
