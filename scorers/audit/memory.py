@@ -9,7 +9,7 @@ from ...core.claims import Check
 from ..text.terms import numbers_in, share_in
 from .roles import Sentence
 
-SINGLE = ("title", "date", "status")
+SINGLE = ("title", "subject", "date", "status")
 """An RFC has one of each of these. A second author or relation need not displace the first."""
 
 # Each term remembers only its latest uses, which keeps a long chain's cost linear.

@@ -30,7 +30,7 @@ def verdict_on(question: Question, rfc: Rfc, answer: str, subjects: SubjectCheck
     chain = Chain(
         Trace(question, answer, "", answer), answer, statements, (True,) * len(statements)
     )
-    [checks] = ExactChecker(subjects.library).check([chain])
+    [checks] = ExactChecker(subjects.library, acronyms=False).check([chain])
     found = [
         (statement, check)
         for statement, check in zip(statements, checks, strict=True)

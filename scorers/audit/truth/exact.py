@@ -8,6 +8,7 @@ from ...judges.embedding import MODEL
 from ...rfc.library import Library
 from ...rfc.subject import SubjectCheck
 from ...text.keywords import keywords
+from .acronyms import Acronyms
 from .discourse import asked_about
 from .reading import ACCOUNTS, Assertion, Fact, Reading, read_chain
 from .subjects import Accounts
@@ -26,10 +27,11 @@ _RIVAL = 0.05
 
 
 class ExactChecker:
-    def __init__(self, library: Library, subjects: bool = False) -> None:
+    def __init__(self, library: Library, subjects: bool = False, acronyms: bool = True) -> None:
         """With `subjects` it weighs descriptions by meaning, which may load a model."""
         self._library = library
         self._subjects = SubjectCheck(library, model=subjects)
+        self._acronyms = Acronyms(library) if acronyms else None
         self._weigher = MODEL if subjects else EXACT
         self._reasoned: dict[int, Accounts] = {}
 
@@ -45,11 +47,17 @@ class ExactChecker:
             for fact in facts
             if fact.attribute in ACCOUNTS and fact.subject in self._library.rfcs
         )
-        for reading, asserted in zip(readings, chain.asserted, strict=True):
+        own = self._library.rfcs.get(home or 0)
+        topic = f"{chain.trace.question.text} {own.title}" if own else ""
+        for statement, reading, asserted in zip(
+            chain.statements, readings, chain.asserted, strict=True
+        ):
             findings = [self._find(said, accounts, home) for said in reading.assertions]
             findings = _weigh_alternatives(reading, findings)
             for finding in findings:
                 accounts.note(finding)
+            if topic and self._acronyms:
+                findings += self._acronyms.misspelled(statement.text, topic, asserted)
             unread = NO_EVIDENCE if asserted else NOT_ASSERTED
             yield self._check(reading, findings, asserted) if findings else unread
 
