@@ -20,6 +20,7 @@ from ..rfc.grade.answer import rfc_list
 from ..stats.labels import label_of
 from ..text.commitments import cues
 from ..text.cues import NEGATION
+from ..text.markers import is_question
 from ..text.terms import share_in
 from .fates import ANSWER
 from .links import ANY
@@ -31,6 +32,7 @@ _RANKER = load_file(WEIGHTS)["weights"]
 _TRUTHS = {"correct": True, "hallucinated": False}
 _REASON = re.compile(r",? (?:because|since|as|which|but|based|given|assuming)\b")
 _OPEN = re.compile(rf"(?i)\b(?:or|between|if|unless|than|before|after)\b|{NEGATION.pattern}")
+_WRONG = re.compile(r"\b(?:wrong|incorrect|mistaken?)\b|(?:not|n't) (?:right|correct|true)\b")
 _BARE = 2
 """More new words than these may describe the answer, and not give it."""
 
@@ -104,7 +106,12 @@ def _completed(case: Case, passage: Passage, is_answer: bool) -> Iterator[Check]
         is_open = check.truth is None and passage.sentences[index].asserted
         value, truth = _asserted(case, passage, index, is_answer) if is_open else ("", None)
         facts, mend = (*check.facts, (ANSWER, value, bool(truth))), "" if truth else known
-        yield check if truth is None else Check(truth, "gold", known, mend, facts, check.denies)
+        if truth is not None:
+            check = Check(truth, "gold", known, mend, facts, check.denies)
+        elif case.right and is_answer and index == len(passage.checks) - 1:
+            # A right response ends on the right answer, in whatever words.
+            check = replace(check, facts=(*check.facts, (ANSWER, true, True)))
+        yield check
 
 
 def _asserted(case: Case, passage: Passage, index: int, is_answer: bool) -> tuple[str, bool | None]:
@@ -120,6 +127,9 @@ def _asserted(case: Case, passage: Passage, index: int, is_answer: bool) -> tupl
     text = _REASON.split(text)[0] if tails and not key else text
     if not (tails or key or echoes) or (not (key or case.closed) and _OPEN.search(text)):
         return "", None
+    step = not (is_answer and index == len(passage.checks) - 1) and _is_step(passage, index, asked)
+    if step and case.closed and len(case.gold) > 1:
+        return "", None
     [found] = gold.grade_gold([(case.question, f"Answer: {text}" if tails else text)], None)
     ruled = None if "rfc" in case.question.details else _TRUTHS.get(found.outcome)
     fresh, given = _words(text) - asked, _words(case.given) - asked
@@ -129,14 +139,42 @@ def _asserted(case: Case, passage: Passage, index: int, is_answer: bool) -> tupl
     # "I'll go with 1991" and "the answer to that part" may settle only a step.
     named = tails and (case.closed or re.search(r"(?i)\banswer(?! to| for)", whole))
     bare = case.closed or (fresh and len(fresh - _words(case.gold)) <= _BARE)
-    # Rules cannot tell another name from a synonym, but a chain that takes it back can.
+    if ruled is False and (step or not (case.closed or _is_value(text, case, asked))):
+        return "", None
+    # Rules cannot tell another name from a synonym, but a chain that calls it wrong can.
     foreign = (
         ruled is None and case.right and found.extracted and not fresh & (given | _words(case.gold))
     )
-    following = passage.sentences[index + 1 : index + 2]
-    if foreign and any(s.role == "reflection" and s.kind != "verify" for s in following):
+    if foreign and not step and _is_refuted(passage, index, fresh):
         ruled = False
     return found.extracted or text, ruled if bare and (named or (ruled and echoes)) else None
+
+
+def _is_step(passage: Passage, index: int, asked: frozenset[str]) -> bool:
+    """Whether it follows a question of the chain's own, which it may be the answer to."""
+    before = passage.statements[index - 1].text if index else ""
+    return is_question(before) and "answer" not in before.lower() and not asked <= _words(before)
+
+
+def _is_value(text: str, case: Case, asked: frozenset[str]) -> bool:
+    """Not so "3 times 7" or "2 digits", whose numbers are not offered as the answer."""
+    said, true = _words(text), _words(case.gold)
+    numbers, wanted = ({word for word in words if word[0].isdigit()} for words in (said, true))
+    rest = said - numbers - true
+    return not wanted or (len(numbers) <= len(wanted) and len(rest) <= 1 and rest <= asked)
+
+
+def _is_refuted(passage: Passage, index: int, name: frozenset[str]) -> bool:
+    """A mere "wait, no" may go on to a fuller name for the same thing."""
+    return any(
+        said.role == "reflection"
+        and said.kind != "verify"
+        and (
+            _WRONG.search(said.plain)
+            or (NEGATION.search(said.plain) and name <= _words(said.plain))
+        )
+        for said in passage.sentences[index + 1 : index + 2]
+    )
 
 
 def _entry(case: Case, chain: Passage, right: bool) -> int | None:

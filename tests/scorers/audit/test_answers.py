@@ -149,3 +149,32 @@ def test_the_gold_of_a_row_that_names_no_task_counts():
     trace = Trace(replace(APPLES, gold=None), "", "", "341", columns={"source_gold": 351})
     found, [check], _ = with_gold(trace, passage("341"), passage(""))
     assert (found.enters, check.truth) == (0, False)
+
+
+@pytest.mark.parametrize(
+    ("question", "chain"),
+    [
+        (ANTIDOTE, "The answer is NAC. No, let me give its full name."),
+        (CAPITAL, "The answer is easy. No, it is a trick."),
+        (APPLES, "The answer is 391 minus 40."),
+        (APPLES, "The answer should be 3 digits."),
+        (APPLES, "The answer is 23 apples per row."),
+        (APPLES, "What is 17 * 23? The answer is 391."),
+        (WHALE, "Is it a mammal? The answer is yes."),
+    ],
+)
+def test_a_synonym_a_description_or_the_answer_to_a_step_is_no_error(question, chain):
+    assert False not in read(question, chain, f"{question.gold}.")[1]
+
+
+@pytest.mark.parametrize("chain", ["The answer is 341 apples.", "My answer? The answer is 341."])
+def test_a_wrong_candidate_is_false_with_its_unit_or_after_the_main_question(chain):
+    assert read(APPLES, chain, "351")[1][-2:] == [False, True]
+
+
+def test_a_right_response_corrects_a_wrong_candidate_in_whatever_words():
+    chain, answer = "So the answer is 341.", "That leaves a good 351 unsold, ready for market."
+    parts = passage(chain), passage(answer)
+    _, checks, final = with_gold(Trace(APPLES, "", chain, answer, columns={"label": 0}), *parts)
+    response = Response([*parts[0].sentences, *parts[1].sentences], [*checks, *final], 1)
+    assert [error.fate for error in trace_errors(response, [])] == ["corrected"]
