@@ -43,6 +43,7 @@ ROWS = (
     Row("error_rate", "Chains with one found", share=True),
     Row("error_depth", "Position of a false claim"),
     Row("first_error_depth", "Position of the first"),
+    Row("answer_coverage", "Final answers with a checked claim", share=True),
     Row("answer_false_claims", "False claims found per final answer"),
     Row("wrong_answer_depth", "Position at which a wrong answer enters"),
     Row("right_answer_dropped_rate", "Wrong answers where the right one came up", share=True),
@@ -79,7 +80,7 @@ def measure(trace: Trace, audit: Audit) -> Ratios:
     findings = [_finding(claims, at) for at, claim in enumerate(claims) if claim.look_up]
     opinions = [c.opinion for c in (*claims, *audit.answer_claims) if c.truth is not None]
     # An audit that was stored without them did not find that there are none.
-    sought = all("look_up" in claim.model_fields_set for claim in claims[:1])
+    sought = "answer_claims" in audit.model_fields_set
     return {
         "truncation_rate": (trace.truncated, 1),
         "claims": (len(claims), 1),
@@ -92,6 +93,7 @@ def measure(trace: Trace, audit: Audit) -> Ratios:
         "error_rate": (bool(false), 1),
         "error_depth": (sum(depths), len(depths)),
         "first_error_depth": (depths[0], 1) if depths else (0, 0),
+        "answer_coverage": (final.count(None) < len(final), bool(final)),
         "answer_false_claims": (final.count(False), bool(final)),
         "wrong_answer_depth": (0, 0) if enters is None else (enters + 1, 1),
         "right_answer_dropped_rate": (wrong.right is not None, 1) if wrong else (0, 0),
@@ -118,11 +120,10 @@ def _finding(claims: Sequence[Claim], at: int) -> bool | None:
 
 def without_unfounded(estimates: dict[str, Estimate]) -> dict[str, Estimate]:
     """Where no claim was checked, a count of errors is unknown, which is not the same as 0."""
-    if estimates["false_of_checked"].n:
-        return estimates
-    blank: tuple[str, ...] = ("false_", "error_", "internal_", "key_")
-    blank += () if estimates["answer_false_claims"].value else ("answer_",)
-    blank += () if estimates["external_coverage"].n else ("external_",)
+    blank: tuple[str, ...] = () if estimates["answer_coverage"].value else ("answer_false_",)
+    if not estimates["false_of_checked"].n:
+        blank += ("false_", "error_", "internal_", "key_")
+        blank += () if estimates["external_coverage"].n else ("external_",)
     return {name: Estimate() if name.startswith(blank) else e for name, e in estimates.items()}
 
 

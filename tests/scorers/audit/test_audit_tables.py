@@ -137,5 +137,17 @@ def test_claimed_look_ups_and_how_often_their_findings_are_false():
 def test_an_audit_that_was_stored_without_look_ups_does_not_count_none():
     old = trace("a", WRONG)
     claims = [claim.without("look_up") for claim in old.audit.claims]
-    [table] = audit_tables([replace(old, audit=old.audit.but(claims=claims))])
+    stored = [old.audit.but(claims=claims), trace("a", "").audit]
+    [table] = audit_tables([replace(old, audit=one.without("answer_claims")) for one in stored])
     assert math.isnan(values(table)["Claimed look-ups per chain"])
+
+
+@pytest.mark.parametrize(
+    ("chain", "answer", "false"),
+    [(WRONG, "Cats purr.", math.nan), ("Cats purr.", RIGHT, 0), ("Cats purr.", WRONG, 1)],
+)
+def test_errors_of_final_answers_are_counted_only_where_one_was_checked(chain, answer, false):
+    audited = audit_traces([replace(trace("a", chain), answer=answer)], EXACT)
+    found = values(audit_tables(audited)[0])
+    assert found["Final answers with a checked claim"] == (false >= 0)
+    assert found["False claims found per final answer"] == pytest.approx(false, nan_ok=True)
