@@ -76,7 +76,10 @@ def _score(traces: Sequence[Trace], record: dict[str, Any]) -> Score:
         explanation += (
             f" Of those verdicts, {opinions} are an annotator's opinion, with no evidence."
         )
-    for error in false[:1]:
+    final = [claim for audit in audits for claim in audit.answer_claims if claim.truth is False]
+    if final:
+        explanation += f" False claims in the final answer, counted apart: {len(final)}."
+    for error in [*false, *final][:1]:
         whose = f", in the opinion of {error.checker}" if error.opinion else ""
         explanation += f" First error ({error.fate}{whose}): {error.text}\n\n{error.evidence}"
     rows = [trace_to_row(trace) for trace in traces]

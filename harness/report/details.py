@@ -29,7 +29,7 @@ Json = dict[str, Any]
 
 def list_row(entry: Joined, run: int) -> Json:
     trace = entry.trace
-    claims = trace.audit.claims if trace.audit else None
+    claims = [*trace.audit.claims, *trace.audit.answer_claims] if trace.audit else None
     flags = {
         "truncated": trace.truncated,
         "false claim": any(claim.truth is False for claim in claims or ()),
@@ -157,12 +157,17 @@ def _short(score: float | None) -> float | None:
 
 
 def _audit(audit: Audit) -> Json:
+    """Its coverage takes in the final answer, as the list's counts do."""
+    final = [claim for claim in audit.answer_claims if claim.asserted or claim.truth is not None]
     return {
         "claims": len(audit.claims),
         "firstError": audit.first_error,
         "wrongAnswer": audit.wrong_answer and audit.wrong_answer.as_json(),
         "keyErrors": audit.key_errors,
-        "coverage": audit.coverage.as_json(),
+        "coverage": {
+            "checked": audit.coverage.checked + sum(c.truth is not None for c in final),
+            "assertions": audit.coverage.assertions + len(final),
+        },
         "links": [link.as_json() for link in audit.graph.reflections],
         "dropped": audit.graph.dropped,
         "errorPath": audit.graph.error_path,

@@ -63,6 +63,6 @@ def _outline(trace: Trace) -> Trace:
         answer="",
         provenance=source,
         detection=found,
-        audit=trace.audit and trace.audit.but(claims=[], graph=Graph()),
+        audit=trace.audit and trace.audit.but(claims=[], answer_claims=[], graph=Graph()),
         edits=trace.edits and trace.edits.but(continuations=[]),
     )

@@ -26,7 +26,7 @@ _WHOLE = re.compile(rf"(?:[\w-]+(?:://|[:/]))*?({_ROOT}.*)")
 
 _SENTENCES = ("error", "errors", "skipped")
 _WRITTEN = {"text", "texts", "statements", "vote", "system", "config_system", "stop", "premises"}
-_WRITTEN |= {"claims", "graph", "continuations"}
+_WRITTEN |= {"claims", "answer_claims", "graph", "continuations"}
 """What a model or a user wrote, which stays as it is."""
 
 
@@ -64,7 +64,10 @@ def endings(paths: Iterable[str]) -> dict[str, str]:
 
 def _changed(trace: Trace, change: Change) -> Trace:
     if audit := _walk(trace.audit, change):
-        audit = audit.but(claims=[_claim(claim, change) for claim in audit.claims])
+        lists = (
+            (name, own) for name in ("claims", "answer_claims") if (own := getattr(audit, name))
+        )
+        audit = audit.but(**{name: [_claim(claim, change) for claim in own] for name, own in lists})
     if verdict := trace.verdict:
         # Only a failure's reason is an error's text. Any other may quote the answer.
         failed = verdict.outcome == "unscored"
@@ -82,8 +85,11 @@ def _changed(trace: Trace, change: Change) -> Trace:
 
 
 def _claim(claim: Claim, change: Change) -> Claim:
-    checker = _text(claim.checker, change)
-    return claim if checker == claim.checker else claim.but(checker=checker)
+    own = {"checker": _text(claim.checker, change), "labeller": _text(claim.labeller, change)}
+    if claim.truth is None:  # Its evidence is then a reason, which may be an error's text.
+        own["evidence"] = _text(claim.evidence, change, sentence=True)
+    changed = {name: text for name, text in own.items() if text != getattr(claim, name)}
+    return claim.but(**changed) if changed else claim
 
 
 def _walk(value: Any, change: Change, sentence: bool = False) -> Any:

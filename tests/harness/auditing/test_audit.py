@@ -60,7 +60,7 @@ def test_the_default_judge_gives_each_false_fact_of_an_ungraded_row_a_fate(monke
 
 
 def test_the_scorer_on_a_task_that_is_not_ours(server, tmp_path):
-    server.script = lambda body, n: REPLY
+    server.script = lambda body, n: f"{REPLY} {WRONG}"
     samples = [Sample("How old is RFC 3866?", metadata={"task": ["theirs"]})]
     task = inspect_ai.Task(samples, scorer=components.audit(judge="none", metrics="all"), epochs=2)
     [log] = inspect_ai.eval(
@@ -70,6 +70,7 @@ def test_the_scorer_on_a_task_that_is_not_ours(server, tmp_path):
     metrics = {name: metric.value for name, metric in log.results.scores[0].metrics.items()}
     assert (metrics["n_traces"], metrics["false_claims"], metrics["reflections"]) == (2, 1, 1)
     assert [t.extra["first_error"] for t, _ in read_traces([Path(log.location)])] == [1, 1]
+    assert "False claims in the final answer" in log.samples[0].scores["audit"].explanation
 
 
 @pytest.mark.parametrize(("action", "graded"), [("append", True), ("overwrite", False)])

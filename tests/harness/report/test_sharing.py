@@ -4,11 +4,17 @@ import base64
 import csv
 import gzip
 import re
+from dataclasses import replace
 from pathlib import Path
+from types import SimpleNamespace
 
 import pytest
 
-from cotaudit.harness.report.paths import endings
+from cotaudit.core.records import Question, Trace
+from cotaudit.harness.auditing.checking import open_checker
+from cotaudit.harness.report.details import list_row
+from cotaudit.harness.report.paths import endings, hiding, paths_in
+from cotaudit.scorers.audit.auditing import audit_traces
 from cotaudit.tasks.registry import get_task
 
 
@@ -134,3 +140,21 @@ def test_a_model_that_is_cut_off_does_not_pass_for_a_better_one(cli, save, rows,
     most = [row.get("hallucinated most") for row in exported("headline")]
     assert most == (["", str(1 - right / 40).removesuffix(".0")] if cut else [None, None])
     assert ("ould be" in everything()) == bool(cut)
+
+
+def test_an_annotators_path_is_hidden_and_the_final_answers_claims_count():
+    answer = "RFC 793 was published in 2005."
+    trace = Trace(Question("a", "What is TCP?"), "", "Cats purr.", answer)
+    [trace] = audit_traces([trace], open_checker("none"))
+    [claim], [final] = trace.audit.claims, trace.audit.answer_claims
+    audit = trace.audit.but(
+        claims=[claim.but(labeller="/home/ann/m", evidence="No label: /home/ann/m is full.")],
+        answer_claims=[final.but(labeller="/home/ann/m", correction="See /etc/services.")],
+    )
+    trace = replace(trace, audit=audit)
+    hidden = hiding(paths_in(trace))(trace)
+    assert "ann" not in str(hidden.audit)
+    assert hidden.audit.answer_claims[0].correction == "See /etc/services."
+    row = list_row(SimpleNamespace(trace=hidden, detections=[]), 0)
+    assert (row["claims"], row["checked"], row["false"]) == (2, 1, 1)
+    assert "false claim" in row["flags"]
