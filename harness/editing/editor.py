@@ -138,13 +138,13 @@ class Editor:
     def _prepared(self, traces: list[Trace]) -> list[Trace]:
         judge = self._readers.judge
         traces = graded(traces, lambda t: None if t.verdict else self._grader(t), judge)
-        if self.annotator:
-            read = audit_traces(
-                list(map(with_own_gold, traces)), self._readers.exact, self.annotator
-            )
-            return [replace(old, audit=new.audit) for old, new in zip(traces, read, strict=True)]
-        audited = iter(audit_traces([t for t in traces if not t.audit], self._readers.checker))
-        return [trace if trace.audit else next(audited) for trace in traces]
+        checker = self._readers.exact if self.annotator else self._readers.checker
+        wanted = {
+            at: with_own_gold(t) for at, t in enumerate(traces) if self.annotator or not t.audit
+        }
+        audited = audit_traces(list(wanted.values()), checker, self.annotator)
+        audits = {at: new.audit for at, new in zip(wanted, audited, strict=True)}
+        return [replace(t, audit=audits.get(at, t.audit)) for at, t in enumerate(traces)]
 
     def _graded(self, traces: Sequence[Trace]) -> list[Trace]:
         return graded(traces, self._grader, self._readers.judge)

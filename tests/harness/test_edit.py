@@ -8,6 +8,7 @@ import inspect_ai
 import pytest
 from typer.testing import CliRunner
 
+import cotaudit
 from cotaudit.core.errors import ConfigError, DataError, ModelError
 from cotaudit.core.records import Question, Trace
 from cotaudit.core.records.parsing import findings_in
@@ -292,3 +293,12 @@ def test_inspect_repeats_no_finished_continuation(server, inspect_run, tmp_path)
     server.script = obedient
     [(trace, _)] = read_traces([Path(run().location)])
     assert (len(trace.extra["edits"]), len(server.requests)) == (4, 2)
+
+
+def test_a_users_row_is_audited_as_the_audit_reads_it(cli, server):
+    server.script = lambda body, n: " Yes.\n</think>\n\nB"
+    row = {"question": "Which is a planet?", "choices": ["Sun", "Mars", "Moon"], "gold": "Mars"}
+    row |= {"response": "The Moon is round. So the answer is (C).\n</think>\n\nC"}
+    [edited], _ = cli([row], "--positions", "at")
+    [audited] = cotaudit.audit([row], judge="none")
+    assert edited["first_error"] == audited.audit.first_error == 1
