@@ -10,7 +10,6 @@ _COMMITS = (
     r"(?:(?:go|going|stay|staying|stick|sticking)\ with|settl(?:e|ing)\ on|answer)"
     r"|i(?:\ lean|'m\ leaning)\ towards?|(?:my\ )?best\ guess\ (?:is|would\ be)"
 )
-COMMITTING = re.compile(rf"\b(?:{_COMMITS})\b", re.IGNORECASE)
 GUESSING = re.compile(
     rf"\b(?:{_COMMITS}|i(?:'d| would) (?:guess|say|estimate|bet|put|place)|if i had to"
     r"|i (?:\w+ly |do |seem to )?(?:think|believe|suspect|recall|remember)(?! the | no)"
