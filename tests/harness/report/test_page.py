@@ -51,7 +51,7 @@ def test_filter_search_open_and_select(visit, cli, audited):
     assert page.locator("#text .false").all_text_contents() == [WRONG]
     assert page.locator("#text .false").get_attribute("data-tag") == "K ✗"
     assert "Label" not in page.text_content("#trace")
-    page.locator("#text .true").click()
+    page.locator("#text .true").first.click()
     expect(page.locator("#claim h4")).to_have_text("Claim 3: reflection")
     page.locator("#claim").get_by_role("button", name="claim 2").click()
     for words in ("published in July 2004", "corrected", "the first error", "length 8"):
@@ -69,7 +69,7 @@ def test_the_keyboard_is_enough(visit, audited):
     expect(page.locator("#close")).to_be_focused()
     page.get_by_role("button", name="Next reflection").press("Tab")
     expect(page.locator("#text .false")).to_be_focused()
-    for key, claim in (("ArrowRight", 3), ("ArrowRight", 3), ("Home", 1)):
+    for key, claim in (("ArrowRight", 3), ("ArrowRight", 4), ("ArrowRight", 4), ("Home", 1)):
         page.keyboard.press(key)
         expect(page.locator("#claim h4")).to_contain_text(f"Claim {claim}:")
     page.locator("#next").press("Enter")
@@ -204,7 +204,8 @@ def test_statements_that_the_text_lacks_are_shown_apart(visit, cli, save):
     row = ROWS[0] | {"statements": ["It is from 🙂 June 1990.", WRONG.lower()]}
     cli("audit", save("own.jsonl", [row]), "--judge", "none", "-o", "audited.jsonl")
     page = visit("audited.jsonl", anchor="#trace-1")
-    expect(page.locator("#text .unit")).to_have_text(row["statements"][::-1])
+    answer = "It came out in July 2004."
+    expect(page.locator("#text .unit")).to_have_text([answer, *row["statements"][::-1]])
     assert page.locator("#text .prose").first.text_content() == CHAIN
 
 
