@@ -22,6 +22,7 @@ WORDS, PHRASES = 1 << 15, 1 << 14  # Buckets.
 _TOKEN = re.compile(r"\d+(?:[.,]\d+)*|[^\W\d_]+(?:n't)?|[?:,;\"(|]")
 _LONGEST, _COMMON, _RARE = 1200, 0.2, 0.72
 _TAKEN, _TAKEN_BESIDE_DISPUTE, _DISPUTED = 0.6, 0.75, 0.75
+_PLAIN = 0.75
 _firm = lru_cache(maxsize=4096)(asserted_part)
 
 Array = NDArray[np.float32]
@@ -42,7 +43,8 @@ def read_premises(
         likely = takes[place][takes[place] > sure / 2]
         taken = bool(1 - np.prod(1 - likely) > sure and _firm(texts[place][:_LONGEST]))
         own = takes[place] if taken else disputes[place] * (disputes[place] > _DISPUTED)
-        if asserted and own.any():
+        # A plain copy of a fact outweighs the reader, which does not know the facts.
+        if own.any() and (asserted or own.max() > _PLAIN):
             # A check names one fact: of those that are likely, one that no other has named.
             named = int((own + (own > _TAKEN) * unsaid[int(taken)]).argmax())
             unsaid[int(taken), named] = 0
