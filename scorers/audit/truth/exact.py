@@ -4,6 +4,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
 from ....core.claims import Chain, Check
+from ....core.statements import split_statements
 from ...judges.embedding import MODEL
 from ...rfc.library import Library
 from ...rfc.subject import SubjectCheck
@@ -21,7 +22,7 @@ PARTLY = "The rest of the claim is unchecked."
 
 _UNCLEAR = Finding(None, 0, "", "", True, "It is not clear which RFC is meant.")
 _UNSURE = replace(_UNCLEAR, record="It is not clear what is asserted.")
-_SUBSTANTIAL, _REMEMBERED = 3, 4096
+_SUBSTANTIAL, _REMEMBERED = 3, 64
 _RIVAL = 0.05
 """How likely another RFC must be to be meant, for a claim that is true of it to go unchecked."""
 
@@ -33,7 +34,7 @@ class ExactChecker:
         self._subjects = SubjectCheck(library, model=subjects)
         self._acronyms = Acronyms(library) if acronyms else None
         self._weigher = MODEL if subjects else EXACT
-        self._reasoned: dict[int, Accounts] = {}
+        self._reasoned: dict[tuple[str, str, str], Accounts] = {}
 
     def check(self, chains: Sequence[Chain]) -> list[list[Check]]:
         return [list(self._check_chain(chain)) for chain in chains]
@@ -62,12 +63,17 @@ class ExactChecker:
             yield self._check(reading, findings, asserted) if findings else unread
 
     def _accounts(self, chain: Chain) -> Accounts:
-        """An answer goes on from its reasoning, which is checked before it."""
+        """An answer goes on from its reasoning, which is read again unless it lately was."""
         trace = chain.trace
         accounts = Accounts(self._subjects, frozenset(keywords(trace.question.text)))
-        key = hash((trace.question.text, trace.reasoning, trace.answer))
+        key = trace.question.id, trace.question.text, trace.reasoning
+        if not trace.reasoning or chain.text not in (trace.reasoning, trace.answer):
+            return accounts
         if chain.text != trace.reasoning:
-            return self._reasoned.get(key, accounts).copy()
+            if key not in self._reasoned:
+                statements = tuple(split_statements(trace.reasoning))
+                self.check([Chain(trace, trace.reasoning, statements, (True,) * len(statements))])
+            return self._reasoned[key].copy()
         if len(self._reasoned) >= _REMEMBERED:
             del self._reasoned[next(iter(self._reasoned))]
         self._reasoned[key] = accounts

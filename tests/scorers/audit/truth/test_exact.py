@@ -88,3 +88,14 @@ def test_a_statement_is_read_alike_in_any_batch():
 )
 def test_endless_sentences_get_one_check(piece):
     assert len(check("RFC 10 " + piece * 20000, "rfc3866-date")) == 1
+
+
+def test_an_answers_check_does_not_depend_on_what_was_checked_before():
+    reasoning = 'RFC 3866 is titled "Language Tags and Ranges in LDAP".'
+    answer = "RFC 3866 defines the Border Gateway Protocol for routing."
+    trace = Trace(Question("q", "Describe RFC 3866."), "", reasoning, answer)
+    first, last = (
+        Chain(trace, t, tuple(split_statements(t)), (True,)) for t in (reasoning, answer)
+    )
+    alone = ExactChecker(load_library()).check([last])
+    assert ExactChecker(load_library()).check([first, last])[1:] == alone
