@@ -32,7 +32,7 @@ from cotaudit.scorers.audit.truth.evidence import Contrast
 from cotaudit.scorers.audit.truth.premises import Row
 from cotaudit.scorers.text.asserting import asserted_part
 
-LABELS = ("truth-development", "truth-written-development")
+LABELS = ("truth-development", "truth-written-development", "truth-written-more")
 NEITHER, TAKES, DISPUTES = range(3)
 FOLDS, WIDTH, EPOCHS, BATCH = 4, 16, 11, 128
 RATES = {
