@@ -109,6 +109,14 @@ def test_a_false_claim_in_a_correct_chain(cli, server):
     assert [e["seed"] == edited["seed"] for e in row["edits"]] == [True, True, False, False]
 
 
+def test_the_early_position_is_that_of_false_claims(cli, server):
+    server.script = obedient
+    rows = [{"id": DATE, "response": response} for response in (RIGHT, WRONG)]
+    [right, wrong], _ = cli(rows, "--positions", "early")
+    assert [arm["position"] for arm in right["edits"]] == ["early"] * 2
+    assert "corrections were not asked for" in wrong["editing"]["skipped"]
+
+
 def test_the_inserted_text_is_never_the_models(cli, server):
     server.script = lambda body, n: ""
     rows = [{"id": DATE, "response": "RFC 9014 was published in 2019."}]

@@ -36,7 +36,7 @@ ASKED = {
 WRONG = "RFC 3866 was published in March 1999."
 RIGHT = "Wait, that is wrong, RFC 3866 was published in July 2004."
 LONG = " ".join(f"Step {n} adds a word." for n in range(150))
-SHAKY = f"{WRONG} Cats purr. {RIGHT} Dogs bark. Wait, cats purr."
+SHAKY = f"{WRONG} Do cats purr? {RIGHT} I recall that dogs bark. Wait, dogs do not bark."
 
 
 def script(body, n):

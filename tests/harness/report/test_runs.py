@@ -1,6 +1,7 @@
 """Which traces are one run, and the numbers that the report gives for it."""
 
 import csv
+import gc
 import json
 import tracemalloc
 from pathlib import Path
@@ -138,9 +139,15 @@ def test_claims_are_not_kept_in_memory(cli, save, load, monkeypatch):
     make_report(runs_of("a.jsonl"))
     tracemalloc.start()
     report = make_report(runs_of(many))
-    kept, _ = tracemalloc.get_traced_memory()
+    claims = sum(row["claims"] for row in report.rows)
+    gc.collect()
+    # What goes with the report, since one of Python's own tables may have grown meanwhile.
+    held, _ = tracemalloc.get_traced_memory()
+    del report
+    gc.collect()
+    left, _ = tracemalloc.get_traced_memory()
     tracemalloc.stop()
-    assert kept < 200 * sum(row["claims"] for row in report.rows)  # A claim's record takes 800.
+    assert 0 < held - left < 200 * claims  # A claim's record takes 800.
 
 
 def test_an_audit_tables_the_ccp_of_another_file(cli, save, load):
