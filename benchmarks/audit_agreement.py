@@ -35,9 +35,11 @@ def detection(row: str, found: bool, labelled: bool) -> Iterator[Event]:
 def claim_events(
     claim: Mapping[str, Any], label: Label, link: Mapping[str, Any]
 ) -> Iterator[Event]:
+    # These labels have two roles fewer.
+    ours = {"inference": "conclusion", "plan": "restatement"}.get(claim["role"], claim["role"])
     for role in ROLES:
-        yield from detection(f"Role `{role}`", claim["role"] == role, label.role == role)
-    yield "Role", "Agreement", claim["role"] == label.role
+        yield from detection(f"Role `{role}`", ours == role, label.role == role)
+    yield "Role", "Agreement", ours == label.role
     if link or label.revisits is not None:
         same = link.get("to") == label.revisits
         for column, has in (("Precision", link), ("Recall", label.revisits is not None)):

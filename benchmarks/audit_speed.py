@@ -1,7 +1,7 @@
-"""Traces a second through the judge-free audit, on the real traces in $COTAUDIT_DATA_DIR/traces.
+"""The audit's speed, on the corpus and on the real traces in $COTAUDIT_DATA_DIR/traces.
 
-It runs `cotaudit audit --judge none` in this process, from reading the rows to printing the tables,
-and times it in CPU seconds on one thread. See docs/results/audit.md.
+It runs `cotaudit audit` in this process, with an empty cache, from reading the rows to printing the
+tables, and times it in CPU seconds. Set OMP_NUM_THREADS=1. See docs/results/audit.md.
 """
 
 import contextlib
@@ -9,14 +9,16 @@ import gzip
 import io
 import json
 import os
-import statistics
 import tempfile
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
 from typing import Any
 
-from cotaudit.core.traces import trace_from_row
+from corpus_audit import thinking
+
+import cotaudit
+from cotaudit.core.traces import trace_from_row, trace_to_row
 from cotaudit.harness.cli.stages import audit
 from cotaudit.scorers.text.markers import chain_markers
 
@@ -42,25 +44,31 @@ def seconds(work: Callable[[], object]) -> float:
     return time.process_time() - start
 
 
-def run_command(rows: list[dict[str, Any]]) -> list[dict[str, Any]]:
+def run_command(rows: Sequence[Any], **flags: Any) -> list[dict[str, Any]]:
     with tempfile.TemporaryDirectory() as folder, contextlib.redirect_stderr(io.StringIO()):
         os.environ["COTAUDIT_CACHE_DIR"] = folder
         source, output = Path(folder, "in.jsonl"), Path(folder, "out.jsonl")
         source.write_text("".join(json.dumps(row) + "\n" for row in rows))
-        audit([source], judge="none", opened=True, output=output)
-        return [json.loads(line) for line in output.read_text().splitlines()]
+        audit([source], output=output, **flags)
+        return [json.loads(line) for line in output.read_text().split("\n") if line]
+
+
+def timed(name: str, rows: Sequence[Any], **flags: Any) -> list[dict[str, Any]]:
+    audited: list[dict[str, Any]] = []
+    times = [seconds(lambda: audited.extend(run_command(rows, **flags)))]
+    times += [seconds(lambda: run_command(rows, **flags)) for _ in range(RUNS - 1)]
+    count = sum(len(row["claims"]) + len(row["audit"].get("answer_claims", ())) for row in audited)
+    rates = ", ".join(f"{count / took:.0f}" for took in times)
+    print(f"{name}: {len(audited)} of {len(rows)} traces, {count} statements; a second: {rates}")
+    return audited
 
 
 def main() -> None:
+    graded = [trace_to_row(trace) for trace in cotaudit.grade(thinking())]
+    timed("the corpus, graded, by default", graded)
+    timed("the corpus, graded, --judge none", graded, judge="none")
     rows = list(real_rows(Path(os.environ["COTAUDIT_DATA_DIR"]) / "traces"))
-    audited: list[dict[str, Any]] = []
-    times = [seconds(lambda: audited.extend(run_command(rows)))]
-    times += [seconds(lambda: run_command(rows)) for _ in range(RUNS - 1)]
-    claims = sum(len(row["claims"]) for row in audited)
-    print(f"{len(audited)} of {len(rows)} traces audited, {claims} claims")
-    rates = sorted(len(rows) / took for took in times)
-    spread = f"{rates[0]:.0f} to {rates[-1]:.0f} in {RUNS} runs"
-    print(f"cotaudit audit --judge none: {statistics.median(rates):.0f} traces/s ({spread})")
+    audited = timed("other subjects, --judge none", rows, judge="none", opened=True)
     traces = [trace_from_row(row) for row in audited]
     # Once only: the counts of a text are remembered.
     took = seconds(lambda: [chain_markers(trace) for trace in traces])
@@ -68,7 +76,7 @@ def main() -> None:
     longest = max(rows, key=lambda row: len(row.get("reasoning", "")))
     for copies in (1, 8):
         row = longest | {"reasoning": "\n".join([longest["reasoning"]] * copies)}
-        took = seconds(lambda row=row: run_command([row]))
+        took = seconds(lambda row=row: run_command([row], judge="none", opened=True))
         print(f"one chain of {len(row['reasoning']):,} characters: {took:.2f} s")
 
 
