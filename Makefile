@@ -6,7 +6,7 @@ READY := .venv/ready
 .PHONY: demo test pytest browser llama-server layout lint setup lock
 
 demo: $(READY)
-	$(BIN)/cotaudit run --model smollm2-135m --limit 4 --max-tokens 256 --audit-judge none \
+	$(BIN)/cotaudit run --model smollm2-135m --limit 4 --max-tokens 256 \
 		--recorded benchmarks/data/corpus/development-thinking.jsonl -o runs/demo
 
 test:
