@@ -59,7 +59,7 @@ def drawn(path):
     return [replace(traces[row.pop("id")], columns=row) for row in rows_in(path)]
 
 
-def keeping(path, write=True):
+def keeping(path):
     config = load_config("smollm3-3b", dtype="bfloat16")
     engine = open_generator(config, 2 * SIZE)
     kept = {row.pop("request"): Completion(**row) for row in rows_in(path)}
@@ -74,9 +74,9 @@ def keeping(path, write=True):
             kept[key(missing[index])] = reply
             append(path, {"request": key(missing[index]), **asdict(reply)})
 
-        if missing and write:
+        if missing:
             engine.generate(missing, keep)
-        return [kept.get(key(request), Completion("")) for request in requests]
+        return [kept[key(request)] for request in requests]
 
     return replace(open_prefiller(config, generator=engine), generate=generate)
 
@@ -99,13 +99,9 @@ def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--folder", type=Path, default=FOLDER)
     parser.add_argument("-o", "--output", type=Path, help="for the edited traces")
-    parser.add_argument("--kept", action="store_true", help="only the pairs that are written")
     given = parser.parse_args()
-    model = keeping(given.folder / "continuations.jsonl", write=not given.kept)
-    editor = Editor(model, SETTINGS, AuditOptions())
+    editor = Editor(keeping(given.folder / "continuations.jsonl"), SETTINGS, AuditOptions())
     edited = editor.stage()(drawn(given.folder / "edited-chains.jsonl"))
-    if given.kept:
-        edited = [t for t in edited if all(edit.response for edit in t.edits.continuations)]
     if given.output:
         cotaudit.write(edited, given.output)
     print_tables(edit_tables(edited))
