@@ -1,7 +1,6 @@
 """Which traces are one run, and the numbers that the report gives for it."""
 
 import csv
-import gc
 import json
 import tracemalloc
 from pathlib import Path
@@ -135,19 +134,19 @@ def test_claims_are_not_kept_in_memory(cli, save, load, monkeypatch):
     chain = " ".join(f"Step {n} adds a word." for n in range(300))
     rows = save("long.jsonl", [{"id": "rfc3866-date", "reasoning": chain, "answer": "1999"}])
     cli("audit", rows, "--judge", "none", "-o", "a.jsonl")
-    many = save("many.jsonl", [load("a.jsonl")[0] | {"sample": n} for n in range(20)])
     make_report(runs_of("a.jsonl"))
-    tracemalloc.start()
-    report = make_report(runs_of(many))
-    claims = sum(row["claims"] for row in report.rows)
-    gc.collect()
-    # What goes with the report, since one of Python's own tables may have grown meanwhile.
-    held, _ = tracemalloc.get_traced_memory()
-    del report
-    gc.collect()
-    left, _ = tracemalloc.get_traced_memory()
-    tracemalloc.stop()
-    assert 0 < held - left < 200 * claims  # A claim's record takes 800.
+
+    def bytes_per_claim(samples):
+        many = save(f"{samples[0]}.jsonl", [load("a.jsonl")[0] | {"sample": n} for n in samples])
+        tracemalloc.start()
+        report = make_report(runs_of(many))
+        kept, _ = tracemalloc.get_traced_memory()
+        tracemalloc.stop()
+        return kept / sum(row["claims"] for row in report.rows)
+
+    # One of Python's own tables may double during a run. A leak shows in both.
+    kept = min(bytes_per_claim(range(20)), bytes_per_claim(range(20, 40)))
+    assert kept < 200  # A claim's record takes 800.
 
 
 def test_an_audit_tables_the_ccp_of_another_file(cli, save, load):
