@@ -123,7 +123,8 @@ def set_aside(columns: Mapping[str, Any], ours: Container[str]) -> dict[str, Any
     """A user's field survives beside one of ours that has its name, as `source_NAME`."""
 
     def free(name: str) -> str:
-        name = f"source_{name}"
-        return free(name) if name in columns else name
+        while (name := f"source_{name}") in columns:
+            pass
+        return name
 
     return {free(name) if name in ours else name: value for name, value in columns.items()}

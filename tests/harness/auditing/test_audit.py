@@ -97,8 +97,9 @@ def test_a_misspelt_setting_is_refused():
         components.audit(source="texts")
 
 
-def test_real_traces(shared, tmp_path):
+def test_real_traces(shared, tmp_path, monkeypatch):
     script = Path(__file__).parents[3] / "benchmarks/audit_speed.py"
+    monkeypatch.syspath_prepend(script.parent)
     spec = importlib.util.spec_from_file_location("audit_speed", script)
     spec.loader.exec_module(speed := importlib.util.module_from_spec(spec))
     rows = list(speed.real_rows(shared / "data/traces"))

@@ -1,6 +1,7 @@
 """Which traces are one run, and the numbers that the report gives for it."""
 
 import csv
+import gc
 import json
 import tracemalloc
 from pathlib import Path
@@ -138,10 +139,14 @@ def test_claims_are_not_kept_in_memory(cli, save, load, monkeypatch):
 
     def bytes_per_claim(samples):
         many = save(f"{samples[0]}.jsonl", [load("a.jsonl")[0] | {"sample": n} for n in samples])
+        gc.disable()  # What a cycle holds counts, since a large process seldom collects it.
         tracemalloc.start()
-        report = make_report(runs_of(many))
-        kept, _ = tracemalloc.get_traced_memory()
-        tracemalloc.stop()
+        try:
+            report = make_report(runs_of(many))
+            kept, _ = tracemalloc.get_traced_memory()
+        finally:
+            tracemalloc.stop()
+            gc.enable()
         return kept / sum(row["claims"] for row in report.rows)
 
     # One of Python's own tables may double during a run. A leak shows in both.
