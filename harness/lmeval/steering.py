@@ -70,15 +70,19 @@ def _decode(
 
 
 def _parse(theirs: Callable[..., list[str]], outputs: Any, **options: Any) -> list[str]:
-    """Theirs drops the reasoning and the stop reason."""
+    """Theirs drops the reasoning, the stop reason and the count of tokens, which is a request's."""
     try:
         return [
-            ServerText.of(read_choice(choice, {}))
+            ServerText.of(read_choice(choice, {} if output["choices"][1:] else _usage(output)))
             for output in (outputs if isinstance(outputs, list) else [outputs])
             for choice in sorted(output["choices"], key=lambda choice: choice.get("index", 0))
         ]
     except (BadReplyError, LookupError, TypeError, ValueError):
         return theirs(outputs=outputs, **options)
+
+
+def _usage(output: Any) -> Any:
+    return output.get("usage") or {}
 
 
 @contextmanager

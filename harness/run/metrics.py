@@ -6,7 +6,7 @@ from typing import Any
 from ...core.estimates import Estimate
 from ...core.visible import metric_label
 from ...scorers.audit.tables import AuditTally
-from ...scorers.stats.summary import BOUNDS, F_SCORE, GROUP_F_SCORE, Summary
+from ...scorers.stats.summary import BOUNDS, F_SCORE, GROUP_F_SCORE, TOKENS, Summary
 
 _F_SCORES = (F_SCORE, GROUP_F_SCORE)
 _, _AT_MOST = BOUNDS["hallucination_rate"]
@@ -14,7 +14,7 @@ _WITH_ERRORS = (*_F_SCORES, "accuracy", "hallucination_rate")
 MAIN = (
     *(name + end for name in _WITH_ERRORS for end in ("", "_stderr")),
     *("abstention_rate", "unscored_rate", "truncation_rate", "constant_accuracy"),
-    *("prompt_aligned_bias", "n_traces"),
+    *("prompt_aligned_bias", TOKENS, "n_traces"),
 )
 """A task's rows. lm-eval makes a column of the standard errors, and Inspect rows."""
 _AUDIT_HEADLINE = ("error_rate", "false_of_checked", "coverage", "claims")

@@ -117,7 +117,7 @@ def test_our_model_and_a_chat_judge(
         rates = ("accuracy", "hallucination_rate", "abstention_rate", "unscored_rate")
         assert all(first[task][rate] > 0 for rate in (*rates, "truncation_rate")), task
         assert sum(first[task][rate] for rate in rates) == pytest.approx(1)
-        assert first[task]["n_traces"] == 5 * LIMIT
+        assert (first[task]["n_traces"], first[task]["tokens_spent"]) == (5 * LIMIT, 5)
     assert 0 < first["rfc_halluc_belief"]["prompt_aligned_bias"] < 1
     group, control = results["results"]["rfc_halluc"], first["rfc_halluc_control"]
     assert 0 < group["f_score,none"] == pytest.approx(control["group_f_score"])
@@ -128,7 +128,7 @@ def test_our_model_and_a_chat_judge(
         assert all(first[task]["judged_by/judge"] > 0 for task in TASKS)
         assert "self_consistency/date_ci_low" in first["rfc_halluc_type1"]
     else:
-        assert all(len(row) <= 12 for row in first.values())
+        assert all(len(row) <= 13 for row in first.values())
     assert {next(iter(row)) for row in inspect_metrics(log).values()} == {"f_score"}
 
 
@@ -183,6 +183,31 @@ def test_inspects_own_provider_and_the_default_judge(server, lm_eval_run, inspec
     assert_equal(lm_eval_metrics(results), inspect_metrics(log))
 
 
+@pytest.mark.parametrize("counts", [(3, 8), (3, None)], ids=["counted", "one uncounted"])
+def test_tokens_are_reported_only_if_all_were_counted(
+    server, lm_eval_run, inspect_run, monkeypatch, counts
+):
+    def reply(body, n):
+        message = {"role": "assistant", "content": "True."}
+        found = {"id": "c", "object": "chat.completion", "created": 0, "model": "scripted"}
+        found["choices"] = [{"index": 0, "finish_reason": "stop", "message": message}]
+        if count := counts[n % 2]:
+            found["usage"] = {"prompt_tokens": 9, "completion_tokens": count}
+            found["usage"]["total_tokens"] = 9 + count
+        return 200, json.dumps(found).encode()
+
+    server.script, task, rows = reply, "rfc_halluc_belief", []
+    monkeypatch.setenv("LOCAL_API_KEY", "none")
+    theirs = {"model": "scripted", "base_url": f"{server.url}/chat/completions"}
+    for model in (("cotaudit", {"config": server.config()}), ("local-chat-completions", theirs)):
+        results = lm_eval_run([task], *model, {"repeats": 2}, limit=1, apply_chat_template=True)
+        rows.append(lm_eval_metrics(results)[task])
+    for name, url in ((f"cotaudit/{server.config()}", None), ("openai-api/local/m", server.url)):
+        log = inspect_run(task, name, limit=1, epochs=2, model_base_url=url)
+        rows.append(inspect_metrics(log)[task])
+    assert [row.get("tokens_spent") for row in rows] == [5.5 if all(counts) else None] * 4
+
+
 def test_both_commands_write_logs_that_read_back_alike(server, run, tmp_path):
     server.script = script
     model = server.config()
@@ -195,7 +220,7 @@ def test_both_commands_write_logs_that_read_back_alike(server, run, tmp_path):
     run("inspect", "eval", "cotaudit/rfc_halluc_type1", "--model", f"cotaudit/{model}", *common)
 
     rows = [line.split("|")[5].strip() for line in table.stdout.splitlines() if "|none" in line]
-    assert (rows[:3], len(rows)) == (["f_score", "accuracy", "hallucination_rate"], 8)
+    assert (rows[:3], len(rows)) == (["f_score", "accuracy", "hallucination_rate"], 9)
     assert (tmp_path / "out" / "scripted").is_dir()
     first, second = (
         run("cotaudit", "summary", folder, "--json").stdout for folder in ("out", "logs")
