@@ -54,6 +54,17 @@ class Endpoint(_Section):
     """Fields to leave out of every request."""
     extra_body: dict[str, JsonValue] = {}
     """Fields to add to every request, such as `reasoning_effort`."""
+    logprobs: bool | int | None = None
+    """How many alternatives to keep for each token. Unset: a few, where the server is known."""
+
+    @field_validator("logprobs", mode="before")
+    @classmethod
+    def _is_a_count(cls, given: object) -> object:
+        if given is False or given == "off":
+            return False
+        if given is not None and (type(given) is not int or given < 0):
+            raise ValueError("give a number of alternatives from 0 up, or off")
+        return given
 
     @field_validator("omit", "extra_body")
     @classmethod

@@ -85,6 +85,8 @@ class Prefix:
     """Why the reply ended, or None while it can go on."""
     state: object = field(default=None, repr=False)
     """The engine's own."""
+    logprob: float | None = None
+    """The summed log-probability of the tokens that were drawn, not forced. None if unknown."""
 
     @property
     def ended(self) -> bool:

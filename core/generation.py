@@ -5,6 +5,7 @@ from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any
 
+from .logprobs import TokenLogprobs, before
 from .reasoning import THINK, Delimiters, Split, find_stop, split_response
 from .records import StopReason
 
@@ -58,6 +59,7 @@ class Completion:
     """Why there is no reply, if none came."""
     in_force: Mapping[str, Any] = field(default_factory=dict, compare=False)
     """The settings that were not as requested. None stands for a server's own."""
+    logprobs: TokenLogprobs | None = field(default=None, repr=False)
 
     def split(self, delimiters: Delimiters = THINK) -> Split:
         return split_response(self.text, delimiters, opened=self._inside, reasoning=self.reasoning)
@@ -68,7 +70,8 @@ class Completion:
         end = find_stop(self.text[lead:], stops, self._inside and not self.reasoning, delimiters)
         if end is None:
             return self
-        return replace(self, text=self.text[: lead + end], stop_reason="stop")
+        kept = self.logprobs and before(self.logprobs, self.text[lead + end :])
+        return replace(self, text=self.text[: lead + end], stop_reason="stop", logprobs=kept)
 
     @property
     def _inside(self) -> bool:

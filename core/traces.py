@@ -7,6 +7,7 @@ from typing import Any, TextIO
 
 from .errors import DataError
 from .generation import Completion
+from .logprobs import read_logprobs
 from .reasoning import THINK, Delimiters, split_response
 from .records import (
     Question,
@@ -15,7 +16,7 @@ from .records import (
     stop_reason,
 )
 from .records.parsing import OWNED, TRACE_VERSION, findings_in, stored_trace
-from .records.provenance import Provenance
+from .records.provenance import Logprobs, Provenance
 
 _UNKNOWN = Provenance()
 FILTER_FAILURE = "the server's content filter withheld the reply"
@@ -41,6 +42,8 @@ def make_trace(
     split = completion.split(delimiters)
     if completion.tokens:
         provenance = provenance.but(tokens=completion.tokens)
+    if completion.logprobs:
+        provenance = provenance.but(logprobs=Logprobs(**completion.logprobs))
     return Trace(
         question,
         completion.text,
@@ -168,11 +171,14 @@ def _from_theirs(
         # A row that names its answer has been split already.
         opened if body == "response" else False,
         text("reasoning") or text("reasoning_content"),
+        logprobs=read_logprobs(row.get("logprobs"), text(body)),
     )
     trace = make_trace(question, completion, delimiters, task=text("task").strip())
     if ending == "content_filter":  # What a filter lets through is not the model's answer.
         trace = replace(trace, answer="", provenance=Provenance(failure=FILTER_FAILURE))
     used = {"id", "question", "task", "reasoning", "stop_reason", body}
+    if completion.logprobs:
+        used.add("logprobs")
     if text("sample").isdecimal() and len(text("sample")) < 19:
         trace = replace(trace, sample=int(text("sample")))
         used.add("sample")

@@ -1,8 +1,8 @@
 """Where a reply came from."""
 
-from typing import Any
+from typing import Any, Self
 
-from pydantic import Field
+from pydantic import Field, model_validator
 
 from .stored import Stored, Whole
 
@@ -23,6 +23,21 @@ class Search(Stored):
     chosen: Whole | None = None
 
 
+class Logprobs(Stored):
+    """As a server gave them. The tokens may include reasoning, tags and an end of text."""
+
+    tokens: list[str]
+    chosen: list[float]
+    top: list[list[float]]
+    """For each token, those of the likeliest in its place, descending. They may be empty."""
+
+    @model_validator(mode="after")
+    def _is_whole(self) -> Self:
+        if len(self.chosen) != len(self.tokens) or len(self.top) not in (0, len(self.tokens)):
+            raise ValueError("its lists differ in length")
+        return self
+
+
 class Provenance(Stored):
     model: str | None = None
     revision: str | None = None
@@ -36,6 +51,7 @@ class Provenance(Stored):
     search: Search | None = None
     tokens: Whole | None = None
     """Of the reply, reasoning included, as the engine or the server counted them."""
+    logprobs: Logprobs | None = None
     recorded: bool | None = None
     """It was made earlier, under other conditions, and is shown but compared with nothing."""
     framework: str | None = None

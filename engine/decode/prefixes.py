@@ -55,6 +55,7 @@ def step_of(row: Row, before: Prefix, owner: object, tapper: Tapper) -> Step:
         thinking=ends_thinking(whole, before.opened, row.codec.delimiters),
         stop_reason=row.stop_reason,
         state=Cursor(owner, row.end, tokens),
+        logprob=(before.logprob or 0.0) + row.logprob,
     )
     activations = None
     if row.readings and (statements := split_statements(added)):

@@ -29,6 +29,12 @@ def open_generator(config: ModelConfig, batch_size: int | None = None) -> Genera
     return SavingEngine(config, batch_size=batch_size)
 
 
+def text_only(config: ModelConfig) -> ModelConfig:
+    """For a use in which a server's log-probabilities would only cost time."""
+    endpoint = config.endpoint and config.endpoint.model_copy(update={"logprobs": False})
+    return config.model_copy(update={"endpoint": endpoint})
+
+
 def identity_of(generator: Generator, config: ModelConfig) -> dict[str, Any]:
     """JSON that changes whenever a generator's replies would. Ours look only once."""
     return getattr(generator, "identity", None) or model_identity(config)

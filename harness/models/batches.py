@@ -7,6 +7,8 @@ from typing import Any
 from ...core.content import read_message
 from ...core.errors import DataError
 from ...core.generation import Completion, Messages
+from ...core.logprobs import read_logprobs
+from ...core.records import StopReason
 from .replies import FILTERED, BadReplyError, read_choice
 
 
@@ -59,4 +61,8 @@ def _output(body: Mapping[str, Any]) -> Completion:
     if cause == "content_filter":
         return FILTERED
     spoken, reasoning = read_message({"content": body["output"]})
-    return Completion("".join(spoken), "length" if cause else "stop", None, reasoning)
+    messages = (item for item in body["output"] if item.get("type") == "message")
+    parts = (part for item in messages for part in item["content"] if isinstance(part, dict))
+    text, entries = "".join(spoken), [e for part in parts for e in part.get("logprobs") or ()]
+    ending: StopReason = "length" if cause else "stop"
+    return Completion(text, ending, None, reasoning, logprobs=read_logprobs(entries, text))

@@ -25,9 +25,11 @@ class Dialect:
     """Fields that it accepts to no effect."""
     ignored_in_thought: tuple[str, ...] = ()
     """The same, for a reply that has reasoning."""
+    logprobs: bool = True
+    """It is known to give log-probabilities, or to refuse them harmlessly."""
 
 
-UNKNOWN = Dialect(_KEEP_TAGS)
+UNKNOWN = Dialect(_KEEP_TAGS, logprobs=False)
 VLLM = Dialect(_KEEP_TAGS, {"top_k": -1, **_NEUTRAL})
 """And SGLang."""
 LLAMA_CPP = Dialect(
@@ -38,7 +40,7 @@ LLAMA_CPP = Dialect(
 OLLAMA = Dialect(ignored=("top_k", "chat_template_kwargs"))
 DEEPSEEK = Dialect(ignored=("top_k",), ignored_in_thought=("temperature", "top_p"))
 OPENAI = Dialect()
-TRANSFORMERS = Dialect(neutral={"generation_config": None})
+TRANSFORMERS = Dialect(neutral={"generation_config": None}, logprobs=False)
 
 _BY_OWNER = {
     **dict.fromkeys(("vllm", "sglang"), VLLM),

@@ -11,6 +11,7 @@ from typing import Any
 from ...core.config import Endpoint, ModelConfig
 from ...core.errors import ModelError
 from ...core.generation import Completion, OnDone, Request
+from ...core.logprobs import with_top
 from ..run.resuming import generate_in_stage
 from . import dialects, refusals
 from .dialects import Dialect
@@ -38,6 +39,8 @@ class EndpointClient:
     def identity(self) -> dict[str, Any]:
         """JSON that changes whenever its replies would, as far as the server tells."""
         fields = self._endpoint.model_dump(mode="json", include={"omit", "extra_body"})
+        if self._endpoint.logprobs is not None:
+            fields["logprobs"] = self._endpoint.logprobs
         served = {"endpoint": route_of(self._endpoint), "served": self.served()}
         return deciding_config(self._config) | fields | served
 
@@ -154,6 +157,10 @@ class EndpointClient:
                     return NO_ROOM
                 if error.status in (400, 403, 422, 451) and refusals.is_filter(words):
                     return FILTERED
+                optional = self._fields.asks_logprobs(body) and bool(error.status)
+                if optional and refusals.is_of_logprobs(error.status, words):
+                    refused["logprobs"] = words
+                    continue
                 if error.status not in refusals.STATUSES:
                     raise
                 if refusals.is_cut_off(words):
@@ -161,6 +168,8 @@ class EndpointClient:
                 if error.status == 413 or refusals.is_window(words):
                     return Refusal(words, error, window=True)
                 blamed = self._fields.blamed(words, body, again)
+                if again and not blamed and optional:
+                    blamed = ["logprobs"]
                 if again and not blamed:
                     return Refusal(words, error)
                 refused, again = refused | dict.fromkeys(blamed, words), again or not blamed
@@ -200,8 +209,14 @@ class EndpointClient:
         opened = self._fields.opened(request, body)
         if opened is None and self._config.template_args.get("enable_thinking") is False:
             opened = None if unused else False
+        found, most = completion.logprobs, self._fields.alternatives
+        self._fields.gave_logprobs |= bool(found)
+        spelt = "".join(found["tokens"]) if found else ""
+        if self._transport.scrub.reply(spelt) != spelt:
+            found = None
         return replace(
             completion,
+            logprobs=found if most is None else found and with_top(found, most),
             text=self._transport.scrub.reply(completion.text),
             reasoning=self._transport.scrub.reply(completion.reasoning),
             opened=False if completion.reasoning else opened,

@@ -13,6 +13,9 @@ _LIMIT, _NEWER_LIMIT = "max_tokens", "max_completion_tokens"
 _TEMPLATE = "chat_template_kwargs"
 _ASKED_FOR = ("stop", "seed", "top_k", _TEMPLATE, "top_p", "temperature")
 """In the order in which they are given up, where a refusal names several."""
+_LOGPROBS = "logprobs"
+_ALTERNATIVES = 5
+"""The most that every known server gives."""
 
 
 class Fields:
@@ -20,6 +23,19 @@ class Fields:
         self.dialect = UNKNOWN
         self._config, self._endpoint = config, endpoint
         self._refused: set[str] = set()
+        self.gave_logprobs = False
+        """If so, a request that gets through only without them says nothing of the next."""
+
+    @property
+    def alternatives(self) -> int | None:
+        """How many to ask for with each token's log-probability. None: do not ask for that."""
+        given = self._endpoint.logprobs
+        if given is False or _LOGPROBS in self._endpoint.extra_body:
+            return None
+        return _ALTERNATIVES if given is None and self.dialect.logprobs else given
+
+    def asks_logprobs(self, body: Mapping[str, Any]) -> bool:
+        return _LOGPROBS in body and self.alternatives is not None
 
     def of(
         self, request: Request, question: dict[str, Any], limit: int, refused: Mapping[str, str]
@@ -38,6 +54,9 @@ class Fields:
         if sampling.stop and not chat and not self.opened(request, question):
             fields["stop"] = list(sampling.stop[:4])
         left_out = left_out - {_LIMIT} | set(self._endpoint.omit)
+        if self.alternatives is not None and _LOGPROBS not in left_out:
+            count = max(1, self.alternatives)  # llama.cpp takes 0 for none at all.
+            fields |= {_LOGPROBS: True, "top_logprobs": count} if chat else {_LOGPROBS: count}
         kept = {name: value for name, value in fields.items() if name not in left_out}
         return question | kept | self._endpoint.extra_body
 
@@ -58,9 +77,9 @@ class Fields:
 
     def learn(self, refused: Mapping[str, str]) -> list[tuple[str, str]]:
         """Remember what a request got through without. Gives the news that matters to a user."""
-        news = [
-            (name, refused[name]) for name in _ASKED_FOR if name in refused.keys() - self._refused
-        ]
+        refused = {k: v for k, v in refused.items() if k != _LOGPROBS or not self.gave_logprobs}
+        wanted = [*_ASKED_FOR, *([] if self._endpoint.logprobs is None else [_LOGPROBS])]
+        news = [(name, refused[name]) for name in wanted if name in refused.keys() - self._refused]
         self._refused.update(refused)
         return news
 

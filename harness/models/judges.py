@@ -14,7 +14,7 @@ from ...core.storage.store import digest
 from ...scorers.judges.chat import ChatJudge
 from ...scorers.judges.nli import NliJudge
 from ..run.resuming import current_batch, working_on
-from .backend import identity_of, local_engine, open_generator
+from .backend import identity_of, local_engine, open_generator, text_only
 from .batch_judge import BatchJudge
 from .catalog import config_sampling, load_config
 from .identity import model_identity
@@ -44,7 +44,7 @@ def open_judge(name: str | None = None) -> Judge:
             judge.model.check()
             _judges[name] = judge
         return _judges[name]
-    config = load_config(name)
+    config = text_only(load_config(name))
     generator = open_generator(config)
     if not config.endpoint:
         _ = local_engine(generator, "A tokenizer").tokenizer
@@ -58,7 +58,7 @@ def open_chat(name: str) -> ChatJudge:
         raise ConfigError(f"An annotator is a chat MODEL or batch:RESULTS, not '{name}'.")
     if name.startswith("batch:"):
         return BatchJudge(Path(name.removeprefix("batch:")).expanduser())
-    config = load_config(name)
+    config = text_only(load_config(name))
     generator = open_generator(config)
     return chat_judge(config, generator if config.endpoint else _Fitting(generator))
 

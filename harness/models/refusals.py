@@ -43,6 +43,11 @@ def is_cut_off(words: str) -> bool:
     return bool(_CUT_OFF.search(words))
 
 
+def is_of_logprobs(status: int | None, words: str) -> bool:
+    """It may be log-probabilities that were refused. A server that fails on them names nothing."""
+    return status in (403, 500, 501) or bool(re.search(r"log[_ -]?prob|n_probs", words, re.I))
+
+
 def is_window(words: str) -> bool:
     """The prompt and the token limit do not fit the context window."""
     return bool(_WINDOW.search(words))

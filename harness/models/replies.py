@@ -6,6 +6,7 @@ from typing import Any
 
 from ...core.content import read_message
 from ...core.generation import Completion
+from ...core.logprobs import read_logprobs
 from ...core.records import stop_reason
 from ...core.traces import FILTER_FAILURE
 from .refusals import is_filter
@@ -40,4 +41,5 @@ def read_choice(choice: Mapping[str, Any], usage: Mapping[str, Any]) -> Completi
         reasoning,
         int(usage.get("prompt_tokens") or 0),
         int(usage.get("completion_tokens") or 0),
+        logprobs=read_logprobs(choice.get("logprobs"), "".join(spoken)),
     )

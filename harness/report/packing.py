@@ -51,6 +51,8 @@ class Packer:
 
 def _outline(trace: Trace) -> Trace:
     source, found = trace.provenance, trace.detection
+    if source.logprobs:
+        source = source.without("logprobs")
     if source.search:
         source = source.but(search=source.search.but(steps=[], samples=[]))
     if found:

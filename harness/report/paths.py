@@ -8,6 +8,7 @@ from typing import Any
 
 from ...core.records import Trace
 from ...core.records.audit import Claim
+from ...core.records.provenance import Logprobs
 from ...core.records.stored import Stored
 
 Change = Callable[[str], str]
@@ -95,7 +96,7 @@ def _claim(claim: Claim, change: Change) -> Claim:
 def _walk(value: Any, change: Change, sentence: bool = False) -> Any:
     if isinstance(value, str):
         return _text(value, change, sentence)
-    if isinstance(value, Stored):
+    if isinstance(value, Stored) and not isinstance(value, Logprobs):
         given = {name: own for name, own in value if name in value.model_fields_set}
         return value.but(**_walk(given, change, sentence))
     if isinstance(value, list):

@@ -41,6 +41,9 @@ def restore(fields: Mapping[str, Any], place: str) -> dict[str, Any]:
                 # "[1]" is a citation.
                 listed = isinstance(value, list) and not any(type(v) is int for v in value)
                 row[name] = value if name in _OF_STAGES or listed else row[name]
+    if "logprobs" in row:
+        with suppress(DataError):
+            row["logprobs"] = structure(row, "logprobs", place)
     if "trace_version" in row:  # A data frame takes empty text for none, and "2004" for a number.
         odd = (name for name in _TEXTS if isinstance(row.get(name, ""), int | float | None))
         row |= {name: "" if row[name] is None else str(_whole(row[name])) for name in odd}

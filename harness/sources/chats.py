@@ -31,6 +31,7 @@ class _Turn:
     reasoning: str
     ended: Any
     calls_tool: bool
+    logprobs: Any = None
 
 
 def read_chat(row: Mapping[str, Any], place: str) -> Chat:
@@ -76,6 +77,8 @@ def _response(replies: list[_Turn], row: Mapping[str, Any]) -> dict[str, Any]:
         fields["reasoning"] = reasoning
     if last.ended and not (row.get("stop_reason") or row.get("finish_reason")):
         fields["stop_reason"] = last.ended
+    if last.logprobs and not row.get("logprobs"):
+        fields["logprobs"] = last.logprobs
     return fields
 
 
@@ -103,4 +106,5 @@ def _turn(message: Any, place: str) -> _Turn:
         reasoning,
         message.get("finish_reason") or message.get("stop_reason"),
         bool(message.get("tool_calls")) or "tool_use" in kinds,
+        message.get("logprobs"),
     )

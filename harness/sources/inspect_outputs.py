@@ -8,6 +8,7 @@ from inspect_ai.model import ChatMessage, ContentReasoning, ModelOutput
 from inspect_ai.scorer import Score
 
 from ...core.generation import Completion
+from ...core.logprobs import read_logprobs
 from ...core.reasoning import Delimiters
 from ...core.records import Question, Trace, stop_reason
 from ...core.records.provenance import Provenance
@@ -142,4 +143,7 @@ def read_output(
     if output.stop_reason == "unknown" and output.usage and limit:
         reason = "length" if output.usage.output_tokens >= limit else "stop"
     counts = (output.usage.input_tokens, output.usage.output_tokens) if output.usage else (0, 0)
-    return replace(Completion(output.completion, reason, opened, reasoning, *counts), **notes)
+    given = output.choices[0].logprobs
+    found = read_logprobs(given.model_dump(), output.completion) if given else None
+    reply = Completion(output.completion, reason, opened, reasoning, *counts, logprobs=found)
+    return replace(reply, **notes)

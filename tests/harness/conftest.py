@@ -85,6 +85,7 @@ class _Handler(BaseHTTPRequestHandler):
 def _completion(body, reply):
     message = {"content": reply} if isinstance(reply, str) else dict(reply)
     choice = {"index": 0, "finish_reason": message.pop("finish_reason", "stop")}
+    choice["logprobs"] = message.pop("logprobs", None)
     if "messages" in body:
         choice["message"] = {"role": "assistant", **message}
     else:

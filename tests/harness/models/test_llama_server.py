@@ -110,6 +110,18 @@ def test_the_reasoning_is_kept_and_the_window_is_the_limit(url, benchmark):
     assert WINDOW - 100 < trace["provenance"]["sampling"]["max_tokens"] < WINDOW
 
 
+def test_log_probabilities_cover_the_reasoning_and_are_the_models_own(url, benchmark):
+    [trace] = benchmark(config_of(url, grammar='root ::= <[3]> "Hm" <[4]> "No"'), repeats=1)
+    found = trace["provenance"]["logprobs"]
+    assert "".join(found["tokens"]) == "[THINK]Hm[/THINK]No"
+    assert {len(own) for own in found["top"]} == {5}
+    assert found["chosen"][0] < found["top"][0][-1], "the grammar left it no choice"
+    settings = (Sampling(0, max_tokens=1), Sampling(3, top_k=1, max_tokens=1))
+    cold, hot = open_generator(config_of(url)).generate([Request("It is", s) for s in settings])
+    assert hot.logprobs["chosen"] == pytest.approx(cold.logprobs["chosen"], abs=0.2)
+    assert cold.logprobs["chosen"][0] < -0.5
+
+
 def test_a_prompt_over_the_window_ends_no_run(url):
     long = [{"role": "user", "content": "word " * WINDOW}]
     requests = [Request(prompt, Sampling(0, max_tokens=8)) for prompt in (long, FRANCE)]
