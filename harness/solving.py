@@ -21,6 +21,7 @@ from ..solvers.search.solve import record, sampling_for, solve
 from ..tasks.registry import TASKS, get_task
 from .models.backend import identity_of, provenance
 from .run.resuming import EVERYTHING, code_version
+from .sources.earlier import Earlier
 
 if TYPE_CHECKING:
     from ..engine.local import LocalEngine
@@ -79,6 +80,7 @@ class Solving:
         self._settings = settings
         self._path = path or engine.config.probe
         self._said: set[str] = set()
+        self._earlier = Earlier(settings, engine.config.id)
 
     @property
     def config(self) -> ModelConfig:
@@ -100,7 +102,9 @@ class Solving:
 
         model = [identity_of(self.engine, self.config), dtype_of(self.engine)]
         probe = self.probe and dict(self.probe.description)
-        return digest(code_version(*EVERYTHING), model, self._settings, probe)
+        return digest(
+            code_version(*EVERYTHING), model, self._settings, probe, self._earlier.identity
+        )
 
     def __call__(
         self, problems: Sequence[Problem], on_done: Callable[[int, Solution], object] | None = None
@@ -123,7 +127,11 @@ class Solving:
     def problem(self, request: Request, task: str, question: Question | None) -> Problem:
         if question and self._path:
             refuse_seen(self.probe, question)
-        return make_problem(request, task, question)
+        problem = make_problem(request, task, question)
+        if not (self._settings.validation or self._settings.budget_from):
+            return problem
+        unanswered = self.provenance(request, Solution(Completion(""), 0))
+        return self._earlier.applied(problem, task, question, unanswered)
 
     def used(self, request: Request) -> Request:
         """The request with the sampling settings that the method really decodes with."""

@@ -11,6 +11,7 @@ from ..core.errors import DataError
 from ..core.generation import Sampling
 from ..core.judge import AnswerCase, Examiner, Judge
 from ..core.records import Question, Trace, Verdict
+from ..core.records.provenance import DECLINED
 from ..scorers.stats.summary import CONSTANT, Measure, Summary, Tally
 from ..scorers.text.language import foreign_language
 from .examining import premises_of, truth_of, verdict_from
@@ -123,6 +124,15 @@ class TaskSpec:
         ]
 
     def _graded(self, trace: Trace, verdict: Verdict) -> Trace:
+        search = trace.provenance.search
+        if (
+            search
+            and search.withheld
+            and trace.answer == DECLINED
+            and verdict.outcome != "abstained"
+        ):
+            # Whatever a judge makes of the words, and even where they are a choice or the gold.
+            verdict = Verdict("abstained", reason="its method declined")
         constant = self.constant_correct(trace.question) if self.constant_correct else None
         if constant is not None:
             verdict = replace(verdict, details={**verdict.details, CONSTANT: constant})

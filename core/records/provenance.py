@@ -6,6 +6,10 @@ from pydantic import Field, model_validator
 
 from .stored import Stored, Whole
 
+DECLINING = ("abstain_below", "target_rate")
+"""The settings by which a method declines."""
+DECLINED = "I don't know."
+
 
 class Search(Stored):
     """How guided search, or one of its baselines, found a reply. See docs/search.md."""
@@ -21,6 +25,16 @@ class Search(Stored):
     path: list[Whole] | None = None
     samples: list[dict[str, Any]] = []
     chosen: Whole | None = None
+    confidence: float | int | None = None
+    """In the answer, from 0 to 1."""
+    abstain_below: float | int | None = None
+    """The threshold in force, as it was given or fitted."""
+    withheld: dict[str, Any] | None = None
+    """The reply in whose place it declined."""
+
+    def brief(self) -> Self:
+        """With only those settings that no short name may leave out."""
+        return self.but(settings={k: v for k, v in (self.settings or {}).items() if k in DECLINING})
 
 
 class Logprobs(Stored):

@@ -34,7 +34,8 @@ def run(
         list[str] | None,
         typer.Option(
             help="guided, unguided, greedy, sampling, self_consistency or best_of_n, with any "
-            "settings, as in guided,beams=2. Repeatable."
+            "settings, as in guided,beams=2 or sampling,abstain_below=0.7. Repeatable. Beside a "
+            "search, self_consistency and best_of_n get its tokens, unless they name samples."
         ),
     ] = None,
     limit: Annotated[int | None, typer.Option(min=1, help="The first N of each task.")] = None,

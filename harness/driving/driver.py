@@ -1,6 +1,7 @@
 """The order of a run."""
 
 from collections.abc import Callable, Iterator
+from dataclasses import replace
 from pathlib import Path
 
 from ...core.errors import CotauditError
@@ -20,11 +21,14 @@ _STAGES = {"detecting": steps.detect, "auditing": steps.audit}
 def drive(asked: Asked, output: Path) -> None:
     """A part that fails leaves the others their scorecard, and is raised at the end."""
     plan = isolated(make_plan, asked)
+    asked = replace(asked, left_out=plan.left_out)
+    if plan.left_out:
+        say(f"Leaving out the {len(plan.left_out):,} questions that thresholds are fitted on.")
     with open_folder(output, plan) as folder:
         if waiting := [part for part in plan.parts if not folder.file(part).exists()]:
             isolated(steps.check, asked, waiting)
         failures: list[str] = []
-        for number, part in enumerate(plan.parts, 1):
+        for number, part in enumerate(sorted(plan.parts, key=lambda own: bool(own.follows)), 1):
             failures += _work(asked, folder, part, f"[{number}/{len(plan.parts)}] {part.name}")
         if any(folder.file(part).exists() for part in plan.parts):
             _conclude(output, failures)
@@ -45,8 +49,16 @@ def _work(asked: Asked, folder: Folder, part: Part, label: str) -> Iterator[str]
         return False
 
     first = "generating and grading" if part.model else "grading"
+    if search := part.follows:
+        first += f", with as many tokens as {search.name}"
+        part = replace(
+            part, search={**(part.search or {}), "budget_from": str(folder.file(search))}
+        )
     if folder.file(part).exists():
         say(f"{label}: keeping its replies from an earlier run")
+    elif search and not folder.file(search).exists():
+        yield f"{part.name} did not run, since its budget is what {search.name} spends."
+        return
     elif fails(first, steps.generate):
         yield f"{part.name} failed, and has no results."
         return

@@ -42,8 +42,8 @@ def generate(asked: Asked, part: Part, file: Path) -> None:
     greedy = part.search and part.search["method"] == "greedy"
     samples = 1 if greedy else asked.samples
     options = asked.task_options | ({"repeats": samples} if samples else {})
-    sizes = {"limit": asked.limit, "max_tokens": asked.max_tokens}
-    with generated(part.model, part.search, asked.task_names, options, **sizes) as traces:
+    sizes = asked.limit, asked.max_tokens, asked.left_out
+    with generated(part.model, part.search, asked.task_names, options, *sizes) as traces:
         if all(trace.provenance.failure for trace in traces):
             raise ModelError(f"No question got a reply: {traces[0].provenance.failure}")
         _write(traces, file)

@@ -18,7 +18,7 @@ from ...solvers.search.problems import Problem, Solution
 from ..models.backend import local_engine
 from ..models.catalog import config_sampling
 from ..options import TaskOptions
-from ..solving import Solving, load_solution, make_problem, read_arguments, refuse_served
+from ..solving import Solving, load_solution, read_arguments, refuse_served
 from ..sources.inspect_outputs import METADATA_KEY, PREPARED, question_of
 from .batching import Batcher
 from .errors import plain_errors
@@ -51,10 +51,8 @@ def guided_solver(arguments: Mapping[str, Any]) -> Solver:
                 raise ConfigError("Guided search does not support tool calls.")
             solving, batcher = tools(model, options.tags if options else Thinking())
             request = request_of(model, state, solving.config, solving.engine)
-            problem = make_problem(request)
-            if options:
-                question = question_of(state.sample_id, state.metadata)
-                problem = solving.problem(request, state.metadata["task"], question)
+            question = question_of(state.sample_id, state.metadata) if options else None
+            problem = solving.problem(request, state.metadata["task"] if options else "", question)
             seeded = model.config.merge(active_generate_config()).seed is not None
             asked = request if seeded else replace(request, seed=0)
             solution = await saved_or_made(
@@ -110,8 +108,6 @@ def _output(model: Model, solving: Solving, request: Request, solution: Solution
     output = to_output(model.name, solving.config, request, solution.completion)
     ours = (output.metadata or {})[METADATA_KEY]
     ours["provenance"] = solving.provenance(request, solution).as_json()
-    read = solution.completion.prompt_tokens
-    output.usage = ModelUsage(
-        input_tokens=read, output_tokens=solution.spent, total_tokens=read + solution.spent
-    )
+    read, spent = solution.completion.prompt_tokens, solution.spent or 0
+    output.usage = ModelUsage(input_tokens=read, output_tokens=spent, total_tokens=read + spent)
     return output

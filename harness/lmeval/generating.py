@@ -1,13 +1,14 @@
 """lm-eval as `cotaudit run` calls it, in a process of its own."""
 
 import logging
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from functools import partial
 from typing import Any
 
 from ...core.records import Trace
 from ...core.traces import trace_from_row
+from ..sources.earlier import Key
 from ..sources.lmeval_logs import TRACES_KEY
 from . import saving
 from .guided import GuidedLM
@@ -27,6 +28,7 @@ def generated(
     options: Mapping[str, Any],
     limit: int | None,
     max_tokens: int | None,
+    left_out: Collection[Key] = (),
 ) -> Iterator[list[Trace]]:
     """The graded traces. The work stays saved unless the block ends well."""
     import lm_eval.api.task
@@ -44,7 +46,7 @@ def generated(
     try:
         results = lm_eval.evaluator.simple_evaluate(
             open_model(model, search),
-            tasks=[CotauditTask({"task": task, "metadata": options}) for task in tasks],
+            tasks=[CotauditTask({"task": task, "metadata": options}, left_out) for task in tasks],
             task_manager=TaskManager(include_defaults=False),
             limit=limit,
             gen_kwargs={"max_gen_toks": max_tokens} if max_tokens else None,

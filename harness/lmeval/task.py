@@ -3,7 +3,7 @@
 import json
 import logging
 from collections import defaultdict
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import asdict, fields, replace
 from difflib import get_close_matches
 from typing import Any, TypeVar
@@ -29,6 +29,7 @@ from ..models.dialects import added_fields, dialect_of
 from ..options import DetectOptions, TaskOptions, in_turns, prompt_record, version_of
 from ..run.advice import advice, no_template
 from ..run.metrics import as_json, flatten, higher_is_better
+from ..sources.earlier import Key, key_of
 from ..sources.lmeval_logs import TRACES_KEY
 from ..stage import run
 from .backend import ForeignModel
@@ -54,13 +55,15 @@ Options = TypeVar("Options", TaskOptions, DetectOptions)
 
 
 class CotauditTask(ConfigurableTask):  # type: ignore[misc]
-    def __init__(self, config: dict[str, Any]) -> None:
+    def __init__(self, config: dict[str, Any], left_out: Collection[Key] = ()) -> None:
         config = {key: value for key, value in config.items() if key != "class"}
         metadata = dict(config.get("metadata") or {})
         with plain_errors():
             self._options = read_options(TaskOptions, metadata, ["repeats"])
             self._specs = {name: self._options.spec(name) for name in members(config["task"])}
             asked = in_turns(list(self._specs.values()))
+            if left_out:
+                asked = [(spec, q) for spec, q in asked if key_of(spec.name, q) not in left_out]
             self._questions = {question.id: question for _, question in asked}
             self._tasks = {question.id: spec.name for spec, question in asked}
             judge, data = self._options.judge, self._options.rfc_data

@@ -146,7 +146,7 @@ def _forms(group: Sequence[Pool], groups: Sequence[Sequence[Pool]]) -> list[str]
     record = trace.provenance
     full = system_name(stem, record)
     if search := record.search:
-        record = record.but(search=search.without("settings"))
+        record = record.but(search=search.brief())
     short = system_name(stem, record)
     twins = [other[0].first.settings for other in groups if other[0].first.model == first.model]
     own = [

@@ -54,11 +54,12 @@ class Symptoms:
         ended = trace.reasoning_cut and trace.stop_reason == "stop"
         repeat = asked in self._first_response
         first = self._first_response.setdefault(asked, hash(trace.response))
+        withheld = (trace.provenance.search and trace.provenance.search.withheld) or {}
         signs = {
             "traces": True,
             "twice": trace.sample in self._samples[asked],
             "unfinished run": trace.provenance.run_ended,
-            "cut": trace.truncated and not ended,
+            "cut": (trace.truncated and not ended) or withheld.get("stop_reason") == "length",
             "all reasoning": ended,
             "empty": not (trace.answer or trace.truncated or trace.provenance.failure),
             "long repeat": repeat and len(trace.response) > 200,

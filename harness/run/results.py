@@ -103,9 +103,9 @@ class Results:
 
 
 def _short_name(trace: Trace) -> str:
-    """Without the model's owner or folder, and without its search's settings."""
+    """Without the model's owner or folder, and without most of its search's settings."""
     model, source = model_id(trace), trace.provenance
-    source = source.but(search=source.search.without("settings")) if source.search else source
+    source = source.but(search=source.search.brief()) if source.search else source
     path = re.fullmatch(r"[\w.~/-]*/([\w.:-]+)/?", model)
     return system_name(path[1] if path else model, source) or "unnamed"
 

@@ -1,14 +1,13 @@
 """What search is compared with: one reply, a vote among several, or the probe's choice of them."""
 
 import math
-import re
-from collections import Counter
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from itertools import islice
 from typing import Any
 
 from ...core.engine import Engine, Fork
+from ...core.errors import ConfigError
 from ...core.generation import derive_seed
 from ...core.probe import Probe
 from ...core.reasoning import Delimiters
@@ -16,53 +15,68 @@ from ...core.statements import split_statements
 from .ending import conclude
 from .problems import Problem, Reply, Solution, SolverEngine, before_answer, budget, limited
 from .scoring import confidences, log_confidence
+from .voting import ballots
 
 
 def draw_replies(
     engine: SolverEngine, problems: Sequence[Problem], count: int, answer_tokens: int | None = None
 ) -> list[list[Reply]]:
-    """`count` replies to each problem. The first is the same whatever `count` is."""
-    copies = [
-        replace(p, request=replace(p.request, seed=derive_seed(p.request.seed, n))) if n else p
-        for p in problems
-        for n in range(count)
-    ]
+    """`count` replies to each problem, or as many as come nearest to its `tokens`.
+
+    The first ones are the same however many there are.
+    """
     roots = engine.start([problem.request for problem in problems])
-    forks = []
-    for index, copy in enumerate(copies):
-        request, root = copy.request, roots[index // count]
-        most = before_answer(budget(engine, request, root.prompt_tokens), answer_tokens)
-        forks.append(Fork(root, request.seed, limited(request.sampling, most)))
-    replies = conclude(engine, copies, engine.write(forks))
-    return [replies[start : start + count] for start in range(0, len(replies), count)]
+    drawn: list[list[Reply]] = [[] for _ in problems]
+    while owed := [
+        (index, number)
+        for index, own in enumerate(drawn)
+        for number in range(len(own), len(own) + _more(problems[index], own, count))
+    ]:
+        copies, forks = [], []
+        for index, number in owed:
+            request, root = problems[index].request, roots[index]
+            seed = derive_seed(request.seed, number) if number else request.seed
+            most = before_answer(budget(engine, request, root.prompt_tokens), answer_tokens)
+            copies.append(replace(problems[index], request=replace(request, seed=seed)))
+            forks.append(Fork(root, seed, limited(request.sampling, most)))
+        replies = conclude(engine, copies, engine.write(forks))
+        for (index, _), reply in zip(owed, replies, strict=True):
+            drawn[index].append(reply)
+    return drawn
+
+
+def _more(problem: Problem, drawn: Sequence[Reply], count: int) -> int:
+    """How many replies to draw next. With a budget, at most as many as gave their mean length."""
+    if problem.tokens is None:
+        return count - len(drawn)
+    if not drawn:
+        return 1
+    if (spent := _spent(drawn)) is None:
+        raise ConfigError("An equal budget needs counts of tokens, and the server gave none.")
+    if not spent:  # Every request has failed.
+        return 0
+    left = (problem.tokens - spent) * len(drawn) / spent
+    return 0 if left < 0.5 else max(1, min(len(drawn), int(left * 3 / 4)))
+
+
+def _spent(replies: Sequence[Reply]) -> int | None:
+    written = [reply.completion for reply in replies]
+    uncounted = any((own.text or own.reasoning) and not own.tokens for own in written)
+    return None if uncounted else sum(own.tokens for own in written)
 
 
 def only(reply: Reply) -> Solution:
-    return Solution(reply.completion, reply.completion.tokens, reply.forced)
+    return Solution(reply.completion, _spent([reply]), reply.forced, confidence=reply.fluency)
 
 
 def vote(
     problem: Problem, replies: Sequence[Reply], tags: Delimiters, pattern: str | None = None
 ) -> Solution:
-    """The first reply that gives the commonest answer. A tie goes to the answer drawn first.
-
-    Where answers have no canonical form, the one that shares the most words with the others wins.
-    """
-    answers = [r.completion.split(tags).answer for r in replies]
-    if pattern:
-        votes = [_last_match(pattern, answer) for answer in answers]
-    elif problem.read:
-        votes = [problem.read(answer) if answer else None for answer in answers]
-    else:
-        stated = [
-            answer.rpartition(problem.cue)[2] if problem.cue else answer for answer in answers
-        ]
-        scores = _agreement(stated)
-        best = max(range(len(replies)), key=lambda i: (bool(answers[i]), scores[i]))
-        return _chosen(replies, best, [{"agreement": round(score, 5)} for score in scores])
-    counts = Counter(answer for answer in votes if answer is not None)
-    best = votes.index(counts.most_common(1)[0][0]) if counts else 0
-    return _chosen(replies, best, [{"vote": answer} for answer in votes])
+    """The reply whose answer the others share most. A tie goes to the one drawn first."""
+    cast = ballots(problem, [r.completion.split(tags).answer for r in replies], pattern)
+    shares = [share for _, share in cast]
+    notes = [{"vote": own} if pattern or problem.read else {} for own, _ in cast]
+    return _chosen(replies, shares.index(max(shares)), shares, notes)
 
 
 def best_by_probe(
@@ -79,7 +93,7 @@ def best_by_probe(
     ]
     found = iter(_observe(engine, probe, problems, texts))
     solutions = []
-    for replies, reply_starts, own in zip(drawn, starts, texts, strict=True):
+    for problem, replies, reply_starts, own in zip(problems, drawn, starts, texts, strict=True):
         known = dict(zip(own, islice(found, len(own)), strict=True))
         each = [[known[text] for text in some] for some in reply_starts]
         means = [math.fsum(map(log_confidence, c)) / len(c) if c else -math.inf for c in each]
@@ -91,7 +105,9 @@ def best_by_probe(
             {"confidences": [round(c, 5) for c in some], "score": round(math.exp(mean), 5)}
             for some, mean in zip(each, means, strict=True)
         ]
-        solutions.append(_chosen(replies, ranks.index(max(ranks)), notes))
+        answers = [reply.completion.split(engine.delimiters).answer for reply in replies]
+        shares = [share for _, share in ballots(problem, answers)]
+        solutions.append(_chosen(replies, ranks.index(max(ranks)), shares, notes))
     return solutions
 
 
@@ -112,34 +128,20 @@ def _observe(
     return confidences(probe, [seen.of_text(row) for row in range(len(flat))], 1.0)
 
 
-def _last_match(pattern: str, answer: str) -> str | None:
-    matches = list(re.finditer(pattern, answer))
-    if not matches:
-        return None
-    return (matches[-1][1 if matches[-1].re.groups else 0] or "").strip().casefold() or None
-
-
-def _agreement(answers: Sequence[str]) -> list[float]:
-    """Each answer's mean Jaccard overlap of words with the others."""
-    words = [set(re.findall(r"\w+", answer.casefold())) for answer in answers]
-    return [
-        sum(len(own & other) / max(1, len(own | other)) for other in words if other is not own)
-        / max(1, len(words) - 1)
-        for own in words
-    ]
-
-
-def _chosen(replies: Sequence[Reply], best: int, notes: Sequence[Mapping[str, Any]]) -> Solution:
+def _chosen(
+    replies: Sequence[Reply], best: int, shares: Sequence[float], notes: Sequence[Mapping[str, Any]]
+) -> Solution:
     samples = [
         {
             "text": reply.completion.text,
             "tokens": reply.completion.tokens,
             "stop_reason": reply.completion.stop_reason,
             "forced": reply.forced,
+            "agreement": round(share, 5),
             **note,
         }
-        for reply, note in zip(replies, notes, strict=True)
+        for reply, share, note in zip(replies, shares, notes, strict=True)
     ]
-    spent = sum(reply.completion.tokens for reply in replies)
+    spent = _spent(replies)
     details = {"samples": samples, "chosen": best}
-    return Solution(replies[best].completion, spent, replies[best].forced, details)
+    return Solution(replies[best].completion, spent, replies[best].forced, details, shares[best])

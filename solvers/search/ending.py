@@ -1,5 +1,6 @@
 """Bringing a reply to an answer, in the same way for every method."""
 
+import math
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
@@ -55,7 +56,17 @@ def conclude(engine: Engine, problems: Sequence[Problem], drafts: Sequence[Prefi
     for index, whole in zip(short + long, written, strict=True):
         added = whole.tokens - forks[index].prefix.tokens
         replies[index] = _joined(drafts[index].completion, plans[index], whole, added)
-    return replies
+    return [replace(r, fluency=_fluency(draft)) for r, draft in zip(replies, drafts, strict=True)]
+
+
+def _fluency(draft: Prefix) -> float | None:
+    if not draft.text.strip():
+        return 0.0
+    return (
+        math.exp(draft.logprob / draft.tokens)
+        if draft.tokens and draft.logprob is not None
+        else None
+    )
 
 
 def _plan(problem: Problem, draft: Completion, tags: Delimiters) -> _Plan | None:

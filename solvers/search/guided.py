@@ -119,6 +119,7 @@ def _end(engine: Engine, searches: Sequence[Search]) -> list[Solution]:
             each.spent + reply.completion.tokens - beam.prefix.tokens,
             reply.forced,
             {"steps": each.steps, "path": list(beam.path)},
+            reply.fluency,
         )
         for each, beam, reply in zip(searches, winners, replies, strict=True)
     ]

@@ -41,6 +41,10 @@ class Problem:
     """Words that make the next ones the answer, if the task has such."""
     read: Callable[[str], str | None] | None = None
     """An answer's canonical form, or None if the text has none. Declining counts as an answer."""
+    abstain_below: float | None = None
+    """A threshold that was fitted for its task."""
+    tokens: float | None = None
+    """What a search spent on it, for a baseline to spend too."""
 
 
 @dataclass(frozen=True)
@@ -50,16 +54,20 @@ class Reply:
     completion: Completion
     forced: Mapping[str, Any] | None = None
     """Why text was forced onto it, that text, and where it starts."""
+    fluency: float | None = None
+    """The geometric mean of its tokens' probabilities, up to any forced text."""
 
 
 @dataclass(frozen=True)
 class Solution:
     completion: Completion
-    spent: int
-    """All tokens generated, those of discarded candidates included."""
+    spent: int | None
+    """All tokens generated, those of discarded candidates included. None if not all are counted."""
     forced: Mapping[str, Any] | None = None
     details: Mapping[str, Any] = field(default_factory=dict)
     """JSON: the steps of a search, or the samples that were chosen from."""
+    confidence: float | None = None
+    """In its answer, from 0 to 1."""
 
 
 def budget(engine: Engine, request: Request, prompt_tokens: int) -> int:

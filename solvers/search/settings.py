@@ -7,23 +7,27 @@ from dataclasses import asdict, dataclass, fields
 from typing import Any
 
 from ...core.errors import ConfigError, suggest
+from ...core.records.provenance import DECLINING
 
-_SEARCH = ("beams", "candidates", "rule", "statement_tokens")
+SHAPE = ("beams", "candidates", "rule", "statement_tokens")
+"""The settings that decide how many tokens a search spends."""
 METHODS: Mapping[str, tuple[str, ...]] = {
-    "guided": (*_SEARCH, "probe_weight", "probe_temperature"),
-    "unguided": _SEARCH,
+    "guided": (*SHAPE, "probe_weight", "probe_temperature"),
+    "unguided": SHAPE,
     "greedy": (),
     "sampling": (),
-    "self_consistency": ("samples", "answer_pattern"),
-    "best_of_n": ("samples",),
+    "self_consistency": ("samples", "answer_pattern", "budget_from"),
+    "best_of_n": ("samples", "budget_from"),
 }
-"""Each method, with the settings that it reads besides `answer_tokens`."""
+"""Each method, with the settings that it reads besides those of all."""
+_OF_ALL = ("method", "answer_tokens", *DECLINING, "validation")
 
 RULES: Mapping[str, float] = {"best": 1.0, "sample": 2.0}
 """Each selection rule, with its usual probe temperature."""
 
 _COUNTS = ("beams", "candidates", "samples", "statement_tokens", "answer_tokens")
-_NUMBERS = ("probe_weight", "probe_temperature")
+_NUMBERS = ("probe_weight", "probe_temperature", *DECLINING)
+_RUNS = ("validation", "budget_from")
 
 
 @dataclass(frozen=True)
@@ -43,6 +47,13 @@ class Settings:
     """A regular expression whose last match, or its first group, is a reply's vote."""
     answer_tokens: int | None = None
     """How much of `max_tokens` is kept back for the answer. Unset: about a quarter."""
+    budget_from: str | None = None
+    """A search's run. In place of `samples`, each question gets the tokens that it got there."""
+    abstain_below: float | None = None
+    target_rate: float | None = None
+    """The `hallucination_rate` to stay under, by a threshold that is fitted on `validation`."""
+    validation: str | None = None
+    """A graded run of the same method on other questions."""
 
     def __post_init__(self) -> None:
         for name, valid in (("method", METHODS), ("rule", RULES)):
@@ -63,6 +74,21 @@ class Settings:
                 re.compile(self.answer_pattern)
             except (re.error, TypeError) as error:
                 raise ConfigError(f"answer_pattern is not a regular expression: {error}.") from None
+        self._check_declining()
+
+    def _check_declining(self) -> None:
+        below, target = self.abstain_below, self.target_rate
+        if below is not None and (type(below) not in (int, float) or not 0 <= below <= 1):
+            raise ConfigError(f"abstain_below must be from 0 to 1, not {below!r}.")
+        if target is not None and (type(target) is not float or not 0 < target < 1):
+            raise ConfigError(f"target_rate must be between 0 and 1, such as 0.1, not {target!r}.")
+        if below is not None and target is not None:
+            raise ConfigError("target_rate chooses abstain_below. Give one of them.")
+        if (target is None) != (self.validation is None):
+            raise ConfigError(
+                "target_rate=RATE and validation=RUN go together. RUN is a graded run of the same "
+                "method on other questions, without declining."
+            )
 
     @property
     def heat(self) -> float:
@@ -77,10 +103,13 @@ class Settings:
     def searches(self) -> bool:
         return self.method in ("guided", "unguided")
 
-    def record(self) -> dict[str, Any]:
-        """The settings that this method reads, for logs."""
+    def record(self, declining: bool = True) -> dict[str, Any]:
+        """The settings that this method reads, for logs. They name a system, so hold no path."""
         values = asdict(self) | {"probe_temperature": self.heat}
-        return {name: values[name] for name in (*METHODS[self.method], "answer_tokens")}
+        values |= {"samples": "matched"} if self.budget_from else {}
+        names = [*METHODS[self.method], "answer_tokens"]
+        names += [name for name in DECLINING if declining and values[name] is not None]
+        return {name: values[name] for name in names if name not in _RUNS}
 
 
 NAMES = tuple(field.name for field in fields(Settings))
@@ -92,14 +121,22 @@ def parse_settings(given: Mapping[str, Any]) -> Settings:
     for name, value in values.items():
         if name not in NAMES:
             raise ConfigError(f"Unknown search setting '{name}'. {suggest(name, NAMES)}")
-        if isinstance(value, str) and name in _COUNTS + _NUMBERS:
+        if name in _RUNS:
+            if not (path := str(value)):
+                raise ConfigError(f"{name} must name a run's folder or file.")
+            values[name] = path
+        elif name in DECLINING and type(value) is int:
+            values[name] = float(value)
+        elif isinstance(value, str) and name in _COUNTS + _NUMBERS:
             try:
                 values[name] = int(value) if name in _COUNTS else float(value)
             except ValueError:
                 continue  # `Settings` says what it should have been.
     settings = Settings(**values)
     for name in values:
-        if name not in ("method", "answer_tokens", *METHODS[settings.method]):
+        if name not in (*_OF_ALL, *METHODS[settings.method]):
             users = " and ".join(method for method, read in METHODS.items() if name in read)
             raise ConfigError(f"method={settings.method} does not use {name}. It is for {users}.")
+    if {"samples", "budget_from"} <= values.keys():
+        raise ConfigError("budget_from chooses the number of samples. Give one of them.")
     return settings

@@ -8,6 +8,7 @@ from ...core.errors import ConfigError
 from ...core.generation import Sampling
 from ...core.probe import Probe
 from .baselines import best_by_probe, draw_replies, only, vote
+from .declining import decline
 from .guided import search
 from .problems import RECORD_VERSION, Problem, Solution, SolverEngine, budget
 from .settings import Settings
@@ -36,7 +37,8 @@ def solve(
         request, reply = problems[index].request, solution.completion
         if (room := budget(engine, request, reply.prompt_tokens)) < request.sampling.max_tokens:
             solution = replace(solution, completion=replace(reply, in_force={"max_tokens": room}))
-        solutions[index] = solution
+        below = problems[index].abstain_below if settings.validation else settings.abstain_below
+        solutions[index] = solution = decline(solution, below, engine.delimiters)
         if on_done:
             on_done(index, solution)
 
@@ -71,6 +73,7 @@ def record(solution: Solution, settings: Settings, probe: Probe | None) -> dict[
         "probe": dict(probe.description) if probe and settings.needs_probe else None,
         "tokens_spent": solution.spent,
         "forced": solution.forced,
+        "confidence": solution.confidence,
         **solution.details,
     }
 
