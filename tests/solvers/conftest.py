@@ -78,7 +78,9 @@ class ScriptedEngine:
         reason = "stop" if END in kept else "length" if len(kept) == room else None
         added = "".join(f" {word}" for word in kept if word != END)
         after = replace(
-            self._after(fork.prefix, added, reason), tokens=fork.prefix.tokens + len(kept)
+            self._after(fork.prefix, added, reason),
+            tokens=fork.prefix.tokens + len(kept),
+            logprob=(fork.prefix.logprob or 0) + options[text] * len(kept),
         )
         read = Activations({1: _truth(added)}) if taps.residual and added.strip() else None
         return Step(after, added, len(kept), options[text] * len(kept), read)

@@ -6,6 +6,7 @@ from pathlib import Path
 import pytest
 
 from cotaudit.core.errors import CotauditError
+from cotaudit.harness.driving import driver
 from cotaudit.harness.driving.folder import open_folder
 from cotaudit.harness.driving.isolation import isolated
 from cotaudit.harness.driving.plan import Asked, make_plan
@@ -66,14 +67,52 @@ def test_a_failed_model_spares_the_others_and_a_rerun_does_only_the_rest(start, 
     assert not any(Path("cache").glob("resume*/*.sqlite"))
 
 
-def test_local_weights_run_a_method_and_read_their_own_replies(start, tiny, mine):
-    methods = ("--method", "self_consistency,samples=3")
+def test_local_weights_run_methods_at_one_budget_and_read_their_own_replies(start, tiny, mine):
+    methods = ("--method", "self_consistency,abstain_below=1", "--method", "unguided,beams=2")
     sizes = ("--limit", 2, "--samples", 1, "--max-tokens", 4)
     start("cotaudit", "run", "--model", tiny, *OURS, *methods, *sizes, "-o", "out").succeed()
-    [voted] = json.loads(Path("out/scorecard.json").read_text())["rows"]
-    assert voted["model"].endswith(" (self_consistency)")
-    assert voted["tokens_spent"]["value"] > 4
+    voted, searched = json.loads(Path("out/scorecard.json").read_text())["rows"]
+    assert voted["model"].endswith(" (self_consistency abstain_below=1.0)")
+    assert voted["abstention_rate"]["value"] == 1
+    assert voted["tokens_spent"]["value"] == pytest.approx(searched["tokens_spent"]["value"], abs=2)
+    assert 4 < voted["tokens_spent"]["value"] < 4 * 12
     assert all(trace.detection.scores["perplexity"] > 1 for trace, _ in read_traces(["out"]))
+
+
+def test_baselines_follow_the_search_unless_they_name_their_own_size(tiny, mine):
+    def parts(search):
+        methods = ["best_of_n", "self_consistency,samples=3", "unguided", "sampling", search]
+        return make_plan(Asked([str(tiny)], methods=methods, **mine)).parts
+
+    best, voted, unguided, sampled, guided = parts("guided,beams=2,probe_weight=1")
+    assert (best.follows, voted.follows, sampled.follows) == (guided, None, None)
+    assert unguided.search == {"method": "unguided", "beams": "2"}
+    others = parts("guided,beams=2")
+    assert others[0].identity != best.identity
+    assert others[1:4] == [voted, unguided, sampled]
+
+
+def test_a_baseline_waits_for_its_search_and_a_rerun_does_both(tiny, mine, monkeypatch):
+    def generate(asked, part, file):
+        if failing and part.search["method"] == "unguided":
+            raise CotauditError("No.")
+        done.append(part.search)
+        file.parent.mkdir(exist_ok=True)
+        file.touch()
+
+    monkeypatch.setattr(driver, "isolated", lambda step, *given: step(*given))
+    monkeypatch.setattr(driver, "_STAGES", {})
+    monkeypatch.setattr(driver, "_conclude", lambda *_: None)
+    monkeypatch.setattr(driver.steps, "check", lambda *_: None)
+    monkeypatch.setattr(driver.steps, "generate", generate)
+    asked = Asked([str(tiny)], methods=["self_consistency", "unguided", "greedy"], **mine)
+    done, failing = [], True
+    with pytest.raises(CotauditError, match=r"\(self_consistency\) did not run"):
+        driver.drive(asked, Path("out"))
+    failing = False
+    driver.drive(asked, Path("out"))
+    assert [own["method"] for own in done] == ["greedy", "unguided", "self_consistency"]
+    assert "-unguided-" in done[-1]["budget_from"]
 
 
 @pytest.mark.parametrize(
@@ -88,7 +127,7 @@ def test_local_weights_run_a_method_and_read_their_own_replies(start, tiny, mine
         (SHEET, ("--model", "keyed.yaml"), "Set NO_SUCH_KEY"),
         (SHEET, ("--model", "./scripted.yaml"), "are the same"),
         (SHEET, ("--method", "gready"), "Did you mean 'greedy'?"),
-        (SHEET, ("--method", "guided"), "need local weights"),
+        (SHEET, ("--method", "guided"), "reader=MODEL"),
         (SHEET, ("--recorded", "lost.jsonl"), "There is no file"),
         (SHEET, ("-o", "mine.csv"), "Cannot write"),
     ],

@@ -26,6 +26,7 @@ def test_the_vote_is_on_the_extracted_answer_whatever_the_gold(gold):
     found = vote(problem, drawn, THINK)
     assert [s["vote"] for s in found.details["samples"]] == ["yes", None, None, None, "no", "no"]
     assert (found.completion, found.spent) == (drawn[4].completion, 30)
+    assert found.confidence == pytest.approx(2 / 6)
 
 
 def test_a_choice_counts_the_same_by_letter_or_text_and_a_tie_goes_to_the_first():
@@ -34,6 +35,38 @@ def test_a_choice_counts_the_same_by_letter_or_text_and_a_tie_goes_to_the_first(
     drawn = replies("The answer is (C).", "The answer is garden.", "So the answer is (B).")
     assert vote(problem, drawn, THINK).details["chosen"] == 1
     assert vote(problem, drawn[:2], THINK).details["chosen"] == 0
+
+
+def free_vote(*answers):
+    problem = make_problem(REQUEST, "custom_qa", Question("q", "What is it?", "unknown"))
+    return vote(problem, replies(*(f"So the answer is {own}." for own in answers)), THINK)
+
+
+@pytest.mark.parametrize(
+    "same",
+    [
+        ("Friedrich A. Hayek", "Friedrich Hayek", "Hayek"),
+        ("carbon and oxygen", "Oxygen and carbon", "oxygen, carbon"),
+        ("the Tectonic plates", "tectonic plate", "a tectonic plate"),
+        ("4 July 1776", "July 4, 1776", "July 1776"),
+    ],
+)
+def test_free_answers_that_mean_the_same_outvote_a_repeated_one(same):
+    assert free_vote("Mises", "Mises", *same).details["chosen"] > 1
+
+
+@pytest.mark.parametrize(
+    "pair",
+    [
+        ("John Adams", "John Smith"),
+        ("4.24 light years", "4.37 light years"),
+        ("12 May 1999", "3 May 1999"),
+        ("renewable", "non-renewable"),
+        ("3 to 4", "4 to 3"),
+    ],
+)
+def test_free_answers_that_differ_lend_each_other_nothing(pair):
+    assert free_vote(*pair).confidence == 0.5
 
 
 def test_other_tasks_vote_on_a_pattern_or_on_shared_words():
