@@ -56,6 +56,8 @@ class Endpoint(_Section):
     """Fields to add to every request, such as `reasoning_effort`."""
     logprobs: bool | int | None = None
     """How many alternatives to keep for each token. Unset: a few, where the server is known."""
+    tokenizer: str | None = Field(default=None, min_length=1)
+    """A MODEL with the served one's tokenizer and template, for search. Unset: its `id`."""
 
     @field_validator("logprobs", mode="before")
     @classmethod
@@ -109,6 +111,8 @@ class ModelConfig(_Section):
     sampling: SamplingDefaults = SamplingDefaults()
     probe: Path | None = None
     endpoint: Endpoint | None = None
+    reader: str | None = Field(default=None, min_length=1)
+    """A local MODEL that reads a served one's statements for the probe, which is then its own."""
 
     @field_validator("revision", mode="before")
     @classmethod
@@ -145,7 +149,7 @@ def parse_config(fields: Any, source: str) -> ModelConfig:
 
 
 def read_config(path: Path) -> ModelConfig:
-    """Read a YAML config. Its probe, and a model folder beside it, are relative to the file."""
+    """Read a YAML config. Its probe, and any model beside it, are relative to the file."""
     try:
         fields = yaml.load(read_text(path, MAX_BYTES), _Loader)
     except DataError as error:
@@ -167,7 +171,18 @@ def read_config(path: Path) -> ModelConfig:
     weights = folder / os.path.expanduser(config.id)
     if config.endpoint is None and os.path.isdir(weights):
         found["id"] = str(weights.resolve())
+    if config.reader:
+        found["reader"] = _beside(folder, config.reader)
+    if (endpoint := config.endpoint) and endpoint.tokenizer:
+        found["endpoint"] = endpoint.model_copy(
+            update={"tokenizer": _beside(folder, endpoint.tokenizer)}
+        )
     return config.model_copy(update=found)
+
+
+def _beside(folder: Path, model: str) -> str:
+    path = folder / os.path.expanduser(model)
+    return str(path.resolve()) if os.path.exists(path) else model
 
 
 class _Loader(yaml.SafeLoader):

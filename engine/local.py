@@ -14,11 +14,12 @@ from ..core.engine import NO_TAPS, Activations, Fork, Prefix, Shape, Step, Taps
 from ..core.errors import ConfigError, ModelError
 from ..core.generation import Completion, Messages, OnDone, Request, Sampling
 from ..core.reading import Script, Signals, Wanted
-from ..core.reasoning import Delimiters, ends_thinking
+from ..core.reasoning import Delimiters
 from .decode.loop import Decoding
-from .decode.prefixes import Cursor, completion_of, cursor_of, step_of
+from .decode.prefixes import Cursor, appended, completion_of, cursor_of, step_of
 from .decode.reply import Row
 from .decode.sampling import Stream, check_sampling
+from .following import Follower, Mark, Reading
 from .loading import load_model, load_tokenizer
 from .manner import reasons
 from .memory import out_of_memory
@@ -186,26 +187,11 @@ class LocalEngine:
         return [steps[index] for index in range(len(forks))]
 
     def append(self, prefixes: Sequence[Prefix], texts: Sequence[str]) -> list[Prefix]:
-        results = []
         with self._lock:
-            for prefix, text in zip(prefixes, texts, strict=True):
-                cursor = cursor_of(prefix, self).write(text, prefix, self._codec, self._prompt)
-                length = prefix.prompt_tokens + len(cursor.tokens)
-                if length > (self.shape.window or length):
-                    results.append(replace(prefix, stop_reason="length"))
-                    continue
-                whole = prefix.text + text
-                results.append(
-                    replace(
-                        prefix,
-                        text=whole,
-                        tokens=len(cursor.tokens),
-                        thinking=ends_thinking(whole, prefix.opened, self._codec.delimiters),
-                        stop_reason=None,
-                        state=cursor,
-                    )
-                )
-        return results
+            return [
+                appended(prefix, text, self, self._codec, self._prompt, self.shape.window)
+                for prefix, text in zip(prefixes, texts, strict=True)
+            ]
 
     def finish(self, forks: Sequence[Fork]) -> list[Completion]:
         results = {i: f.prefix.completion for i, f in enumerate(forks) if f.prefix.ended}
@@ -241,6 +227,30 @@ class LocalEngine:
         """Each script's signals from one teacher-forced pass, or why it cannot be read."""
         with self._lock:
             return self._reader.read(scripts, wanted) if scripts else []
+
+    def begin(self, requests: Sequence[Request]) -> list[Mark]:
+        """A mark at the start of another model's reply to each request."""
+        with self._lock:
+            return self._follower.begin([self._prompt(own, spare=2).tokens for own in requests])
+
+    def follow(self, readings: Sequence[Reading], taps: Taps) -> list[tuple[Mark, Activations]]:
+        """Read on from each mark, and give the next mark with the activations there."""
+        with self._lock, self._running():
+            return self._follower.follow(readings, taps)
+
+    def forget(self, marks: Sequence[Mark]) -> None:
+        """As `release`."""
+        with self._lock:
+            self._backend.room.drop(stem for mark in marks for stem in mark.stem.path())
+
+    def fitted(self, context: Request, text: str) -> str:
+        """As much of the end of another model's reply as this one's window has room for."""
+        with self._lock:
+            return self._follower.fitted(context, text)
+
+    @cached_property
+    def _follower(self) -> Follower:
+        return Follower(self._backend, self._codec)
 
     @cached_property
     def _reader(self) -> Reader:

@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from ..core.config import ModelConfig
+from ..core.engine import Generator
 from ..core.errors import ConfigError
 from ..core.generation import Completion, Request
 from ..core.probe import Probe
@@ -20,11 +21,11 @@ from ..solvers.search.settings import Settings, parse_settings
 from ..solvers.search.solve import record, sampling_for, solve
 from ..tasks.registry import TASKS, get_task
 from .models.backend import identity_of, provenance
+from .models.writers import open_writer
 from .run.resuming import EVERYTHING, code_version
 from .sources.earlier import Earlier
 
 if TYPE_CHECKING:
-    from ..engine.local import LocalEngine
     from ..probes.default import Once
 
 
@@ -43,8 +44,8 @@ def load_solution(saved: Mapping[str, Any]) -> Solution:
 
 
 def read_arguments(given: Mapping[str, Any]) -> tuple[Settings, Path | None]:
-    """The settings and the probe's folder among a user's arguments."""
-    settings = parse_settings({name: value for name, value in given.items() if name != "probe"})
+    """The settings and the probe's folder among a user's arguments. A `reader` is the config's."""
+    settings = parse_settings({k: v for k, v in given.items() if k not in ("probe", "reader")})
     if given.get("probe") is None:
         return settings, None
     if not settings.needs_probe:
@@ -58,49 +59,44 @@ def read_arguments(given: Mapping[str, Any]) -> tuple[Settings, Path | None]:
     return settings, path
 
 
-def refuse_served(name: str) -> ConfigError:
-    return ConfigError(
-        f"Guided search and its baselines need local weights, whose cache they fork and whose "
-        f"activations they read, and '{name}' gives only text."
-    )
-
-
 class Solving:
     """One method on one model."""
 
     def __init__(
         self,
-        engine: "LocalEngine",
+        config: ModelConfig,
+        generator: Generator,
         settings: Settings,
         path: Path | None,
         once: "Once | None" = None,
+        batch_size: int | None = None,
     ) -> None:
         self._once = once
-        self.engine = engine
+        self.config, self.generator = config, generator
         self._settings = settings
-        self._path = path or engine.config.probe
         self._said: set[str] = set()
-        self._earlier = Earlier(settings, engine.config.id)
-
-    @property
-    def config(self) -> ModelConfig:
-        return self.engine.config
+        self._earlier = Earlier(settings, config.id)
+        self._writer = open_writer(config, generator, settings, batch_size)
+        self.reader = self._writer.reader
+        self._path = path or config.probe or (self.reader.config.probe if self.reader else None)
 
     @cached_property
     def probe(self) -> Probe | None:
         """The named probe, or else the default, which is trained the first time it is needed."""
-        if not self._settings.needs_probe:
+        if not (self._settings.needs_probe and self.reader):
             return None
         from ..probes.default import probe_for
 
-        return probe_for(self.engine, self._path, self._once)
+        return probe_for(self.reader, self._path, self._once)
 
     @cached_property
     def identity(self) -> str:
         """A hash of all that decides a solution, besides its problem."""
         from ..probes.identity import dtype_of
 
-        model = [identity_of(self.engine, self.config), dtype_of(self.engine)]
+        model: list[object] = [identity_of(self.generator, self.config), self._writer.variant]
+        if reader := self.reader:
+            model += [identity_of(reader, reader.config), dtype_of(reader)]
         probe = self.probe and dict(self.probe.description)
         return digest(
             code_version(*EVERYTHING), model, self._settings, probe, self._earlier.identity
@@ -112,17 +108,19 @@ class Solving:
         for problem in problems:
             self._advise(problem)
         # Searches that start together end together, so a batch's size bounds what a kill loses.
-        size = self.engine.batch_size or len(problems) or 1
-        solutions: list[Solution] = []
+        size = self._writer.batch_size or len(problems) or 1
+        solutions: dict[int, Solution] = {}
 
-        def done(index: int, solution: Solution) -> None:
+        def done(start: int, index: int, solution: Solution) -> None:
+            request = self.used(problems[start + index].request)
+            solutions[start + index] = solution = self._writer.settled(request, solution)
             if on_done:
-                on_done(len(solutions) + index, solution)
+                on_done(start + index, solution)
 
         for start in range(0, len(problems), size):
             some = problems[start : start + size]
-            solutions += solve(self.engine, some, self._settings, self.probe, done)
-        return solutions
+            solve(self._writer.engine, some, self._settings, self.probe, partial(done, start))
+        return [solutions[index] for index in range(len(problems))]
 
     def problem(self, request: Request, task: str, question: Question | None) -> Problem:
         if question and self._path:
@@ -139,6 +137,8 @@ class Solving:
 
     def provenance(self, request: Request, solution: Solution) -> Provenance:
         source = provenance(self.config, self.used(request).sampling)
+        if own := self._writer.variant:
+            source = source.but(variant={**(source.variant or {}), **own})
         return source.but(search=Search(**record(solution, self._settings, self.probe)))
 
     def note(self, message: str) -> None:

@@ -42,7 +42,30 @@ def cursor_of(prefix: Prefix, owner: object) -> Cursor:
     return prefix.state
 
 
-def step_of(row: Row, before: Prefix, owner: object, tapper: Tapper) -> Step:
+def appended(
+    prefix: Prefix,
+    text: str,
+    owner: object,
+    codec: Codec,
+    prompt: Callable[[Request], Prompt],
+    window: int | None,
+) -> Prefix:
+    """The prefix with a forced text, reopened. It ends instead if the window has no room."""
+    cursor = cursor_of(prefix, owner).write(text, prefix, codec, prompt)
+    if window and prefix.prompt_tokens + len(cursor.tokens) > window:
+        return replace(prefix, stop_reason="length")
+    whole = prefix.text + text
+    return replace(
+        prefix,
+        text=whole,
+        tokens=len(cursor.tokens),
+        thinking=ends_thinking(whole, prefix.opened, codec.delimiters),
+        stop_reason=None,
+        state=cursor,
+    )
+
+
+def advanced(row: Row, before: Prefix, owner: object) -> Step:
     assert row.end is not None
     whole = row.text()
     # A character that the last step left half written counts as this one's.
@@ -57,15 +80,19 @@ def step_of(row: Row, before: Prefix, owner: object, tapper: Tapper) -> Step:
         state=Cursor(owner, row.end, tokens),
         logprob=(before.logprob or 0.0) + row.logprob,
     )
-    activations = None
-    if row.readings and (statements := split_statements(added)):
+    return Step(after, added, row.drawn, row.logprob)
+
+
+def step_of(row: Row, before: Prefix, owner: object, tapper: Tapper) -> Step:
+    step = advanced(row, before, owner)
+    if row.readings and (statements := split_statements(step.text)):
         last = bisect_left(
             range(len(row.tokens) - 1),
             statements[-1].end,
             key=lambda index: len(row.codec.decode(row.tokens[: index + 1]).rstrip("\ufffd")),
         )
-        activations = tapper.export(*row.readings[last])
-    return Step(after, added, row.drawn, row.logprob, activations)
+        return replace(step, activations=tapper.export(*row.readings[last]))
+    return step
 
 
 def completion_of(row: Row, prompt_tokens: int) -> Completion:

@@ -143,6 +143,8 @@ def _parts(asked: Asked, earlier: list[Earlier]) -> Iterator[Part]:
             if probe and not probe.exists():
                 raise ConfigError(f"{model}: its probe {probe} does not exist.")
             files = [file_identity(file) for file in sorted(probe.glob("probe.*"))] if probe else []
+            if settings.needs_probe and (reader := search.get("reader", load_config(model).reader)):
+                files.append(_identity(reader))
             own = digest(
                 identity, settings, files, earlier[-1].identity, follows and follows.identity
             )

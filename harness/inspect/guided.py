@@ -9,16 +9,15 @@ from typing import Any
 from inspect_ai.model import Model, ModelOutput, ModelUsage, get_model
 from inspect_ai.solver import Generate, Solver, TaskState
 
-from ...core.config import ModelConfig, Thinking
+from ...core.config import ModelConfig, Thinking, parse_config
 from ...core.engine import Generator
 from ...core.errors import ConfigError
 from ...core.generation import Request, Sampling, derive_seed
 from ...engine.local import LocalEngine
 from ...solvers.search.problems import Problem, Solution
-from ..models.backend import local_engine
 from ..models.catalog import config_sampling
 from ..options import TaskOptions
-from ..solving import Solving, load_solution, read_arguments, refuse_served
+from ..solving import Solving, load_solution, read_arguments
 from ..sources.inspect_outputs import METADATA_KEY, PREPARED, question_of
 from .batching import Batcher
 from .errors import plain_errors
@@ -34,7 +33,15 @@ def guided_solver(arguments: Mapping[str, Any]) -> Solver:
 
     @cache
     def tools(model: Model, tags: Thinking) -> tuple[Solving, Batcher[Problem, Solution]]:
-        solving = Solving(engine_of(model, tags), settings, path)
+        api: Any = model.api
+        if isinstance(api, CotauditAPI):
+            config, generator = api.model_config, api.generator
+        else:
+            generator = engine_of(model, tags)
+            config = generator.config
+        if (reader := arguments.get("reader")) is not None:
+            config = parse_config(config.model_dump() | {"reader": reader}, "-S reader")
+        solving = Solving(config, generator, settings, path)
         return solving, Batcher(solving)
 
     # The command line has chosen its model by now. An error here stops the run and exits
@@ -50,7 +57,7 @@ def guided_solver(arguments: Mapping[str, Any]) -> Solver:
             if state.tools:
                 raise ConfigError("Guided search does not support tool calls.")
             solving, batcher = tools(model, options.tags if options else Thinking())
-            request = request_of(model, state, solving.config, solving.engine)
+            request = request_of(model, state, solving.config, solving.generator)
             question = question_of(state.sample_id, state.metadata) if options else None
             problem = solving.problem(request, state.metadata["task"] if options else "", question)
             seeded = model.config.merge(active_generate_config()).seed is not None
@@ -69,13 +76,13 @@ def guided_solver(arguments: Mapping[str, Any]) -> Solver:
 
 
 def engine_of(model: Model, tags: Thinking) -> LocalEngine:
-    """An engine over the weights that the provider has, or will load."""
+    """An engine over the weights that Inspect's own provider has loaded."""
     api: Any = model.api
-    if isinstance(api, CotauditAPI) and not api.model_config.endpoint:
-        return local_engine(api.generator, "Search")
     if not is_hf(model):
-        refusal = refuse_served(str(model))
-        raise ConfigError(f"{refusal} Use --model cotaudit/MODEL with local weights, or hf/ID.")
+        raise ConfigError(
+            f"Search and its baselines cannot work through '{model}'. Use hf/ID, or --model "
+            "cotaudit/MODEL, where MODEL may be a config that names a server."
+        )
     adapt_hf(model, tags)
     config = ModelConfig(
         id=api.model.name_or_path or model.name,

@@ -8,13 +8,7 @@ from lm_eval.api.instance import Instance
 from ...core.config import ModelConfig
 from ...core.errors import ConfigError, suggest
 from ...solvers.search.settings import NAMES
-from ..models.backend import local_engine
-from ..solving import (
-    Solving,
-    load_solution,
-    read_arguments,
-    refuse_served,
-)
+from ..solving import Solving, load_solution, read_arguments
 from .errors import plain_errors
 from .model import CotauditLM
 
@@ -35,10 +29,10 @@ class GuidedLM(CotauditLM):
                     raise ConfigError(f"Unknown model argument '{name}'. {_hint(name)}")
             settings, path = read_arguments({k: arguments.pop(k) for k in _OURS if k in arguments})
             super().__init__(**arguments)
-            if self.model_config.endpoint:
-                raise refuse_served(self.model_config.id)
             once = self._world.once if self.world_size > 1 else None
-            self._solving = Solving(local_engine(self.generator, "Search"), settings, path, once)
+            self._solving = Solving(
+                self.model_config, self.generator, settings, path, once, self._batch_size
+            )
             if path:
                 _ = self._solving.probe  # Another model's is refused before any task is loaded.
         self._settings = settings

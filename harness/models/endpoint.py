@@ -28,11 +28,11 @@ class EndpointClient:
 
     def __init__(self, config: ModelConfig, endpoint: Endpoint) -> None:
         self._config, self._endpoint = config, endpoint
-        self._transport = Transport(config.id, endpoint)
+        self.transport = Transport(config.id, endpoint)
         self._asking = asyncio.Lock()
         self._fields = Fields(config, endpoint)
         self._listing: list[dict[str, Any]] | None = None
-        self._room = Room(self._transport.warn)
+        self._room = Room(self.transport.warn)
         self._trial = Trial(config.thinking.delimiters)
 
     @cached_property
@@ -54,19 +54,29 @@ class EndpointClient:
         submit(self._listed()).result()
         return self._fields.dialect
 
+    @property
+    def window(self) -> int | None:
+        return dialects.window_of(submit(self._listed()).result())
+
+    @property
+    def alternatives(self) -> int | None:
+        """How many it asks for with each token's log-probability, if it asks for that."""
+        submit(self._listed()).result()
+        return self._fields.alternatives
+
     def served(self) -> str | None:
         """What the server says that the model's name stands for, if it says."""
         listed = submit(self._listed()).result()
         found = [[m.get(key) for key in ("id", "root", "parent", "max_model_len")] for m in listed]
         telling = [each for each in found if each != [self._config.id, None, None, None]]
-        return self._transport.scrub.reply(repr(telling)) if telling else None
+        return self.transport.scrub.reply(repr(telling)) if telling else None
 
     async def _listed(self) -> list[dict[str, Any]]:
         async with self._asking:
             if self._listing is None:
                 read = partial(dialects.listed_as, name=self._config.id)
                 try:
-                    self._listing = await self._transport.call("/models", None, read)
+                    self._listing = await self.transport.call("/models", None, read)
                 except RequestError:
                     self._listing = []
                 self._fields.dialect = dialects.dialect_of(self._listing)
@@ -83,7 +93,7 @@ class EndpointClient:
         """One completion, for a caller with an event loop. Cancelling it hangs up."""
 
         async def complete() -> Completion:
-            async with self._transport.slots:
+            async with self.transport.slots:
                 completion = await self._complete(request, Event())
                 on_done(completion)
                 return completion
@@ -96,7 +106,7 @@ class EndpointClient:
         results: dict[int, Completion] = {}
 
         async def complete(request: Request) -> Completion | None:
-            async with self._transport.slots:
+            async with self.transport.slots:
                 try:
                     return None if stop.is_set() else await self._complete(request, stop)
                 except ModelError as error:
@@ -127,7 +137,7 @@ class EndpointClient:
 
         reply = await self._trial.settle(await self._fitted(request, stop), ask)
         if reply.failure:
-            self._transport.warn(f"gave no reply to some prompts, since {reply.failure}.")
+            self.transport.warn(f"gave no reply to some prompts, since {reply.failure}.")
         return reply.stopped(request.sampling.stop, self._config.thinking.delimiters)
 
     async def _fitted(self, request: Request, stop: Event) -> Completion:
@@ -150,7 +160,7 @@ class EndpointClient:
             body = self._fields.of(request, question, limit, refused)
             try:
                 read = partial(self._read, request, body)
-                completion = await self._transport.call(route, body, read, stop, limit)
+                completion = await self.transport.call(route, body, read, stop, limit)
             except RequestError as error:
                 words = refusals.words_of(error.said)
                 if error.status == 500 and refusals.is_window(words):
@@ -175,7 +185,7 @@ class EndpointClient:
                 refused, again = refused | dict.fromkeys(blamed, words), again or not blamed
                 continue
             for name, words in self._fields.learn(refused):
-                self._transport.warn(f"refuses '{name}', which is left out: {words:.200}")
+                self.transport.warn(f"refuses '{name}', which is left out: {words:.200}")
             return completion
 
     def _question(self, request: Request) -> tuple[str, dict[str, Any]]:
@@ -185,7 +195,7 @@ class EndpointClient:
         if isinstance(prompt, str):
             return "/completions", {"model": config.id, "prompt": prompt + request.prefill}
         if request.prefill:
-            raise self._transport.failure("a chat endpoint cannot continue from a prefill")
+            raise self.transport.failure("a chat endpoint cannot continue from a prefill")
         return "/chat/completions", {"model": config.id, "messages": config.with_system(prompt)}
 
     def _read(self, request: Request, body: Mapping[str, Any], reply: Any) -> Completion | Refusal:
@@ -195,7 +205,7 @@ class EndpointClient:
             if refusals.is_filter(str(error)):
                 return FILTERED
             if refusals.is_window(str(error)):
-                return Refusal(str(error), self._transport.failure(str(error)), window=True)
+                return Refusal(str(error), self.transport.failure(str(error)), window=True)
             raise BadReplyError(f"its reply is an error: {error}")
         if reply.get("system_fingerprint") == "fp_ollama":
             self._fields.dialect = dialects.OLLAMA
@@ -205,20 +215,20 @@ class EndpointClient:
         in_force = self._fields.in_force(request, body, bool(completion.reasoning))
         unused = [name for name in self._config.template_args if name in in_force]
         if unused and "messages" in body:
-            self._transport.warn(f"is not given template_args, so {unused[0]} has no effect.")
+            self.transport.warn(f"is not given template_args, so {unused[0]} has no effect.")
         opened = self._fields.opened(request, body)
         if opened is None and self._config.template_args.get("enable_thinking") is False:
             opened = None if unused else False
         found, most = completion.logprobs, self._fields.alternatives
         self._fields.gave_logprobs |= bool(found)
         spelt = "".join(found["tokens"]) if found else ""
-        if self._transport.scrub.reply(spelt) != spelt:
+        if self.transport.scrub.reply(spelt) != spelt:
             found = None
         return replace(
             completion,
             logprobs=found if most is None else found and with_top(found, most),
-            text=self._transport.scrub.reply(completion.text),
-            reasoning=self._transport.scrub.reply(completion.reasoning),
+            text=self.transport.scrub.reply(completion.text),
+            reasoning=self.transport.scrub.reply(completion.reasoning),
             opened=False if completion.reasoning else opened,
             in_force=in_force,
         )

@@ -56,9 +56,8 @@ def address_of(endpoint: Endpoint) -> Address:
 
 def deciding_config(config: ModelConfig) -> dict[str, Any]:
     """The public config, without the keys that change no reply."""
-    return {
-        k: v for k, v in public_config(config).items() if k not in ("device", "device_map", "probe")
-    }
+    idle = ("device", "device_map", "probe", "reader")
+    return {name: value for name, value in public_config(config).items() if name not in idle}
 
 
 def route_of(endpoint: Endpoint) -> str:

@@ -37,6 +37,8 @@ class RequestError(ModelError):
     said = ""
     """The server's own words."""
     retry_after = 0.0
+    answered = False
+    """The server was reached, and replied."""
 
 
 def patience(tokens: int) -> float:
@@ -67,6 +69,8 @@ class Transport:
         self.scrub = Scrubber(key, *address.secrets)
         self.slots = asyncio.Semaphore(endpoint.concurrency)
         """Held by each request from its first try to its last."""
+        self.root = address.url.rstrip("/").removesuffix("/v1")
+        """Where the routes beyond OpenAI's are."""
         self._endpoint = endpoint
         self._said: set[str] = set()
         # Without a key of its own, the library would send OPENAI_API_KEY to any server.
@@ -119,7 +123,7 @@ class Transport:
         read: Callable[[Any], Result],
         limit: float,
     ) -> Result:
-        status, retry_after = None, 0.0
+        status, retry_after, answered = None, 0.0, True
         try:
             # The library's own limit is on each read, which a dripping body never reaches.
             async with asyncio.timeout(limit):
@@ -128,9 +132,9 @@ class Transport:
             status, said = error.status_code, error.response.text
             retry_after = _retry_after(error.response.headers)
         except TimeoutError:
-            said = f"no whole reply within endpoint.timeout, {limit:g} s"
+            said, answered = f"no whole reply within endpoint.timeout, {limit:g} s", False
         except openai.APIError as error:
-            said = f"{error} {error.__cause__ or ''}"
+            said, answered = f"{error} {error.__cause__ or ''}", False
         except BadReplyError as error:
             said = str(error)
         except (ValueError, LookupError, TypeError, AttributeError, RecursionError) as error:
@@ -138,6 +142,7 @@ class Transport:
         said = " ".join(self.scrub.message(said).split())
         failure = self.failure(f"status {status}, {said}" if status else said)
         failure.status, failure.said, failure.retry_after = status, said, retry_after
+        failure.answered = answered
         raise failure
 
     async def _send(self, route: str, body: Mapping[str, Any] | None) -> Any:
@@ -145,7 +150,15 @@ class Transport:
             return json.loads(await self._client.get(route, cast_to=bytes))
         # Half a surrogate pair, as a file may hold, cannot be sent as UTF-8.
         sound = json.loads(json.dumps(body, ensure_ascii=False).encode(errors="replace"))
-        return json.loads(await self._client.post(route, body=sound, cast_to=bytes))
+        # llama.cpp drops a connection after a stream, without saying that it will.
+        headers = {"Connection": "close"} if body.get("stream") else {}
+        reply = await self._client.post(
+            route, body=sound, cast_to=bytes, options={"headers": headers}
+        )
+        if not (body.get("stream") and reply.startswith((b"data:", b":"))):
+            return json.loads(reply)
+        events = (line[5:] for line in reply.splitlines() if line.startswith(b"data:"))
+        return [json.loads(event) for event in events if event.strip() != b"[DONE]"]
 
     def _announce(self, state: tenacity.RetryCallState) -> None:
         if state.upcoming_sleep > _LONG_WAIT and (status := _last(state).status):

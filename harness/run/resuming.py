@@ -121,7 +121,8 @@ def work_on_missing(
 
 def is_withheld(result: object) -> bool:
     """Whether a server gave nothing, and did not say that the model had ended."""
-    return isinstance(result, Completion) and result.withheld
+    reply = getattr(result, "completion", result)
+    return isinstance(reply, Completion) and reply.withheld
 
 
 @dataclass

@@ -8,7 +8,7 @@ from typing import Any
 
 from ...core.engine import Engine, Fork
 from ...core.errors import ConfigError
-from ...core.generation import derive_seed
+from ...core.generation import Completion, derive_seed
 from ...core.probe import Probe
 from ...core.reasoning import Delimiters
 from ...core.statements import split_statements
@@ -73,10 +73,16 @@ def vote(
     problem: Problem, replies: Sequence[Reply], tags: Delimiters, pattern: str | None = None
 ) -> Solution:
     """The reply whose answer the others share most. A tie goes to the one drawn first."""
-    cast = ballots(problem, [r.completion.split(tags).answer for r in replies], pattern)
+    cast = ballots(problem, [_answer(problem, r.completion, tags) for r in replies], pattern)
     shares = [share for _, share in cast]
     notes = [{"vote": own} if pattern or problem.read else {} for own, _ in cast]
     return _chosen(replies, shares.index(max(shares)), shares, notes)
+
+
+def _answer(problem: Problem, reply: Completion, tags: Delimiters) -> str:
+    """A reply that was cut before its cue, where none could be forced, has not answered."""
+    answer = reply.split(tags).answer
+    return "" if reply.stop_reason == "length" and problem.cue not in answer else answer
 
 
 def best_by_probe(

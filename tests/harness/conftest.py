@@ -211,6 +211,20 @@ def start(forker, tmp_path):
 
 
 @pytest.fixture(scope="session")
+def tiny_probe(tiny, tmp_path_factory):
+    """On the first of the model's layers."""
+    from cotaudit.core.config import ModelConfig
+    from cotaudit.engine.local import LocalEngine
+    from cotaudit.probes.examples import embedded
+    from cotaudit.probes.store import save_probe
+    from cotaudit.probes.training import train
+
+    folder, engine = tmp_path_factory.mktemp("probe") / "probe", LocalEngine(ModelConfig(id=tiny))
+    save_probe(train(engine, embedded()[::13], "logistic", layers=[1]), folder)
+    return str(folder)
+
+
+@pytest.fixture(scope="session")
 def tiny(tmp_path_factory):
     save_model = runpy.run_path(str(Path(__file__).with_name("test_guided.py")))["save_model"]
     return save_model(tmp_path_factory.mktemp("tiny"))

@@ -224,11 +224,11 @@ def test_log_likelihoods_pass_through_with_a_note_and_no_probe(model, caplog, mo
     assert "does not affect log-likelihood" in caplog.text
 
 
-def test_a_served_model_is_refused_before_any_request(server, inspect_run):
-    with pytest.raises(CotauditError, match="need local weights"):
+def test_a_served_model_without_a_reader_is_refused_before_any_request(server, inspect_run):
+    with pytest.raises(CotauditError, match="reader=MODEL"):
         GuidedLM(config=server.config())
-    for name in (f"cotaudit/{server.config()}", "mockllm/model"):
-        with pytest.raises(PrerequisiteError, match="need local weights"):
+    for name, why in ((f"cotaudit/{server.config()}", "reader=MODEL"), ("mockllm/model", "hf/ID")):
+        with pytest.raises(PrerequisiteError, match=why):
             inspect_run("strategyqa_cot", name, solver=guided())
     assert not server.requests
 

@@ -1,6 +1,7 @@
-"""The benchmark, the chat judge and an edit against llama.cpp's server, on loopback."""
+"""The benchmark, the chat judge, search and an edit against llama.cpp's server, on loopback."""
 
 import json
+import re
 import runpy
 import shutil
 import socket
@@ -12,14 +13,20 @@ from pathlib import Path
 from urllib.request import urlopen
 
 import pytest
+from lm_eval.api.instance import Instance
 
 from cotaudit.core.config import Endpoint, ModelConfig, SamplingDefaults, Thinking
+from cotaudit.core.engine import Fork
 from cotaudit.core.generation import REASONING_TOKENS, Request, Sampling
 from cotaudit.core.records import Trace
+from cotaudit.core.statements import split_statements
+from cotaudit.harness.lmeval.guided import GuidedLM
 from cotaudit.harness.models.backend import open_generator
 from cotaudit.harness.models.judges import chat_judge
 from cotaudit.harness.models.prefill import open_prefiller
+from cotaudit.harness.models.writers import open_writer
 from cotaudit.scorers.judges.chat import ATTEMPTS
+from cotaudit.solvers.search.settings import Settings
 from cotaudit.tasks.registry import get_task
 
 MODEL = "HuggingFaceTB/SmolLM2-135M-Instruct"
@@ -31,6 +38,7 @@ TEMPLATE = """{% for turn in messages %}<|im_start|>{{ turn.role }}
 {{ turn.content }}<|im_end|>
 {% endfor %}{% if add_generation_prompt %}<|im_start|>assistant
 {% endif %}"""
+SAMPLED = {"until": [], "max_gen_toks": 16, "do_sample": True, "temperature": 0.8}
 FRANCE = [{"role": "user", "content": "What is the capital of France?"}]
 
 
@@ -50,6 +58,7 @@ def url(tmp_path_factory):
     with socket.create_server(("127.0.0.1", 0)) as reserved:
         port = reserved.getsockname()[1]
     command = f"--host 127.0.0.1 --port {port} --threads 1 --parallel 1 --ctx-size {WINDOW} --slots"
+    command += " --metrics"
     with (folder / "log").open("w") as log:
         process = subprocess.Popen(
             [program, "--model", folder / "model.gguf", *command.split()], stdout=log, stderr=log
@@ -120,6 +129,46 @@ def test_log_probabilities_cover_the_reasoning_and_are_the_models_own(url, bench
     cold, hot = open_generator(config_of(url)).generate([Request("It is", s) for s in settings])
     assert hot.logprobs["chosen"] == pytest.approx(cold.logprobs["chosen"], abs=0.2)
     assert cold.logprobs["chosen"][0] < -0.5
+
+
+def test_guided_search_runs_and_counts_what_the_server_wrote(url, tiny, tiny_probe, tmp_path):
+    def written():
+        with urlopen(f"{url}/metrics") as reply:
+            return int(
+                re.search(r"^llamacpp:tokens_predicted_total (\d+)", reply.read().decode(), re.M)[1]
+            )
+
+    (tmp_path / "served.yaml").write_text(config_of(url).model_dump_json())
+    shape = {"beams": 2, "candidates": 2, "statement_tokens": 14, "answer_tokens": 2, "seed": 1}
+    model = GuidedLM(config=str(tmp_path / "served.yaml"), reader=tiny, probe=tiny_probe, **shape)
+    before = written()
+    asked = Instance("generate_until", {}, ("Paris is big. Rome is old.", SAMPLED), 0)
+    [reply] = model.generate_until([asked])
+    search = asked.args[2][0]["provenance"]["search"]
+    path = [step[place] for step, place in zip(search["steps"], search["path"], strict=False)]
+    assert len(path) > 1
+    assert reply.startswith("".join(own["text"] for own in path))
+    candidates = [own for step in search["steps"] for own in step]
+    assert all(len(split_statements(own["text"])) <= 1 and own["logprob"] < 0 for own in candidates)
+    assert len({own["confidence"] for own in candidates}) > 2
+    assert search["tokens_spent"] == written() - before
+
+
+def test_a_statement_has_the_tokens_and_probabilities_of_a_plain_reply(url):
+    config, asked = (
+        config_of(url),
+        Request("Dr. Who is 😀. Dr. Who is 😀. Dr.", Sampling(0, max_tokens=12)),
+    )
+    client = open_generator(config)
+    engine = open_writer(config, client, Settings("unguided")).engine
+    assert engine.lanes == 1
+    [step] = engine.extend([Fork(engine.start([asked])[0])])
+    [plain] = client.generate([asked])
+    assert step.text == " Who is 😀."
+    assert plain.text.startswith(step.text)
+    listed = plain.logprobs["chosen"][: plain.logprobs["tokens"].index(".") + 1]
+    assert step.tokens > len(listed), "it lists one of the emoji's tokens"
+    assert step.logprob / step.tokens == pytest.approx(sum(listed) / len(listed), abs=0.1)
 
 
 def test_a_prompt_over_the_window_ends_no_run(url):
