@@ -82,13 +82,6 @@ def _without(cohorts: _Cohorts, rows: Collection[Row]) -> _Cohorts:
     for cohort, members in cohorts:
         if staying := [slot for slot, row in enumerate(members) if row not in rows]:
             if len(staying) < len(members):
-                staying = _fill_gaps(staying)
                 cohort.keep(staying)
             remaining.append((cohort, [members[slot] for slot in staying]))
     return remaining
-
-
-def _fill_gaps(slots: list[int]) -> list[int]:
-    """These slots in the order that moves the fewest: the last ones take the empty places."""
-    present, spare = set(slots), list(slots)
-    return [slot if slot in present else spare.pop() for slot in range(len(slots))]

@@ -76,7 +76,7 @@ def _attention(
     else:
         window = packed_pass.windows[getattr(module, "layer_idx", call)]
     rule = Rule(scaling or query.shape[-1] ** -0.5, window, softcap, s_aux)
-    q, k, v = (tensor[0].transpose(0, 1) for tensor in (query, key, value))
+    q, k, v = query[0].transpose(0, 1), key[0].transpose(0, 1), value[0].transpose(0, 1)
     if len(packed_pass.parts) == 1:
         return packed_pass.parts[0][1](call, q, k, v, rule)[None], None
     outputs, start = [], 0
@@ -139,15 +139,15 @@ class Products:
         self._bags: dict[tuple[int, ...], tuple[Tensor, Tensor]] = {}
 
     def __call__(self, weights: Tensor, table: Tensor) -> Tensor:
-        """`weights` [n, queries, m] times the first m rows of `table` [n, rows, width].
+        """`weights` [n, queries, m] times the first m rows of the first n of [..., rows, width].
 
         On a CPU, matrix kernels waste most of their time on so few queries, and copy a table
         that is not full. A weighted `embedding_bag` is the same sum, read in place.
         """
         count, queries, used = weights.shape
-        _, rows, width = table.shape
+        rows, width = table.shape[-2:]
         if not table.is_cpu or (queries > _FEW_QUERIES and used == rows):
-            return torch.bmm(weights, table[:, :used])
+            return torch.bmm(weights, table.view(-1, rows, width)[:count, :used])
         shape = (count, queries, used, rows)
         if shape not in self._bags:
             firsts = torch.arange(count, dtype=torch.int32).repeat_interleave(queries) * rows

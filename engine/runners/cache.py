@@ -1,7 +1,7 @@
 """The forkable cache: chains of frozen segments, and pools that let forks read them once."""
 
 import math
-from collections.abc import Hashable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 
 import torch
@@ -104,8 +104,9 @@ class Pool:
 
     def _apply(self, rows: Tensor, table: Tensor, product: Products) -> Tensor:
         count, heads, width = rows.shape
-        there, back = self._route(heads, len(table) // self._count, rows.device)
-        folded = rows.reshape(-1, width).index_select(0, there).view(len(table), -1, width)
+        groups, key_heads = table.shape[:2]
+        there, back = self._route(heads, key_heads, rows.device)
+        folded = rows.reshape(-1, width).index_select(0, there).view(groups * key_heads, -1, width)
         return product(folded, table).flatten(0, 1).index_select(0, back).view(count, heads, -1)
 
     def _route(self, heads: int, key_heads: int, device: torch.device) -> tuple[Tensor, Tensor]:
@@ -132,7 +133,7 @@ class Pool:
             if pieces:
                 joined = pieces[0] if len(pieces) == 1 else torch.cat(pieces, axis)
                 table.narrow(axis, 0, joined.shape[axis]).copy_(joined)
-        return packed.flatten(0, 1)
+        return packed
 
 
 def _pools(chains: Sequence[Chain]) -> list[Pool]:
@@ -148,77 +149,82 @@ def _pools(chains: Sequence[Chain]) -> list[Pool]:
     ]
 
 
-def _numbered(items: Sequence[Hashable]) -> list[int]:
-    numbers: dict[Hashable, int] = {}
-    return [numbers.setdefault(item, len(numbers)) for item in items]
+def _fill_gaps(slots: list[int]) -> list[int]:
+    """These slots in the order that moves the fewest: the last ones take the empty places."""
+    present, spare = set(slots), list(slots)
+    return [slot if slot in present else spare.pop() for slot in range(len(slots))]
 
 
 class Cohort:
-    """Rows that started together, so that each has written as many tokens as the others."""
+    """Rows that started together, so that each has written as many tokens as the others.
+
+    Rows that have read the same tokens share a slot, and go through the model as one.
+    """
 
     def __init__(self, chains: Sequence[Chain]) -> None:
-        self._chains = list(chains)
-        self._pools = _pools(chains)
+        numbers: dict[Chain, int] = {}
+        self.slots = [numbers.setdefault(chain, len(numbers)) for chain in chains]
+        """Each row's."""
+        self._chains = list(numbers)
+        """Each slot's."""
+        self._pools = _pools(self._chains)
         self._written = 0
-        self._texts = _numbered(chains)
-        """For each row, a number that it shares with the rows that have read the same tokens."""
         self._keys: list[Tensor] = []
-        """For each call, [rows, key heads, size, capacity]."""
+        """For each call, [rows, key heads, size, capacity]. The slots come first."""
         self._values: list[Tensor] = []
         self._product = Products()
         self._at = torch.empty(0)
 
-    def twins(self, tokens: Sequence[int]) -> list[int]:
-        """Number the rows' texts with these tokens added, in the order in which they appear."""
-        self._texts = _numbered(list(zip(self._texts, tokens, strict=True)))
-        return self._texts
-
-    def advance(self) -> list[int]:
-        """Make ready for one more token a row, and give those tokens' positions."""
+    def advance(self, tokens: Sequence[int]) -> tuple[list[int], list[int]]:
+        """Make ready for a token a row. This gives each slot's token, and its position."""
+        texts = list(zip(self.slots, tokens, strict=True))
+        staying = dict(reversed(texts))
+        parting = [text for text in dict.fromkeys(texts) if text[1] != staying[text[0]]]
+        distinct = [*sorted(staying.items()), *parting]
+        if parting:
+            self._arrange([slot for slot, _ in distinct])
+            self.slots = [distinct.index(text) for text in texts]
         positions = [chain.length + self._written for chain in self._chains]
         self._at = torch.tensor(positions)
         self._written += 1
         self._product = Products()
         for pool in self._pools:
             pool.advance()
-        return positions
+        return [token for _, token in distinct], positions
 
     def attend(self, call: int, query: Tensor, key: Tensor, value: Tensor, rule: Rule) -> Tensor:
         rows, heads, size = query.shape
         written, product = self._written, self._product
         keys, values = self._store(call, key, value)
         query = (query * rule.scale).contiguous()
-        own = product(query.view(len(keys), -1, size), keys).view(rows, heads, -1)
+        count = rows * key.shape[1]
+        own = product(query.view(count, -1, size), keys).view(rows, heads, -1)
         own = rule.cap(own[..., :written])
         if rule.window and written > rule.window:
             own[..., : -rule.window] = -math.inf
         scores = [pool.scores(call, query, rule, self._at, product) for pool in self._pools]
         weights = rule.softmax(torch.cat([*scores, own], -1))
         *shared, own = weights.split_with_sizes([*(p.width for p in self._pools), written], -1)
-        output = product(own.reshape(len(keys), -1, written), values).view(rows, heads, -1)
+        output = product(own.reshape(count, -1, written), values).view(rows, heads, -1)
         for pool, part in zip(self._pools, shared, strict=True):
             output += pool.mix(call, part, product)
         return output
 
     def snapshot(self, row: int) -> Chain:
-        chain, written = self._chains[row], self._written
+        slot = self.slots[row]
+        chain, written = self._chains[slot], self._written
         if not written:
             return chain
-        keys = [keys[row, :, :, :written].clone() for keys in self._keys]
-        values = [values[row, :, :written].clone() for values in self._values]
+        keys = [keys[slot, :, :, :written].clone() for keys in self._keys]
+        values = [values[slot, :, :written].clone() for values in self._values]
         return Chain((*chain.segments, Segment(chain.length, written, keys, values)), chain.family)
 
     def keep(self, rows: Sequence[int]) -> None:
-        moves = [(place, row) for place, row in enumerate(rows) if place != row]
+        order = _fill_gaps(sorted({self.slots[row] for row in rows}))
+        self._arrange(order)
+        self.slots = [order.index(self.slots[row]) for row in rows]
         for tensors in (self._keys, self._values):
-            for call, tensor in enumerate(tensors):
-                for place, row in moves:
-                    tensor[place] = tensor[row]
-                tensors[call] = tensor[: len(rows)]
-        self._chains = [self._chains[row] for row in rows]
-        self._texts = [self._texts[row] for row in rows]
-        for pool in self._pools:
-            pool.keep(rows)
+            tensors[:] = [tensor[: len(rows)] for tensor in tensors]
         if any(pool.used <= _WASTEFUL for pool in self._pools):
             self._pool_again()
 
@@ -230,21 +236,32 @@ class Cohort:
         if any(pool.used < 1 for pool in self._pools):
             self._pool_again()
 
+    def _arrange(self, sources: Sequence[int]) -> None:
+        """Fill each slot from its source. No source is itself filled from another."""
+        moves = [(slot, source) for slot, source in enumerate(sources) if slot != source]
+        for tensor in (*self._keys, *self._values):
+            for slot, source in moves:
+                tensor[slot] = tensor[source]
+        self._chains = [self._chains[source] for source in sources]
+        for pool in self._pools:
+            pool.keep(sources)
+
     def _pool_again(self) -> None:
         self._pools.clear()
         self._pools = _pools(self._chains)
 
     def _store(self, call: int, key: Tensor, value: Tensor) -> tuple[Tensor, Tensor]:
-        slot = self._written - 1
+        place, rows = self._written - 1, len(self.slots)
+        count, heads, size = key.shape
         if call == len(self._keys):
-            self._keys.append(key.new_zeros(*key.shape, 32))
-            self._values.append(value.new_zeros(*value.shape[:2], 32, value.shape[2]))
-        elif slot == self._keys[call].shape[3]:
+            self._keys.append(key.new_zeros(rows, heads, size, 32))
+            self._values.append(value.new_zeros(rows, heads, 32, value.shape[2]))
+        elif place == self._keys[call].shape[3]:
             # Room for a quarter more: the keys' spare columns are multiplied too.
-            more = max(1, slot // 128) * 32
+            more = max(1, place // 128) * 32
             self._keys[call] = pad(self._keys[call], (0, more))
             self._values[call] = pad(self._values[call], (0, 0, 0, more))
         keys, values = self._keys[call], self._values[call]
-        keys.select(3, slot).copy_(key)
-        values.select(2, slot).copy_(value)
-        return keys.flatten(0, 1), values.flatten(0, 1)
+        keys[:count, :, :, place] = key
+        values[:count, :, place] = value
+        return keys, values

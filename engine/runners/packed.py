@@ -70,20 +70,14 @@ class PackedRunner:
         sources: list[int] = []
         parts: list[tuple[int, Attend]] = []
         for cohort in cohorts:
-            at = cohort.advance()
-            own = tokens[len(sources) : len(sources) + len(at)]
-            texts = cohort.twins(own)
-            leaders = list({text: row for row, text in enumerate(texts)}.values())
-            sources += [len(fed) + text for text in texts]
-            fed += [own[row] for row in leaders]
-            positions += [at[row] for row in leaders]
-            attend: Attend = cohort.attend
-            if len(leaders) < len(texts):
-                there, back = (torch.tensor(r, device=self._device) for r in (texts, leaders))
-                attend = partial(_attend_twins, cohort, there, back)
-            parts.append((len(leaders), attend))
-        logits = self._forward(fed, positions, parts, list(range(len(fed))), sources)
-        if len(fed) == len(tokens):
+            own, at = cohort.advance(tokens[len(sources) : len(sources) + len(cohort.slots)])
+            sources += [len(fed) + slot for slot in cohort.slots]
+            fed += own
+            positions += at
+            parts.append((len(own), cohort.attend))
+        places = list(range(len(fed)))
+        logits = self._forward(fed, positions, parts, places, sources)
+        if sources == places:
             return logits
         return logits.index_select(0, torch.tensor(sources, device=logits.device))
 
@@ -146,21 +140,6 @@ def _passes(jobs: Sequence[Job], most: int) -> Iterator[Sequence[Job]]:
         tokens += len(some)
     if tokens:
         yield jobs[start:]
-
-
-def _attend_twins(
-    cohort: Cohort,
-    texts: Tensor,
-    leaders: Tensor,
-    call: int,
-    query: Tensor,
-    key: Tensor,
-    value: Tensor,
-    rule: Rule,
-) -> Tensor:
-    """Every row keeps a cache of its own, since twins may part at the next token."""
-    query, key, value = (t.index_select(0, texts.to(t.device)) for t in (query, key, value))
-    return cohort.attend(call, query, key, value, rule).index_select(0, leaders.to(query.device))
 
 
 def _attend(

@@ -39,7 +39,7 @@ class Cohort(Protocol):
         ...
 
     def keep(self, rows: Sequence[int]) -> None:
-        """Keep these rows, in this order. A row stays in its place or takes a leaver's."""
+        """Keep these rows, in this order."""
         ...
 
     def compact(self) -> None:
