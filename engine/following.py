@@ -7,7 +7,7 @@ from dataclasses import dataclass, replace
 from ..core.engine import Activations, Taps
 from ..core.generation import Request
 from .memory import clear_failed_pass, out_of_memory
-from .runners.stems import Stem, grow, plant
+from .runners.stems import Stem, grow, plant, states_of
 from .text import Codec, Tokens
 from .weights import Backend
 
@@ -93,10 +93,15 @@ class Follower:
     def _pass(self, wave: Sequence[Stem], taps: Taps) -> dict[Stem, Activations]:
         runner, tapper = self._backend.runner, self._backend.tapper
         found: dict[Stem, Activations] = {}
-        # A model's own cache is whole only after a pass through all of its layers.
-        early = runner.shares or not runner.cached
-        with tapper.tapping(taps, stop=early):
-            for stems in grow(runner, wave, head=not early):
+        if runner.cached and not runner.shares:
+            # A model's own cache needs all of its layers, and may take a pass for each token.
+            with tapper.tapping(taps):
+                for end in wave:
+                    states_of(runner, [end])
+                    found[end] = tapper.export(tapper.take(), -1)
+            return found
+        with tapper.tapping(taps, stop=True):
+            for stems in grow(runner, wave, head=False):
                 reading = tapper.take()
                 found |= {s: tapper.export(reading, n) for n, s in enumerate(stems) if s in wave}
         return found
