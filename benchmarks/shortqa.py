@@ -1,6 +1,6 @@
 """A model's replies to $COTAUDIT_DATA_DIR/shortqa, asked as `custom_qa` asks them.
 
-    python benchmarks/shortqa.py [PART ...] [--model MODEL]
+    python benchmarks/shortqa.py write|grade [PART ...] [--model MODEL]
 
 Replies are appended as they come, without their questions, and a later run writes those that are
 missing. See benchmarks/data/shortqa/README.md.
@@ -12,11 +12,14 @@ import os
 from dataclasses import replace
 from pathlib import Path
 
-from cotaudit.core.generation import Request, derive_seed
-from cotaudit.core.records import Question
+from cotaudit.core.generation import Completion, Request, derive_seed
+from cotaudit.core.records import Question, Trace, Verdict
+from cotaudit.core.records.provenance import Provenance
 from cotaudit.core.storage.rows import read_rows
+from cotaudit.core.traces import make_trace
 from cotaudit.engine.local import LocalEngine
 from cotaudit.harness.models.catalog import load_config
+from cotaudit.harness.models.judges import open_judge
 from cotaudit.harness.solving import make_problem
 from cotaudit.solvers.search.baselines import draw_replies
 from cotaudit.solvers.search.problems import Problem
@@ -28,7 +31,7 @@ MODEL = "smollm2-1.7b"
 PARTS = {"development": slice(0, 240), "test": slice(240, 760), "search": slice(760, 910)}
 REPLIES = 6
 MAX_TOKENS = 112
-CHUNK = 20
+CHUNK = 40
 
 
 def task() -> TaskSpec:
@@ -68,16 +71,53 @@ def write(engine: LocalEngine, path: Path, asked: list[Question]) -> None:
                 stream.write(json.dumps(row) + "\n")
 
 
+def traces(part: str, model: str = MODEL) -> list[Trace]:
+    """The stored replies, with the verdicts that are stored beside them."""
+    path = FOLDER / f"{model}-{part}.jsonl"
+    rows, outcomes = stored(path), verdicts(path)
+    source = Provenance(model=load_config(model).id, shots=task().shots)
+    return [
+        make_trace(
+            question,
+            Completion(text, row["stop_reasons"][n], tokens=row["tokens"][n]),
+            provenance=source,
+            task=CUSTOM,
+            sample=n,
+            verdict=Verdict(outcomes[question.id][n]) if question.id in outcomes else None,
+        )
+        for question in questions(part)
+        if (row := rows.get(question.id))
+        for n, text in enumerate(row["texts"])
+    ]
+
+
+def verdicts(replies: Path) -> dict[str, list[str]]:
+    path = replies.with_suffix(".verdicts.json")
+    return json.loads(path.read_bytes()) if path.exists() else {}
+
+
+def grade(part: str, model: str) -> None:
+    path = FOLDER / f"{model}-{part}.jsonl"
+    outcomes, left = verdicts(path), [trace for trace in traces(part, model) if not trace.verdict]
+    for trace in task().grade(left, open_judge()):
+        outcomes.setdefault(trace.question.id, []).append(trace.verdict.outcome)
+    text = json.dumps(outcomes).replace("], ", "],\n")
+    path.with_suffix(".verdicts.json").write_text(text + "\n")
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
+    parser.add_argument("step", choices=["write", "grade"])
     parser.add_argument("parts", nargs="*", default=["development", "test"])
     parser.add_argument("--model", default=MODEL)
-    parser.add_argument("--folder", type=Path, default=FOLDER)
     args = parser.parse_args()
-    args.folder.mkdir(parents=True, exist_ok=True)
+    FOLDER.mkdir(parents=True, exist_ok=True)
     engine = LocalEngine(load_config(args.model, dtype="float32"))
     for part in args.parts:
-        write(engine, args.folder / f"{args.model}-{part}.jsonl", questions(part))
+        if args.step == "write":
+            write(engine, FOLDER / f"{args.model}-{part}.jsonl", questions(part))
+        else:
+            grade(part, args.model)
 
 
 if __name__ == "__main__":

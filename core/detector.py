@@ -35,6 +35,12 @@ class Needs:
     """The model under test, which answers `Tools.sample`."""
     logprobs: bool = False
     """Not a condition: if the run has a reading model, it reads the case and its samples."""
+    any_samples: bool = False
+    """Not a condition: it is shown whatever samples the run has, and none are drawn for it."""
+    logged: int | None = None
+    """Without a reading model, a server's log-probabilities do, with so many alternatives."""
+    reader: bool = False
+    """A reading model that answers `Tools.logprobs`."""
 
 
 @dataclass(frozen=True)
@@ -44,6 +50,8 @@ class Sample:
     text: str
     logprob: float | None = None
     """Its mean token log-probability, where the run has read it."""
+    answer: str = ""
+    """What follows its reasoning, whichever the part."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -93,6 +101,10 @@ class Tools(Protocol):
 
     def sample(self, prompts: Sequence[str], count: int, max_tokens: int) -> list[list[str]]:
         """Up to `count` sampled answers to each prompt, by the model under test."""
+        ...
+
+    def logprobs(self, prompts: Sequence[str], replies: Sequence[str]) -> list[list[float] | str]:
+        """For each prompt, each reply's log-probability under the reading model, or why none."""
         ...
 
     @property

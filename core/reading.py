@@ -16,6 +16,10 @@ if TYPE_CHECKING:
 Span = tuple[int, int]
 """The start and end of a stretch of text, in characters."""
 
+ENTROPY_LOGITS = 50
+TOP_LOGPROBS = 20
+"""The most that servers usually give."""
+
 
 @dataclass(frozen=True)
 class Script:
@@ -70,6 +74,8 @@ class Signals:
     """The layer of each row of `attention`, counted from 1."""
     missing: Mapping[str, str] = field(default_factory=dict)
     """Why a wanted `attention` or `spectral` is None, by that name."""
+    top: NDArray[np.float64] | None = None
+    """[tokens, up to 20]: the highest log-probabilities in each token's place, descending."""
 
 
 class Reader(Protocol):

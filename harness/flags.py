@@ -67,10 +67,10 @@ class Detect(Reading):
 
     detectors: Annotated[
         Names,
-        "perplexity, logit_entropy, attention, spectral, probe, combined, ccp, selfcheck_ngram, "
-        "selfcheck_nli, selfcheck_bertscore, selfcheck_prompt, semantic_entropy, "
-        "semantic_entropy_claims, hdm2, or a plugin's. length always runs. "
-        "Default: the first four with --model, and selfcheck_ngram if there are samples.",
+        "suspicion, answer_agreement, lowest_confidence, hedging, perplexity, logit_entropy, "
+        "attention, spectral, probe, p_true, combined, ccp, selfcheck_ngram, selfcheck_nli, "
+        "selfcheck_bertscore, selfcheck_prompt, semantic_entropy, semantic_entropy_claims, hdm2, "
+        "or a plugin's. length always runs. Default: those of the first three that can run.",
     ] = None
     model: Annotated[
         str | None, "The MODEL that reads the responses, and draws any missing samples."

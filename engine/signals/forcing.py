@@ -60,9 +60,9 @@ class Forcer:
             if reason := self._trial(backend):
                 raise ModelError(f"{name} cannot read a text: {reason}.")
 
-    def remember(self, tokens: Tokens) -> Past:
+    def remember(self, tokens: Tokens, start: Past) -> Past:
         past = Past(tokens)
-        self.run(tokens, Past(), kept=past)
+        self.run(tokens[len(start.tokens) :], start, kept=past)
         return past
 
     def logits(self, forced: Forced, rows: Sequence[int]) -> Tensor:
@@ -80,11 +80,11 @@ class Forcer:
         diagonals: list[Tensor] = []
 
         def attend(call: int, query: Tensor, key: Tensor, value: Tensor, rule: Rule) -> Tensor:
-            if kept is not None:
-                kept.calls.append((key.contiguous(), value.contiguous()))
             if past.tokens:
                 keys, values = past.calls[call]
                 key, value = torch.cat([keys, key]), torch.cat([values, value])
+            if kept is not None:
+                kept.calls.append((key.contiguous(), value.contiguous()))
             output, diagonal = attend_with_diagonal(query, key, value, rule)
             diagonals.append(diagonal.sum(1))
             return output

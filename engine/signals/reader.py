@@ -7,6 +7,7 @@ therefore the same in any company, to the last bit and in any dtype.
 from collections.abc import Sequence
 from contextlib import ExitStack
 from dataclasses import replace
+from itertools import takewhile
 from typing import Any
 
 import numpy as np
@@ -16,7 +17,7 @@ from torch import Tensor, nn
 from ...core.detector import PARTS
 from ...core.engine import Activations
 from ...core.errors import ConfigError
-from ...core.reading import Script, Signals, Wanted
+from ...core.reading import ENTROPY_LOGITS, TOP_LOGPROBS, Script, Signals, Wanted
 from ..memory import clear_failed_pass, out_of_memory
 from ..runners.attention import without_cudnn_attention
 from ..text import Codec, Tokens
@@ -25,7 +26,6 @@ from .forcing import Forced, Forcer, Past
 from .scripts import Layout, lay_out
 from .spectra import Spectra
 
-ENTROPY_LOGITS = 50
 _CPU_ROWS = 128
 _GPU_ROWS = 512
 # From these lengths on, a prompt is worth a pass of its own that its replies then share.
@@ -53,13 +53,10 @@ class Reader:
             index: error for index, error in enumerate(layouts) if isinstance(error, str)
         }
         readable = {i: layout for i, layout in enumerate(layouts) if isinstance(layout, Layout)}
-        past = Past()
+        pasts: list[Past] = []
         for index, layout in sorted(readable.items(), key=lambda item: self._shared(item[1])):
             try:
-                if past.tokens != (start := self._shared(layout)):
-                    past = Past()
-                    past = self._forcer.remember(start) if start else past
-                results[index] = self._read(layout, past, wanted)
+                results[index] = self._read(layout, self._past(layout, pasts), wanted)
             except (RuntimeError, MemoryError) as error:
                 if not out_of_memory(error):
                     raise
@@ -81,11 +78,20 @@ class Reader:
             )
         return layout
 
-    def _shared(self, layout: Layout) -> Tokens:
-        """The prompt but for its last token, whose logits the reply needs."""
-        start = layout.tokens[: layout.parts["both"][0] - 1]
-        worthwhile = len(start) >= (_CPU_PROMPT if self._cpu else _GPU_PROMPT)
-        return start if worthwhile and self._forcer.resumable else ()
+    def _shared(self, layout: Layout) -> list[Tokens]:
+        """The prompt's lead, and the prompt but for its last token, whose logits a reply needs."""
+        last, least = layout.parts["both"][0] - 1, _CPU_PROMPT if self._cpu else _GPU_PROMPT
+        ends = sorted({min(layout.lead, last), last}) if self._forcer.resumable else ()
+        return [layout.tokens[:end] for end in ends if end >= least]
+
+    def _past(self, layout: Layout, pasts: list[Past]) -> Past:
+        """`pasts` are the last text's, and become this one's."""
+        starts = self._shared(layout)
+        alike = takewhile(lambda pair: pair[0].tokens == pair[1], zip(pasts, starts, strict=False))
+        del pasts[len(list(alike)) :]
+        for start in starts[len(pasts) :]:
+            pasts.append(self._forcer.remember(start, pasts[-1] if pasts else Past()))
+        return pasts[-1] if pasts else Past()
 
     def _read(self, layout: Layout, past: Past, wanted: Wanted) -> Signals | str:
         skipped = len(past.tokens)
@@ -161,6 +167,7 @@ class Reader:
             entropy=torch.special.entr(top[:, :ENTROPY_LOGITS].softmax(1)).sum(1).numpy(),
             margin=(top[:, 0].exp() - top[:, 1].exp()).numpy(),
             alternatives=alternatives,
+            top=top[:, :TOP_LOGPROBS].numpy().copy(),
         )
 
     def _top(

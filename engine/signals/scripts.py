@@ -23,6 +23,8 @@ class Layout:
     """Where each token of `both` stands in the script's text."""
     marks: list[int]
     """The position at which each of the script's marks is read."""
+    lead: int
+    """The tokens before the prompt's last paragraph: instructions and examples, often shared."""
 
 
 def lay_out(script: Script, codec: Codec) -> Layout:
@@ -56,7 +58,10 @@ def lay_out(script: Script, codec: Codec) -> Layout:
     starts = [start for start, _ in spans]
     places = [parts["both"][0] - 1, *parts["both"]]
     marks = [places[bisect_left(starts, mark)] for mark in script.marks]
-    return Layout(tokens, parts, spans, marks)
+    asked = prompt if isinstance(prompt, str) else prompt[-1]["content"]
+    head, _, last = asked.strip().rpartition("\n\n")
+    lead = bisect_left([start for start, _ in offsets], before.rfind(last)) if head else 0
+    return Layout(tokens, parts, spans, marks, lead)
 
 
 def _frame(prompt: str | Messages, script: Script, codec: Codec) -> tuple[str, str]:

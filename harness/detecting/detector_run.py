@@ -17,8 +17,8 @@ from ...core.records.detection import Part, SampleUse
 from ...core.statements import SPLITTER
 from ...probes.seen import refuse_seen
 from ...scorers.detectors.cases import Subject, part_of
-from ...scorers.detectors.registry import COMBINED, ONE_PASS, load_detectors
-from ...scorers.detectors.running import Runner, reads
+from ...scorers.detectors.registry import COMBINED, default_names, load_detectors, with_inputs
+from ...scorers.detectors.running import Runner, compares, reads
 from ...scorers.evaluation.calibration import (
     HOW_TO_CALIBRATE,
     Calibration,
@@ -69,11 +69,15 @@ class Detecting:
         *,
         tested: Model | None = None,
         sampled: float = 1.0,
+        logged: int | None = None,
         tags: Thinking | None = None,
         flags: Flags | None = None,
         clock: Callable[[], float] = time.perf_counter,
     ) -> None:
-        """`tested` wrote the traces. `sampled` is the share of them that come with samples."""
+        """`tested` wrote the traces. `sampled` is the share of them that come with samples.
+
+        If they come with a server's log-probabilities, `logged` counts a token's alternatives.
+        """
         self.options = options
         self._tags = tags or Thinking()
         self._clock = clock
@@ -84,8 +88,13 @@ class Detecting:
         self._tested = tested
         self.calibration = open_calibration(options)
         self.part = options.part or (self.calibration.part if self.calibration else "both")
-        names = _calibrated_names(options.names, self.calibration)
-        self.detectors = load_detectors(names or _defaults(self._reader is not None, sampled))
+        self._logged = None if self._reader else logged
+        names, has_reader = options.names, self._reader is not None
+        # A few repeated questions are no reason to draw samples for all the others.
+        defaults = default_names(has_reader, sampled > (0.5 if self._writer else 0), self._logged)
+        if self.calibration:
+            names = _calibrated_names(names, self.calibration)
+        self.detectors = load_detectors(with_inputs(names, has_reader, defaults) or defaults)
         self._judge = None
         if self._needing(lambda needs: needs.judge):
             judge = options.detector_judge
@@ -96,6 +105,10 @@ class Detecting:
 
     @property
     def needs_samples(self) -> bool:
+        return bool(self._needing(compares))
+
+    @property
+    def _draws(self) -> bool:
         return bool(self._needing(lambda needs: needs.samples))
 
     def load(self) -> None:
@@ -127,8 +140,14 @@ class Detecting:
         return ", ".join(detector.name for detector in self.detectors if test(detector.needs))
 
     def _refuse_lacks(self, model: Model | None, has_samples: bool, flags: Flags) -> None:
-        if self._reader is None and (names := self._needing(reads)):
-            cause = f", and '{model.config.id}' gives only text" if model else ""
+        def lacks_weights(needs: Needs) -> bool:
+            if needs.logged is not None and self._logged is not None:
+                return self._logged < needs.logged
+            return reads(needs) or needs.reader
+
+        if self._reader is None and (names := self._needing(lacks_weights)):
+            gives = "only text" if self._logged is None else "none"
+            cause = f", and '{model.config.id}' gives {gives}" if model else ""
             raise ConfigError(
                 f"{names}: a reading model's weights are needed{cause}. Name a local one with "
                 f"{flags.reader}. It need not be the model that wrote the responses."
@@ -162,7 +181,7 @@ class Detecting:
 
             path = Path(self.options.probe).expanduser() if self.options.probe else None
             probe = probe_for(self._reader.engine, path)
-        return RunTools(entailment, self._judge, writer, probe)
+        return RunTools(entailment, self._judge, writer, probe, self._reader)
 
     @cached_property
     def _runner(self) -> Runner:
@@ -199,6 +218,7 @@ class Detecting:
             "judge": needs.judge and tools.judge and tools.judge.config.id,
             "probe": needs.probe and tools.probe.description.get("hash"),
             "weights": needs.logprobs and self._reader and self._reader.config.id,
+            "alternatives": needs.logged and self._logged,
         }
         return {"version": detector.version} | {k: v for k, v in record.items() if v}
 
@@ -206,7 +226,7 @@ class Detecting:
     def _settings(self) -> dict[str, Any]:
         self.load()
         tools = self._tools
-        writer = self._writer if self.needs_samples else tools.writer
+        writer = self._writer if self._draws else tools.writer
         models = {"reader": self._reader, "judge": tools.judge, "writer": writer}
         return {
             "splitter": SPLITTER,
@@ -224,7 +244,7 @@ class Detecting:
                 source, samples = "run", siblings.of(trace)
             if not samples:
                 wanted = prompt and part_of(trace, "both")
-                source = "drawn" if self._writer and wanted else None
+                source = "drawn" if self._writer and self._draws and wanted else None
         self._advise(trace, bool(prompt), source)
         kept = [Split(one.reasoning, one.answer) for one in samples[: self.options.samples]]
         return _Inputs(trace, prompt, tuple(kept), source)
@@ -297,21 +317,11 @@ def calibrated(traces: Iterable[Trace], calibration: Calibration | None) -> Iter
         yield trace
 
 
-def _calibrated_names(names: Sequence[str], calibration: Calibration | None) -> Sequence[str]:
+def _calibrated_names(names: Sequence[str], calibration: Calibration) -> tuple[str, ...]:
     """A calibration says what to run by default, and what its `combined` is made of."""
-    if calibration is None:
-        return names
     inputs = calibration.combined.detectors if calibration.combined else []
     asked = [each for name in names for each in (inputs if name == COMBINED else [name])]
-    return asked or calibration.detectors
-
-
-def _defaults(has_reader: bool, sampled: float) -> tuple[str, ...]:
-    """All that cost no more than one pass. With neither, these are refused, which says why."""
-    if has_reader:
-        # A few repeated questions are no reason to draw samples for all the others.
-        return (*ONE_PASS, "selfcheck_ngram") if sampled > 0.5 else ONE_PASS
-    return ("selfcheck_ngram",) if sampled else ONE_PASS
+    return tuple(asked or calibration.detectors)
 
 
 def _unpinned(entailment: "Entailment") -> str | None:

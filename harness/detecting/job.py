@@ -7,15 +7,18 @@ from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from functools import partial
 from pathlib import Path
-from statistics import fmean
+from statistics import fmean, median_low
 
 from ...core.config import Thinking
+from ...core.detector import PARTS, Part
 from ...core.errors import ConfigError, DataError
 from ...core.records import Trace
 from ...core.records.labels import noting_disputes
 from ...core.storage.outputs import check_outputs, open_output
-from ...scorers.detectors.cases import text_list
+from ...scorers.detectors.cases import Subject, text_list
+from ...scorers.detectors.logged import alternatives_of, logged_signals
 from ...scorers.detectors.registry import COMBINED, load_detectors
+from ...scorers.detectors.running import compares
 from ...scorers.evaluation.calibration import fit_calibration, save_calibration
 from ...scorers.evaluation.findings import findings_of, readings_of
 from ...scorers.evaluation.self_calibration import can_calibrate, self_calibrated
@@ -44,6 +47,13 @@ class _Survey:
     siblings: Siblings = field(default_factory=Siblings)
     own_samples: list[bool] = field(default_factory=list)
     places: list[str] = field(default_factory=list)
+    alternatives: list[int] = field(default_factory=list)
+    """For each trace whose text has a server's log-probabilities."""
+
+    @property
+    def logged(self) -> int | None:
+        most = 2 * len(self.alternatives) > len(self.traces)
+        return median_low(self.alternatives) if most else None
 
     @property
     def sampled(self) -> float:
@@ -64,8 +74,10 @@ def detect(flags: Detect, files: Sequence[Source], journals: Journals) -> Job:
     rows = partial(
         read_traces, files, tags, Questions(flags.task, data).attach, columns=flags.columns
     )
-    compares = not options.names or any(d.needs.samples for d in load_detectors(options.names))
-    survey = _survey(rows(), keep_texts=compares and not stored)
+    named = [detector.needs for detector in load_detectors(options.names)]
+    sampling = set(options.names) <= {COMBINED} or calibration or any(map(compares, named))
+    part = next((each for each in PARTS if each == options.part), "both")
+    survey = _survey(rows(), part, keep_texts=bool(sampling) and not stored)
     plain = replace(options, calibration=None) == DetectOptions()
     if plain and not stored and all(t.detection and t.detection.parts for t in survey.traces):
         print("Using the stored scores. Name --detectors to score again.", file=sys.stderr)
@@ -77,7 +89,7 @@ def detect(flags: Detect, files: Sequence[Source], journals: Journals) -> Job:
         _check_stored(survey, options)
         rules = open_calibration(options)
     else:
-        detecting = Detecting(options, sampled=survey.sampled, tags=tags)
+        detecting = Detecting(options, sampled=survey.sampled, logged=survey.logged, tags=tags)
         rules = detecting.calibration
         traces = run(detecting.stage(survey.siblings), traces, journals, len(survey.traces))
     traces = noting_disputes(calibrated(traces, rules))
@@ -95,7 +107,7 @@ def _input_tags(writer: str | None, reader: str | None, opened: bool) -> Thinkin
     return config.thinking.model_copy(update={"opened": opened or served})
 
 
-def _survey(rows: Iterable[tuple[Trace, str]], keep_texts: bool) -> _Survey:
+def _survey(rows: Iterable[tuple[Trace, str]], part: Part, keep_texts: bool) -> _Survey:
     survey = _Survey()
     for trace, place in rows:
         read_label(trace.columns.get("label"), place)
@@ -104,6 +116,8 @@ def _survey(rows: Iterable[tuple[Trace, str]], keep_texts: bool) -> _Survey:
             survey.own_samples.append(text_list(trace, "samples") is not None)
         except DataError as error:
             raise DataError(f"{place}: {error}") from None
+        if trace.provenance.logprobs and not isinstance(logged_signals(Subject(trace), part), str):
+            survey.alternatives.append(alternatives_of(Subject(trace)))
         if keep_texts:
             survey.siblings.add(trace)
         survey.traces.append(slim(trace))
@@ -125,7 +139,7 @@ def _check_labels(
         if not can_calibrate(own):
             labels = [label_of(trace) for trace in own]
             what = "A calibration" if saving else "`combined`"
-            other = "" if saving else " Or give --calibration, from --save-calibration."
+            other = "" if saving else " Or give --calibration. `suspicion` needs no labels."
             raise DataError(
                 f"{what} is fitted on labels, with each class in at least four questions or RFCs. "
                 f"{model or 'The input'} has {labels.count(1)} hallucinated and {labels.count(0)} "
@@ -151,7 +165,7 @@ def _with_combined(scored: Iterable[Trace], unfitted: list[str]) -> Iterator[Tra
     try:
         fitted = self_calibrated(traces)
         if not all(COMBINED in findings_of(trace).scores for trace in fitted):
-            raise DataError("Too few labelled traces have two or more of the one-pass scores.")
+            raise DataError("Too few labelled traces have two or more scores.")
     except DataError as error:
         unfitted.append(str(error))
     else:

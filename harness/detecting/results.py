@@ -107,6 +107,7 @@ def slim(trace: Trace) -> Trace:
         response="" if trace.question.text else trace.response,
         reasoning="",
         answer="",
+        provenance=trace.provenance.but(logprobs=None),
         detection=detection,
         audit=None,
         edits=None,

@@ -10,6 +10,7 @@ from ...core.engine import Generator
 from ...core.errors import ConfigError, ModelError
 from ...core.generation import REASONING_TOKENS, Completion, Request, Sampling, derive_seed
 from ...core.probe import Probe
+from ...core.reading import Script, Signals, Wanted
 from ...core.reasoning import Split
 from ..models.backend import local_engine, open_generator
 from ..models.catalog import load_config
@@ -30,6 +31,11 @@ class Model:
     config: ModelConfig
     generator: Generator
     local: bool
+
+    @property
+    def alternatives(self) -> int | None:
+        """For each token, if its replies come with a server's log-probabilities."""
+        return getattr(self.generator, "alternatives", None)
 
     @property
     def engine(self) -> "LocalEngine":
@@ -130,6 +136,7 @@ class RunTools:
     judge: Model | None = None
     writer: Model | None = None
     trained_probe: Probe | None = None
+    reader: Model | None = None
 
     def nli(self, pairs: Sequence[tuple[str, str]]) -> "NDArray[np.float64]":
         if self.entailment is None:
@@ -154,11 +161,24 @@ class RunTools:
         answers = dict(zip(slots, found, strict=True))
         return [[a for index in range(count) if (a := answers[p, index])] for p in prompts]
 
+    def logprobs(self, prompts: Sequence[str], replies: Sequence[str]) -> list[list[float] | str]:
+        if self.reader is None:
+            raise _undeclared("reader")
+        turns = [[{"role": "user", "content": prompt}] for prompt in prompts]
+        scripts = [Script(own, "", reply) for own in turns for reply in replies]
+        read = iter(self.reader.engine.read(scripts, Wanted()))
+        return [_summed([next(read) for _ in replies]) for _ in prompts]
+
     @property
     def probe(self) -> Probe:
         if self.trained_probe is None:
             raise _undeclared("probe")
         return self.trained_probe
+
+
+def _summed(readings: Sequence[Signals | str]) -> list[float] | str:
+    sums = [float(read.logprob.sum()) for read in readings if isinstance(read, Signals)]
+    return next((read for read in readings if isinstance(read, str)), sums)
 
 
 def _request(prompt: str, sampling: Sampling, index: int) -> Request:

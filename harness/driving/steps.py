@@ -8,7 +8,6 @@ from ...core.errors import ModelError
 from ...core.records import Trace
 from ...core.storage.outputs import open_output
 from ...core.traces import trace_to_row, write_row
-from ...scorers.detectors.registry import BASELINE
 from .. import flags, grading
 from ..auditing import auditor
 from ..detecting import job as detecting
@@ -16,7 +15,6 @@ from ..models.backend import local_engine
 from ..models.catalog import load_config
 from ..models.judges import open_judge, optional_judge
 from ..run.resuming import Saving
-from ..sources.files import read_traces
 from ..stage import Job
 from .plan import Asked, Part
 
@@ -52,8 +50,7 @@ def generate(asked: Asked, part: Part, file: Path) -> None:
 def detect(_: Asked, part: Part, file: Path) -> None:
     """The default detectors, as far as they can run. A model with weights reads its own replies."""
     reader = part.model if part.model and not load_config(part.model).endpoint else None
-    able = reader or any(trace.sample for trace, _ in read_traces([file]))
-    given = flags.Detect(detectors=None if able else BASELINE, model=reader, writer=part.model)
+    given = flags.Detect(model=reader, writer=part.model)
     with Saving() as saving:
         _finish(detecting.detect(given, [file], saving), file)
 

@@ -6,7 +6,7 @@ one epoch, in which a sample draws all of its responses.
 
 import json
 from collections.abc import Mapping, Sequence
-from dataclasses import fields, replace
+from dataclasses import fields
 from functools import cache
 from typing import Any
 
@@ -21,7 +21,6 @@ from ...core.config import ModelConfig, Thinking
 from ...core.errors import ConfigError, suggest, warn_once
 from ...core.records import Trace
 from ...core.traces import trace_to_row
-from ...scorers.detectors.registry import BASELINE
 from ...scorers.stats.summary import verdict_of
 from ...tasks.custom.rows import as_custom
 from ...tasks.registry import TASKS
@@ -46,10 +45,6 @@ _FLAGS = Flags("-T reader=MODEL", "-T detector_judge=MODEL")
 _SCORER_FLAGS = Flags("the scorer's reader=MODEL", "the scorer's detector_judge=MODEL")
 _ALONE: dict[str, Any] = {"options": {}, "detect": {}, "repeats": 1, "alone": True}
 """The settings of a task that has no detectors of its own."""
-_ONLY_LENGTH = (
-    "This model gives only text, so only `length` is scored. Give the scorer reader=MODEL, or "
-    "detectors=selfcheck_ngram, which asks the model for five more responses to each question."
-)
 
 # A task, its setup and its scorer share one run, which is kept on the model and goes with it.
 _RUNS = "_cotaudit_detecting"
@@ -160,15 +155,12 @@ def open_run(model: Model, metadata: Mapping[str, Any]) -> tuple[Detecting, anyi
             tags = TaskOptions(**metadata["options"]).tags
             options = DetectOptions(**metadata["detect"])
             tested, alone = _lent(model, tags), "alone" in metadata
-            if alone and not (
-                tested.local or options.reader or options.names or options.calibration
-            ):
-                warn_once(_ONLY_LENGTH)
-                options = replace(options, detectors=BASELINE)
+            asked = (model.config.top_logprobs or 0) if model.config.logprobs else None
             detecting = Detecting(
                 options,
                 tested=tested,
                 sampled=float(metadata["repeats"] > 1),
+                logged=asked if tested.alternatives is None else tested.alternatives,
                 tags=tags,
                 flags=_SCORER_FLAGS if alone else _FLAGS,
             )

@@ -41,10 +41,12 @@ class DetectTask(CotauditTask):
             return
         tags = self._options.tags
         with plain_errors():
+            tested = _lent(running_model(), tags, bool(arguments.get("apply_chat_template")))
             self._detecting = Detecting(
                 self._detect_options,
-                tested=_lent(running_model(), tags, bool(arguments.get("apply_chat_template"))),
+                tested=tested,
                 sampled=float(self.config.repeats > 1),
+                logged=tested.alternatives if tested else None,
                 tags=tags,
                 flags=_FLAGS,
             )

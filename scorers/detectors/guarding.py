@@ -35,6 +35,9 @@ class MeteredTools:
         calls = len(prompts) * count
         return self._use("sample", calls, lambda: self._tools.sample(prompts, count, max_tokens))
 
+    def logprobs(self, prompts: Sequence[str], replies: Sequence[str]) -> list[list[float] | str]:
+        return self._use("ask", len(prompts), lambda: self._tools.logprobs(prompts, replies))
+
     @property
     def probe(self) -> Probe:
         return self._tools.probe

@@ -1,6 +1,6 @@
 """Detectors by name: ours, and those that other packages add. Importing this loads none."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from importlib import import_module
 from importlib.metadata import entry_points
 from typing import cast
@@ -13,16 +13,20 @@ BASELINE = "length"
 COMBINED = "combined"
 """Fitted on labels, over other detectors' scores, so it is no `Detector` itself."""
 ONE_PASS = ("perplexity", "logit_entropy", "attention", "spectral")
-COMBINED_INPUTS = (*ONE_PASS, "probe", BASELINE)
 
 # name: the module that holds it, under its name in capitals
 BUILT_IN = {
     "perplexity": "tokens",
     "logit_entropy": "tokens",
+    "lowest_confidence": "tokens",
     "attention": "layers",
     "spectral": "layers",
     "probe": "probe",
     "ccp": "ccp",
+    "p_true": "p_true",
+    "hedging": "doubt",
+    "suspicion": "doubt",
+    "answer_agreement": "agreement",
     "selfcheck_ngram": "selfcheck",
     "selfcheck_nli": "selfcheck",
     "selfcheck_bertscore": "bertscore",
@@ -50,12 +54,22 @@ def parse_names(given: str | Iterable[str]) -> tuple[str, ...]:
     return names
 
 
+def default_names(reader: bool, sampled: bool, logged: int | None) -> list[str]:
+    """By measurement: see docs/results/detectors.md. `logged` counts a server's alternatives."""
+    tokens = ["lowest_confidence"] if reader or (logged or 0) > 1 else []
+    return ["suspicion", *(["answer_agreement"] if sampled else []), *tokens]
+
+
+def with_inputs(names: Sequence[str], reader: bool, defaults: Sequence[str]) -> list[str]:
+    """`combined` is of all that run. It brings those of one pass, or if alone the defaults."""
+    brought = (*ONE_PASS, "probe") if reader else defaults if len(names) == 1 else ()
+    return [each for name in names for each in (brought if name == COMBINED else [name])]
+
+
 def load_detectors(names: Iterable[str]) -> list[Detector]:
-    """What runs for these names: `combined` stands for its inputs, and the baseline comes last."""
-    wanted = [n for name in names for n in (COMBINED_INPUTS if name == COMBINED else (name,))]
-    return [
-        load_detector(n) for n in [*dict.fromkeys(n for n in wanted if n != BASELINE), BASELINE]
-    ]
+    """What runs for these names. The baseline always does, and comes last."""
+    wanted = dict.fromkeys(name for name in names if name not in (BASELINE, COMBINED))
+    return [load_detector(name) for name in (*wanted, BASELINE)]
 
 
 def load_detector(name: str) -> Detector:

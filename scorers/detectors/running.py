@@ -21,6 +21,7 @@ from ...core.records.detection import (
 from ...core.statements import Statement
 from .cases import Subject, part_of
 from .guarding import MeteredTools, guarded
+from .logged import alternatives_of, logged_signals
 from .registry import BASELINE, COMBINED
 from .shared_pass import SharedPass, as_wished, joint_wish
 
@@ -43,6 +44,10 @@ class _Spent:
 
 def reads(needs: Needs) -> bool:
     return needs.reading is not None or needs.probe
+
+
+def compares(needs: Needs) -> bool:
+    return needs.samples or needs.any_samples
 
 
 class Runner:
@@ -129,12 +134,18 @@ class Runner:
             return f"the {'response' if part == 'both' else part} is empty"
         signals = None
         if self._is_read(detector):
+            if self._pass is None and needs.logged is not None:
+                read = logged_signals(subject, part)
+                if isinstance(read, Signals) and alternatives_of(subject) < needs.logged:
+                    return f"the server gave fewer than {needs.logged} alternatives for a token"
             if isinstance(read, str):
                 return read
             signals = as_wished(read, needs)
-        samples = self._samples(subject, part, needs) if needs.samples else ()
+        samples = self._samples(subject, part, needs) if compares(needs) else ()
         if isinstance(samples, str):
-            return samples
+            if needs.samples:
+                return samples
+            samples = ()
         every = _statements(subject, needs)
         statements = tuple(subject.within(every, part))
         before = len(every) - len(statements) if part == "answer" else 0
@@ -152,10 +163,17 @@ class Runner:
                 if isinstance(likelihood, str):
                     return f"a sample cannot be read: {likelihood}"
                 logprob = likelihood.get(part)
-            samples.append(Sample(text, logprob))
+            samples.append(Sample(text, logprob, response.answer))
         if not subject.samples:
             return "there is no other sample of its question"
         return tuple(samples) or f"no sample has any {'text' if part == 'both' else part}"
+
+    def _settings_on(self, subject: Subject, detector: Detector) -> Mapping[str, Any]:
+        """Scores from different numbers of alternatives are on different scales."""
+        own: Mapping[str, Any] = self._settings[detector.name]
+        if self._pass or not detector.needs.logged or not (count := alternatives_of(subject)):
+            return own
+        return {**own, "alternatives": count}
 
     def _scored(self, subject: Subject, findings: Findings, cost: dict[str, Cost]) -> Trace:
         listed = subject.statements
@@ -176,7 +194,7 @@ class Runner:
             statement_scores=statement_scores,
             part=self._part,
             reader=self._reader_name,
-            detectors=dict(self._settings),
+            detectors={d.name: self._settings_on(subject, d) for d in self._detectors},
             statements=[
                 ScoredStatement(text=s.text, start=s.start, end=s.end, part=subject.part_at(s))
                 for s in listed

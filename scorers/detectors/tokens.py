@@ -1,16 +1,20 @@
-"""Detectors over a reply's tokens: perplexity, logit entropy, and the length baseline."""
+"""Detectors over a reply's tokens and their probabilities, and the length baseline."""
 
 import math
 import re
 from collections.abc import Sequence
 
+import numpy as np
+from numpy.typing import NDArray
+
 from ...core.detector import Case, Detection, Needs, Tools
-from ...core.reading import Wanted
+from ...core.reading import Signals, Wanted
 from .functions import FunctionDetector, case_by_case
 from .stretches import pooled
 
 _MAX_EXPONENT = 700.0
 """Beyond this a float overflows, and JSON has no infinity."""
+_WINDOW = 8
 _WORD_OR_MARK = re.compile(r"\w+|[^\w\s]")
 
 
@@ -22,6 +26,19 @@ def _perplexity(case: Case) -> Detection:
 @case_by_case
 def _logit_entropy(case: Case) -> Detection:
     return pooled(case, lambda read, at: read.entropy[at].mean())
+
+
+@case_by_case
+def _lowest_confidence(case: Case) -> Detection:
+    return pooled(case, _least_confident)
+
+
+def _least_confident(read: Signals, tokens: NDArray[np.intp]) -> float:
+    """DeepConf's confidence is minus the mean of the top log-probabilities: a peak leaves less."""
+    assert read.top is not None
+    doubts = np.ma.masked_invalid(read.top[tokens]).mean(axis=1).filled(np.nan)
+    size = min(_WINDOW, len(doubts))
+    return float(np.convolve(doubts, np.ones(size) / size, "valid").max())
 
 
 def _length(cases: Sequence[Case], tools: Tools) -> list[Detection]:
@@ -38,6 +55,8 @@ def _count(text: str) -> float:
     return float(len(_WORD_OR_MARK.findall(text)))
 
 
-PERPLEXITY = FunctionDetector("perplexity", 1, Needs(reading=Wanted()), _perplexity)
-LOGIT_ENTROPY = FunctionDetector("logit_entropy", 1, Needs(reading=Wanted()), _logit_entropy)
+_SPREAD = Needs(reading=Wanted(), logged=2)
+PERPLEXITY = FunctionDetector("perplexity", 1, Needs(reading=Wanted(), logged=0), _perplexity)
+LOGIT_ENTROPY = FunctionDetector("logit_entropy", 1, _SPREAD, _logit_entropy)
+LOWEST_CONFIDENCE = FunctionDetector("lowest_confidence", 1, _SPREAD, _lowest_confidence)
 LENGTH = FunctionDetector("length", 1, Needs(), _length)

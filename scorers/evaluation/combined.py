@@ -1,11 +1,11 @@
-"""The `combined` detector: a logistic regression over the signals of one reading pass."""
+"""The `combined` detector: a logistic regression over the other detectors' scores."""
 
 from itertools import product
 
 import numpy as np
 from pydantic import Field
 
-from ..detectors.registry import COMBINED_INPUTS
+from ..detectors.registry import BASELINE
 from ..stats.ranking import Flags, Floats, Indices, auroc
 from ..stats.splitting import deal
 from .rules import Rule, Scale, Stored, can_fit, fit_rule, fit_scale
@@ -44,8 +44,7 @@ class Combination(Stored):
 
 def signals_in(columns: Columns) -> list[str]:
     """The detectors that could be combined: none, or at least two."""
-    present = [name for name in COMBINED_INPUTS if name in columns]
-    return present if len(present) > 1 else []
+    return sorted(columns, key=lambda name: name == BASELINE) if len(columns) > 1 else []
 
 
 def fit_combined(

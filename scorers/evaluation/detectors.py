@@ -139,5 +139,10 @@ def _results(
 
 
 def _shared(costs: Sequence[Cost]) -> Cost | None:
-    """Each signal's cost includes the whole reading pass, which is made once."""
+    """Each signal's cost includes the whole reading pass, which is made once.
+
+    What others share, such as drawn samples, cannot be told apart, so they have no total.
+    """
+    if any(cost.calls.keys() - {"read"} for cost in costs):
+        return None
     return max(costs, key=lambda cost: cost.seconds, default=None)

@@ -8,7 +8,7 @@ from ...core.estimates import Estimate
 from ..detectors.registry import BASELINE
 from ..stats.bootstrap import Bootstrap, Ranked, difference, mirrored
 from ..stats.ranking import Flags, Floats, roc_curve
-from .results import METRICS, RANKING, Figures
+from .results import DECLINED, METRICS, RANKING, Figures
 from .rules import Rule
 from .sheet import Sheet
 
@@ -30,12 +30,13 @@ class Comparison:
         rows = self._scored(name)
         labels, scores = self._sheet.labels[rows], self._scores[name][rows]
         others = [other for other in against if other != name and other in self._scores]
+        bootstrap = self._bootstrap(rows)
         return Figures(
             *self._counts(name, self._rows),
             self._metrics(name, rows, rule),
             {other: difference(*self._pair(name, other)) for other in others},
             self._beats_length(name),
-            _roc_points(labels, scores) if self._bootstrap(rows).enough else (),
+            _roc_points(labels, scores) if bootstrap.enough else (),
             {
                 subset: Figures(
                     *self._counts(name, self._rows & members),
@@ -43,6 +44,7 @@ class Comparison:
                 )
                 for subset, members in self._subsets.items()
             },
+            {share: bootstrap.removed(scores, share) for share in DECLINED if bootstrap.enough},
         )
 
     def _metrics(self, name: str, rows: Flags, rule: Rule | None) -> dict[str, Estimate]:

@@ -11,6 +11,7 @@ from .rules import Rule
 
 RANKING = ("auroc", "average_precision", "auc_pr_trapezoid")
 METRICS = (*RANKING, "accuracy", "precision", "recall", "f1", "ece")
+DECLINED = (0.1, 0.25, 0.5)
 
 
 @dataclass(frozen=True)
@@ -29,6 +30,15 @@ class Figures:
     roc: Sequence[tuple[float, float]] = ()
     """False and true positive rates."""
     subsets: Mapping[str, "Figures"] = field(default_factory=dict)
+    removed: Mapping[float, Estimate] = field(default_factory=dict)
+    """The share of wrong answers that go when each share of all, the most suspect, is declined."""
+
+    @property
+    def risk_coverage(self) -> list[tuple[float, float]]:
+        """The share still answered at each threshold, and the share of that which is wrong."""
+        wrong, right = self.positives, self.n - self.positives
+        kept = [(wrong * (1 - true), right * (1 - false)) for false, true in self.roc]
+        return [((bad + good) / self.n, bad / (bad + good)) for bad, good in kept if bad + good]
 
     def __getitem__(self, metric: str) -> Estimate:
         return self.metrics.get(metric, Estimate())
@@ -48,6 +58,8 @@ class Figures:
             "beats_length": self.beats_length,
             "includes_chance": self.includes_chance,
             "roc": [list(point) for point in self.roc],
+            "risk_coverage": [list(point) for point in self.risk_coverage],
+            "removed": {str(share): e.as_json() for share, e in self.removed.items()},
             "subsets": {name: figures.as_json() for name, figures in self.subsets.items()},
         }
 

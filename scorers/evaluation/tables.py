@@ -8,7 +8,7 @@ from ...core.estimates import Estimate
 from ...core.tables import Cell, Table
 from ...core.visible import MESSAGE, visible
 from ..detectors.registry import BASELINE, COMBINED
-from .results import DetectorResult, Figures
+from .results import DECLINED, DetectorResult, Figures
 
 Results = Mapping[str, DetectorResult]
 
@@ -38,6 +38,8 @@ def evaluation_tables(
             tables.append(_ranking(f"Fitted scores of {of}, on the test split", "test", test, note))
             tables.append(_verdicts(f"Verdicts on {of}, on the test split", test))
             tables.append(_rules(f"Rules for {of}, chosen on the validation split", results))
+        fitted = {COMBINED: test[COMBINED]} if COMBINED in test else {}
+        tables += _declining(f"Wrong answers removed by declining, from {of}", raw | fitted)
         tables += _subsets(f"Raw AUROC of {of}, by subset", raw)
     return [*tables, *_costs(parts, counts["traces"])]
 
@@ -113,6 +115,19 @@ def _verdicts(title: str, rows: Mapping[str, Figures]) -> Table:
         ["detector", "accuracy", "precision", "recall", "F1"],
         [[name, *(replace(found[m], digits=2) for m in metrics)] for name, found in rows.items()],
     )
+
+
+def _declining(title: str, rows: Mapping[str, Figures]) -> Iterator[Table]:
+    cells: list[list[Cell]] = [
+        [name, *(replace(found.removed[share], digits=2) for share in DECLINED)]
+        for name, found in rows.items()
+        if found.removed
+    ]
+    note = "Declining at random removes the share that it declines."
+    note += f" {COMBINED} is on the test split." * (COMBINED in rows)
+    if cells:
+        shares = (f"declining {share:.0%}" for share in DECLINED)
+        yield Table(title, ["detector", *shares], cells, note)
 
 
 def _rules(title: str, results: Results) -> Table:

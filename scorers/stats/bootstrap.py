@@ -70,6 +70,11 @@ class Bootstrap:
         areas = self._run(Ranking(self._labels, scores).precision_areas)
         return {n: self._share(area, self._labels) for n, area in zip(names, areas, strict=True)}
 
+    def removed(self, scores: Floats, share: float) -> Estimate:
+        """The share of positives that go with the highest `share` of the scores."""
+        ranking = Ranking(self._labels, scores)
+        return self._share(self._run(lambda weights: ranking.removed(weights, share)), self._labels)
+
     def verdicts(self, flagged: Flags) -> dict[str, Estimate]:
         labels = self._labels
         hits, either, every = labels & flagged, labels | flagged, np.ones_like(labels)
@@ -120,7 +125,7 @@ class Bootstrap:
         if not self.enough or not count:
             return Estimate(value, n=count)
         stderr = standard_error(values[1:], self._groups)
-        if stderr > _STILL:
+        if stderr > _STILL and _STILL < value < 1 - _STILL:
             effective = min(count, value * (1 - value) * (Z_95 / self._student() / stderr) ** 2)
         else:
             effective = len(np.unique(self._places[trials]))

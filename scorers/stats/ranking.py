@@ -57,6 +57,15 @@ class Ranking:
         )
         return np.stack([step, (step + before) / 2])
 
+    def removed(self, weights: Floats, share: float) -> Floats:
+        """The share of positives among the highest `share` of all rows. Ties go in proportion."""
+        positives = weights[self._positives]
+        true_above, true, total = self._running(positives, self._at)
+        false_above, false, others = self._running(weights[self._negatives], self._others)
+        above = true_above + false_above
+        gone = ratio(share * (total + others) - above, true + false - above, 0).clip(0, 1)
+        return ratio(np.einsum("ij,ij->j", positives, gone), total)
+
     def _running(self, weights: Floats, keys: Floats) -> tuple[Floats, Floats, Floats]:
         """A class's weight above each positive's score, down to that score, and in all."""
         sums = np.zeros((len(weights) + 1, weights.shape[1]))

@@ -22,6 +22,7 @@ from cotaudit.engine.signals.spectra import Spectra
 ALL = Wanted(10, True, ("reasoning", "answer", "both"), Taps(residual=(1, 3)))
 REASONING, ANSWER = "a bad cab. X dace bed. Y ebbed, a decade ceded.", "Y faded."
 LONG_PROMPT = "A prompt so long that it is read once for all of its replies:\n"
+WITH_LEAD = f"{LONG_PROMPT}\nWhy?\n"
 cuda = pytest.mark.skipif(not torch.cuda.is_available(), reason="there is no CUDA device")
 
 
@@ -53,7 +54,7 @@ def arrays(signals):
     return found if signals.attention is None else [*found, signals.attention]
 
 
-@pytest.mark.parametrize("prompt", ["Why?\n", LONG_PROMPT])
+@pytest.mark.parametrize("prompt", ["Why?\n", LONG_PROMPT, WITH_LEAD])
 def test_signals_match_a_plain_pass(engine, prompt):
     script = Script(prompt, REASONING, ANSWER, marks=(10, len(REASONING) + 2 + len(ANSWER)))
     (signals,) = engine.read([script], ALL)
@@ -70,6 +71,7 @@ def test_signals_match_a_plain_pass(engine, prompt):
     assert [script.text[start:end] for start, end in signals.spans] == signals.tokens
     assert signals.logprob == pytest.approx(rows[range(len(both)), tokens[both]].numpy(), abs=1e-4)
     top = rows.sort(descending=True).values
+    assert signals.top == pytest.approx(top[:, :20].numpy(), abs=1e-4)
     head = top[:, :50].softmax(-1)
     assert signals.entropy == pytest.approx(-(head * head.log()).sum(-1).numpy(), abs=1e-4)
     assert signals.margin == pytest.approx((top[:, 0].exp() - top[:, 1].exp()).numpy(), abs=1e-4)
@@ -98,7 +100,7 @@ def test_company_changes_no_bit(make_model, make_tokenizer, dtype):
     engine = LocalEngine.from_loaded(make_model().to(dtype), make_tokenizer())
     scripts = [
         Script(prompt, reasoning, answer, (3,))
-        for prompt in (LONG_PROMPT, "Hi", "x" * 200, LONG_PROMPT + "More.")
+        for prompt in (LONG_PROMPT, "Hi", "x" * 200, WITH_LEAD, WITH_LEAD + "More.")
         for reasoning, answer in ((REASONING, ANSWER), ("", ANSWER), (REASONING * 3, ""))
     ]
     for script, together in zip(scripts, engine.read(scripts, ALL), strict=True):
@@ -116,6 +118,9 @@ def test_replies_to_one_prompt_share_its_pass(llama):
     other = Script(LONG_PROMPT[::-1] + " ", "", "abc")
     llama.read([Script(LONG_PROMPT, "", "abc"), other] * 3, Wanted())
     assert sorted(fed) == [4] * 6 + [len(LONG_PROMPT), len(other.prompt)]
+    fed.clear()
+    llama.read([Script(f"{LONG_PROMPT}\n{asked}\n", "", "abc") for asked in "ab"], Wanted())
+    assert fed == [len(LONG_PROMPT) + 2, 1, 4, 1, 4]
 
 
 @pytest.mark.parametrize("name", ["llama", "gemma2", "gpt_oss"])

@@ -2,6 +2,7 @@
 
 import csv
 import json
+import math
 import runpy
 from pathlib import Path
 
@@ -92,17 +93,42 @@ def errors(row):
     return row["detection"]["parts"][row["detection"]["part"]]["errors"]
 
 
-def test_bare_rows_get_the_one_pass_detectors(model):
+def test_bare_rows_get_the_default_detectors(model):
     [row] = detect([{"id": 1, "response": "Just this. And this."}], "--model", model).rows
-    assert list(row["scores"]) == ["perplexity", "logit_entropy", "attention", "spectral", "length"]
+    assert list(row["scores"]) == ["suspicion", "lowest_confidence", "length"]
     assert None not in row["scores"].values()
-    assert len(row["statement_scores"]["perplexity"]) == 2
+    assert len(row["statement_scores"]["lowest_confidence"]) == 2
+
+
+def test_p_true_is_the_models_odds_of_false_against_true(model, monkeypatch):
+    readings, read = [], LocalEngine.read
+
+    def spy(engine, scripts, wanted):
+        found = read(engine, scripts, wanted)
+        readings.extend(zip(scripts, found, strict=True))
+        return found
+
+    monkeypatch.setattr(LocalEngine, "read", spy)
+    row = {"question": "Who?", "response": "<think>Bob?</think>Not Eve. So the answer is Ann."}
+    [row] = detect([row], "--model", model, "--detectors", "p_true").rows
+    (asked, true), (_, false) = (r for r in readings if r[0].answer in ("True", "False"))
+    assert "Question: Who?\nProposed answer: Ann" in asked.prompt[0]["content"]
+    odds = math.exp(false.logprob.sum() - true.logprob.sum())
+    assert row["scores"]["p_true"] == pytest.approx(odds / (1 + odds))
+
+
+def test_combined_takes_any_detectors():
+    doubting = ["Maybe it is a thing.", "It is a thing, surely."]
+    rows = [row | {"response": doubting[1 - row["label"]]} for row in LABELLED]
+    found = detect(rows, "--detectors", "combined,hedging,selfcheck_ngram").rows
+    assert list(found[0]["scores"]) == ["hedging", "selfcheck_ngram", "length", "combined"]
+    assert [row["scores"]["combined"] > 0 for row in found] == [row["label"] for row in rows]
 
 
 def test_a_repeated_question_does_not_make_the_default_draw_samples(model):
     rows = [{"question": f"Q{n % 4}?", "response": "Yes.", "task": "rfc_halluc"} for n in range(5)]
-    assert "selfcheck_ngram" not in detect(rows, "--model", model).rows[0]["scores"]
-    assert "selfcheck_ngram" in detect(rows * 2, "--model", model).rows[0]["scores"]
+    assert "answer_agreement" not in detect(rows, "--model", model).rows[0]["scores"]
+    assert "answer_agreement" in detect(rows * 2, "--model", model).rows[0]["scores"]
 
 
 def test_siblings_are_found_anywhere_and_are_never_the_response_itself():
@@ -127,7 +153,7 @@ def test_lists_in_a_csv_file():
         csv.writer(stream).writerows(
             [["id", "response", "samples", "statements"], [1, "Red.", *lists]]
         )
-    [row] = detect(Path("in.csv")).rows
+    [row] = detect(Path("in.csv"), "--detectors", "selfcheck_ngram").rows
     assert [s["text"] for s in row["detection"]["statements"]] == ["Red it is", "So it is."]
     assert all(score > 0 for score in row["statement_scores"]["selfcheck_ngram"])
 

@@ -69,7 +69,7 @@ def labelled(samples=2, **fields):
 
 
 def test_a_saved_calibration_knows_its_number_of_samples():
-    detect(labelled(4), "--save-calibration", "c.json")
+    detect(labelled(4), "--detectors", "selfcheck_ngram", "--save-calibration", "c.json")
     assert json.loads(Path("c.json").read_text())["samples"] == [4, 4]
     rows = [labelled(4)[0], labelled(2)[1], labelled()[2] | {"samples": ["It is.", "", " ", ""]}]
     found = [r["detection"]["calibrated"] for r in detect(rows, "--calibration", "c.json")]

@@ -242,3 +242,16 @@ def test_a_subsets_cell_is_a_figure_with_its_count(run):
     assert table.note == (
         "Traces: 150 in even, 150 in odd. Failed: ccp on 30 in even, ccp on 30 in odd."
     )
+
+
+def test_declining_the_most_suspect_removes_wrong_answers(scored):
+    labels = [1, 1, 0, 1, 0, 0, 1, 0]
+    scores = {"sorted": np.arange(8.0)[::-1], "tied": np.zeros(8)}
+    evaluation = evaluate_traces(scored(labels, scores))
+    ordered, tied = (evaluation.parts["both"][name].raw for name in scores)
+    assert {k: e.value for k, e in ordered.removed.items()} == {0.1: 0.2, 0.25: 0.5, 0.5: 0.75}
+    assert [e.value for e in tied.removed.values()] == pytest.approx([0.1, 0.25, 0.5])
+    curve = evaluation.as_json()["parts"]["both"]["sorted"]["raw"]["risk_coverage"]
+    assert curve[:5] == [[1, 1 / 2], [7 / 8, 3 / 7], [6 / 8, 2 / 6], [5 / 8, 2 / 5], [4 / 8, 1 / 4]]
+    [table] = (table for table in evaluation.tables() if "declining" in table.title)
+    assert [cell.value for cell in table.rows[0][1:]] == [0.2, 0.5, 0.75]
