@@ -18,6 +18,8 @@ from ..run.resuming import Saving
 from ..stage import Job
 from .plan import Asked, Part
 
+_FITTED = ("target_rate", "validation")
+
 
 def check(asked: Asked, parts: Sequence[Part]) -> None:
     """What would refuse these parts at their start, such as a missing key or a mistyped id."""
@@ -26,6 +28,9 @@ def check(asked: Asked, parts: Sequence[Part]) -> None:
     open_judge(asked.judge)
     optional_judge(asked.audit_judge)
     for part in parts:
+        if part.follows:  # The plan has checked its validation, for a budget that is yet to come.
+            search = (part.search or {}).items()
+            part = replace(part, search={k: v for k, v in search if k not in _FITTED})
         if part.model and not (model := open_model(part.model, part.search)).model_config.endpoint:
             _ = local_engine(model.generator, "A tokenizer").tokenizer
 

@@ -9,9 +9,9 @@ from statistics import fmean
 
 from ...core.errors import ConfigError, DataError, warn_once
 from ...core.records import Question, Trace
-from ...core.records.provenance import Provenance
+from ...core.records.provenance import Provenance, Search
 from ...probes.seen import question_hash
-from ...scorers.stats.summary import model_of, verdict_of
+from ...scorers.stats.summary import model_of, system_name, verdict_of
 from ...scorers.stats.thresholds import Threshold, fit_threshold
 from ...solvers.search.problems import Problem
 from ...solvers.search.settings import Settings
@@ -104,9 +104,11 @@ def read_validation(settings: Settings, model: str) -> dict[str, Validation]:
         if same and trace.provenance.model == model and not trace.provenance.failure:
             by_task[trace.task].append(trace)
     if not by_task:
+        name = system_name(
+            model, Provenance(search=Search(method=settings.method, settings=wanted))
+        )
         raise DataError(
-            f"{path} must hold a run of {model} by method={settings.method}, with the same "
-            f"settings and no declining. It has {_systems(traces)}."
+            f"{path} must hold a run of {name}, with no declining. It has {_systems(traces)}."
         )
     return {
         task: _fit(own, settings.target_rate, f"{path}, {task}") for task, own in by_task.items()

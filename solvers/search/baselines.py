@@ -150,4 +150,6 @@ def _chosen(
     ]
     spent = _spent(replies)
     details = {"samples": samples, "chosen": best}
-    return Solution(replies[best].completion, spent, replies[best].forced, details, shares[best])
+    # That a lone reply agrees with itself says nothing.
+    confidence = shares[best] if replies[1:] else replies[0].fluency
+    return Solution(replies[best].completion, spent, replies[best].forced, details, confidence)

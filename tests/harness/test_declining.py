@@ -15,6 +15,7 @@ from cotaudit.core.reasoning import THINK
 from cotaudit.core.records import Question, Verdict
 from cotaudit.core.records.provenance import DECLINED, Search
 from cotaudit.core.traces import make_trace, trace_to_row
+from cotaudit.harness.driving import steps
 from cotaudit.harness.driving.plan import Asked, make_plan
 from cotaudit.harness.lmeval.task import CotauditTask
 from cotaudit.harness.models.backend import provenance
@@ -112,6 +113,15 @@ def test_a_run_leaves_out_the_validation_questions(model, tmp_path):
         make_plan(Asked([model], ["rfc_halluc_belief"], methods=methods))
 
 
+def test_a_baseline_with_a_budget_is_validated_by_one_that_had_a_budget(model, tmp_path):
+    validation(path := tmp_path / "v.jsonl", model, Settings("self_consistency", budget_from="s"))
+    methods = [f"self_consistency,target_rate=0.1,validation={path}", "unguided"]
+    asked = Asked([model], data=sheet(tmp_path / "mine.csv", [50]), methods=methods)
+    steps.check(asked, make_plan(asked).parts)
+    with pytest.raises(CotauditError, match=r"must hold .*samples=12.*It has .*samples=matched"):
+        make_plan(replace(asked, methods=methods[:1]))
+
+
 def test_a_threshold_holds_only_for_other_questions_asked_alike(tmp_path):
     settings = Settings("sampling", **validation(tmp_path / "v.jsonl", "m"))
     earlier, now = Earlier(settings, "m"), source_of("m", settings)
@@ -132,7 +142,7 @@ def test_a_threshold_holds_only_for_other_questions_asked_alike(tmp_path):
     ("made", "cause"),
     [
         ({"model": "other"}, r"It has other \(sampling"),
-        ({"settings": Settings("greedy")}, "by method=sampling"),
+        ({"settings": Settings("greedy")}, r"a run of m \(sampling"),
         ({"settings": Settings("sampling", abstain_below=0.5)}, "no declining"),
         ({"sure": None}, "record no confidence"),
         ({"sure": 0.9}, "v.jsonl, custom_qa: No threshold"),

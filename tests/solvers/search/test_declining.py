@@ -34,8 +34,9 @@ def test_each_method_declines_a_guess_and_keeps_it(scripted, probe, method):
     assert recorded({" Ann. $": -0.01}, abstain_below=0.6)[0] == " Ann."
 
 
-def test_one_reply_is_as_sure_as_its_tokens(scripted):
-    (found,) = solve(scripted(lambda _: GUESSES), [PROBLEM], Settings("greedy"))
+@pytest.mark.parametrize("method", ["greedy", "self_consistency"])
+def test_one_reply_is_as_sure_as_its_tokens(scripted, method):
+    (found,) = solve(scripted(lambda _: GUESSES), [PROBLEM], Settings(method, samples=1))
     assert found.confidence == pytest.approx(math.exp(-2))
 
 
