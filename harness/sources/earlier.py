@@ -8,6 +8,7 @@ from pathlib import Path
 from statistics import fmean
 
 from ...core.errors import ConfigError, DataError, warn_once
+from ...core.generation import Request
 from ...core.records import Question, Trace
 from ...core.records.provenance import Provenance, Search
 from ...probes.seen import question_hash
@@ -15,6 +16,7 @@ from ...scorers.stats.summary import model_of, system_name, verdict_of
 from ...scorers.stats.thresholds import Threshold, fit_threshold
 from ...solvers.search.problems import Problem
 from ...solvers.search.settings import Settings
+from ...tasks.registry import get_task
 from .files import read_traces
 
 Key = tuple[str, int]
@@ -33,11 +35,17 @@ class Validation:
     questions: frozenset[Key]
     source: Provenance
 
-    def check(self, task: str, question: Question, now: Provenance) -> None:
+    def check(self, task: str, question: Question, request: Request, now: Provenance) -> None:
         if key_of(task, question) in self.questions:
             raise ConfigError(
                 f"The threshold was fitted on {question.text!r:.80}, and would be flattered here. "
                 "Validate on other questions, such as split=train. `cotaudit run` leaves them out."
+            )
+        asked = request.prompt if isinstance(request.prompt, str) else request.prompt[-1]["content"]
+        if get_task(task, shots=self.source.shots).prompt(question).strip() not in asked:
+            raise ConfigError(
+                f"The validation run had another prompt, with shots={self.source.shots}, so its "
+                "threshold does not hold here."
             )
         before, after = _conditions(self.source), _conditions(now)
         if other := next((name for name in before if before[name] != after[name]), None):
@@ -81,7 +89,7 @@ class Earlier:
         """With its threshold and its budget. `now` says how it is about to be answered."""
         self.check(task, question)
         if question and (own := self.validation.get(task)):
-            own.check(task, question, now)
+            own.check(task, question, problem.request, now)
             found = own.threshold
             warn_once(
                 f"{task}: declining below a confidence of {found.value:.4g}. With that, "
@@ -89,7 +97,8 @@ class Earlier:
                 f"are wrong, with a 95% upper bound of {found.bound:.1%}."
             )
             problem = replace(problem, abstain_below=found.value)
-        return replace(problem, tokens=question and self._budgets.get(key_of(task, question)))
+        tokens = self._budgets.get(key_of(task, question)) if question else None
+        return replace(problem, tokens=tokens)
 
 
 def read_validation(settings: Settings, model: str) -> dict[str, Validation]:

@@ -125,7 +125,10 @@ def test_a_baseline_with_a_budget_is_validated_by_one_that_had_a_budget(model, t
 def test_a_threshold_holds_only_for_other_questions_asked_alike(tmp_path):
     settings = Settings("sampling", **validation(tmp_path / "v.jsonl", "m"))
     earlier, now = Earlier(settings, "m"), source_of("m", settings)
-    new, problem = Question("v3", "What is new?"), Problem(Request(""))
+    new = Question("v3", "What is new?")
+    problem, shorter = (Problem(Request(get_task(CUSTOM, shots=n).prompt(new))) for n in (4, 2))
+    with pytest.raises(CotauditError, match="another prompt"):
+        earlier.applied(shorter, CUSTOM, new, now)
     assert earlier.applied(problem, CUSTOM, new, now).abstain_below == 0.99
     for task, question, source, cause in [
         (CUSTOM, Question("other", " What is 3  plus 1?"), now, "would be flattered"),
