@@ -17,8 +17,6 @@ Span = tuple[int, int]
 """The start and end of a stretch of text, in characters."""
 
 ENTROPY_LOGITS = 50
-TOP_LOGPROBS = 20
-"""The most that servers usually give."""
 
 
 @dataclass(frozen=True)
@@ -75,7 +73,7 @@ class Signals:
     missing: Mapping[str, str] = field(default_factory=dict)
     """Why a wanted `attention` or `spectral` is None, by that name."""
     top: NDArray[np.float64] | None = None
-    """[tokens, up to 20]: the highest log-probabilities in each token's place, descending."""
+    """[tokens]: the log-probability of the likeliest token in each one's place."""
 
 
 class Reader(Protocol):

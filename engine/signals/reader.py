@@ -17,7 +17,7 @@ from torch import Tensor, nn
 from ...core.detector import PARTS
 from ...core.engine import Activations
 from ...core.errors import ConfigError
-from ...core.reading import ENTROPY_LOGITS, TOP_LOGPROBS, Script, Signals, Wanted
+from ...core.reading import ENTROPY_LOGITS, Script, Signals, Wanted
 from ..memory import clear_failed_pass, out_of_memory
 from ..runners.attention import without_cudnn_attention
 from ..text import Codec, Tokens
@@ -167,7 +167,7 @@ class Reader:
             entropy=torch.special.entr(top[:, :ENTROPY_LOGITS].softmax(1)).sum(1).numpy(),
             margin=(top[:, 0].exp() - top[:, 1].exp()).numpy(),
             alternatives=alternatives,
-            top=top[:, :TOP_LOGPROBS].numpy().copy(),
+            top=top[:, 0].numpy().copy(),
         )
 
     def _top(

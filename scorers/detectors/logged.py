@@ -6,7 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ...core.detector import Part
-from ...core.reading import ENTROPY_LOGITS, TOP_LOGPROBS, Signals
+from ...core.reading import ENTROPY_LOGITS, Signals
 from .cases import Subject, part_of
 
 NONE_LOGGED = "there is no reading model, and the server gave no log-probabilities"
@@ -44,7 +44,7 @@ def logged_signals(subject: Subject, part: Part) -> Signals | str:
         logprob=np.array(logged.chosen)[kept],
         entropy=_entropy(top[:, :ENTROPY_LOGITS]),
         margin=-np.diff(np.exp(top[:, :2])).sum(axis=1),
-        top=top[:, :TOP_LOGPROBS],
+        top=top.max(axis=1, initial=-np.inf),
     )
 
 

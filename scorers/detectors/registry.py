@@ -56,7 +56,7 @@ def parse_names(given: str | Iterable[str]) -> tuple[str, ...]:
 
 def default_names(reader: bool, sampled: bool, logged: int | None) -> list[str]:
     """By measurement: see docs/results/detectors.md. `logged` counts a server's alternatives."""
-    tokens = ["lowest_confidence"] if reader or (logged or 0) > 1 else []
+    tokens = ["lowest_confidence"] if reader or logged else []
     return ["suspicion", *(["answer_agreement"] if sampled else []), *tokens]
 
 

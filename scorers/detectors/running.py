@@ -137,7 +137,7 @@ class Runner:
             if self._pass is None and needs.logged is not None:
                 read = logged_signals(subject, part)
                 if isinstance(read, Signals) and alternatives_of(subject) < needs.logged:
-                    return f"the server gave fewer than {needs.logged} alternatives for a token"
+                    return "the server gave too few alternatives for each token"
             if isinstance(read, str):
                 return read
             signals = as_wished(read, needs)
@@ -169,7 +169,7 @@ class Runner:
         return tuple(samples) or f"no sample has any {'text' if part == 'both' else part}"
 
     def _settings_on(self, subject: Subject, detector: Detector) -> Mapping[str, Any]:
-        """Scores from different numbers of alternatives are on different scales."""
+        """A trace's own count of alternatives, since an entropy grows with it."""
         own: Mapping[str, Any] = self._settings[detector.name]
         if self._pass or not detector.needs.logged or not (count := alternatives_of(subject)):
             return own

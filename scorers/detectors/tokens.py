@@ -34,11 +34,10 @@ def _lowest_confidence(case: Case) -> Detection:
 
 
 def _least_confident(read: Signals, tokens: NDArray[np.intp]) -> float:
-    """DeepConf's confidence is minus the mean of the top log-probabilities: a peak leaves less."""
+    """In a long text a few tokens are always unsure, so the window grows with it."""
     assert read.top is not None
-    doubts = np.ma.masked_invalid(read.top[tokens]).mean(axis=1).filled(np.nan)
-    size = min(_WINDOW, len(doubts))
-    return float(np.convolve(doubts, np.ones(size) / size, "valid").max())
+    size = min(len(tokens), max(_WINDOW, len(tokens) // 10))
+    return float(-np.convolve(read.top[tokens], np.ones(size) / size, "valid").min())
 
 
 def _length(cases: Sequence[Case], tools: Tools) -> list[Detection]:
@@ -55,8 +54,9 @@ def _count(text: str) -> float:
     return float(len(_WORD_OR_MARK.findall(text)))
 
 
-_SPREAD = Needs(reading=Wanted(), logged=2)
-PERPLEXITY = FunctionDetector("perplexity", 1, Needs(reading=Wanted(), logged=0), _perplexity)
-LOGIT_ENTROPY = FunctionDetector("logit_entropy", 1, _SPREAD, _logit_entropy)
-LOWEST_CONFIDENCE = FunctionDetector("lowest_confidence", 1, _SPREAD, _lowest_confidence)
+PERPLEXITY = FunctionDetector("perplexity", 1, Needs(Wanted(), logged=0), _perplexity)
+LOGIT_ENTROPY = FunctionDetector("logit_entropy", 1, Needs(Wanted(), logged=2), _logit_entropy)
+LOWEST_CONFIDENCE = FunctionDetector(
+    "lowest_confidence", 1, Needs(Wanted(), logged=1), _lowest_confidence
+)
 LENGTH = FunctionDetector("length", 1, Needs(), _length)

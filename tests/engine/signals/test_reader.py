@@ -71,7 +71,7 @@ def test_signals_match_a_plain_pass(engine, prompt):
     assert [script.text[start:end] for start, end in signals.spans] == signals.tokens
     assert signals.logprob == pytest.approx(rows[range(len(both)), tokens[both]].numpy(), abs=1e-4)
     top = rows.sort(descending=True).values
-    assert signals.top == pytest.approx(top[:, :20].numpy(), abs=1e-4)
+    assert signals.top == pytest.approx(top[:, 0].numpy(), abs=1e-4)
     head = top[:, :50].softmax(-1)
     assert signals.entropy == pytest.approx(-(head * head.log()).sum(-1).numpy(), abs=1e-4)
     assert signals.margin == pytest.approx((top[:, 0].exp() - top[:, 1].exp()).numpy(), abs=1e-4)

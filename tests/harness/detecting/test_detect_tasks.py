@@ -110,7 +110,7 @@ def test_inspects_hf_weights_are_the_default_reader(inspect_run, model, monkeypa
     monkeypatch.setattr(local, "load_model", None)
     settings = {"limit": 1, "max_tokens": 8, "model_args": {"device": "cpu", "batch_size": 2}}
     log = inspect_run(BELIEF, f"hf/{model}", task_args={"repeats": 2}, **settings)
-    assert [t.detection.scores["lowest_confidence"] < 0 for t in traces_in(log)] == [True, True]
+    assert [t.detection.scores["lowest_confidence"] > 0 for t in traces_in(log)] == [True, True]
 
 
 def test_under_another_solver_the_samples_are_drawn(inspect_run, server):

@@ -16,7 +16,7 @@ from cotaudit.core.statements import Statement, split_statements
 from cotaudit.scorers.detectors.ccp import CCP, content_tokens
 from cotaudit.scorers.detectors.layers import ATTENTION, SPECTRAL
 from cotaudit.scorers.detectors.probe import PROBE
-from cotaudit.scorers.detectors.tokens import LENGTH, LOGIT_ENTROPY, PERPLEXITY
+from cotaudit.scorers.detectors.tokens import LENGTH, LOGIT_ENTROPY, LOWEST_CONFIDENCE, PERPLEXITY
 
 ENTAIL, NEUTRAL, CONTRADICT = range(3)
 TEXT = "Cats purr. Dogs bark loudly.\n\nBoth do."
@@ -59,6 +59,13 @@ def test_token_scores_pool_over_a_part_and_its_statements(part, mean, each):
     perplexity, entropy = detect(PERPLEXITY, case), detect(LOGIT_ENTROPY, case)
     assert [perplexity.score, *perplexity.statements] == pytest.approx(np.exp([mean, *each]))
     assert [entropy.score, *entropy.statements] == pytest.approx(np.array([mean, *each]) / 4)
+
+
+@pytest.mark.parametrize(("words", "expected"), [(4, 2), (40, 1), (160, 0.5)])
+def test_the_least_confident_window_has_eight_tokens_or_a_tenth(words, expected):
+    top = np.zeros(words)
+    top[1:3] = -4
+    assert detect(LOWEST_CONFIDENCE, case_of("word " * words, top=top)).score == expected
 
 
 def test_a_statement_without_tokens_has_no_score():
