@@ -20,6 +20,7 @@ _CLAIM |= {"confidence", "look_up", "labeller", "opinion"}
 _EDIT = {"type", "position", "control", "inserted", "response", "stop_reason", "verdict"}
 _EDIT |= {"sample", "indicators"}
 _SEARCH = {"method", "settings", "tokens_spent", "forced", "path", "chosen", "steps", "samples"}
+_SEARCH |= {"confidence", "withheld"}
 _UNCALIBRATED = Calibrated(probability=None, flagged=None)
 _LEAD = 240
 _PREVIEW = 240

@@ -4,6 +4,7 @@ import math
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from itertools import islice
+from statistics import geometric_mean
 from typing import Any
 
 from ...core.engine import Engine, Fork
@@ -72,11 +73,19 @@ def only(reply: Reply) -> Solution:
 def vote(
     problem: Problem, replies: Sequence[Reply], tags: Delimiters, pattern: str | None = None
 ) -> Solution:
-    """The reply whose answer the others share most. A tie goes to the one drawn first."""
+    """The reply whose answer the others share most. A tie goes to the one drawn first.
+
+    Its confidence is exp(-entropy) of the answers, of which an unreadable one is like no other.
+    """
     cast = ballots(problem, [_answer(problem, r.completion, tags) for r in replies], pattern)
     shares = [share for _, share in cast]
     notes = [{"vote": own} if pattern or problem.read else {} for own, _ in cast]
-    return _chosen(replies, shares.index(max(shares)), shares, notes)
+    found = _chosen(replies, shares.index(max(shares)), shares, notes)
+    if replies[1:] and any(shares):
+        floor = 1 / len(replies)
+        unity = round(geometric_mean(max(share, floor) for share in shares), 6)
+        return replace(found, confidence=unity)
+    return found
 
 
 def _answer(problem: Problem, reply: Completion, tags: Delimiters) -> str:

@@ -100,6 +100,24 @@ def test_both_frameworks_decline_at_a_fitted_threshold(lm_eval_run, inspect_run,
     assert all(0 < own["confidence"] < 0.99 and own["withheld"]["text"] for own in records)
 
 
+def test_a_server_that_gives_only_text_declines_by_its_vote(server, lm_eval_run, tmp_path):
+    def run(**given):
+        options = {"data": sheet(tmp_path / "mine.csv", (1, 2)), "repeats": 1}
+        given |= {"config": server.config(), "abstain_below": 0.5}
+        return lm_eval_run([CUSTOM], "guided", given, options)["results"][CUSTOM]
+
+    def reply(body, n):
+        sure = "What is 1 plus" in str(body.get("messages"))
+        return f"So the answer is {2 if sure else 10 + n}."
+
+    server.script = reply
+    row = run(method="self_consistency", samples=3)
+    found = [row[f"{name},none"] for name in ("accuracy", "abstention_rate", "tokens_spent")]
+    assert found == [0.5, 0.5, 15]
+    with pytest.raises(CotauditError, match="the server gave none"):
+        run(method="greedy")
+
+
 def test_a_run_leaves_out_the_validation_questions(model, tmp_path):
     validation(path := tmp_path / "v.jsonl", model)
     methods = ["greedy", f"sampling,target_rate=0.1,validation={path}"]

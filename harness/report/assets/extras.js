@@ -62,7 +62,7 @@ function searchSteps({ steps, path }) {
 }
 
 function searchSamples({ samples, chosen }) {
-  const key = ["vote", "agreement", "score"].find((name) => name in samples[0]) ?? "score";
+  const key = ["vote", "score", "agreement"].find((name) => name in samples[0]) ?? "score";
   const columns = [["reply"], ["fate", "text state"], ["text", "text candidate"], [key]];
   return grid(columns, [samples.map((sample, place) => {
     const state = place === chosen ? "chosen" : "lost";
@@ -78,6 +78,8 @@ function searchPart({ search }) {
     facts([
       ["Settings", worded(search.settings)],
       ["Tokens spent", number(search.tokens_spent)],
+      ["Confidence", typeof search.confidence === "number" ? number(search.confidence) : null],
+      ["Withheld", search.withheld?.text],
       ["Forced", search.forced && `${JSON.stringify(search.forced.text)} (${search.forced.reason})`],
     ]),
     search.steps.length > 0 && [searchSteps(search), el("p", { class: "note" }, "The chosen candidates make up the reply. The best score does not always win: a path that ran into the token limit ranks last.")],

@@ -76,7 +76,7 @@ def test_local_weights_run_methods_at_one_budget_and_read_their_own_replies(star
     assert voted["abstention_rate"]["value"] == 1
     assert voted["tokens_spent"]["value"] == pytest.approx(searched["tokens_spent"]["value"], abs=2)
     assert 4 < voted["tokens_spent"]["value"] < 4 * 12
-    assert all(trace.detection.scores["perplexity"] > 1 for trace, _ in read_traces(["out"]))
+    assert all(trace.detection.scores["lowest_confidence"] for trace, _ in read_traces(["out"]))
 
 
 def test_baselines_follow_the_search_unless_they_name_their_own_size(tiny, mine):

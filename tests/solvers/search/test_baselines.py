@@ -1,3 +1,5 @@
+import math
+
 import pytest
 
 from cotaudit.core.generation import Completion, Request, Sampling
@@ -26,7 +28,9 @@ def test_the_vote_is_on_the_extracted_answer_whatever_the_gold(gold):
     found = vote(problem, drawn, THINK)
     assert [s["vote"] for s in found.details["samples"]] == ["yes", None, None, None, "no", "no"]
     assert (found.completion, found.spent) == (drawn[4].completion, 30)
-    assert found.confidence == pytest.approx(2 / 6)
+    entropy = -(4 / 6 * math.log(1 / 6) + 2 / 6 * math.log(2 / 6))
+    assert found.confidence == pytest.approx(math.exp(-entropy), abs=1e-6)
+    assert vote(problem, drawn[1:4], THINK).confidence == 0
 
 
 def test_a_choice_counts_the_same_by_letter_or_text_and_a_tie_goes_to_the_first():
