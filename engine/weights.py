@@ -11,6 +11,7 @@ from ..core.errors import ModelError
 from .loading import shadow
 from .memory import out_of_memory
 from .runners.attention import without_cudnn_attention
+from .runners.norms import shorten_norms
 from .runners.packed import PackedRunner
 from .runners.prepacking import prepack
 from .runners.room import Room
@@ -29,6 +30,7 @@ _TRIAL_TOKENS = 10
 def _packed(model: Any, tapper: Tapper) -> Runner:
     runner = PackedRunner(model, tapper)
     prepack(model)
+    shorten_norms(model)
     return runner
 
 

@@ -105,8 +105,11 @@ def _nucleus(weights: Tensor, top_p: float, streams: Sequence[Random], tries: in
     if top_p >= 1:
         return tokens
     chosen = weights.gather(1, tokens[:, None])
-    likelier = (weights - chosen).sign_().clamp_(min=0).mul_(weights).sum(-1)
-    if again := (likelier >= top_p).nonzero()[:, 0].tolist():
+    # Most draws are so likely that all other tokens together weigh less than p.
+    rows = (chosen[:, 0] < 1.001 - top_p).nonzero()[:, 0]
+    doubtful = weights[rows]
+    likelier = (doubtful - chosen[rows]).sign_().clamp_(min=0).mul_(doubtful).sum(-1)
+    if again := rows[likelier >= top_p].tolist():
         tokens[again] = _nucleus(weights[again], top_p, [streams[i] for i in again], tries - 1)
     return tokens
 
