@@ -8,6 +8,7 @@ from torch import Tensor
 RIDGE = 1e-3
 _STRIP = 192
 _GPU_BYTES = 2**27
+_CUDA_SHARE = 0.01
 
 
 class Spectra:
@@ -27,8 +28,7 @@ class Spectra:
             self._factorise()
         self._tokens = len(centred)
         self._grams.append(_lower_gram(centred if len(centred) <= centred.shape[1] else centred.T))
-        # A GPU factorises many small matrices in the time of one.
-        if centred.is_cpu or len(self._grams) * self._grams[0].nbytes > _GPU_BYTES:
+        if len(self._grams) * self._grams[0].nbytes > _held_bytes(centred.device):
             self._factorise()
 
     def scores(self) -> Tensor:
@@ -46,6 +46,16 @@ class Spectra:
         # The larger Gram matrix has the smaller one's eigenvalues, and zeros.
         logdet += (self._tokens - grams.shape[1]) * math.log(RIDGE)
         self._scores.append((-logdet / self._tokens).masked_fill(failed != 0, math.nan))
+
+
+def _held_bytes(device: torch.device) -> float:
+    """A factorisation is a long chain of small steps, which a GPU takes for many matrices at once.
+
+    This depends on the device and not on what is free, so that a text always gives the same bits.
+    """
+    if device.type != "cuda":
+        return 0 if device.type == "cpu" else _GPU_BYTES
+    return max(_GPU_BYTES, _CUDA_SHARE * torch.cuda.get_device_properties(device).total_memory)
 
 
 def _lower_gram(rows: Tensor) -> Tensor:
