@@ -14,7 +14,8 @@ from multiprocessing import get_context
 from pathlib import Path
 
 import torch
-from detector_setup import describe, detect, load_engine, long_subject, parser_for, timed
+from detector_setup import describe, detect, load_engine, long_subject, parser_for
+from timing import timed
 
 from cotaudit.scorers.detectors.registry import ONE_PASS
 

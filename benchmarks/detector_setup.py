@@ -8,7 +8,6 @@ writes the replies anew: five by SmolLM2-135M to each question, of at most 64 to
 import argparse
 import json
 import os
-import time
 from itertools import cycle, islice
 from pathlib import Path
 from tempfile import TemporaryDirectory, mkdtemp
@@ -16,6 +15,7 @@ from types import SimpleNamespace
 
 import torch
 import transformers as tf
+from timing import clock
 
 from cotaudit.core.config import ModelConfig
 from cotaudit.core.generation import Completion, Request, Sampling
@@ -87,21 +87,6 @@ def describe(args, engine):
     place = torch.cuda.get_device_name(device) if device.type == "cuda" else place
     weights = ", random weights" if args.random_weights else ""
     return f"{args.model}{weights}, {engine.model.dtype}, {place}"
-
-
-def clock():
-    if torch.accelerator.is_available():
-        torch.accelerator.synchronize()
-    elif torch.get_num_threads() == 1:
-        # The same measure, and other jobs on the machine do not stretch it.
-        return time.process_time()
-    return time.perf_counter()
-
-
-def timed(work, *arguments):
-    start = clock()
-    result = work(*arguments)
-    return clock() - start, result
 
 
 def turns(question):

@@ -3,7 +3,8 @@
     python benchmarks/detector_speed.py [--only pass|polygraph] [--device cuda] [--random-weights]
 
 docs/results/detector-cost.md says what each side does. `--only activations` times instead the
-reading of the statements that the default probe is trained on.
+reading of the statements that the default probe is trained on. `--only profile` lists the
+operations in which the one-pass detectors spend their time.
 """
 
 from collections import Counter
@@ -22,9 +23,9 @@ from detector_setup import (
     parser_for,
     stored_subjects,
     subject_of,
-    timed,
     token_ids,
 )
+from timing import timed
 
 from cotaudit.core.engine import Taps
 from cotaudit.core.reading import Script, Wanted
@@ -64,6 +65,16 @@ def beside_a_pass(engine, lengths, repeats):
             ratios = [times[0] / times[column] for times in rounds]
             line += f", {median(ratios):.2f} {spread(ratios)} times {name}"
         print(line, flush=True)
+
+
+def profile(engine, length):
+    work = partial(detect, ONE_PASS, [long_subject(engine, length)], engine)
+    work()
+    with torch.profiler.profile() as profiler:
+        seconds, _ = timed(work)
+    print(f"The one-pass detectors on {length} tokens: {seconds:.3f} s")
+    key = "self_cpu_time_total" if engine.model.device.type == "cpu" else "self_device_time_total"
+    print(profiler.key_averages().table(sort_by=key, row_limit=25, max_name_column_width=60))
 
 
 def activation_rates(engine, repeats):
@@ -152,7 +163,7 @@ def its_seconds(subjects, theirs, batch_sizes):
 
 def main():
     parser = parser_for(__doc__)
-    parser.add_argument("--only", choices=["pass", "polygraph", "activations"])
+    parser.add_argument("--only", choices=["pass", "polygraph", "activations", "profile"])
     parser.add_argument("--tokens", type=int, nargs="+", default=[128, 512, 2000])
     parser.add_argument("--repeats", type=int, default=3)
     parser.add_argument("--groups", type=int, default=3, help="split the replies into cold runs")
@@ -162,6 +173,8 @@ def main():
     print(describe(args, engine))
     if args.only == "activations":
         activation_rates(engine, args.repeats)
+    if args.only == "profile":
+        profile(engine, max(args.tokens))
     if args.only in (None, "pass"):
         beside_a_pass(engine, args.tokens, args.repeats)
     if args.only in (None, "polygraph"):

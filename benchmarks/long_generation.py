@@ -7,20 +7,15 @@ End-of-text is disabled. Memory is the process's resident size, or CUDA's alloca
 
 import argparse
 import threading
-import time
 
 import psutil
 import torch
+from timing import clock, endless
 
 from cotaudit.core.config import ModelConfig
 from cotaudit.core.generation import Request, Sampling
-from cotaudit.engine.local import LocalEngine
 
 QUESTION = [{"role": "user", "content": "Explain at length how TCP recovers from packet loss."}]
-
-# On one thread, CPU time is the same measure, and other jobs on the machine do not stretch it.
-ALONE = torch.get_num_threads() == 1 and not torch.accelerator.is_available()
-clock = time.process_time if ALONE else time.perf_counter
 
 
 def measure(engine, rows, tokens):
@@ -50,10 +45,8 @@ def main():
     parser.add_argument("--rows", type=int, default=5)
     parser.add_argument("--tokens", type=int, nargs="+", default=[200, 2000])
     args = parser.parse_args()
-    engine = LocalEngine(ModelConfig(id=args.model))
-    engine._end_tokens = frozenset()
-    engine.generate([Request(QUESTION, Sampling(max_tokens=2), seed) for seed in range(args.rows)])
-    print(f"{args.model}, {engine.model.dtype}, {engine.model.device}, {args.rows} samples")
+    engine = endless(ModelConfig(id=args.model))
+    print(f"{args.rows} samples")
     loaded = None
     for tokens in sorted(args.tokens):
         seconds, before, peak = measure(engine, args.rows, tokens)
