@@ -43,6 +43,8 @@ class Step:
     detectors: str
     model: bool = False
     samples: int | None = None
+    probe: str | None = None
+    """One that benchmarks/probe_own.py has trained, which also scores the development part."""
 
 
 # Without the model, semantic entropy counts its samples, and does not weigh them.
@@ -50,6 +52,7 @@ STEPS = {
     "text": Step("suspicion,answer_agreement,hedging,selfcheck_ngram"),
     "pass": Step("perplexity,logit_entropy,lowest_confidence,attention,spectral", model=True),
     "probe": Step("probe", model=True),
+    "own_probe": Step("probe", model=True, probe="own_probe"),
     "p_true": Step("p_true", model=True),
     "semantic_entropy": Step("semantic_entropy"),
     "selfcheck_nli": Step("selfcheck_nli"),
@@ -88,14 +91,17 @@ def score(step: Step, traces: list[Trace], siblings: Siblings, model: str, path:
     done = shortqa.stored(path)
     if not (left := [trace for trace in traces if key_of(trace) not in done]):
         return
-    options = DetectOptions(step.detectors, model if step.model else None, samples=step.samples)
+    probe = step.probe and str(FOLDER / f"{model}-{step.probe}")
+    reader = model if step.model else None
+    options = DetectOptions(step.detectors, reader, probe=probe, samples=step.samples)
     work = Detecting(options).stage(siblings).work
     for start in range(0, len(left), CHUNK):
         rows = [
             {"id": key_of(trace), **trace.detection.parts["both"].as_json()}
             for trace in work(left[start : start + CHUNK])
         ]
-        short = json.loads(json.dumps(rows), parse_float=lambda text: float(f"{float(text):.5g}"))
+        text = json.dumps(rows).replace('"probe":', f'"{step.probe or "probe"}":')
+        short = json.loads(text, parse_float=lambda number: float(f"{float(number):.5g}"))
         with path.open("a") as stream:
             stream.writelines(json.dumps(row, separators=(",", ":")) + "\n" for row in short)
 
@@ -131,7 +137,7 @@ def show(test: list[Trace], development: list[Trace]) -> None:
     sheet = make_sheet(test)
     columns = sheet.parts["both"]
     scores = {name: column.scores for name, column in columns.items()}
-    one_pass = [*STEPS["pass"].detectors.split(","), "probe", "length"]
+    one_pass = [*STEPS["pass"].detectors.split(","), "probe", "own_probe", "length"]
     for title, names in {"one pass": one_pass, "all": list(columns)}.items() if development else ():
         known = make_sheet(development)
         kept = {name: own for name, own in known.parts["both"].items() if name in names}

@@ -17,7 +17,7 @@ from ..core.records import Question, Trace
 from ..core.storage.rows import read_rows
 from ..core.traces import USER_FIELDS, make_trace
 from ..probes.examples import Example, read_statements, steps_of
-from ..probes.seen import question_hash
+from ..probes.seen import group_hash, question_hash
 from ..scorers.stats.summary import model_of
 from ..tasks.lookup import QuestionFinder
 from ..tasks.prompting import user_turn
@@ -67,10 +67,11 @@ def _steps(
     finder = QuestionFinder()
     place = ""
     for given, place in traces:
-        if given.verdict is None:
+        if given.verdict is None and given.audit is None:
             raise DataError(f"{place}: this response has no verdict. Run `cotaudit grade` first.")
         trace = finder.attach(given, place)
-        guarded = training and trace.task != CUSTOM
+        of_rfc = trace.audit is not None and trace.task.startswith("rfc_halluc")
+        guarded = training and trace.task != CUSTOM and not of_rfc
         if guarded and trace.task not in allowed:
             allowed[trace.task] = {question.id for question in training_questions(trace.task)}
         if guarded and trace.question.id not in allowed[trace.task]:
@@ -78,16 +79,17 @@ def _steps(
                 f"{place}: {trace.question.id} is not in the training split of {trace.task}, and "
                 f"a probe must not learn an evaluated question. Use --task {trace.task}."
             )
-        seen = question_hash(trace.question) if trace.task == CUSTOM else None
+        seen = None if guarded else (group_hash if of_rfc else question_hash)(trace.question)
         found = steps_of(trace, user_turn(trace), config.thinking.delimiters)
         steps.append([replace(step, question=seen) for step in found])
         writers[model_of(trace)] += 1
     if not any(steps):
         raise DataError(
-            f"No response up to {place} was graded correct or hallucinated, so no step has a label."
+            f"No response up to {place} was graded correct or hallucinated, or has a checked "
+            "claim, so no step has a label."
         )
     if skipped := steps.count([]):
-        logger.warning(f"{skipped} of {len(steps)} responses abstain or are unscored: left out.")
+        logger.warning(f"{skipped} of {len(steps)} responses label no step, and are left out.")
     own = ("", config.id, config.id.replace("/", "__"))
     if others := sorted(writers.keys() - own):
         logger.warning(f"These steps are by {', '.join(others)}, but the probe reads {config.id}.")

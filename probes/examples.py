@@ -16,7 +16,7 @@ from ..core.generation import Request, derive_seed
 from ..core.reasoning import Delimiters, tags_in
 from ..core.records import Trace
 from ..core.records.labels import counted
-from ..core.statements import split_statements
+from ..core.statements import Statement, split_statements
 from ..core.storage.rows import Row, read_rows
 from ..scorers.stats.labels import read_label
 
@@ -47,9 +47,9 @@ class Example:
     context: Request | None = None
     """The prompt, and the reply up to the statement. None: the statement stands alone."""
     is_step: bool = False
-    """It is labelled by its trace's outcome, and not by its own truth."""
+    """A model wrote it, in answer to a question."""
     question: int | None = None
-    """The hash of the user's own question that it answers."""
+    """The hash of its question, if no training split keeps that from being evaluated."""
 
     @property
     def key(self) -> bytes:
@@ -117,28 +117,44 @@ def mixed(examples: Sequence[Example]) -> list[Example]:
 
 
 def steps_of(trace: Trace, prompt: str, tags: Delimiters) -> list[Example]:
-    """A graded trace's statements after its prompt, true if its answer was correct.
+    """A trace's statements after its prompt. A long trace gives evenly spaced ones.
 
-    An abstention or an unscored answer labels nothing. A long trace gives evenly spaced steps.
+    They are those that an audit has checked, with their own truth. Without such, they are all true
+    if the answer was correct, and an abstention or an unscored answer labels nothing.
     """
-    if (verdict := counted(trace)) is None or verdict.outcome not in ("correct", "hallucinated"):
-        return []
     reply = trace.response
     if trace.reasoning and not tags_in(reply, tags):
         reply = tags.join(trace.reasoning, trace.answer)
-    steps = split_statements(reply)
+    steps = _checked(trace, reply)
+    verdict = counted(trace)
+    if not steps and verdict and verdict.outcome in ("correct", "hallucinated"):
+        steps = [(step, verdict.outcome == "correct") for step in split_statements(reply)]
     if len(steps) > MAX_STEPS:
         steps = [steps[i * (len(steps) - 1) // (MAX_STEPS - 1)] for i in range(MAX_STEPS)]
     turns = [{"role": "user", "content": prompt}]
     return [
         Example(
             step.text,
-            verdict.outcome == "correct",
+            true,
             trace.question.group or trace.question.id,
             Request(turns, prefill=reply[: step.start]),
             is_step=True,
         )
-        for step in steps
+        for step, true in steps
+    ]
+
+
+def _checked(trace: Trace, reply: str) -> list[tuple[Statement, bool]]:
+    """The claims that were checked against evidence, at their places in the whole reply."""
+    if not (audit := trace.audit):
+        return []
+    starts = {"reasoning": reply.find(trace.reasoning), "answer": reply.rfind(trace.answer)}
+    return [
+        (Statement(claim.text, start + claim.start, start + claim.end), claim.truth)
+        for part, claims in ((audit.chain, audit.claims), ("answer", audit.answer_claims))
+        if (start := starts[part]) >= 0
+        for claim in claims
+        if claim.truth is not None and not claim.opinion
     ]
 
 

@@ -1,4 +1,4 @@
-"""Keeping a probe from the user's own questions that it was trained on."""
+"""Keeping a probe from the questions that it was trained on."""
 
 import hashlib
 
@@ -16,10 +16,16 @@ def question_hash(question: Question) -> int:
     return hash_of(" ".join(["question:", *" ".join(map(str, shown)).split()]))
 
 
+def group_hash(question: Question) -> int:
+    """Replies to any question about one RFC make the same claims."""
+    return hash_of(f"group: {question.group}")
+
+
 def refuse_seen(probe: object, question: Question) -> None:
-    """A benchmark has a training split for this. A user's file may have none."""
-    if question.text and question_hash(question) in getattr(probe, "seen", ()):
+    """A benchmark may have a training split for this. The RFCs and a user's file have none."""
+    seen = getattr(probe, "seen", ())
+    if (question.text and question_hash(question) in seen) or group_hash(question) in seen:
         raise ConfigError(
-            f"The probe was trained on answers to {question.text!r:.80}, and would be flattered "
-            "here. Train it on other questions than those that it is used on."
+            f"The probe was trained on answers to {question.text!r:.80} or its like, and would be "
+            "flattered here. Train it on other questions than those that it is used on."
         )

@@ -14,6 +14,7 @@ from ..detecting.results import Failures, task_metrics
 from ..detecting.tools import Model, loaded_model
 from ..options import DetectOptions
 from .errors import plain_errors
+from .guided import GuidedLM
 from .internals import running_model
 from .model import CotauditLM
 from .run import gathered
@@ -41,12 +42,14 @@ class DetectTask(CotauditTask):
             return
         tags = self._options.tags
         with plain_errors():
-            tested = _lent(running_model(), tags, bool(arguments.get("apply_chat_template")))
+            lm = running_model()
+            tested = _lent(lm, tags, bool(arguments.get("apply_chat_template")))
             self._detecting = Detecting(
                 self._detect_options,
                 tested=tested,
                 sampled=float(self.config.repeats > 1),
-                logged=tested.alternatives if tested else None,
+                # A search keeps no log-probabilities of its tokens.
+                logged=tested.alternatives if tested and not isinstance(lm, GuidedLM) else None,
                 tags=tags,
                 flags=_FLAGS,
             )

@@ -16,7 +16,9 @@ from cotaudit.core.records import Question, Verdict
 from cotaudit.core.traces import make_trace, trace_to_row
 from cotaudit.engine.local import LocalEngine
 from cotaudit.harness.cli.main import app
+from cotaudit.harness.probing import read_examples
 from cotaudit.probes.default import probe_for
+from cotaudit.probes.seen import refuse_seen
 from cotaudit.probes.store import load_probe
 from cotaudit.tasks import registry
 from cotaudit.tasks.spec import TaskSpec
@@ -133,6 +135,31 @@ def test_training_on_the_models_own_steps(cli, model, parity, tmp_path):
     cli("train", "--model", model, "--data", parity("train"), "-o", "p")
     assert load_probe(tmp_path / "p").training["held_out"]["n"] == 24
     assert json.loads(cli("eval", "p", "--data", parity("test")).stdout)["n"] == 24
+
+
+def test_an_audits_checked_claims_have_their_own_truth(cli, model, tmp_path):
+    dates = [q for q in registry.get_task("rfc_halluc_type1").load() if q.subset == "date"][:6]
+    said = "RFC {} was published in {}.".format
+    rows = [
+        {
+            "id": q.id,
+            "reasoning": f"Let me think. {said(q.details['rfc'], 'March 1961')}",
+            "answer": said(q.details["rfc"], q.gold),
+        }
+        for q in dates[:5]
+    ]
+    cotaudit.write(cotaudit.audit(rows, judge="none"), "a.jsonl")
+    examples = read_examples([tmp_path / "a.jsonl"], ModelConfig(id=str(model)), training=True)
+    assert [(e.context.prefill, e.text, e.true) for e in examples[:2]] == [
+        ("<think>Let me think. ", said(dates[0].details["rfc"], "March 1961"), False),
+        (f"<think>{rows[0]['reasoning']}</think>", rows[0]["answer"], True),
+    ]
+    cli("train", "--model", model, "--data", "a.jsonl", "-o", "p")
+    probe = load_probe(tmp_path / "p")
+    assert probe.training["held_out"]["n"] == 10
+    refuse_seen(probe, dates[5])
+    with pytest.raises(CotauditError, match="was trained on answers to"):
+        refuse_seen(probe, replace(dates[0], text="Who wrote it?"))
 
 
 def test_evaluated_and_ungraded_traces_are_refused(cli, model, parity, tmp_path):
