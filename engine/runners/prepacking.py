@@ -63,7 +63,7 @@ def _halves(weight: Tensor) -> bool:
 
 def _reorders(weight: Tensor) -> bool:
     native = weight.dtype == torch.float32 or (weight.dtype == torch.bfloat16 and native_bfloat16())
-    return native and torch.backends.mkldnn.is_available() and torch.backends.mkldnn.enabled
+    return bool(native and torch.backends.mkldnn.is_available() and torch.backends.mkldnn.enabled)
 
 
 def _widening(
