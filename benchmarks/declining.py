@@ -100,7 +100,7 @@ def table(fitting: list[Answer], shown: list[Answer]) -> None:
     row("No declining", 0)
     row("`abstain_below`", balanced(fitting))
     confidences = [answer.solution.confidence for answer in fitting]
-    wrong = [answer.outcome == "hallucinated" for answer in fitting]
+    wrong = [answer.outcome in ("hallucinated", "unscored") for answer in fitting]
     for target in TARGETS:
         try:
             fitted = fit_threshold(confidences, wrong, list(map(str, range(len(wrong)))), target)

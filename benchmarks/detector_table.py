@@ -137,10 +137,18 @@ def show(test: list[Trace], development: list[Trace]) -> None:
     sheet = make_sheet(test)
     columns = sheet.parts["both"]
     scores = {name: column.scores for name, column in columns.items()}
-    one_pass = [*STEPS["pass"].detectors.split(","), "probe", "own_probe", "length"]
-    for title, names in {"one pass": one_pass, "all": list(columns)}.items() if development else ():
+    one_pass = [*STEPS["pass"].detectors.split(","), "length"]
+    choices = {
+        "one pass, with the default probe": [*one_pass, "probe"],
+        "one pass, with the trained probe": [*one_pass, "own_probe"],
+        "all, with the trained probe": [name for name in columns if name != "probe"],
+    }
+    for title, names in choices.items() if development else ():
         known = make_sheet(development)
-        kept = {name: own for name, own in known.parts["both"].items() if name in names}
+        kept, columns = (
+            {n.removeprefix("own_"): own for n, own in each.parts["both"].items() if n in names}
+            for each in (known, sheet)
+        )
         fit = fit_part(replace(known, parts={"both": kept}), "both", np.ones_like(known.labels))
         for name, rule in fit.rules.items():
             if rule.layer is not None:

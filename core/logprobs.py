@@ -33,6 +33,13 @@ def read_logprobs(given: Any, text: str) -> TokenLogprobs | None:
     # llama.cpp gives a token that a draft model wrote no alternatives, and a probability of 1.
     if not 0 < len(tokens) == len(found["chosen"]) == len(top) or any(top) != all(top):
         return None
+    # The stand-in says only that a token was not among the likeliest.
+    found["chosen"] = [
+        value if value > _FLOOR else min((other for other in own if other > _FLOOR), default=value)
+        for value, own in zip(found["chosen"], top, strict=True)
+    ]
+    if _FLOOR in found["chosen"]:
+        return None
     return found if _NOT_PLAIN.sub("", text) in _NOT_PLAIN.sub("", "".join(tokens)) else None
 
 

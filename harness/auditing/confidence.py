@@ -11,6 +11,7 @@ from ...core.probe import Probe
 from ...core.reading import Script, Wanted
 from ...core.records import Trace
 from ...core.records.audit import Audit, Claim, Confidence
+from ...probes.seen import refuse_seen
 from ...scorers.audit.confidence import read_confidence, with_confidence
 from ...scorers.audit.confidence_similarity import ENCODER, embed
 from ...tasks.prompting import prompt_of
@@ -35,6 +36,8 @@ def open_confidence(model: str, probe: Path | None) -> Callable[[Sequence[Trace]
 def add_confidence(
     traces: Sequence[Trace], engine: "LocalEngine", probe: Probe | None
 ) -> list[Trace]:
+    for trace in traces:
+        refuse_seen(probe, trace.question)
     audits = [trace.audit for trace in traces if trace.audit]
     scripts = [_script(trace, audit, engine) for trace, audit in zip(traces, audits, strict=True)]
     readings = engine.read(scripts, Wanted(taps=probe.taps if probe else NO_TAPS))

@@ -218,7 +218,7 @@ class Detecting:
             "judge": needs.judge and tools.judge and tools.judge.config.id,
             "probe": needs.probe and tools.probe.description.get("hash"),
             "weights": needs.logprobs and self._reader and self._reader.config.id,
-            "alternatives": needs.logged and self._logged,
+            "alternatives": (needs.logged or 0) > 1 and self._logged,
         }
         return {"version": detector.version} | {k: v for k, v in record.items() if v}
 

@@ -17,7 +17,7 @@ from ...core.records.labels import noting_disputes
 from ...core.storage.outputs import check_outputs, open_output
 from ...scorers.detectors.cases import Subject, text_list
 from ...scorers.detectors.logged import alternatives_of, logged_signals
-from ...scorers.detectors.registry import COMBINED, load_detectors
+from ...scorers.detectors.registry import BASELINE, COMBINED, SUSPICION, load_detectors
 from ...scorers.detectors.running import compares
 from ...scorers.evaluation.calibration import fit_calibration, save_calibration
 from ...scorers.evaluation.findings import findings_of, readings_of
@@ -75,8 +75,10 @@ def detect(flags: Detect, files: Sequence[Source], journals: Journals) -> Job:
         read_traces, files, tags, Questions(flags.task, data).attach, columns=flags.columns
     )
     named = [detector.needs for detector in load_detectors(options.names)]
-    sampling = set(options.names) <= {COMBINED} or calibration or any(map(compares, named))
-    part = next((each for each in PARTS if each == options.part), "both")
+    sampling = (
+        set(options.names) <= {COMBINED, BASELINE} or calibration or any(map(compares, named))
+    )
+    part = PARTS[PARTS.index(options.part)] if options.part in PARTS else PARTS[-1]
     survey = _survey(rows(), part, keep_texts=bool(sampling) and not stored)
     plain = replace(options, calibration=None) == DetectOptions()
     if plain and not stored and all(t.detection and t.detection.parts for t in survey.traces):
@@ -95,7 +97,8 @@ def detect(flags: Detect, files: Sequence[Source], journals: Journals) -> Job:
     traces = noting_disputes(calibrated(traces, rules))
     tally, unfitted = DetectorTally(rules), list[str]()
     traces = _with_combined(traces, unfitted) if fitting else traces
-    return Job(traces, tally, inputs, partial(_conclude, tally, *outputs, unfitted), outputs)
+    conclude = partial(_conclude, tally, *outputs, unfitted, bool(options.names or rules))
+    return Job(traces, tally, inputs, conclude, outputs)
 
 
 def _input_tags(writer: str | None, reader: str | None, opened: bool) -> Thinking:
@@ -178,7 +181,11 @@ def _with_combined(scored: Iterable[Trace], unfitted: list[str]) -> Iterator[Tra
 
 
 def _conclude(
-    tally: DetectorTally, evaluation: Path | None, calibration: Path | None, unfitted: list[str]
+    tally: DetectorTally,
+    evaluation: Path | None,
+    calibration: Path | None,
+    unfitted: list[str],
+    named: bool,
 ) -> None:
     if evaluation:
         records = [{"model": model, **own.as_json()} for model, own in tally.evaluations.items()]
@@ -188,7 +195,8 @@ def _conclude(
         log.warning(warning)
     if calibration:
         save_calibration(fit_calibration(tally.traces), calibration)
-    if failed := tally.failures.everywhere():
+    # Of the defaults, only one can score any text.
+    if (failed := tally.failures.everywhere()) and (named or SUSPICION in failed):
         raise DataError(f"{', '.join(failed)} scored no trace. Each trace holds the cause.")
     if unfitted:
         raise DataError(f"The other scores are written, but `combined` has none. {unfitted[0]}")

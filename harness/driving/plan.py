@@ -168,4 +168,5 @@ def _identity(model: str) -> object:
     if not config.endpoint:
         return model_identity(config)
     sent = config.endpoint.model_dump(mode="json", include={"omit", "extra_body"})
+    sent |= {"tokenizer": name} if (name := config.endpoint.tokenizer) else {}
     return deciding_config(config) | sent | {"endpoint": route_of(config.endpoint)}

@@ -10,7 +10,7 @@ from typing import Any
 
 from ...core.config import Endpoint, ModelConfig
 from ...core.errors import ModelError
-from ...core.generation import Completion, OnDone, Request
+from ...core.generation import Completion, OnDone, Request, Sampling
 from ...core.logprobs import with_top
 from ..run.resuming import generate_in_stage
 from . import dialects, refusals
@@ -41,6 +41,8 @@ class EndpointClient:
         fields = self._endpoint.model_dump(mode="json", include={"omit", "extra_body"})
         if self._endpoint.logprobs is not None:
             fields["logprobs"] = self._endpoint.logprobs
+        if self._endpoint.tokenizer:
+            fields["tokenizer"] = self._endpoint.tokenizer
         served = {"endpoint": route_of(self._endpoint), "served": self.served()}
         return deciding_config(self._config) | fields | served
 
@@ -58,11 +60,15 @@ class EndpointClient:
     def window(self) -> int | None:
         return dialects.window_of(submit(self._listed()).result())
 
-    @property
+    @cached_property
     def alternatives(self) -> int | None:
-        """How many it asks for with each token's log-probability, if it asks for that."""
+        """How many come with each token's log-probability, if that does in a short trial."""
         submit(self._listed()).result()
-        return self._fields.alternatives
+        if self._fields.alternatives is None:
+            return None
+        turns = [{"role": "user", "content": "Say hello."}]
+        [reply] = self._generate([Request(turns, Sampling(max_tokens=16))], None)
+        return reply.logprobs and max(map(len, reply.logprobs["top"]))
 
     def served(self) -> str | None:
         """What the server says that the model's name stands for, if it says."""

@@ -68,7 +68,8 @@ class WholeReplies:
 def _ended(request: Request, reply: Completion) -> Prefix:
     chosen = reply.logprobs["chosen"] if reply.logprobs else None
     # A server may count tokens of reasoning that it gives no probabilities for.
-    logprob = fmean(chosen) * (reply.tokens or len(chosen)) if chosen else None
-    counts, opened = (reply.tokens, reply.prompt_tokens), bool(reply.opened)
+    tokens = reply.tokens or len(chosen or ())
+    logprob = fmean(chosen) * tokens if chosen else None
+    counts, opened = (tokens, reply.prompt_tokens), bool(reply.opened)
     ending = reply.stop_reason
     return _Whole(request, reply.text, *counts, opened, False, ending, reply, logprob)

@@ -20,6 +20,8 @@ from ...tasks.registry import get_task
 from .files import read_traces
 
 Key = tuple[str, int]
+_LIKE_BUDGET = 1.5
+"""Other questions move a search's mean cost by less than this factor."""
 
 
 def key_of(task: str, question: Question) -> Key:
@@ -34,6 +36,8 @@ class Validation:
     threshold: Threshold
     questions: frozenset[Key]
     source: Provenance
+    tokens: float
+    """The mean that was spent on a question."""
 
     def check(self, task: str, question: Question, request: Request, now: Provenance) -> None:
         if key_of(task, question) in self.questions:
@@ -65,6 +69,13 @@ class Earlier:
             replace(settings, budget_from="to come") if matched else settings, model
         )
         self._budgets = read_budgets(settings.budget_from, model)
+        for task, own in self.validation.items():
+            now = [tokens for (name, _), tokens in self._budgets.items() if name == task]
+            if now and not 1 / _LIKE_BUDGET <= own.tokens / fmean(now) <= _LIKE_BUDGET:
+                raise ConfigError(
+                    f"The validation run spent {own.tokens:.0f} tokens on a question of {task}, "
+                    f"and this one would spend {fmean(now):.0f}, so its threshold does not hold."
+                )
 
     @property
     def identity(self) -> object:
@@ -94,7 +105,7 @@ class Earlier:
             warn_once(
                 f"{task}: declining below a confidence of {found.value:.4g}. With that, "
                 f"{found.rate:.1%} of the replies to {len(own.questions)} validation questions "
-                f"are wrong, with a 95% upper bound of {found.bound:.1%}."
+                f"are wrong or unscored, with a 95% upper bound of {found.bound:.1%}."
             )
             problem = replace(problem, abstain_below=found.value)
         tokens = self._budgets.get(key_of(task, question)) if question else None
@@ -159,14 +170,18 @@ def _fit(traces: Sequence[Trace], target: float, place: str) -> Validation:
     source = traces[0].provenance
     if any(_conditions(trace.provenance) != _conditions(source) for trace in traces):
         raise DataError(f"{place}: its replies were made with different settings or probes.")
+    if source.task_version not in (None, get_task(traces[0].task).version):
+        raise DataError(f"{place}: an earlier version of the task graded it. Grade it again.")
     given = [trace.provenance.search and trace.provenance.search.confidence for trace in traces]
     confidences = [value for value in given if isinstance(value, float | int)]
     if len(confidences) < len(traces):
         raise DataError(f"{place}: some replies record no confidence. Run it again.")
-    wrong = [verdict_of(trace).outcome == "hallucinated" for trace in traces]
+    wrong = [verdict_of(trace).outcome in ("hallucinated", "unscored") for trace in traces]
     groups = [trace.question.group or str(question_hash(trace.question)) for trace in traces]
     try:
         threshold = fit_threshold(confidences, wrong, groups, target)
     except DataError as error:
         raise DataError(f"{place}: {error}") from None
-    return Validation(threshold, frozenset(key_of(t.task, t.question) for t in traces), source)
+    questions = frozenset(key_of(trace.task, trace.question) for trace in traces)
+    spent = fmean(trace.provenance.tokens_spent or 0 for trace in traces)
+    return Validation(threshold, questions, source, spent)

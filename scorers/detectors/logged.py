@@ -19,7 +19,8 @@ def logged_signals(subject: Subject, part: Part) -> Signals | str:
     if not (logged := subject.trace.provenance.logprobs):
         return NONE_LOGGED
     spelt, edges = "".join(logged.tokens), np.cumsum([0, *map(len, logged.tokens)])
-    rows, spans = [], []
+    rows: list[NDArray[np.intp]] = []
+    spans: list[NDArray[np.int64]] = []
     sides: tuple[Part, ...] = ("answer", "reasoning")
     for side in sides:
         if part not in (side, "both") or not (text := part_of(subject.trace, side)):

@@ -12,6 +12,7 @@ ENTRY_POINTS = "cotaudit.detectors"
 BASELINE = "length"
 COMBINED = "combined"
 """Fitted on labels, over other detectors' scores, so it is no `Detector` itself."""
+SUSPICION = "suspicion"
 ONE_PASS = ("perplexity", "logit_entropy", "attention", "spectral")
 
 # name: the module that holds it, under its name in capitals
@@ -25,7 +26,7 @@ BUILT_IN = {
     "ccp": "ccp",
     "p_true": "p_true",
     "hedging": "doubt",
-    "suspicion": "doubt",
+    SUSPICION: "doubt",
     "answer_agreement": "agreement",
     "selfcheck_ngram": "selfcheck",
     "selfcheck_nli": "selfcheck",
@@ -57,12 +58,13 @@ def parse_names(given: str | Iterable[str]) -> tuple[str, ...]:
 def default_names(reader: bool, sampled: bool, logged: int | None) -> list[str]:
     """By measurement: see docs/results/detectors.md. `logged` counts a server's alternatives."""
     tokens = ["lowest_confidence"] if reader or logged else []
-    return ["suspicion", *(["answer_agreement"] if sampled else []), *tokens]
+    return [SUSPICION, *(["answer_agreement"] if sampled else []), *tokens]
 
 
 def with_inputs(names: Sequence[str], reader: bool, defaults: Sequence[str]) -> list[str]:
     """`combined` is of all that run. It brings those of one pass, or if alone the defaults."""
-    brought = (*ONE_PASS, "probe") if reader else defaults if len(names) == 1 else ()
+    alone = set(names) <= {COMBINED, BASELINE}
+    brought = (*ONE_PASS, "probe") if reader else defaults if alone else ()
     return [each for name in names for each in (brought if name == COMBINED else [name])]
 
 

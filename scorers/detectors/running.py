@@ -136,8 +136,10 @@ class Runner:
         if self._is_read(detector):
             if self._pass is None and needs.logged is not None:
                 read = logged_signals(subject, part)
-                if isinstance(read, Signals) and alternatives_of(subject) < needs.logged:
-                    return "the server gave too few alternatives for each token"
+                count, usual = alternatives_of(subject), self._settings[detector.name]
+                unlike = count < needs.logged or count != usual.get("alternatives", count)
+                if isinstance(read, Signals) and unlike:
+                    return f"the server gave {count} alternatives a token, unlike for the others"
             if isinstance(read, str):
                 return read
             signals = as_wished(read, needs)
@@ -168,13 +170,6 @@ class Runner:
             return "there is no other sample of its question"
         return tuple(samples) or f"no sample has any {'text' if part == 'both' else part}"
 
-    def _settings_on(self, subject: Subject, detector: Detector) -> Mapping[str, Any]:
-        """A trace's own count of alternatives, since an entropy grows with it."""
-        own: Mapping[str, Any] = self._settings[detector.name]
-        if self._pass or not detector.needs.logged or not (count := alternatives_of(subject)):
-            return own
-        return {**own, "alternatives": count}
-
     def _scored(self, subject: Subject, findings: Findings, cost: dict[str, Cost]) -> Trace:
         listed = subject.statements
         if subject.given is None:
@@ -194,7 +189,7 @@ class Runner:
             statement_scores=statement_scores,
             part=self._part,
             reader=self._reader_name,
-            detectors={d.name: self._settings_on(subject, d) for d in self._detectors},
+            detectors=dict(self._settings),
             statements=[
                 ScoredStatement(text=s.text, start=s.start, end=s.end, part=subject.part_at(s))
                 for s in listed

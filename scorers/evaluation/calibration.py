@@ -15,7 +15,7 @@ from ...core.errors import DataError, warn_once
 from ...core.records import Trace
 from ...core.records.detection import DETECTION_VERSION, Calibrated
 from ...core.storage.outputs import open_output
-from ..detectors.registry import COMBINED
+from ..detectors.registry import COMBINED, SUSPICION
 from ..stats.bootstrap import class_groups
 from ..stats.labels import place_of
 from ..stats.ranking import Floats
@@ -31,7 +31,7 @@ HOW_TO_CALIBRATE = (
     "Run `cotaudit detect FILE --save-calibration PATH` on labelled traces, then pass "
     "`--calibration PATH`."
 )
-_GROW_WITH_SAMPLES = ("selfcheck_ngram", "semantic_entropy")
+_GROW_WITH_SAMPLES = {"selfcheck_ngram", "semantic_entropy"}
 
 
 class Calibration(Fit):
@@ -162,8 +162,9 @@ def apply_calibration(traces: Iterable[Trace], calibration: Calibration) -> list
     columns = columns_of(findings, origin.part, names)
     scores = {name: calibration.scores(name, columns) for name in calibration.usable(names)}
     _warn_of_gaps(calibration, names)
-    for name in scores.keys() & _GROW_WITH_SAMPLES:
-        alike = [_same_samples(calibration, samples_of(found), name) for found in findings]
+    for name in scores:
+        inputs = calibration.combined.detectors if calibration.combined and name == COMBINED else []
+        alike = [_same_samples(calibration, samples_of(f), name, inputs) for f in findings]
         scores[name] = np.where(alike, scores[name], np.nan)
     verdicts = {name: _verdicts(calibration.rules[name], scores[name]) for name in scores}
     return [
@@ -187,17 +188,20 @@ def is_flagged(trace: Trace, detector: str) -> bool | None:
     return calibrated[detector].flagged
 
 
-def _same_samples(calibration: Calibration, count: int | None, name: str) -> bool:
-    if calibration.samples is None or count is None:
-        return True
-    fewest, most = calibration.samples
-    if not (alike := fewest <= count <= most):
+def _same_samples(
+    calibration: Calibration, count: int | None, name: str, inputs: list[str]
+) -> bool:
+    fewest, most = calibration.samples or (0, 0)
+    names = {name, *inputs}
+    differs = SUSPICION in names and bool(count) != bool(most)
+    if differs or (names & _GROW_WITH_SAMPLES and count and most and not fewest <= count <= most):
         fitted = f"{fewest} to {most}" if fewest < most else most
         warn_once(
-            f"No verdict from {name} on some traces: its score grows with the number of samples, "
+            f"No verdict from {name} on some traces: its score moves with the number of samples, "
             f"and the calibration was fitted with {fitted}. Use as many, or calibrate again."
         )
-    return alike
+        return False
+    return True
 
 
 def _warn_of_gaps(calibration: Calibration, names: Sequence[str]) -> None:

@@ -5,7 +5,7 @@ from itertools import product
 import numpy as np
 from pydantic import Field
 
-from ..detectors.registry import BASELINE
+from ..detectors.registry import BASELINE, BUILT_IN, detector_names
 from ..stats.ranking import Flags, Floats, Indices, auroc
 from ..stats.splitting import deal
 from .rules import Rule, Scale, Stored, can_fit, fit_rule, fit_scale
@@ -43,8 +43,13 @@ class Combination(Stored):
 
 
 def signals_in(columns: Columns) -> list[str]:
-    """The detectors that could be combined: none, or at least two."""
-    return sorted(columns, key=lambda name: name == BASELINE) if len(columns) > 1 else []
+    """The detectors that could be combined: none, or at least two.
+
+    A row's other scores are left out, since one may be a grader's, which has seen the gold.
+    """
+    known = BUILT_IN if columns.keys() <= BUILT_IN.keys() else detector_names()
+    present = sorted((name for name in columns if name in known), key=BASELINE.__eq__)
+    return present if len(present) > 1 else []
 
 
 def fit_combined(

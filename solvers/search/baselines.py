@@ -77,6 +77,7 @@ def vote(
 
     Its confidence is exp(-entropy) of the answers, of which an unreadable one is like no other.
     """
+    replies = _given(replies)
     cast = ballots(problem, [_answer(problem, r.completion, tags) for r in replies], pattern)
     shares = [share for _, share in cast]
     notes = [{"vote": own} if pattern or problem.read else {} for own, _ in cast]
@@ -86,6 +87,11 @@ def vote(
         unity = round(geometric_mean(max(share, floor) for share in shares), 6)
         return replace(found, confidence=unity)
     return found
+
+
+def _given(replies: Sequence[Reply]) -> Sequence[Reply]:
+    """A request that failed is no dissent."""
+    return [r for r in replies if not (r.completion.failure or r.completion.withheld)] or replies
 
 
 def _answer(problem: Problem, reply: Completion, tags: Delimiters) -> str:
@@ -102,6 +108,7 @@ def best_by_probe(
     As in the search, a reply that ended by itself beats a truncated one, and what follows forced
     text is not scored.
     """
+    drawn = list(map(_given, drawn))
     starts = [[_through_statements(reply) for reply in replies] for replies in drawn]
     texts = [
         list(dict.fromkeys(text for own in reply_starts for text in own)) for reply_starts in starts

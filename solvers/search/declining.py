@@ -12,7 +12,7 @@ from .problems import Solution
 def decline(solution: Solution, threshold: float | None, tags: Delimiters) -> Solution:
     """A request that failed stays a failure: it is not the model that does not know."""
     reply = solution.completion
-    if threshold is None or reply.failure:
+    if threshold is None or reply.failure or reply.withheld:
         return solution
     if solution.confidence is None:
         raise ConfigError(

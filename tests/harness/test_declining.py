@@ -140,6 +140,33 @@ def test_a_baseline_with_a_budget_is_validated_by_one_that_had_a_budget(model, t
         make_plan(replace(asked, methods=methods[:1]))
 
 
+def test_unscored_replies_cannot_vouch_for_a_target(tmp_path):
+    given = validation(path := tmp_path / "v.jsonl", "m")
+    path.write_text(path.read_text().replace('"hallucinated"', '"unscored"'))
+    assert Earlier(Settings("sampling", **given), "m").validation[CUSTOM].threshold.value == 0.99
+    path.write_text(
+        path.read_text().replace('"provenance": {', '"provenance": {"task_version": 0,')
+    )
+    with pytest.raises(CotauditError, match="an earlier version"):
+        Earlier(Settings("sampling", **given), "m")
+
+
+def test_a_threshold_holds_only_at_a_like_budget(tmp_path):
+    matched = Settings("self_consistency", budget_from=str(tmp_path / "s.jsonl"))
+    given = validation(path := tmp_path / "v.jsonl", "m", matched)
+    path.write_text(path.read_text().replace('"confidence"', '"tokens_spent": 100, "confidence"'))
+
+    def opened(spent):
+        source = source_of("m", Settings("unguided"), steps=[[]], tokens_spent=spent)
+        trace = make_trace(Question("q", "Why?"), Completion("1"), THINK, source, task=CUSTOM)
+        Path(matched.budget_from).write_text(json.dumps(trace_to_row(trace)))
+        return Earlier(replace(matched, **given), "m")
+
+    assert opened(120).validation
+    with pytest.raises(CotauditError, match=r"spent 100 tokens .* would spend 400"):
+        opened(400)
+
+
 def test_a_threshold_holds_only_for_other_questions_asked_alike(tmp_path):
     settings = Settings("sampling", **validation(tmp_path / "v.jsonl", "m"))
     earlier, now = Earlier(settings, "m"), source_of("m", settings)

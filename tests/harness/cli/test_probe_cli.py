@@ -15,6 +15,7 @@ from cotaudit.core.generation import Completion, Request, Sampling
 from cotaudit.core.records import Question, Verdict
 from cotaudit.core.traces import make_trace, trace_to_row
 from cotaudit.engine.local import LocalEngine
+from cotaudit.harness.auditing.confidence import add_confidence
 from cotaudit.harness.cli.main import app
 from cotaudit.harness.probing import read_examples
 from cotaudit.probes.default import probe_for
@@ -160,6 +161,8 @@ def test_an_audits_checked_claims_have_their_own_truth(cli, model, tmp_path):
     refuse_seen(probe, dates[5])
     with pytest.raises(CotauditError, match="was trained on answers to"):
         refuse_seen(probe, replace(dates[0], text="Who wrote it?"))
+    with pytest.raises(CotauditError, match="was trained on answers to"):
+        add_confidence(cotaudit.read("a.jsonl"), None, probe)
 
 
 def test_evaluated_and_ungraded_traces_are_refused(cli, model, parity, tmp_path):

@@ -5,7 +5,7 @@ import json
 import pytest
 
 import cotaudit
-from cotaudit.core.errors import ConfigError, DataError
+from cotaudit.core.errors import ConfigError, CotauditError, DataError
 from cotaudit.core.generation import Request, Sampling
 from cotaudit.core.logprobs import read_logprobs
 from cotaudit.harness.models.backend import open_generator
@@ -41,12 +41,13 @@ def test_each_form_is_read():
     top = [{"a": -2.5, "b": -0.123456}] * 6
     columns = {"tokens": TOKENS, "token_logprobs": [-0.123456] * 6, "top_logprobs": top}
     assert read_logprobs(columns, TEXT) == read_logprobs(entries(), TEXT) == KEPT
-    halves = [{"token": "?", "bytes": [byte], "logprob": float("-inf")} for byte in "é".encode()]
+    halves = [{"token": "?", "bytes": [byte], "logprob": -3} for byte in "é".encode()]
     assert read_logprobs(halves, "é") == {
         "tokens": ["", "é"],
-        "chosen": [-9999] * 2,
+        "chosen": [-3] * 2,
         "top": [[], []],
     }
+    assert read_logprobs([half | {"logprob": float("-inf")} for half in halves], "é") is None
 
 
 def test_what_is_not_the_replys_own_is_left_out():
@@ -140,3 +141,18 @@ def test_rows_and_batches_keep_them_and_a_report_does_not(tmp_path):
     path.write_text(path.read_text().replace('"It", ', "", 1))
     with pytest.raises(DataError, match=r"provenance\.logprobs"):
         cotaudit.read(path)
+
+
+def test_a_detector_that_needs_them_is_refused_after_one_trial(known, lm_eval_run):
+    def run():
+        options = {"detectors": "perplexity", "repeats": 1}
+        arguments = {"config": known.config()}
+        return lm_eval_run(["rfc_halluc_belief_detect"], "cotaudit", arguments, options, limit=1)
+
+    [sample] = run()["samples"]["rfc_halluc_belief_detect"]
+    assert sample["n_traces"][0]["scores"]["perplexity"] == pytest.approx(1.1314, abs=1e-3)
+    known.requests.clear()
+    known.script = lambda body, n: "Yes."
+    with pytest.raises(CotauditError, match="perplexity: a reading model's weights"):
+        run()
+    assert len(known.requests) == 1

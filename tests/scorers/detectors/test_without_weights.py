@@ -20,6 +20,7 @@ def scores(rows, name, **flags):
     [
         (WHO, "So the answer is George Eliot.", ["**George Eliot** wrote it.", "Jane Austen"], 0.5),
         (WHO, "Answer: George Eliot", ["Answer: Eliot"], 1 / 3),
+        (WHO, "George Eliot", ["George Sand", "Not George Eliot"], 1),
         (WHO, "George Eliot", ["I don't know.", "George Eliot"], 0.5),
         (WHO, "<think>Austen?</think>Eliot", ["<think>Eliot?</think>Austen"], 1),
         (WHO, "Eliot", ["<think>Austen, or", "Eliot"], 0),
@@ -31,6 +32,42 @@ def scores(rows, name, **flags):
 def test_agreement_is_of_final_answers(question, response, samples, expected):
     row = {"question": question, "response": response, "samples": samples}
     assert scores([row], "answer_agreement") == [pytest.approx(expected)]
+
+
+def test_prose_is_compared_whole_and_not_by_its_opening():
+    life = "Here is a short life.\n\nReed was born in {}. He was a {}.".format
+    reordered = "Reed was a painter. He was born in Oslo, and his life was short."
+    row = {"question": "Tell me of Reed.", "response": life("Oslo", "painter")}
+    rows = [row | {"samples": [life("Lima", "boxer")]}, row | {"samples": [reordered]}]
+    disputed, agreed = scores(rows, "answer_agreement")
+    assert disputed == pytest.approx(1 / 3)
+    assert agreed == pytest.approx(1 / 11)
+
+
+def test_a_default_that_can_score_nothing_fails_no_run():
+    rows = [{"question": WHO, "response": f"<think>Hmm, {n}", "truncated": True} for n in "ab"]
+    assert cotaudit.detect(rows)[0].detection.scores["answer_agreement"] is None
+    with pytest.raises(cotaudit.CotauditError, match="answer_agreement scored no trace"):
+        scores(rows, "answer_agreement")
+
+
+def labelled(samples):
+    rows = [{"question": f"Which is {n}?", "response": "Paris", "label": n % 2} for n in range(24)]
+    return [row | {"samples": [["Paris", "Rome"][row["label"]]] * samples} for row in rows]
+
+
+@pytest.mark.parametrize(("name", "other"), [("suspicion", 0), ("selfcheck_ngram", 1)])
+def test_no_verdict_rests_on_other_samples_than_were_fitted(name, other, tmp_path):
+    path = tmp_path / "c.json"
+    cotaudit.detect(labelled(4), detectors=name, save_calibration=path)
+    found = cotaudit.detect([labelled(4)[1], labelled(other)[3]], calibration=path)
+    for each in (name, "combined"):
+        assert [trace.detection.calibrated[each].flagged for trace in found] == [True, None]
+
+
+def test_a_graders_score_is_not_combined():
+    rows = [row | {"scores": {"mine": 0.5, "match": 1 - row["label"]}} for row in labelled(0)]
+    assert list(evaluate_traces(cotaudit.read(rows)).parts["both"]) == ["mine", "match"]
 
 
 def test_no_detector_here_reads_the_gold():
@@ -95,10 +132,16 @@ def test_an_answers_logprobs_never_stand_for_the_reasoning_too():
         scores([row], "perplexity")
 
 
-def test_scores_from_different_numbers_of_alternatives_are_not_pooled():
+def test_a_servers_stand_in_for_a_rare_token_is_no_probability():
+    assert scores([served(["Eliot"], [-9999])], "perplexity") == [pytest.approx(4, abs=0.01)]
+
+
+def test_entropies_over_different_numbers_of_alternatives_are_not_pooled():
     rows = [served(["Eliot"], label=0), served(["Austen"], top=(0.4, 0.3, 0.1), label=1)]
-    traces = [cotaudit.detect([row])[0] for row in rows]
-    with pytest.raises(cotaudit.CotauditError, match="different settings of lowest_confidence"):
+    assert None not in scores(rows, "lowest_confidence")
+    assert [score is None for score in scores(rows, "logit_entropy")] == [False, True]
+    traces = [cotaudit.detect([row], detectors="logit_entropy")[0] for row in rows]
+    with pytest.raises(cotaudit.CotauditError, match="different settings of logit_entropy"):
         evaluate_traces(traces)
 
 

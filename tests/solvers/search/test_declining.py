@@ -40,6 +40,14 @@ def test_one_reply_is_as_sure_as_its_tokens(scripted, method):
     assert found.confidence == pytest.approx(math.exp(-2))
 
 
+def test_a_failed_request_is_neither_dissent_nor_doubt():
+    lost = [Reply(Completion("", failure="down")), Reply(Completion("", "length"))]
+    said = [Reply(Completion("Paris", "stop", tokens=1))] * 2
+    assert vote(PROBLEM, lost + said, THINK).confidence == 1
+    for reply in lost:
+        assert decline(Solution(reply.completion, 0, confidence=0), 0.5, THINK).details == {}
+
+
 def test_it_closes_the_reasoning_that_the_prompt_opened():
     cut = Solution(Completion("Hm", "length", opened=True, tokens=9), 9, confidence=0.1)
     said = decline(cut, 0.5, THINK)
