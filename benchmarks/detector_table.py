@@ -163,6 +163,9 @@ def show(test: list[Trace], development: list[Trace]) -> None:
         found = comparison.figures(name, ["length"])
         cells = found.n, cell(found["auroc"]), cell(found.differences.get("length"), "+")
         print(f"| {name} | {' | '.join(map(str, cells))} | {found.beats_length} |")
+    if "own_probe" in scores and "probe" in scores:
+        gain = comparison.figures("own_probe", ["probe"]).differences["probe"]
+        print(f"\nown_probe minus probe: {cell(gain, '+')}")
 
 
 def main() -> None:

@@ -102,7 +102,10 @@ def test_the_recipes_run_in_order(start, tiny, server, tmp_path):
 
     assert len(json.loads((tmp_path / "first/scorecard.json").read_text())["differences"]) == 1
     assert set(server.keys) == {"Bearer made-up-key"}
-    assert sum(row["scores"]["perplexity"] > 1 for row in rows_of(tmp_path / "served.jsonl")) == 10
+    assert (
+        sum(row["scores"]["lowest_confidence"] > 0 for row in rows_of(tmp_path / "served.jsonl"))
+        == 10
+    )
     [audited] = rows_of(tmp_path / "audited.jsonl")
     assert [claim["truth"] for claim in audited["claims"]] == [False, True]
 

@@ -192,7 +192,7 @@ def test_a_chart_exports_as_a_file_that_stands_alone_and_is_drawn_to_scale(show)
         }
     assert len(roots["chain"].findall(".//{*}circle")) > 150
     curves = roots["detectors"].findall(".//{*}polyline")
-    assert len({curve.get("stroke") for curve in curves}) == 2
+    assert len({curve.get("stroke") for curve in curves}) == 3  # With `length` and `combined`.
     areas = re.findall(r"AUROC (\d\.\d{3})", "".join(roots["detectors"].itertext()))
     for curve, area in zip(curves, areas, strict=True):
         points = [tuple(map(float, point.split(","))) for point in curve.get("points").split()]

@@ -88,7 +88,8 @@ def test_a_score_that_grows_with_the_samples_gets_no_verdict_at_another_number(s
         [applied] = apply_calibration([trace], calibration)
         assert is_flagged(applied, "selfcheck_ngram") is None
         assert is_flagged(applied, "selfcheck_nli") is not None
-    assert caplog.text.count("was fitted with 20.") == 1
+        assert is_flagged(applied, "combined") is None
+    assert caplog.text.count("was fitted with 20.") == 2
 
 
 def test_nothing_is_learnt_from_the_test_split(scored, traces, calibration):
