@@ -19,7 +19,7 @@ import shortqa
 import cotaudit
 from cotaudit.core.estimates import Estimate
 from cotaudit.core.generation import Request, derive_seed
-from cotaudit.core.records import Trace
+from cotaudit.core.records import Trace, Verdict
 from cotaudit.core.records.detection import DetectorScores, PartScores
 from cotaudit.core.traces import make_trace
 from cotaudit.harness.detecting.detector_run import Detecting
@@ -181,6 +181,12 @@ def main() -> None:
     parts = ["development"] if args.run == "development" else ["development", "test"]
     found = [scored(p, shortqa.traces(p, args.model), args.model, args.steps) for p in parts]
     show(found[-1], found[0] if found[1:] else [])
+    if found[1:] and (path := shortqa.FOLDER / f"{args.model}-test.labels.json").exists():
+        blind = json.loads(path.read_bytes())
+        pairs = Counter((trace.verdict.outcome, blind[trace.question.id]) for trace in found[1])
+        print(f"\nBy the blind labels. Verdicts against them: {dict(pairs)}")
+        marked = [replace(t, verdict=Verdict(blind[t.question.id])) for t in found[1]]
+        show([trace for trace in marked if label_of(trace) is not None], found[0])
 
 
 if __name__ == "__main__":
