@@ -10,19 +10,14 @@ the best goes on. The sides take turns, and each ratio is taken within a round.
 import argparse
 import json
 import logging
-import socket
-import subprocess
-import time
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager
 from functools import partial
 from itertools import cycle, islice
 from pathlib import Path
-from tempfile import TemporaryFile
 from unittest.mock import patch
-from urllib.request import ProxyHandler, build_opener
 
-import psutil
 import torch
+from llama_server import fetch, started
 from lm_eval.api.instance import Instance
 from lm_eval.models.huggingface import HFLM
 from timing import ALONE, endless, spread, timed
@@ -110,25 +105,8 @@ def by_llama_cpp(command, engine, prompts, tokens):
 @contextmanager
 def llama_server(command):
     """The server's process, and a way to ask it for completions."""
-    with socket.create_server(("127.0.0.1", 0)) as reserved:
-        port = reserved.getsockname()[1]
-    fetch, url = build_opener(ProxyHandler({})).open, f"http://127.0.0.1:{port}"
-    with TemporaryFile("w+") as log:
-        address = ["--host", "127.0.0.1", "--port", str(port)]
-        process = psutil.Popen([*command, *address], stdout=log, stderr=subprocess.STDOUT)
-        try:
-            while process.poll() is None:
-                with suppress(OSError), fetch(f"{url}/health"):
-                    break
-                time.sleep(0.2)
-            else:
-                log.seek(0)
-                raise SystemExit(f"llama-server did not start:\n{log.read()[-1000:]}")
-            yield process, lambda b: json.load(fetch(f"{url}/completion", json.dumps(b).encode()))
-        finally:
-            with suppress(psutil.NoSuchProcess):
-                process.kill()
-            process.wait()
+    with started(command) as (process, url):
+        yield process, lambda b: json.load(fetch(f"{url}/completion", json.dumps(b).encode()))
 
 
 def compare(engine, args):

@@ -8,15 +8,12 @@ time for as many tokens as plain samples of the same prompts, without log-probab
 """
 
 import argparse
-import socket
-import subprocess
 import time
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager
 from dataclasses import replace
-from urllib.request import urlopen
 
-import psutil
 import torch
+from llama_server import started
 
 from cotaudit.core.config import Endpoint
 from cotaudit.core.generation import Request
@@ -32,22 +29,9 @@ TASK = "strategyqa_cot"
 @contextmanager
 def serving(args):
     """A server with an empty cache: its address, and a clock of its CPU time."""
-    with socket.create_server(("127.0.0.1", 0)) as reserved:
-        port = reserved.getsockname()[1]
-    options = f"--host 127.0.0.1 --port {port} -t 1 -tb 1 -np {args.slots} -c {1024 * args.slots}"
-    command = [args.server, "--model", args.gguf, "--cache-ram", "512", *options.split()]
-    process = psutil.Popen(command, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL)
-    try:
-        while process.poll() is None:
-            with suppress(OSError), urlopen(f"http://127.0.0.1:{port}/health"):
-                break
-            time.sleep(0.2)
-        else:
-            raise SystemExit(f"{args.server} could not serve {args.gguf}.")
-        yield f"http://127.0.0.1:{port}/v1", lambda: sum(process.cpu_times()[:2])
-    finally:
-        process.kill()
-        process.wait()
+    options = f"--cache-ram 512 -t 1 -tb 1 -np {args.slots} -c {1024 * args.slots}"
+    with started([args.server, "--model", args.gguf, *options.split()]) as (process, url):
+        yield f"{url}/v1", lambda: sum(process.cpu_times()[:2])
 
 
 def config_of(args, url, **endpoint):
