@@ -88,10 +88,10 @@ class Detecting:
         self._tested = tested
         self.calibration = open_calibration(options)
         self.part = options.part or (self.calibration.part if self.calibration else "both")
-        self._logged = None if self._reader else logged
+        self.logged = None if self._reader else logged
         names, has_reader = options.names, self._reader is not None
         # A few repeated questions are no reason to draw samples for all the others.
-        defaults = default_names(has_reader, sampled > (0.5 if self._writer else 0), self._logged)
+        defaults = default_names(has_reader, sampled > (0.5 if self._writer else 0), self.logged)
         if self.calibration:
             names = _calibrated_names(names, self.calibration)
         self.detectors = load_detectors(with_inputs(names, has_reader, defaults) or defaults)
@@ -141,12 +141,12 @@ class Detecting:
 
     def _refuse_lacks(self, model: Model | None, has_samples: bool, flags: Flags) -> None:
         def lacks_weights(needs: Needs) -> bool:
-            if needs.logged is not None and self._logged is not None:
-                return self._logged < needs.logged
+            if needs.logged is not None and self.logged is not None:
+                return self.logged < needs.logged
             return reads(needs) or needs.reader
 
         if self._reader is None and (names := self._needing(lacks_weights)):
-            gives = "only text" if self._logged is None else "none"
+            gives = "only text" if self.logged is None else "none"
             cause = f", and '{model.config.id}' gives {gives}" if model else ""
             raise ConfigError(
                 f"{names}: a reading model's weights are needed{cause}. Name a local one with "
@@ -218,7 +218,7 @@ class Detecting:
             "judge": needs.judge and tools.judge and tools.judge.config.id,
             "probe": needs.probe and tools.probe.description.get("hash"),
             "weights": needs.logprobs and self._reader and self._reader.config.id,
-            "alternatives": (needs.logged or 0) > 1 and self._logged,
+            "alternatives": (needs.logged or 0) > 1 and self.logged,
         }
         return {"version": detector.version} | {k: v for k, v in record.items() if v}
 

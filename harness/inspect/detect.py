@@ -113,9 +113,10 @@ def detect_scorer(settings: Mapping[str, Any]) -> Scorer:
         detecting, turn = open_run(get_model(), run | {"detect": options})
         with plain_errors():
             record = reporting.record(state) | {"calibration": options.get("calibration")}
-            scored = await anyio.to_thread.run_sync(
-                detecting.score, await responses(state, target), running(), limiter=turn
-            )
+            given = await responses(state, target)
+            if detecting.logged is not None and given[0].provenance.search:
+                detecting, turn = open_run(get_model(), run | {"detect": options}, searched=True)
+            scored = await anyio.to_thread.run_sync(detecting.score, given, running(), limiter=turn)
         record[TRACES_KEY] = [trace_to_row(trace) for trace in scored]
         if not is_our_sample(state.metadata):
             found = scored[0].detection.scores if scored[0].detection else {}
@@ -146,9 +147,15 @@ def detect_metrics(scores: Sequence[SampleScore]) -> dict[str, float]:
     return task_metrics(tasks, traces, detail_of(scores), calibration)[0]
 
 
-def open_run(model: Model, metadata: Mapping[str, Any]) -> tuple[Detecting, anyio.CapacityLimiter]:
-    """The detectors, ready for this model, and the turn that samples take with them."""
-    key = json.dumps([metadata[name] for name in ("options", "detect", "repeats")], sort_keys=True)
+def open_run(
+    model: Model, metadata: Mapping[str, Any], searched: bool = False
+) -> tuple[Detecting, anyio.CapacityLimiter]:
+    """The detectors, ready for this model, and the turn that samples take with them.
+
+    A search keeps no log-probabilities of its tokens.
+    """
+    settings = [metadata[name] for name in ("options", "detect", "repeats")]
+    key = json.dumps([*settings, searched], sort_keys=True)
     runs: dict[str, tuple[Detecting, anyio.CapacityLimiter]] = vars(model).setdefault(_RUNS, {})
     if key not in runs:
         with plain_errors():
@@ -156,11 +163,12 @@ def open_run(model: Model, metadata: Mapping[str, Any]) -> tuple[Detecting, anyi
             options = DetectOptions(**metadata["detect"])
             tested, alone = _lent(model, tags), "alone" in metadata
             asked = (model.config.top_logprobs or 0) if model.config.logprobs else None
+            logged = asked if tested.alternatives is None else tested.alternatives
             detecting = Detecting(
                 options,
                 tested=tested,
                 sampled=float(metadata["repeats"] > 1),
-                logged=asked if tested.alternatives is None else tested.alternatives,
+                logged=None if searched else logged,
                 tags=tags,
                 flags=_SCORER_FLAGS if alone else _FLAGS,
             )

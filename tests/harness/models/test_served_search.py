@@ -224,6 +224,25 @@ def test_both_frameworks_search_with_a_reader(
 
 
 @pytest.mark.usefixtures("questions")
+def test_a_served_search_gets_no_detector_that_needs_log_probabilities(teller, inspect_run):
+    token = {"token": "Hi", "logprob": -1.0}
+    hello = {"content": "Hi", "logprobs": {"content": [token | {"top_logprobs": [token]}]}}
+    teller.server.script = lambda body, n: hello if "messages" in body else teller(body, n)
+    teller.stories = ["Odd. So the answer is yes."]
+    log = inspect_run(
+        "strategyqa_cot_detect",
+        f"cotaudit/{teller.config()}",
+        solver=guided(method="unguided", beams=1),
+        limit=1,
+        task_args={"shots": 0},
+    )
+    (trace,) = cotaudit.read(log.location)
+    assert "suspicion" in trace.detection.scores
+    assert "lowest_confidence" not in trace.detection.scores
+    assert not trace.detection.parts["both"].errors.get("lowest_confidence")
+
+
+@pytest.mark.usefixtures("questions")
 def test_a_chat_only_server_votes_without_the_replies_that_were_cut(server, lm_eval_run):
     cut = {"content": "Some say so. Yes", "finish_reason": "length"}
 
