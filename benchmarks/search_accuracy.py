@@ -1,12 +1,11 @@
-"""Guided search against its baselines on the QA tasks, question by question.
+"""Guided search against its baselines at equal tokens, question by question.
 
-    python benchmarks/search_accuracy.py [--model MODEL] [--questions 200] [--max-tokens 112]
-    python benchmarks/search_accuracy.py --split train --tasks strategyqa_cot csqa_cot \\
-        --methods guided:best guided:sample          # the two selection rules
+    python benchmarks/search_accuracy.py [STEP ...] [--model MODEL] [--output FOLDER]
 
-Results are appended to --output as they come. A second run takes up where the first stopped, and
-passes over rows made with other settings. Sampling, self-consistency and best-of-N share their
-samples, and sampling's score on a question is the mean over them.
+A STEP is `unguided`, `guided`, `guided:NAME` with `--probe`, `samples` or `grade`. `samples` spends
+on each question what `guided` did, and gives `sampling`, `self_consistency` and `best_of_n`. Replies
+are appended in --output as they come, without their questions, and a later run adds those that are
+missing. Then the table of all graded ones is printed.
 """
 
 import argparse
@@ -17,238 +16,155 @@ from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
-import torch
+import shortqa
+from detector_table import cell
 
-from cotaudit.core.errors import CotauditError
-from cotaudit.core.generation import Request, derive_seed
-from cotaudit.core.records import Question
+from cotaudit.core.generation import Completion
 from cotaudit.core.traces import make_trace
 from cotaudit.engine.local import LocalEngine
-from cotaudit.harness.models.catalog import config_sampling, load_config
-from cotaudit.harness.solving import make_problem
+from cotaudit.harness.models.catalog import load_config
+from cotaudit.harness.models.judges import open_judge
 from cotaudit.probes.default import probe_for
 from cotaudit.scorers.stats.intervals import estimate_ratios
 from cotaudit.solvers.search.baselines import best_by_probe, draw_replies, only, vote
-from cotaudit.solvers.search.settings import METHODS, RULES, Settings
-from cotaudit.solvers.search.solve import solve
+from cotaudit.solvers.search.settings import RULES, Settings
+from cotaudit.solvers.search.solve import record, solve
 from cotaudit.tasks.registry import get_task
 
-VERSION = 1
-TASKS = ["strategyqa_cot", "csqa_cot", "truthfulqa_cot"]
-SAMPLED = ["sampling", "self_consistency", "best_of_n"]
-DEFAULT = ["greedy", *SAMPLED, "unguided", "guided"]
-VARIANTS = [f"{method}:{rule}" for method in ("unguided", "guided") for rule in RULES]
-
-# On one thread, CPU time is the same measure, and other jobs on the machine do not stretch it.
-ALONE = torch.get_num_threads() == 1 and not torch.accelerator.is_available()
-clock = time.process_time if ALONE else time.perf_counter
+FOLDER = Path(__file__).parent / "data/search"
+CHUNK = 30
 
 
-def settings_of(name, args):
-    method, _, rule = name.partition(":")
-    sizes = {"beams": args.beams, "candidates": args.candidates, "samples": args.samples}
-    return Settings(method, rule=rule or Settings.rule, **sizes)
+def tasks():
+    csqa, short = get_task("csqa_cot"), shortqa.questions("search")
+    return {"shortqa": (shortqa.task(), short), "csqa_cot": (csqa, csqa.load()[: len(short)])}
 
 
-def run_key(name, args, engine, probe, specs):
-    """All that decides a result, besides the question."""
-    settings = settings_of(name, args)
-    run = {
-        "version": VERSION,
-        "model": [engine.config.id, engine.config.revision, str(engine.model.dtype)],
-        "method": settings.method,
-        "settings": settings.record() | ({"samples": args.samples} if name in SAMPLED else {}),
-        "probe": dict(probe.description) if settings.needs_probe else None,
-        "options": [args.max_tokens, args.seed],
-        "tasks": [
-            [
-                spec.version,
-                spec.prompt(Question("", "")),
-                repr(config_sampling(engine.config, spec.sampling, engine)),
-            ]
-            for spec in specs
-        ],
-    }
-    return f"{derive_seed(json.dumps(run, sort_keys=True)):08x}"
+def rows_of(folder, method):
+    return shortqa.stored(folder / f"{method.replace(':', '-')}.jsonl")
 
 
-def attempts(engine, probe, problems, names, args):
-    """For each method, its seconds and each problem's solutions."""
-    start = clock()
-    if names[0] not in SAMPLED:
-        solutions = solve(engine, problems, settings_of(names[0], args), probe)
-        yield names[0], clock() - start, [[each] for each in solutions]
-        return
-    drawn = draw_replies(engine, problems, args.samples)
-    drawing = clock() - start
-    tags = engine.delimiters
-    if "sampling" in names:
-        yield "sampling", drawing / args.samples, [list(map(only, replies)) for replies in drawn]
-    if "self_consistency" in names:
-        votes = [[vote(p, replies, tags)] for p, replies in zip(problems, drawn, strict=True)]
-        yield "self_consistency", drawing, votes
-    if "best_of_n" in names:
-        start = clock()
-        chosen = best_by_probe(engine, probe, problems, drawn)
-        yield "best_of_n", drawing + clock() - start, [[each] for each in chosen]
+def keep(folder, method, questions, solutions, settings, probe):
+    with (folder / f"{method.replace(':', '-')}.jsonl").open("a") as stream:
+        for question, own in zip(questions, solutions, strict=True):
+            found = record(own[0], settings, probe)
+            found.pop("samples", None)
+            replies = [[each.completion.text, each.completion.stop_reason] for each in own]
+            spent = np.mean([each.spent for each in own])
+            row = {"id": question.id, "replies": replies, **found, "tokens_spent": spent}
+            stream.write(json.dumps(row, separators=(",", ":")) + "\n")
 
 
-def graded(spec, question, solutions, tags):
-    traces = spec.grade([make_trace(question, each.completion, tags) for each in solutions])
-    outcomes = [trace.verdict.outcome for trace in traces]
+def write(step, engine, args):
+    method = step.partition(":")[0]
+    probe = None if method == "unguided" else probe_for(engine, args.probe)
+    done = rows_of(args.output, "best_of_n" if step == "samples" else step)
+    budgets = rows_of(args.output, "guided")
+    for name, (spec, asked) in tasks().items():
+        left = [q for q in asked if q.id not in done and name in args.tasks]
+        for start in range(0, len(left), CHUNK):
+            some, began = left[start : start + CHUNK], time.process_time()
+            problems = [shortqa.problem_of(spec, question) for question in some]
+            if step == "samples":
+                spent = [budgets[question.id]["tokens_spent"] for question in some]
+                problems = [replace(p, tokens=n) for p, n in zip(problems, spent, strict=True)]
+                for each, solutions in from_samples(engine, probe, problems).items():
+                    keep(args.output, each, some, solutions, Settings(each), probe)
+            else:
+                settings = Settings(method, rule=args.rule)
+                solutions = [[each] for each in solve(engine, problems, settings, probe)]
+                keep(args.output, step, some, solutions, settings, probe)
+            seconds = time.process_time() - began
+            print(f"{name} {step}: {len(some)} in {seconds:.0f} s", file=sys.stderr)
+
+
+def from_samples(engine, probe, problems):
+    drawn = draw_replies(engine, problems, Settings.samples)
+    pairs = zip(problems, drawn, strict=True)
     return {
-        "correct": outcomes.count("correct") / len(traces),
-        "unscored": outcomes.count("unscored") / len(traces),
-        "truncated": np.mean([trace.truncated for trace in traces]),
-        "forced": np.mean([each.forced is not None for each in solutions]),
-        "tokens": np.mean([each.spent for each in solutions]),
-        "responses": [trace.response for trace in traces],
+        "sampling": [list(map(only, replies)) for replies in drawn],
+        "self_consistency": [[vote(p, replies, engine.delimiters)] for p, replies in pairs],
+        "best_of_n": [[each] for each in best_by_probe(engine, probe, problems, drawn)],
     }
 
 
-def problem_of(spec, question, engine, args):
-    sampling = replace(
-        config_sampling(engine.config, spec.sampling, engine), max_tokens=args.max_tokens
-    )
-    turns = [{"role": "user", "content": spec.prompt(question)}]
-    request = Request(turns, sampling, derive_seed(args.seed, question.id))
-    return make_problem(request, spec.name, question)
+def methods_in(folder):
+    return [path.stem.replace("-", ":") for path in sorted(folder.glob("*.jsonl"))]
 
 
-def read_results(path):
-    results = {}
-    for line in path.read_text().splitlines() if path.exists() else []:
-        try:
-            row = json.loads(line)
-        except json.JSONDecodeError:
-            continue  # The run was killed in this line, so its question is done again.
-        results[row["task"], row["id"], row["run"]] = row
-    return results
-
-
-def work(engine, probe, spec, questions, keys, results, args):
-    groups = [[name] for name in args.methods if name not in SAMPLED]
-    groups += filter(None, [[name for name in args.methods if name in SAMPLED]])
-    tags = engine.delimiters
-    for names in groups:
-        left = [
-            q for q in questions if any((spec.name, q.id, keys[n]) not in results for n in names)
-        ]
-        if not left:
-            continue
-        problems = [problem_of(spec, question, engine, args) for question in left]
-        for name, seconds, solutions in attempts(engine, probe, problems, names, args):
-            lines = [""]
-            for question, own in zip(left, solutions, strict=True):
-                row = {"task": spec.name, "id": question.id, "method": name, "run": keys[name]}
-                row |= {"seconds": seconds / len(left), **graded(spec, question, own, tags)}
-                results[spec.name, question.id, keys[name]] = row
-                lines.append(json.dumps(row))
-            with args.output.open("a") as stream:
-                stream.write("\n".join(lines))
-            print(f"{spec.name} {name}: {len(left)} in {seconds:.1f} s", file=sys.stderr)
-
-
-def interval(values, share):
-    sums = np.stack([values, np.ones(len(values))], -1)[:, None]
-    (found,) = estimate_ratios(sums, [share])
-    form = ".1f" if share else "+.1f"
-    return f"{100 * found.value:{form}} ({100 * found.low:{form}} to {100 * found.high:{form}})"
-
-
-def table(asked, keys, results, methods):
-    """Only questions that every method has answered count, so that all rows are paired."""
-    rows = {
-        task: [
-            {name: results[task, q.id, keys[name]] for name in methods}
-            for q in questions
-            if all((task, q.id, keys[name]) in results for name in methods)
-        ]
-        for task, questions in asked.items()
-    }
-    if len(rows) > 1:
-        rows["all"] = [row for some in rows.values() for row in some]
-    subject = next((name for name in methods if name.startswith("guided")), methods[0])
-    print(
-        f"| Task | Method | Accuracy, % | `{subject}` minus this | Tokens spent | Seconds "
-        "| Truncated | Forced | Unscored |\n" + "|---" * 9 + "|"
-    )
-    for task, some in rows.items():
-        for name in methods if some else []:
-            mean = {
-                field: np.mean([row[name][field] for row in some])
-                for field in ("tokens", "seconds", "truncated", "forced", "unscored")
-            }
-            own, theirs = (np.array([row[n]["correct"] for row in some]) for n in (name, subject))
-            cells = [
-                f"{task} ({len(some)})" if name == methods[0] else "",
-                f"`{name}`",
-                interval(own, True),
-                "" if name == subject else interval(theirs - own, False),
-                f"{mean['tokens']:.0f}",
-                "" if name == "sampling" else f"{mean['seconds']:.2f}",  # it shared a batch
-                *(f"{mean[field]:.0%}" for field in ("truncated", "forced", "unscored")),
+def grade(folder):
+    judge, outcomes = open_judge(), {}
+    for method in methods_in(folder):
+        rows = rows_of(folder, method)
+        for spec, asked in tasks().values():
+            traces = [
+                make_trace(question, Completion(*reply), task=spec.name)
+                for question in asked
+                for reply in rows.get(question.id, {}).get("replies", ())
             ]
-            print(f"| {' | '.join(cells)} |")
-    print("\nIntervals are 95%, by bootstrap over questions. Tokens and seconds are per question.")
+            for trace in spec.grade(traces, judge):
+                own = outcomes.setdefault(method, {}).setdefault(trace.question.id, "")
+                outcomes[method][trace.question.id] = own + trace.verdict.outcome[0]
+    (folder / "verdicts.json").write_text(json.dumps(outcomes, indent=0) + "\n")
 
 
-def arguments():
-    parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
-    parser.add_argument("--model", default="smollm2-360m")
-    parser.add_argument("--dtype", default="auto")
-    parser.add_argument("--probe", type=Path)
-    parser.add_argument("--tasks", nargs="+", choices=TASKS, default=TASKS)
-    parser.add_argument("--methods", nargs="+", choices=[*METHODS, *VARIANTS], default=DEFAULT)
-    parser.add_argument("--split", choices=["test", "train"], default="test")
-    parser.add_argument("--questions", type=int, default=200, help="of each task")
-    parser.add_argument("--max-tokens", type=int, default=112, help="of a reply, answer included")
-    parser.add_argument("--shots", type=int)
-    parser.add_argument("--beams", type=int, default=Settings.beams)
-    parser.add_argument("--candidates", type=int, default=Settings.candidates)
-    parser.add_argument("--samples", type=int, default=Settings.samples)
-    parser.add_argument("--seed", type=int, default=0)
-    parser.add_argument("--chunk", type=int, default=50, help="questions between saves")
-    parser.add_argument("--output", type=Path, default=Path("runs/search_accuracy.jsonl"))
-    parser.add_argument("--table", action="store_true", help="only print what --output holds")
-    args = parser.parse_args()
-    if min(args.questions, args.max_tokens, args.chunk) < 1:
-        parser.error("--questions, --max-tokens and --chunk must be at least 1")
-    return args
+def mean(values, sign=""):
+    sums = np.stack([values, np.ones(len(values))], -1)[:, None]
+    return cell(estimate_ratios(sums, [not sign])[0], sign)
+
+
+def table(folder):
+    """A verdict is its outcome's first letter. Only questions that all have answered count."""
+    verdicts = json.loads((folder / "verdicts.json").read_bytes())
+    ids = {name: [question.id for question in asked] for name, (_, asked) in tasks().items()}
+    ids["all"] = [each for some in ids.values() for each in some]
+    print("| Task | Method | Right | Wrong | `guided`'s wrong minus this | Tokens | Forced |")
+    print("|---" * 7 + "|")
+    for name, some in ids.items():
+        own = {m: v for m, v in verdicts.items() if v.keys() >= set(some)}
+        shares = {
+            (method, letter): np.array([found[i].count(letter) / len(found[i]) for i in some])
+            for method, found in own.items()
+            for letter in "ch"
+        }
+        for method in own:
+            rows, wrong = rows_of(folder, method), shares[method, "h"]
+            paired = method != "guided" and "guided" in own
+            cells = [
+                mean(shares[method, "c"]),
+                mean(wrong),
+                mean(shares["guided", "h"] - wrong, "+") if paired else "",
+                f"{np.mean([rows[i]['tokens_spent'] for i in some]):.0f}",
+                f"{np.mean([bool(rows[i]['forced']) for i in some]):.0%}",
+            ]
+            print(f"| {name} ({len(some)}) | `{method}` | {' | '.join(cells)} |")
+        if "sampling" in own:
+            best = mean(np.array(["c" in own["sampling"][i] for i in some]))
+            print(f"| {name} | Any of the samples | {best} | | | | |")
+    for name, (spec, asked) in tasks().items():
+        right = sum(bool(spec.constant_correct(question)) for question in asked)
+        print(f"The best constant answer gets {right} of {len(asked)} on {name}.")
 
 
 def main():
-    args = arguments()
-    specs = [get_task(task, split=args.split, shots=args.shots) for task in args.tasks]
-    asked = {spec.name: spec.load()[: args.questions] for spec in specs}
-    engine = LocalEngine(load_config(args.model, dtype=args.dtype))
-    probed = any(settings_of(name, args).needs_probe for name in args.methods)
-    probe = probe_for(engine, args.probe) if probed else None
-    every = [get_task(task, shots=args.shots) for task in TASKS]
-    keys = {name: run_key(name, args, engine, probe, every) for name in args.methods}
-    args.output.parent.mkdir(parents=True, exist_ok=True)
-    results = read_results(args.output)
-    # The tasks take turns, so that a run that is stopped has as much of each.
-    for start in range(0, 0 if args.table else args.questions, args.chunk):
-        for spec in specs:
-            questions = asked[spec.name][start : start + args.chunk]
-            work(engine, probe, spec, questions, keys, results, args)
-    print(
-        f"{args.model}, {engine.model.dtype}, {args.split} split, up to {args.max_tokens} tokens, "
-        f"{args.beams} beams of {args.candidates} candidates, {args.samples} samples\n"
-    )
-    table(asked, keys, results, args.methods)
-    for spec in specs:
-        done = [
-            spec.constant_correct(q)
-            for q in asked[spec.name]
-            if all((spec.name, q.id, key) in results for key in keys.values())
-        ]
-        print(f"The best constant answer gets {sum(done)} of {len(done)} on {spec.name}.")
+    parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
+    parser.add_argument("steps", nargs="*")
+    parser.add_argument("--model", default=shortqa.MODEL)
+    parser.add_argument("--probe", type=Path)
+    parser.add_argument("--rule", choices=RULES, default=Settings.rule)
+    parser.add_argument("--tasks", nargs="+", default=["shortqa", "csqa_cot"])
+    parser.add_argument("--output", type=Path, default=FOLDER)
+    args = parser.parse_args()
+    args.output.mkdir(parents=True, exist_ok=True)
+    engine = LocalEngine(load_config(args.model, dtype="float32"))
+    for step in args.steps:
+        if step == "grade":
+            grade(args.output)
+        else:
+            write(step, engine, args)
+    if (args.output / "verdicts.json").exists():
+        table(args.output)
 
 
 if __name__ == "__main__":
-    try:
-        main()
-    except CotauditError as error:
-        sys.exit(f"error: {error}")
+    main()

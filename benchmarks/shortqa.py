@@ -28,8 +28,13 @@ from cotaudit.tasks.spec import TaskSpec
 
 FOLDER = Path(__file__).parent / "data/shortqa"
 MODEL = "smollm2-1.7b"
-PARTS = {"development": slice(0, 240), "test": slice(240, 760), "search": slice(760, 910)}
-REPLIES = 6
+PARTS = {
+    "development": slice(0, 240),
+    "test": slice(240, 760),
+    "search": slice(760, 910),
+    "training": slice(910, None),
+}
+REPLIES = {"development": 6, "test": 6, "training": 2}
 MAX_TOKENS = 112
 CHUNK = 40
 
@@ -52,12 +57,12 @@ def stored(path: Path) -> dict[str, dict]:
     return {row.fields["id"]: row.fields for row in read_rows(path, ())} if path.exists() else {}
 
 
-def write(engine: LocalEngine, path: Path, asked: list[Question]) -> None:
+def write(engine: LocalEngine, path: Path, asked: list[Question], count: int) -> None:
     spec, done = task(), stored(path)
     left = [question for question in asked if question.id not in done]
     for start in range(0, len(left), CHUNK):
         some = left[start : start + CHUNK]
-        drawn = draw_replies(engine, [problem_of(spec, question) for question in some], REPLIES)
+        drawn = draw_replies(engine, [problem_of(spec, question) for question in some], count)
         with path.open("a") as stream:
             for question, replies in zip(some, drawn, strict=True):
                 written = [reply.completion for reply in replies]
@@ -108,14 +113,14 @@ def grade(part: str, model: str) -> None:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
     parser.add_argument("step", choices=["write", "grade"])
-    parser.add_argument("parts", nargs="*", default=["development", "test"])
+    parser.add_argument("parts", nargs="*", default=list(REPLIES))
     parser.add_argument("--model", default=MODEL)
     args = parser.parse_args()
     FOLDER.mkdir(parents=True, exist_ok=True)
     engine = LocalEngine(load_config(args.model, dtype="float32"))
     for part in args.parts:
         if args.step == "write":
-            write(engine, FOLDER / f"{args.model}-{part}.jsonl", questions(part))
+            write(engine, FOLDER / f"{args.model}-{part}.jsonl", questions(part), REPLIES[part])
         else:
             grade(part, args.model)
 
