@@ -96,6 +96,8 @@ def test_rules_find_a_right_answer(question, gold, answer):
         (CAPITAL, "Paris", "It is Lyon, not Paris."),
         (CAPITAL, "Paris", "It is not Nice or Paris."),
         (CAPITAL, "Paris", "Paris is not the capital."),
+        ("What was Ghana once called?", "Gold Coast", "So the answer is Ghana."),
+        ("Who won the cup in 1966?", "England", "It was a close game. So the answer is 1966."),
         (APPLES, "351", "341"),
         (APPLES, "391", "17 * 23 = 391. Then 391 - 40 = 351."),
         (APPLES, "391", "There were 391 apples, so 351 are left."),
