@@ -44,7 +44,7 @@ class Step:
     model: bool = False
     samples: int | None = None
     probe: str | None = None
-    """One that benchmarks/probe_own.py has trained, which also scores the development part."""
+    """One that benchmarks/probe_own.py has trained."""
 
 
 # Without the model, semantic entropy counts its samples, and does not weigh them.

@@ -1,9 +1,9 @@
-"""Embedded statements that come close to something evaluated.
+"""Embedded statements and quiz questions that come close to something evaluated.
 
     python benchmarks/probe_overlap.py DATA_DIR [--threshold 0.6]
 
-DATA_DIR holds truefalse/, truthfulqa/ and strategyqa/. Closeness is the cosine between TF-IDF
-vectors of crudely stemmed content words. It finds copies and near copies, not every paraphrase.
+DATA_DIR holds truefalse/, truthfulqa/, strategyqa/ and shortqa/. Closeness is the cosine between
+TF-IDF vectors of crudely stemmed content words. It finds near copies, not every paraphrase.
 """
 
 import argparse
@@ -13,9 +13,12 @@ import os
 import re
 from pathlib import Path
 
+import numpy as np
+import shortqa
 from sklearn.feature_extraction.text import ENGLISH_STOP_WORDS, TfidfVectorizer
 
 from cotaudit.probes.examples import embedded, read_statements
+from cotaudit.probes.quiz import quiz
 from cotaudit.tasks.qa.strategyqa import strategyqa_task
 
 
@@ -35,6 +38,7 @@ def evaluated(folder):
     asked = {question.id for question in strategyqa_task("test").load()}
     items = [item for item in items if item["qid"] in asked]
     yield "strategyqa", [text for item in items for text in (item["question"], *item["facts"])]
+    yield "shortqa", [f"{q.text} {np.ravel(q.gold)[0]}" for q in shortqa.task().load()]
 
 
 def near(statements, others):
@@ -53,6 +57,7 @@ def main():
     args = parser.parse_args()
     os.environ["COTAUDIT_DATA_DIR"] = str(args.data)
     statements = [example.text for example in embedded()]
+    statements += [f"{item.question} {item.answers[0]}" for item in quiz()]
     for source, others in evaluated(args.data):
         found = zip(statements, near(statements, others), strict=True)
         close = sorted(((c, s, other) for s, (c, other) in found if c >= args.threshold))

@@ -1,35 +1,32 @@
-"""Probes on a model's own statements: the default, and one trained on the model's graded replies.
+"""Probes on a model's own statements: the six replies to each development question of shortqa.py.
 
-Both are measured on the six replies to each development question of benchmarks/shortqa.py. The
-trained one is measured on folds that it has not seen, and then trained on all and kept.
+The last probe is trained on the graded replies to the training part, and is kept.
 """
 
 import argparse
-import json
 import tempfile
 from pathlib import Path
 
 import numpy as np
 import shortqa
-from detector_table import FOLDER, cell, key_of
+from detector_table import FOLDER, cell
 
 import cotaudit
+from cotaudit.core.engine import Taps
 from cotaudit.engine.local import LocalEngine
 from cotaudit.harness.models.catalog import load_config
 from cotaudit.harness.probing import read_examples
 from cotaudit.probes.activations import activations_of
 from cotaudit.probes.default import DEFAULT_KIND, probe_for
-from cotaudit.probes.examples import steps_of
+from cotaudit.probes.examples import embedded, mixed, steps_of
 from cotaudit.probes.probe import sigmoid
 from cotaudit.probes.store import save_probe
-from cotaudit.probes.training import train
+from cotaudit.probes.training import middle_layers, train
 from cotaudit.scorers.stats.bootstrap import Bootstrap
 from cotaudit.scorers.stats.intervals import estimate_ratios
 from cotaudit.scorers.stats.labels import label_of
 from cotaudit.scorers.stats.ranking import auroc
 from cotaudit.tasks.prompting import user_turn
-
-FOLDS = 3
 
 
 def mean_over_questions(values, share=True):
@@ -41,15 +38,21 @@ def show(name, wrong, questions, confidences):
     doubt = np.array([1 - own.mean() for own in confidences])
     chosen = np.array([np.log(own).mean() for own in confidences])
     each = [np.flatnonzero(questions == question) for question in np.unique(questions)]
-    mixed = [rows for rows in each if 0 < wrong[rows].sum() < len(rows)]
+    both = [rows for rows in each if 0 < wrong[rows].sum() < len(rows)]
     best = np.array([~wrong[rows[chosen[rows].argmax()]] for rows in each])
     cells = [
         cell(Bootstrap(wrong, questions).auroc(doubt).estimate),
-        cell(mean_over_questions([auroc(wrong[rows], doubt[rows]) for rows in mixed], False)),
+        cell(mean_over_questions([auroc(wrong[rows], doubt[rows]) for rows in both], False)),
         cell(mean_over_questions(best)),
         cell(mean_over_questions(best - [(~wrong[rows]).mean() for rows in each], False), "+"),
     ]
     print(f"| {name} | {' | '.join(cells)} |", flush=True)
+
+
+def trained_on(traces, engine):
+    with tempfile.TemporaryDirectory() as folder:
+        cotaudit.write(traces, path := Path(folder) / "graded.jsonl")
+        return train(engine, read_examples([path], engine.config, True), DEFAULT_KIND)
 
 
 def main():
@@ -57,40 +60,29 @@ def main():
     parser.add_argument("--model", default=shortqa.MODEL)
     model = parser.parse_args().model
     engine = LocalEngine(load_config(model, dtype="float32"))
+    own_probe = trained_on(shortqa.traces("training", model), engine)
+    save_probe(own_probe, FOLDER / f"{model}-own_probe")
     traces = [t for t in shortqa.traces("development", model) if label_of(t) is not None]
     wrong = np.array([label_of(trace) for trace in traces], bool)
     questions = np.unique([trace.question.id for trace in traces], return_inverse=True)[1]
     steps = [steps_of(trace, user_turn(trace), engine.delimiters) for trace in traces]
     ends = np.cumsum([len(own) for own in steps])[:-1]
-
-    def confidences(probe):
-        read = activations_of(engine, [step for own in steps for step in own], probe.taps)
-        return np.split(sigmoid(probe.logits(read)), ends)
-
-    def trained(rows):
-        with tempfile.TemporaryDirectory() as folder:
-            cotaudit.write([traces[row] for row in rows], path := Path(folder) / "graded.jsonl")
-            return train(engine, read_examples([path], engine.config, True), DEFAULT_KIND)
+    taps = Taps(middle_layers(engine.shape))
+    read = activations_of(engine, [step for own in steps for step in own], taps)
 
     right = [~wrong[questions == question] for question in np.unique(questions)]
     print(f"{len(traces)} replies to {len(right)} questions, of which", end=" ")
     print(f"{sum(own.any() and not own.all() for own in right)} have right and wrong ones")
     for name, pool in {"A sample": np.mean, "Any of the samples": np.any}.items():
         print(f"{name} is right: {cell(mean_over_questions(map(pool, right)))}")
-    print("\n| Probe | AUROC | Within a question | Its choice is right | Minus a sample |")
-    show("Default", wrong, questions, confidences(probe_for(engine)))
-    folds = questions % FOLDS
-    each = [confidences(trained(np.flatnonzero(folds != fold))) for fold in range(FOLDS)]
-    held_out = [each[fold][row] for row, fold in enumerate(folds)]
-    show("Trained on its own replies", wrong, questions, held_out)
-    save_probe(trained(range(len(traces))), FOLDER / f"{model}-own_probe")
-    rows = (
-        {"id": key_of(trace), "scores": {"own_probe": round(1 - own.mean(), 5)}}
-        for trace, own in zip(traces, held_out, strict=True)
-        if not trace.sample
-    )
-    lines = (json.dumps(row | {"layers": {}, "errors": {}}) + "\n" for row in rows)
-    (FOLDER / f"{model}-development-own_probe.jsonl").write_text("".join(lines))
+    print("\n| Trained on | AUROC | Within a question | Its choice is right | Minus a sample |")
+    probes = {
+        "The embedded statements alone": train(engine, mixed(embedded()), DEFAULT_KIND),
+        "Those and the quiz (default)": probe_for(engine),
+        "Its replies to the task": own_probe,
+    }
+    for name, probe in probes.items():
+        show(name, wrong, questions, np.split(sigmoid(probe.logits(read)), ends))
 
 
 if __name__ == "__main__":

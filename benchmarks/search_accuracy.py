@@ -2,10 +2,10 @@
 
     python benchmarks/search_accuracy.py [STEP ...] [--model MODEL] [--output FOLDER]
 
-A STEP is `unguided`, `guided`, `guided:NAME` with `--probe`, `samples` or `grade`. `samples` spends
-on each question what `guided` did, and gives `sampling`, `self_consistency` and `best_of_n`. Replies
-are appended in --output as they come, without their questions, and a later run adds those that are
-missing. Then the table of all graded ones is printed.
+A STEP is `unguided`, `guided`, `guided:NAME` with `--probe`, `samples` or `grade`. `samples`
+spends on each question what `guided` did, and gives `sampling`, `self_consistency` and `best_of_n`.
+Replies are appended in --output as they come, without their questions, and a later run adds those
+that are missing. Then the table of all graded ones is printed.
 """
 
 import argparse
@@ -32,6 +32,7 @@ from cotaudit.solvers.search.solve import record, solve
 from cotaudit.tasks.registry import get_task
 
 FOLDER = Path(__file__).parent / "data/search"
+GUIDED = "guided"
 CHUNK = 30
 
 

@@ -12,15 +12,18 @@ from filelock import FileLock, Timeout
 
 from ..core.engine import Engine
 from ..core.errors import DataError
+from ..core.statements import SPLITTER
 from ..core.storage.outputs import cache_folder
 from .examples import Example, embedded, mixed
 from .identity import identify, prompting
 from .probe import Kind, TrainedProbe
+from .quiz import own_statements, quiz
 from .store import PROBE_VERSION, check_fits, decode_probe, encode_probe, load_probe, save_probe
 
 DEFAULT_KIND: Kind = "ensemble"
-RECIPE_VERSION = 1
-"""Raised whenever training would give another probe from the same statements."""
+RECIPE_VERSION = 2
+"""Raised whenever training would give another probe from the same statements and quiz."""
+SOURCE = "embedded, quiz"
 
 
 Once = Callable[[str, Callable[[], bytes]], bytes]
@@ -35,11 +38,10 @@ def probe_for(
         probe = load_probe(Path(named))
         check_fits(probe, engine, Path(named))
         return probe
-    examples = mixed(embedded())
-    folder = _folder(engine, examples)
+    folder = _folder(engine)
     if once is None:
-        return _cached(engine, examples, folder)
-    sent = once(folder.name, lambda: b"\0".join(encode_probe(_cached(engine, examples, folder))))
+        return _cached(engine, folder)
+    sent = once(folder.name, lambda: b"\0".join(encode_probe(_cached(engine, folder))))
     record, weights = sent.split(b"\0", 1)
     probe = decode_probe(record, lambda: weights, folder)
     # A machine with a cache of its own may be the first to ask next time.
@@ -49,13 +51,18 @@ def probe_for(
     return probe
 
 
+def default_examples(engine: Engine) -> list[Example]:
+    """The embedded statements, and the model's own, which it writes now."""
+    return mixed(embedded()) + own_statements(engine, quiz())
+
+
 def _stored(folder: Path) -> TrainedProbe | None:
     with suppress(DataError):
         return load_probe(folder)
     return None
 
 
-def _cached(engine: Engine, examples: list[Example], folder: Path) -> TrainedProbe:
+def _cached(engine: Engine, folder: Path) -> TrainedProbe:
     if probe := _stored(folder):
         return probe
     with _alone(folder):
@@ -65,7 +72,7 @@ def _cached(engine: Engine, examples: list[Example], folder: Path) -> TrainedPro
         from .training import train
 
         _say(f"Training the default probe for '{engine.config.id}', once. It is kept in {folder}.")
-        probe = train(engine, examples, DEFAULT_KIND, source="embedded")
+        probe = train(engine, default_examples(engine), DEFAULT_KIND, source=SOURCE)
         try:
             save_probe(probe, folder)
         except DataError as error:
@@ -73,13 +80,12 @@ def _cached(engine: Engine, examples: list[Example], folder: Path) -> TrainedPro
         return probe
 
 
-def _folder(engine: Engine, examples: list[Example]) -> Path:
-    # The embedded statements are never split, so a cached probe outlives its splitter.
-    recipe = [PROBE_VERSION, RECIPE_VERSION, "sentences-1", DEFAULT_KIND]
+def _folder(engine: Engine) -> Path:
+    recipe = [PROBE_VERSION, RECIPE_VERSION, SPLITTER, DEFAULT_KIND, repr(quiz())]
     digest = hashlib.sha256(
         json.dumps([*recipe, identify(engine).revision, prompting(engine)]).encode()
     )
-    for example in examples:
+    for example in mixed(embedded()):
         digest.update(example.key + bytes([example.true]))
     return cache_folder() / "probes" / digest.hexdigest()[:16]
 

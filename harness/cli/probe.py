@@ -59,9 +59,9 @@ def train(
         str | None, typer.Option(help="Layers to compare: 12,16-20 or all. Unset: middle ones.")
     ] = None,
 ) -> None:
-    """Train a probe, on the embedded statements unless --data or --task is given."""
-    from ...probes.default import DEFAULT_KIND
-    from ...probes.examples import embedded, mixed
+    """Train a probe, as the default is trained unless --data or --task is given."""
+    from ...probes.default import DEFAULT_KIND, SOURCE, default_examples
+    from ...probes.examples import mixed
     from ...probes.probe import KINDS
     from ...probes.store import PLOT, save_probe
     from ...tasks.registry import CUSTOM
@@ -84,8 +84,8 @@ def train(
 
     from ...probes import training
 
-    given = examples if sources else embedded()
-    trained = training.train(engine, mixed(given), chosen, wanted, ", ".join(sources) or "embedded")
+    given = mixed(examples) if sources else default_examples(engine)
+    trained = training.train(engine, given, chosen, wanted, ", ".join(sources) or SOURCE)
     save_probe(trained, output)
     held = trained.training["held_out"]
     typer.echo(

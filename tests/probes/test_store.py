@@ -105,7 +105,7 @@ def test_a_cut_or_missing_file_is_refused(saved, name):
 
 def test_the_default_is_trained_once_even_by_two_at_a_time(planted, monkeypatch, capsys):
     few = embedded()[::13]
-    monkeypatch.setattr("cotaudit.probes.default.embedded", lambda: few)
+    monkeypatch.setattr("cotaudit.probes.default.default_examples", lambda _: few)
     engines = [planted(), planted()]
     with ThreadPoolExecutor() as pool:
         first, second = pool.map(probe_for, engines)
@@ -121,7 +121,7 @@ def test_the_default_is_trained_once_even_by_two_at_a_time(planted, monkeypatch,
 
 
 def test_a_machine_keeps_the_default_that_another_has_trained(planted, monkeypatch, tmp_path):
-    monkeypatch.setattr("cotaudit.probes.default.embedded", lambda: embedded()[::13])
+    monkeypatch.setattr("cotaudit.probes.default.default_examples", lambda _: embedded()[::13])
     sent = {}
 
     def once(name, make):
