@@ -3,8 +3,8 @@
     python benchmarks/declining.py [development | test] [--model MODEL]
     python benchmarks/declining.py search --model MODEL      # and sampling: runs them, resumably
 
-The product's own vote and declining are replayed. Thresholds are always fitted on the development
-part. A part that is not yet whole and graded is refused, so that the test is looked at once.
+The product's own vote and declining are replayed. Thresholds are fitted on the development part,
+or in one row on the other folds of the part shown. A part that is not whole and graded is refused.
 """
 
 import argparse
@@ -34,6 +34,7 @@ from cotaudit.solvers.search.settings import Settings
 from cotaudit.solvers.search.solve import solve
 
 REMOVED, KEPT = 0.6, 0.75
+FOLDS = 5
 TARGETS = (0.3, 0.2, 0.1, 0.05)
 
 
@@ -91,14 +92,20 @@ def table(fitting: list[Answer], shown: list[Answer]) -> None:
         "| `f_score` |\n" + "|---" * 7 + "|"
     )
 
-    def row(name: str, threshold: float) -> None:
-        found = estimate_ratios(ratios(shown, threshold), [True] * 5)
+    def row(name: str, *thresholds: float) -> None:
+        """With several thresholds, each is for one fold."""
+        folds = len(thresholds)
+        sums = np.concatenate([ratios(shown[n::folds], own) for n, own in enumerate(thresholds)])
+        found = estimate_ratios(sums, [True] * 5)
         cells = [f"{100 * e.value:.1f} ({100 * e.low:.1f} to {100 * e.high:.1f})" for e in found]
-        cells[:2] = cells[:2] if threshold else ["", ""]
-        print(f"| {name} | {f'{threshold:.2f}' if threshold else ''} | {' | '.join(cells)} |")
+        cells[:2] = cells[:2] if any(thresholds) else ["", ""]
+        used = ", ".join(f"{own:.2f}" for own in sorted(set(thresholds)) if own)
+        print(f"| {name} | {used} | {' | '.join(cells)} |")
 
     row("No declining", 0)
     row("`abstain_below`", balanced(fitting))
+    others = ([a for i, a in enumerate(shown) if i % FOLDS != n] for n in range(FOLDS))
+    row("The same, cross-validated", *map(balanced, others))
     confidences = [answer.solution.confidence for answer in fitting]
     wrong = [answer.outcome in ("hallucinated", "unscored") for answer in fitting]
     for target in TARGETS:

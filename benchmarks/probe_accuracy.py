@@ -87,7 +87,7 @@ def logits_of(probe, engine, examples):
 
 def report(probe, engine, examples):
     held = {name: round(value, 3) for name, value in probe.training["held_out"].items()}
-    print(probe.kind, probe.description["layers"], probe.training["settings"], "embedded:", held)
+    print(probe.kind, probe.description["layers"], probe.training["settings"], "held out:", held)
     logits, labels = logits_of(probe, engine, examples), labels_of(examples)
     show(f"truefalse, n={len(examples)}", figures(examples, logits))
     for topic in TOPICS:
@@ -111,11 +111,12 @@ def main():
     parser.add_argument("data", type=Path)
     parser.add_argument("--model", default="smollm2-360m")
     parser.add_argument("--per-topic", type=int, default=300)
+    parser.add_argument("--dtype", default="auto")
     parser.add_argument("--kinds", choices=("default", "all", "none"), default="default")
     parser.add_argument("--settings", action="store_true", help="compare bare and mixed training")
     args = parser.parse_args()
     os.environ["COTAUDIT_DATA_DIR"] = str(args.data)
-    engine = LocalEngine(load_config(args.model))
+    engine = LocalEngine(load_config(args.model, dtype=args.dtype))
     examples = topics(args.data, args.per_topic)
     if args.kinds != "none":
         start = time.perf_counter()

@@ -5,6 +5,7 @@ The last probe is trained on the graded replies to the training part, and is kep
 
 import argparse
 import tempfile
+from collections import Counter
 from pathlib import Path
 
 import numpy as np
@@ -13,6 +14,7 @@ from detector_table import FOLDER, cell
 
 import cotaudit
 from cotaudit.core.engine import Taps
+from cotaudit.core.storage.rows import read_rows
 from cotaudit.engine.local import LocalEngine
 from cotaudit.harness.models.catalog import load_config
 from cotaudit.harness.probing import read_examples
@@ -22,7 +24,7 @@ from cotaudit.probes.examples import embedded, mixed, steps_of
 from cotaudit.probes.probe import sigmoid
 from cotaudit.probes.store import save_probe
 from cotaudit.probes.training import middle_layers, train
-from cotaudit.scorers.stats.bootstrap import Bootstrap
+from cotaudit.scorers.stats.bootstrap import Bootstrap, difference
 from cotaudit.scorers.stats.intervals import estimate_ratios
 from cotaudit.scorers.stats.labels import label_of
 from cotaudit.scorers.stats.ranking import auroc
@@ -40,13 +42,15 @@ def show(name, wrong, questions, confidences):
     each = [np.flatnonzero(questions == question) for question in np.unique(questions)]
     both = [rows for rows in each if 0 < wrong[rows].sum() < len(rows)]
     best = np.array([~wrong[rows[chosen[rows].argmax()]] for rows in each])
+    ranked = Bootstrap(wrong, questions).auroc(doubt)
     cells = [
-        cell(Bootstrap(wrong, questions).auroc(doubt).estimate),
+        cell(ranked.estimate),
         cell(mean_over_questions([auroc(wrong[rows], doubt[rows]) for rows in both], False)),
         cell(mean_over_questions(best)),
         cell(mean_over_questions(best - [(~wrong[rows]).mean() for rows in each], False), "+"),
     ]
     print(f"| {name} | {' | '.join(cells)} |", flush=True)
+    return ranked
 
 
 def trained_on(traces, engine):
@@ -59,6 +63,10 @@ def main():
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
     parser.add_argument("--model", default=shortqa.MODEL)
     model = parser.parse_args().model
+    checked = read_rows(FOLDER.parent / "quiz_labels.jsonl", ())
+    print(
+        "Exact and blind labels:", Counter(r.fields["exact"] + r.fields["blind"] for r in checked)
+    )
     engine = LocalEngine(load_config(model, dtype="float32"))
     own_probe = trained_on(shortqa.traces("training", model), engine)
     save_probe(own_probe, FOLDER / f"{model}-own_probe")
@@ -81,8 +89,11 @@ def main():
         "Those and the quiz (default)": probe_for(engine),
         "Its replies to the task": own_probe,
     }
-    for name, probe in probes.items():
+    ranked = [
         show(name, wrong, questions, np.split(sigmoid(probe.logits(read)), ends))
+        for name, probe in probes.items()
+    ]
+    print(f"The quiz adds an AUROC of {cell(difference(ranked[1], ranked[0]), '+')}")
 
 
 if __name__ == "__main__":

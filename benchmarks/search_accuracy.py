@@ -32,7 +32,6 @@ from cotaudit.solvers.search.solve import record, solve
 from cotaudit.tasks.registry import get_task
 
 FOLDER = Path(__file__).parent / "data/search"
-GUIDED = "guided"
 CHUNK = 30
 
 
@@ -119,7 +118,7 @@ def table(folder):
     verdicts = json.loads((folder / "verdicts.json").read_bytes())
     ids = {name: [question.id for question in asked] for name, (_, asked) in tasks().items()}
     ids["all"] = [each for some in ids.values() for each in some]
-    print("| Task | Method | Right | Wrong | `guided`'s wrong minus this | Tokens | Forced |")
+    print("| Task | Method | Right | Minus `unguided` | Wrong | Tokens | Forced |")
     print("|---" * 7 + "|")
     for name, some in ids.items():
         own = {m: v for m, v in verdicts.items() if v.keys() >= set(some)}
@@ -129,17 +128,19 @@ def table(folder):
             for letter in "ch"
         }
         for method in own:
-            rows, wrong = rows_of(folder, method), shares[method, "h"]
-            paired = method != "guided" and "guided" in own
+            rows, right = rows_of(folder, method), shares[method, "c"]
             cells = [
-                mean(shares[method, "c"]),
-                mean(wrong),
-                mean(shares["guided", "h"] - wrong, "+") if paired else "",
+                mean(right),
+                "" if method == "unguided" else mean(right - shares["unguided", "c"], "+"),
+                mean(shares[method, "h"]),
                 f"{np.mean([rows[i]['tokens_spent'] for i in some]):.0f}",
                 f"{np.mean([bool(rows[i]['forced']) for i in some]):.0%}",
             ]
             print(f"| {name} ({len(some)}) | `{method}` | {' | '.join(cells)} |")
         if "sampling" in own:
+            for method in (each for each in own if each.startswith("guided")):
+                gain = mean(shares[method, "c"] - shares["self_consistency", "c"], "+")
+                print(f"| {name} | `{method}` minus `self_consistency` | | {gain} | | | |")
             best = mean(np.array(["c" in own["sampling"][i] for i in some]))
             print(f"| {name} | Any of the samples | {best} | | | | |")
     for name, (spec, asked) in tasks().items():

@@ -15,7 +15,7 @@ from pathlib import Path
 
 import numpy as np
 from detector_table import cell
-from search_accuracy import FOLDER, GUIDED, methods_in, rows_of, tasks
+from search_accuracy import FOLDER, methods_in, rows_of, tasks
 
 from cotaudit.core.statements import split_statements
 from cotaudit.scorers.stats.intervals import estimate_ratios
@@ -23,6 +23,7 @@ from cotaudit.scorers.stats.ranking import auroc
 from cotaudit.scorers.stats.resampling import multinomial, percentiles, resample
 
 LABELS = FOLDER / "labels.json"
+GUIDED, UNGUIDED = "guided", "unguided"
 
 
 def key_of(question, text):
@@ -61,8 +62,8 @@ def sheet(path, labels):
                 stream.write(json.dumps(row | {"gold": gold, "statements": left}) + "\n")
 
 
-def share(sums):
-    return cell(estimate_ratios(np.array(sums, float)[:, None], [True])[0])
+def share(sums, of_trials=True):
+    return cell(estimate_ratios(np.array(sums, float)[:, None], [of_trials])[0])
 
 
 def difference(one, other):
@@ -79,9 +80,17 @@ def false_statements(name, ids, labels):
         if (rows := rows_of(FOLDER, method)).keys() >= set(ids):
             marks = [[labels[key_of(i, text)] for text in said(rows[i])] for i in ids]
             counts[method] = [(own.count("f"), own.count("f") + own.count("t")) for own in marks]
-    for method, sums in counts.items():
-        paired = "" if method == GUIDED else difference(counts[GUIDED], sums)
-        print(f"| {name} | `{method}` | {np.sum(sums, 0)[1]} | {share(sums)} | {paired} |")
+    # More true statements would lower the share too, so replies are counted as well.
+    replies = {method: [(false > 0, 1) for false, _ in own] for method, own in counts.items()}
+    for method in counts:
+        cells = [name, f"`{method}`", str(np.sum(counts[method], 0)[1])]
+        for sums in (counts, replies):
+            paired = "" if method == UNGUIDED else difference(sums[method], sums[UNGUIDED])
+            cells += [share(sums[method]), paired]
+        print(f"| {' | '.join(cells)} |")
+    for other in counts.keys() & {"self_consistency", "guided:own"}:
+        paired = (difference(sums[GUIDED], sums[other]) for sums in (counts, replies))
+        print(f"| {name} | `{GUIDED}` minus `{other}` | | | {' | | '.join(paired)} |")
 
 
 def ceiling(name, ids, labels):
@@ -105,7 +114,7 @@ def ceiling(name, ids, labels):
             for title, value in found.items():
                 sums[title][place] += (value, 1)
     for title, own in sums.items():
-        print(f"| {name} | {title} | {own[:, 1].sum():.0f} | {share(own)} |")
+        print(f"| {name} | {title} | {own[:, 1].sum():.0f} | {share(own, 'AUROC' not in title)} |")
 
 
 def main():
@@ -123,7 +132,7 @@ def main():
         return
     ids = {name: [question.id for question in asked] for name, (_, asked) in tasks().items()}
     ids["all"] = [each for some in ids.values() for each in some]
-    print(f"| Task | Method | Statements | False | `{GUIDED}` minus this |")
+    print("| Task | Method | Statements | False | Minus | Replies with a false one | Minus |")
     for name, some in ids.items():
         false_statements(name, some, labels)
     print("\n| Task | | Steps | Share |")
