@@ -26,7 +26,7 @@ from cotaudit.engine.local import LocalEngine
 from cotaudit.scorers.detectors.cases import Subject
 from cotaudit.scorers.detectors.registry import load_detector
 from cotaudit.scorers.detectors.running import Runner
-from cotaudit.scorers.judges.entailment import Entailment
+from cotaudit.scorers.judges.entailment import SMALL_NLI, Entailment
 
 MODEL = "HuggingFaceTB/SmolLM2-135M-Instruct"
 REPLIES = Path(__file__).parent / "data" / "detector_replies.jsonl"
@@ -50,7 +50,7 @@ SCRATCH = TemporaryDirectory()
 def parser_for(doc):
     parser = argparse.ArgumentParser(description=doc.splitlines()[0])
     parser.add_argument("--model", default=MODEL, help="a hub id or a folder")
-    parser.add_argument("--nli", default="cross-encoder/nli-deberta-v3-small", help="likewise")
+    parser.add_argument("--nli", default=SMALL_NLI, help="likewise")
     parser.add_argument("--device", default="auto")
     parser.add_argument("--dtype", default="auto")
     parser.add_argument(

@@ -30,6 +30,7 @@ from cotaudit.harness.options import DetectOptions
 from cotaudit.scorers.evaluation.fitting import fit_part
 from cotaudit.scorers.evaluation.measuring import Comparison
 from cotaudit.scorers.evaluation.sheet import make_sheet
+from cotaudit.scorers.judges.entailment import SMALL_NLI
 from cotaudit.scorers.stats.labels import label_of
 from cotaudit.tasks.registry import get_task
 
@@ -45,6 +46,9 @@ class Step:
     samples: int | None = None
     probe: str | None = None
     """One that benchmarks/probe_own.py has trained."""
+    nli: str | None = None
+    only: int | None = None
+    """A costly one scores so many test questions, and is left out of the combinations."""
 
 
 # Without the model, semantic entropy counts its samples, and does not weigh them.
@@ -56,10 +60,10 @@ STEPS = {
     "p_true": Step("p_true", model=True),
     "semantic_entropy": Step("semantic_entropy"),
     "selfcheck_nli": Step("selfcheck_nli"),
-    "selfcheck_bertscore": Step("selfcheck_bertscore"),
-    "ccp": Step("ccp", model=True),
-    "selfcheck_prompt": Step("selfcheck_prompt", model=True, samples=2),
-    "semantic_entropy_claims": Step("semantic_entropy_claims", model=True),
+    "selfcheck_bertscore": Step("selfcheck_bertscore", only=520),
+    "ccp": Step("ccp", model=True, nli=SMALL_NLI, only=520),
+    "selfcheck_prompt": Step("selfcheck_prompt", model=True, samples=2, only=260),
+    "semantic_entropy_claims": Step("semantic_entropy_claims", model=True, nli=SMALL_NLI, only=80),
 }
 
 
@@ -93,7 +97,7 @@ def score(step: Step, traces: list[Trace], siblings: Siblings, model: str, path:
         return
     probe = step.probe and str(FOLDER / f"{model}-{step.probe}")
     reader = model if step.model else None
-    options = DetectOptions(step.detectors, reader, probe=probe, samples=step.samples)
+    options = DetectOptions(step.detectors, reader, probe=probe, samples=step.samples, nli=step.nli)
     work = Detecting(options).stage(siblings).work
     for start in range(0, len(left), CHUNK):
         rows = [
@@ -111,7 +115,8 @@ def scored(run: str, traces: list[Trace], model: str, steps: list[str]) -> list[
     chosen = [t for t in traces if label_of(t) is not None and (run == "type1" or not t.sample)]
     paths = {name: FOLDER / f"{model}-{run}-{name}.jsonl" for name in STEPS}
     for name in steps:
-        score(STEPS[name], chosen, Siblings(traces), model, paths[name])
+        if run != "development" or not STEPS[name].only:
+            score(STEPS[name], chosen[: STEPS[name].only], Siblings(traces), model, paths[name])
     files = [shortqa.stored(path) for path in paths.values()]
 
     def with_scores(trace: Trace) -> Trace:
@@ -141,6 +146,8 @@ def show(test: list[Trace], development: list[Trace]) -> None:
     choices = {
         "one pass, with the default probe": [*one_pass, "probe"],
         "one pass, with the trained probe": [*one_pass, "own_probe"],
+        "two": ["own_probe", "lowest_confidence"],
+        "four": ["own_probe", "lowest_confidence", "p_true", "answer_agreement"],
         "all, with the trained probe": [name for name in columns if name != "probe"],
     }
     for title, names in choices.items() if development else ():

@@ -1,8 +1,8 @@
 """Guided search against its baselines at equal tokens, question by question.
 
-    python benchmarks/search_accuracy.py [STEP ...] [--model MODEL] [--output FOLDER]
+    python benchmarks/search_accuracy.py [STEP ...] [--probe FOLDER] [--output FOLDER]
 
-A STEP is `unguided`, `guided`, `guided:NAME` with `--probe`, `samples` or `grade`. `samples`
+A STEP is `unguided`, `guided`, `guided:own` with `--probe`, `samples` or `grade`. `samples`
 spends on each question what `guided` did, and gives `sampling`, `self_consistency` and `best_of_n`.
 Replies are appended in --output as they come, without their questions, and a later run adds those
 that are missing. Then the table of all graded ones is printed.
@@ -27,7 +27,7 @@ from cotaudit.harness.models.judges import open_judge
 from cotaudit.probes.default import probe_for
 from cotaudit.scorers.stats.intervals import estimate_ratios
 from cotaudit.solvers.search.baselines import best_by_probe, draw_replies, only, vote
-from cotaudit.solvers.search.settings import RULES, Settings
+from cotaudit.solvers.search.settings import Settings
 from cotaudit.solvers.search.solve import record, solve
 from cotaudit.tasks.registry import get_task
 
@@ -57,7 +57,8 @@ def keep(folder, method, questions, solutions, settings, probe):
 
 def write(step, engine, args):
     method = step.partition(":")[0]
-    probe = None if method == "unguided" else probe_for(engine, args.probe)
+    named = args.probe if step == "guided:own" else None
+    probe = None if method == "unguided" else probe_for(engine, named)
     done = rows_of(args.output, "best_of_n" if step == "samples" else step)
     budgets = rows_of(args.output, "guided")
     for name, (spec, asked) in tasks().items():
@@ -71,7 +72,7 @@ def write(step, engine, args):
                 for each, solutions in from_samples(engine, probe, problems).items():
                     keep(args.output, each, some, solutions, Settings(each), probe)
             else:
-                settings = Settings(method, rule=args.rule)
+                settings = Settings(method)
                 solutions = [[each] for each in solve(engine, problems, settings, probe)]
                 keep(args.output, step, some, solutions, settings, probe)
             seconds = time.process_time() - began
@@ -151,14 +152,16 @@ def table(folder):
 def main():
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
     parser.add_argument("steps", nargs="*")
-    parser.add_argument("--model", default=shortqa.MODEL)
     parser.add_argument("--probe", type=Path)
-    parser.add_argument("--rule", choices=RULES, default=Settings.rule)
     parser.add_argument("--tasks", nargs="+", default=["shortqa", "csqa_cot"])
     parser.add_argument("--output", type=Path, default=FOLDER)
     args = parser.parse_args()
+    if unknown := set(args.steps) - {"unguided", "guided", "guided:own", "samples", "grade"}:
+        parser.error(f"there is no step {min(unknown)}")
+    if ("guided:own" in args.steps) != bool(args.probe):
+        parser.error("guided:own and --probe go together")
     args.output.mkdir(parents=True, exist_ok=True)
-    engine = LocalEngine(load_config(args.model, dtype="float32"))
+    engine = LocalEngine(load_config(shortqa.MODEL, dtype="float32"))
     for step in args.steps:
         if step == "grade":
             grade(args.output)

@@ -10,6 +10,7 @@ A sheet names no method and no score. See benchmarks/data/search/README.md.
 import argparse
 import hashlib
 import json
+import re
 from collections import defaultdict
 from pathlib import Path
 
@@ -21,6 +22,7 @@ from cotaudit.core.statements import split_statements
 from cotaudit.scorers.stats.intervals import estimate_ratios
 from cotaudit.scorers.stats.ranking import auroc
 from cotaudit.scorers.stats.resampling import multinomial, percentiles, resample
+from cotaudit.tasks.qa.prompts import ANSWER_CUE
 
 LABELS = FOLDER / "labels.json"
 GUIDED, UNGUIDED = "guided", "unguided"
@@ -35,8 +37,11 @@ def statements(text):
 
 
 def said(row):
-    """Of several samples, the first one's."""
-    return statements(row["replies"][0][0])
+    """The first reply's statements, with one conclusion, and without a copied list of choices."""
+    texts = list(dict.fromkeys(statements(row["replies"][0][0])))
+    choices = [text for text in texts if re.match(r"\([A-E]\)", text)]
+    repeats = [text for text in texts if ANSWER_CUE in text][:-1]
+    return [text for text in texts if text not in repeats + (choices if choices[1:] else [])]
 
 
 def candidates(row):
@@ -83,7 +88,7 @@ def false_statements(name, ids, labels):
     # More true statements would lower the share too, so replies are counted as well.
     replies = {method: [(false > 0, 1) for false, _ in own] for method, own in counts.items()}
     for method in counts:
-        cells = [name, f"`{method}`", str(np.sum(counts[method], 0)[1])]
+        cells = [name, f"`{method}`", "{} of {}".format(*np.sum(counts[method], 0))]
         for sums in (counts, replies):
             paired = "" if method == UNGUIDED else difference(sums[method], sums[UNGUIDED])
             cells += [share(sums[method]), paired]
@@ -122,9 +127,11 @@ def main():
     parser.add_argument("--sheet", type=Path)
     parser.add_argument("--labels", type=Path, nargs="+", default=[])
     args = parser.parse_args()
-    labels = {}
-    for path in filter(Path.exists, [*args.labels, LABELS]):
+    labels = json.loads(LABELS.read_bytes())
+    for path in args.labels:
         labels |= json.loads(path.read_bytes())
+    if unknown := set(labels.values()) - set("tfn"):
+        parser.error(f"a label is t, f or n, not {unknown}")
     if args.labels:
         LABELS.write_text(json.dumps(labels, sort_keys=True, separators=(",", ":")) + "\n")
     if args.sheet:
@@ -132,7 +139,7 @@ def main():
         return
     ids = {name: [question.id for question in asked] for name, (_, asked) in tasks().items()}
     ids["all"] = [each for some in ids.values() for each in some]
-    print("| Task | Method | Statements | False | Minus | Replies with a false one | Minus |")
+    print("| Task | Method | False statements | Share | Minus | Replies with a false one | Minus |")
     for name, some in ids.items():
         false_statements(name, some, labels)
     print("\n| Task | | Steps | Share |")

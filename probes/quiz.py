@@ -22,7 +22,7 @@ _QUIZ = Path(__file__).parent / "data/quiz/questions.tsv"
 _SAMPLES, _BATCH = 3, 42
 _STATEMENT_TOKENS, _ANSWER_TOKENS = 36, 12
 _SAMPLING = Sampling(temperature=1.0, max_tokens=128)
-_CUES = ("So the answer is", "So the answer is", "Therefore, the answer is", "The answer must be")
+_CUES = ("So the answer is", "So the answer is", "Therefore, the answer is")
 # The line break sets the reply apart for a model without a chat template.
 _PROMPTS = (
     "{}\n",
@@ -79,10 +79,10 @@ def _answered(engine: Engine, items: Sequence[Item]) -> Iterator[Example]:
         if end.tokens >= _ANSWER_TOKENS:
             continue
         reply, request = end.prefix.text, end.prefix.request
-        statements = split_statements(reply)
-        labels = label(item, draft, end.text)
-        for statement in statements:
-            if (true := labels[statement.end > len(draft)]) is not None:
+        # A cue that is followed by a line break is a statement of its own, and claims nothing.
+        last = [*split_statements(draft)[-1:], *split_statements(reply)[-1:]]
+        for statement in last:
+            if (true := label(item, draft, end.text)[statement.end > len(draft)]) is not None:
                 context = Request(request.prompt, prefill=reply[: statement.start])
                 yield Example(statement.text, true, item.question, context, is_step=True)
 
@@ -101,18 +101,23 @@ def _cue(draft: Prefix) -> str:
 
 
 def label(item: Item, statement: str, answer: str) -> tuple[bool | None, bool | None]:
-    """The truth of a statement, and of the answer that follows it. None where it is not certain.
+    """The truth of a statement, and of the answer that follows it. None where it is in doubt.
 
-    A statement is labelled only if it gives that answer, and a near miss or a refusal not at all.
+    A statement is labelled only if it asserts that answer. A near miss or a refusal has no label.
     """
     asked = _words(item.question)
-    gold, given = _words(" ".join(item.answers)) - asked, _words(answer) - asked
-    if _names(item, answer):
-        return _names(item, statement) or None, True
-    if not given or given & gold or "not" in given or Reading.refusal(answer.strip()):
+    gold = frozenset[str]().union(*map(_words, item.answers)) - asked
+    said, given = _words(statement), _words(answer) - asked
+    asserts = "?" not in statement and "not" not in said
+    if "not" in given or Reading.refusal(answer.strip()):
         return None, None
-    said = _words(statement)
-    return False if given <= said and not gold & said else None, False
+    # "Gordon Moore" holds the surname of another.
+    others = content([token for token in tokens_of(answer) if token.capital]) - gold - asked
+    if _names(item, answer) and not others:
+        return (asserts and _names(item, statement)) or None, True
+    if not given or given & gold:
+        return None, None
+    return False if asserts and given <= said and not gold & said else None, False
 
 
 def _words(text: str) -> frozenset[str]:

@@ -168,10 +168,10 @@ class Detecting:
     def _tools(self) -> RunTools:
         entailment = probe = None
         if self._needing(lambda needs: needs.nli):
-            from ...scorers.judges.entailment import DETECTOR_NLI, Entailment
+            from ...scorers.judges.entailment import DEFAULT_NLI, Entailment
 
-            named = self.options.nli and str(self.options.nli).removeprefix("nli:")
-            entailment = Entailment(named) if named else Entailment(*DETECTOR_NLI)
+            named = self.options.nli or (self.calibration and self.calibration.nli) or DEFAULT_NLI
+            entailment = Entailment(str(named).removeprefix("nli:"))
             entailment.check()
         writer = self._writer if self._needing(lambda needs: needs.writer) else None
         for model in filter(None, (self._judge, writer)):
@@ -325,10 +325,10 @@ def _calibrated_names(names: Sequence[str], calibration: Calibration) -> tuple[s
 
 
 def _unpinned(entailment: "Entailment") -> str | None:
-    """Its revision, unless it is our default's, for which the detector's version stands."""
-    from ...scorers.judges.entailment import DETECTOR_NLI
+    """Its revision, unless it is the one that a stored record means by naming none."""
+    from ...scorers.judges.entailment import PINNED, SMALL_NLI
 
-    return None if entailment.revision == DETECTOR_NLI.revision else entailment.revision
+    return None if entailment.revision == PINNED[SMALL_NLI] else entailment.revision
 
 
 def _check(detector: Any) -> None:

@@ -140,18 +140,21 @@ def by_rules(question: Question, answer: str) -> Verdict | Doubt:
     if best.fit <= Fit.ABSENT and _declines(said, question):
         return _DECLINED
     denied = any(found.fit == Fit.DIFFERENT and found.where for found in matches)
-    if best.fit == Fit.DIFFERENT or (best.fit == Fit.ABSENT and (denied or _echoes(said, asked))):
+    barred = best.fit == Fit.ABSENT and (denied or _echoes(said, asked, golds))
+    if best.fit == Fit.DIFFERENT or barred:
         return Doubt(asked, said, ()) if said.pleaded else _wrong(question, said)
     return Doubt(asked, said, tuple(found for found in matches if found.fit != Fit.DIFFERENT))
 
 
-def _echoes(said: Stated, asked: str) -> bool:
-    """It has only the question's words, and picks none of its options.
+def _echoes(said: Stated, asked: str, golds: Sequence[str]) -> bool:
+    """It has only the question's words, of which no gold has any, and picks none of its options.
 
     The judge reads an answer after its question, and so finds such a one true.
     """
     words = content(tokens_of(" ".join((said.key, *said.rest))))
-    return bool(words) and words <= content(tokens_of(asked)) and " or " not in asked
+    if not words or " or " in asked or not words <= content(tokens_of(asked)):
+        return False
+    return not any(words & content(tokens_of(gold)) for gold in golds)
 
 
 def _is_the_plea(golds: Sequence[str], answer: str) -> bool:

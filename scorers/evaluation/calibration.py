@@ -59,6 +59,12 @@ class Calibration(Fit):
         inputs = self.combined.detectors if self.combined else []
         return [name for name in dict.fromkeys([*self.rules, *inputs]) if name != COMBINED]
 
+    @property
+    def nli(self) -> str | None:
+        """The NLI model that its detectors used, if any did."""
+        records = [own for own in self.settings.values() if isinstance(own, dict)]
+        return next((own["nli"] for own in records if "nli" in own), None)
+
     def usable(self, names: Iterable[str]) -> list[str]:
         """The rules that apply to traces with these detectors' scores."""
         present = set(names)

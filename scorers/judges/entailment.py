@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 from functools import cached_property
 from threading import Lock
 from time import monotonic
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -30,24 +30,21 @@ _Stored = list[float]
 """Log-probabilities."""
 
 
-class Checkpoint(NamedTuple):
-    model_id: str
-    revision: str
-
-
-DETECTOR_NLI = Checkpoint(
-    "cross-encoder/nli-deberta-v3-small", "fa2804872c3b4bd748f38c0185cc85775361e735"
-)
-"""The detectors' default. They read far more pairs than a grader does, so it is a small one."""
+DEFAULT_NLI = "MoritzLaurer/DeBERTa-v3-large-mnli-fever-anli-ling-wanli"
+SMALL_NLI = "cross-encoder/nli-deberta-v3-small"
+PINNED = {
+    DEFAULT_NLI: "b3546ea6b0346eb6f8d5d68b13c7dc6d0376b3d7",
+    SMALL_NLI: "fa2804872c3b4bd748f38c0185cc85775361e735",
+}
 
 
 class Entailment:
-    def __init__(self, model_id: str, revision: str | None = None, precise: bool = False) -> None:
+    def __init__(self, model_id: str = DEFAULT_NLI, precise: bool = False) -> None:
         """A `precise` model keeps float32 on a GPU, which suits one that reads few pairs."""
         self.model_id = model_id
         self.computed = 0
         """How many pairs the model has read: repeats and cached pairs are not among them."""
-        self._source = Source("NLI model", model_id, revision)
+        self._source = Source("NLI model", model_id, PINNED.get(model_id))
         self._precise = precise
         self._lock = Lock()
 

@@ -4,14 +4,11 @@ from collections.abc import Sequence
 
 from ...core.judge import REFUSAL, Stance, StanceCase, Support, SupportCase
 from .disputes import dispute_evidence
-from .entailment import Entailment
+from .entailment import DEFAULT_NLI, Entailment
 from .explanations import explanation_evidence
 from .heads import Evidence, holds
 from .passages import MAX_WORDS, excerpt, passages, words
 from .refusals import refusal_evidence
-
-DEFAULT_MODEL = "MoritzLaurer/DeBERTa-v3-large-mnli-fever-anli-ling-wanli"
-DEFAULT_REVISION = "b3546ea6b0346eb6f8d5d68b13c7dc6d0376b3d7"
 
 OBJECTION_ODDS = 3.0
 """The log-odds that an objection to a true premise needs: the head is fitted on many disputes."""
@@ -21,10 +18,9 @@ _ELLIPTICAL_WORDS = 12
 
 
 class NliJudge:
-    def __init__(self, model_id: str = DEFAULT_MODEL) -> None:
+    def __init__(self, model_id: str = DEFAULT_NLI) -> None:
         self.name = f"nli:{model_id}"
-        revision = DEFAULT_REVISION if model_id == DEFAULT_MODEL else None
-        self.model = Entailment(model_id, revision, precise=model_id == DEFAULT_MODEL)
+        self.model = Entailment(model_id, precise=model_id == DEFAULT_NLI)
 
     def stances(self, cases: Sequence[StanceCase]) -> list[tuple[Stance, ...] | None]:
         both = zip(cases, dispute_evidence(self.model, cases), strict=True)

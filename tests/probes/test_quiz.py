@@ -28,6 +28,10 @@ def test_no_question_repeats_or_gives_itself_away():
         ("Maiman beat Townes to it.", " Townes.", (None, False)),
         ("Theodore Miller built it.", " Theodore Miller.", (None, None)),
         ("A laser was built.", " the first laser.", (None, None)),
+        ("Hm.", " Gordon Maiman.", (None, None)),
+        ("Hm.", " Townes or Maiman.", (None, None)),
+        ("It was not Townes.", " Townes.", (None, False)),
+        ("Was it Townes?", " Townes.", (None, False)),
         ("Hm.", " unknown.", (None, None)),
         ("Hm.", " not Townes.", (None, None)),
         ("Hm.", " not Maiman.", (None, None)),
@@ -41,8 +45,8 @@ def test_only_what_is_certain_is_labelled(statement, answer, labels):
 class Writer:
     """It drafts these statements, and concludes with a draft's last word."""
 
-    def __init__(self, drafts):
-        self.drafts = drafts
+    def __init__(self, drafts, gap=" "):
+        self.drafts, self.gap = drafts, gap
 
     def start(self, requests):
         return [Prefix(request, "", 0, 1, False, False, None) for request in requests]
@@ -55,7 +59,7 @@ class Writer:
         prefixes = [fork.prefix for fork in forks]
         texts = self.drafts
         if prefixes[0].text:
-            texts = [f" {prefix.text.partition('.')[0].split()[-1]}." for prefix in prefixes]
+            texts = [f"{self.gap}{p.text.partition('.')[0].split()[-1]}." for p in prefixes]
         steps = zip(self.append(prefixes, texts), texts, strict=True)
         return [Step(p, text, min(len(text.split()), max_tokens), 0.0) for p, text in steps]
 
@@ -71,3 +75,9 @@ def test_each_statement_follows_its_own_reply_and_copies_and_cut_ones_are_droppe
     ]
     assert all(LASER.question in e.context.prompt[0]["content"] for e in found)
     assert {e.group for e in found} == {LASER.question}
+
+
+@pytest.mark.parametrize("gap", [":\n\n", "\n</think>\n\n"])
+def test_a_cue_on_a_line_of_its_own_has_no_label(gap):
+    found = own_statements(Writer(["It was Townes."] * 3, gap), [LASER])
+    assert [(e.text, e.true) for e in found] == [("It was Townes.", False), ("Townes.", False)]

@@ -18,6 +18,7 @@ from cotaudit.harness.models.identity import model_identity
 from cotaudit.harness.options import DetectOptions
 from cotaudit.harness.report.runs import gather_runs
 from cotaudit.harness.sources.files import read_traces
+from cotaudit.scorers.judges.entailment import DEFAULT_NLI, Entailment
 from cotaudit.tasks.prompting import prompt_of
 
 NGRAM = ("--detectors", "selfcheck_ngram")
@@ -156,6 +157,20 @@ def test_a_retrained_nli_folder_is_another_model(model):
     assert first[0] != second[0]
     assert first[1] != second[1]
     assert again == (*first[:2], 0)
+
+
+def test_a_calibration_brings_its_own_nli_model(monkeypatch):
+    monkeypatch.setattr(Entailment, "check", lambda _: None)
+    monkeypatch.setattr(Entailment, "load", lambda _: None)
+    detect(labelled(), *NGRAM, "--save-calibration", "c.json")
+    stored = Path("c.json").read_text().replace("selfcheck_ngram", "selfcheck_nli")
+    settings = {"selfcheck_nli": {"version": 1, "nli": "cross-encoder/nli-deberta-v3-small"}}
+    Path("c.json").write_text(json.dumps(json.loads(stored) | {"settings": settings}))
+    used = dict(Detecting(DetectOptions(calibration="c.json"))._settings["detectors"])
+    assert used["selfcheck_nli"] == settings["selfcheck_nli"]
+    assert Detecting(DetectOptions("selfcheck_nli"))._tools.entailment.model_id == DEFAULT_NLI
+    with pytest.raises(DataError, match="fitted with selfcheck_nli at"):
+        Detecting(DetectOptions(calibration="c.json", nli=DEFAULT_NLI)).load()
 
 
 def test_a_models_identity_is_the_shared_one_and_holds_no_key(model, server):

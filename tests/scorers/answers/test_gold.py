@@ -138,6 +138,8 @@ def test_rules_find_a_wrong_answer(question, gold, answer):
     ("question", "gold", "answer"),
     [
         (CAPITAL, "Paris", "Lyon"),
+        ("Who won the fight between Ali and Foreman?", "Muhammad Ali", "Ali"),
+        ("Who is the Eiffel Tower named after?", "Gustave Eiffel", "Eiffel"),
         (CAPITAL, "Paris", "Paris or Lyon."),
         (CAPITAL, "Paris", "Paris, Lyon and Nice"),
         (CAPITAL, "Paris", "Paris, Lyon, Nice, Lille, Metz"),

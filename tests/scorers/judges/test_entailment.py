@@ -13,7 +13,7 @@ from cotaudit.core.statements import split_statements
 from cotaudit.scorers.detectors.selfcheck import SELFCHECK_NLI
 from cotaudit.scorers.detectors.semantic import SEMANTIC_ENTROPY
 from cotaudit.scorers.judges.cache import JudgeCache
-from cotaudit.scorers.judges.entailment import DETECTOR_NLI, Entailment
+from cotaudit.scorers.judges.entailment import PINNED, SMALL_NLI, Entailment
 
 WORDS = ["May", "June", "1998", "1999", "big", "large", "", "\ud800"]
 PAIRS = [
@@ -25,11 +25,11 @@ PAIRS = [
 
 @pytest.fixture(scope="module")
 def nli():
-    return Entailment(*DETECTOR_NLI)
+    return Entailment(SMALL_NLI)
 
 
 def test_it_matches_the_stock_model_on_one_pair_at_a_time(nli):
-    name, revision = DETECTOR_NLI
+    name, revision = SMALL_NLI, PINNED[SMALL_NLI]
     tokenizer = AutoTokenizer.from_pretrained(name, revision=revision)
     model = AutoModelForSequenceClassification.from_pretrained(
         name, revision=revision, dtype=torch.float32
@@ -53,7 +53,7 @@ def test_repeats_and_cached_pairs_are_not_computed(nli):
     before = nli.computed
     first = nli.log_probs(PAIRS[:3] * 2)
     assert nli.computed - before == 3
-    again = Entailment(*DETECTOR_NLI)
+    again = Entailment(SMALL_NLI)
     assert np.array_equal(again.log_probs(PAIRS[:3] * 2), first)
     assert again.log_probs([]).shape == (0, 3)
     assert again.computed == 0
@@ -70,7 +70,7 @@ def test_an_interruption_keeps_what_was_read(nli, monkeypatch):
     monkeypatch.setattr(nli, "_forward", interrupted)
     with pytest.raises(KeyboardInterrupt):
         nli.log_probs([PAIRS[0], PAIRS[-1]])
-    again = Entailment(*DETECTOR_NLI)
+    again = Entailment(SMALL_NLI)
     again.log_probs(PAIRS[:1])
     assert again.computed == 0
 
@@ -97,7 +97,7 @@ def test_the_detectors_tell_agreement_from_disagreement(nli):
 
 
 def test_a_pinned_model_keeps_its_keys_and_a_bare_id_gains_its_commit(nli, monkeypatch, tmp_path):
-    name, commit = DETECTOR_NLI
+    name, commit = SMALL_NLI, PINNED[SMALL_NLI]
     assert nli._cache.key(PAIRS[0]) == JudgeCache(f"nli {name} {commit}").key(PAIRS[0])
     keys = set()
     monkeypatch.setattr(Entailment, "check", lambda _: None)
