@@ -61,9 +61,9 @@ STEPS = {
     "semantic_entropy": Step("semantic_entropy"),
     "selfcheck_nli": Step("selfcheck_nli"),
     "selfcheck_bertscore": Step("selfcheck_bertscore", only=520),
-    "ccp": Step("ccp", model=True, nli=SMALL_NLI, only=520),
-    "selfcheck_prompt": Step("selfcheck_prompt", model=True, samples=2, only=260),
-    "semantic_entropy_claims": Step("semantic_entropy_claims", model=True, nli=SMALL_NLI, only=80),
+    "ccp": Step("ccp", model=True, nli=SMALL_NLI, only=260),
+    "selfcheck_prompt": Step("selfcheck_prompt", model=True, samples=2, only=160),
+    "semantic_entropy_claims": Step("semantic_entropy_claims", model=True, nli=SMALL_NLI, only=40),
 }
 
 

@@ -3,7 +3,7 @@
     python benchmarks/search_accuracy.py [STEP ...] [--probe FOLDER] [--output FOLDER]
 
 A STEP is `unguided`, `guided`, `guided:own` with `--probe`, `samples` or `grade`. `samples`
-spends on each question what `guided` did, and gives `sampling`, `self_consistency` and `best_of_n`.
+spends on each question what `guided` did, and gives `sampling` and `self_consistency`.
 Replies are appended in --output as they come, without their questions, and a later run adds those
 that are missing. Then the table of all graded ones is printed.
 """
@@ -26,7 +26,7 @@ from cotaudit.harness.models.catalog import load_config
 from cotaudit.harness.models.judges import open_judge
 from cotaudit.probes.default import probe_for
 from cotaudit.scorers.stats.intervals import estimate_ratios
-from cotaudit.solvers.search.baselines import best_by_probe, draw_replies, only, vote
+from cotaudit.solvers.search.baselines import draw_replies, only, vote
 from cotaudit.solvers.search.settings import Settings
 from cotaudit.solvers.search.solve import record, solve
 from cotaudit.tasks.registry import get_task
@@ -58,8 +58,8 @@ def keep(folder, method, questions, solutions, settings, probe):
 def write(step, engine, args):
     method = step.partition(":")[0]
     named = args.probe if step == "guided:own" else None
-    probe = None if method == "unguided" else probe_for(engine, named)
-    done = rows_of(args.output, "best_of_n" if step == "samples" else step)
+    probe = probe_for(engine, named) if method == "guided" else None
+    done = rows_of(args.output, "self_consistency" if step == "samples" else step)
     budgets = rows_of(args.output, "guided")
     for name, (spec, asked) in tasks().items():
         left = [q for q in asked if q.id not in done and name in args.tasks]
@@ -69,7 +69,7 @@ def write(step, engine, args):
             if step == "samples":
                 spent = [budgets[question.id]["tokens_spent"] for question in some]
                 problems = [replace(p, tokens=n) for p, n in zip(problems, spent, strict=True)]
-                for each, solutions in from_samples(engine, probe, problems).items():
+                for each, solutions in from_samples(engine, problems).items():
                     keep(args.output, each, some, solutions, Settings(each), probe)
             else:
                 settings = Settings(method)
@@ -79,13 +79,12 @@ def write(step, engine, args):
             print(f"{name} {step}: {len(some)} in {seconds:.0f} s", file=sys.stderr)
 
 
-def from_samples(engine, probe, problems):
+def from_samples(engine, problems):
     drawn = draw_replies(engine, problems, Settings.samples)
     pairs = zip(problems, drawn, strict=True)
     return {
         "sampling": [list(map(only, replies)) for replies in drawn],
         "self_consistency": [[vote(p, replies, engine.delimiters)] for p, replies in pairs],
-        "best_of_n": [[each] for each in best_by_probe(engine, probe, problems, drawn)],
     }
 
 

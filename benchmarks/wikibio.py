@@ -20,7 +20,7 @@ from cotaudit.core.records import Question, Trace
 from cotaudit.core.statements import Statement
 from cotaudit.scorers.detectors.bertscore import SELFCHECK_BERTSCORE
 from cotaudit.scorers.detectors.selfcheck import SELFCHECK_NGRAM, SELFCHECK_NLI
-from cotaudit.scorers.judges.entailment import DEFAULT_NLI, Entailment
+from cotaudit.scorers.judges.entailment import DETECTOR_NLI, Entailment
 from cotaudit.scorers.stats.ranking import Ranking
 from cotaudit.scorers.stats.resampling import multinomial, percentiles, resample
 from cotaudit.tasks.qa.hub import DATA_DIR
@@ -84,7 +84,7 @@ def main() -> None:
     parser.add_argument("--detectors", default="selfcheck_ngram")
     parser.add_argument("--samples", type=lambda text: [*map(int, text.split(","))], default=[20])
     parser.add_argument("--every", type=int, default=1, help="take every nth passage")
-    parser.add_argument("--nli", default=DEFAULT_NLI)
+    parser.add_argument("--nli", default=DETECTOR_NLI)
     parser.add_argument("--rows", type=Path)
     parser.add_argument("--scored", type=Path)
     arguments = parser.parse_args()

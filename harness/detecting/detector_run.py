@@ -168,9 +168,9 @@ class Detecting:
     def _tools(self) -> RunTools:
         entailment = probe = None
         if self._needing(lambda needs: needs.nli):
-            from ...scorers.judges.entailment import DEFAULT_NLI, Entailment
+            from ...scorers.judges.entailment import DETECTOR_NLI, Entailment
 
-            named = self.options.nli or (self.calibration and self.calibration.nli) or DEFAULT_NLI
+            named = self.options.nli or (self.calibration and self.calibration.nli) or DETECTOR_NLI
             entailment = Entailment(str(named).removeprefix("nli:"))
             entailment.check()
         writer = self._writer if self._needing(lambda needs: needs.writer) else None

@@ -30,16 +30,19 @@ _Stored = list[float]
 """Log-probabilities."""
 
 
-DEFAULT_NLI = "MoritzLaurer/DeBERTa-v3-large-mnli-fever-anli-ling-wanli"
+JUDGE_NLI = "MoritzLaurer/DeBERTa-v3-large-mnli-fever-anli-ling-wanli"
+DETECTOR_NLI = "MoritzLaurer/DeBERTa-v3-base-mnli-fever-anli"
+"""For detectors it measures as well as the judge's, in a third of the time."""
 SMALL_NLI = "cross-encoder/nli-deberta-v3-small"
 PINNED = {
-    DEFAULT_NLI: "b3546ea6b0346eb6f8d5d68b13c7dc6d0376b3d7",
+    JUDGE_NLI: "b3546ea6b0346eb6f8d5d68b13c7dc6d0376b3d7",
+    DETECTOR_NLI: "6f5cf0a2b59cabb106aca4c287eed12e357e90eb",
     SMALL_NLI: "fa2804872c3b4bd748f38c0185cc85775361e735",
 }
 
 
 class Entailment:
-    def __init__(self, model_id: str = DEFAULT_NLI, precise: bool = False) -> None:
+    def __init__(self, model_id: str, precise: bool = False) -> None:
         """A `precise` model keeps float32 on a GPU, which suits one that reads few pairs."""
         self.model_id = model_id
         self.computed = 0

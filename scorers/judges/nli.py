@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 from ...core.judge import REFUSAL, Stance, StanceCase, Support, SupportCase
 from .disputes import dispute_evidence
-from .entailment import DEFAULT_NLI, Entailment
+from .entailment import JUDGE_NLI, Entailment
 from .explanations import explanation_evidence
 from .heads import Evidence, holds
 from .passages import MAX_WORDS, excerpt, passages, words
@@ -18,9 +18,9 @@ _ELLIPTICAL_WORDS = 12
 
 
 class NliJudge:
-    def __init__(self, model_id: str = DEFAULT_NLI) -> None:
+    def __init__(self, model_id: str = JUDGE_NLI) -> None:
         self.name = f"nli:{model_id}"
-        self.model = Entailment(model_id, precise=model_id == DEFAULT_NLI)
+        self.model = Entailment(model_id, precise=model_id == JUDGE_NLI)
 
     def stances(self, cases: Sequence[StanceCase]) -> list[tuple[Stance, ...] | None]:
         both = zip(cases, dispute_evidence(self.model, cases), strict=True)

@@ -19,6 +19,7 @@ from cotaudit.harness.auditing.confidence import add_confidence
 from cotaudit.harness.cli.main import app
 from cotaudit.harness.probing import read_examples
 from cotaudit.probes.default import probe_for
+from cotaudit.probes.examples import Example, embedded
 from cotaudit.probes.seen import refuse_seen
 from cotaudit.probes.store import load_probe
 from cotaudit.tasks import registry
@@ -128,6 +129,17 @@ def test_a_trained_probe_scores_the_steps_of_a_search(cli, model, kind):
     [prefix] = engine.start([Request("Say", Sampling(temperature=1))])
     steps = engine.extend([Fork(prefix, seed) for seed in range(3)], probe.taps, max_tokens=20)
     assert len({p for p in probe.probability([s.activations for s in steps]) if 0 < p < 1}) == 3
+
+
+def test_without_data_it_trains_as_the_default_is_trained(cli, model, monkeypatch):
+    few = embedded()[::27]
+    own = [Example(f"It is {n}.", n % 2 == 0, f"question {n}") for n in range(10)]
+    monkeypatch.setattr("cotaudit.probes.default.embedded", lambda: few)
+    monkeypatch.setattr("cotaudit.probes.default.own_statements", lambda *_: own)
+    cli("train", "--model", model, "-o", "p")
+    engine = LocalEngine(ModelConfig(id=str(model)))
+    assert probe_for(engine, "p").digest == probe_for(engine).digest
+    assert probe_for(engine).training["held_out"]["n"] == len(few) + len(own)
 
 
 def test_training_on_the_models_own_steps(cli, model, parity, tmp_path):

@@ -18,7 +18,7 @@ from cotaudit.harness.models.identity import model_identity
 from cotaudit.harness.options import DetectOptions
 from cotaudit.harness.report.runs import gather_runs
 from cotaudit.harness.sources.files import read_traces
-from cotaudit.scorers.judges.entailment import DEFAULT_NLI, Entailment
+from cotaudit.scorers.judges.entailment import DETECTOR_NLI, Entailment
 from cotaudit.tasks.prompting import prompt_of
 
 NGRAM = ("--detectors", "selfcheck_ngram")
@@ -168,9 +168,9 @@ def test_a_calibration_brings_its_own_nli_model(monkeypatch):
     Path("c.json").write_text(json.dumps(json.loads(stored) | {"settings": settings}))
     used = dict(Detecting(DetectOptions(calibration="c.json"))._settings["detectors"])
     assert used["selfcheck_nli"] == settings["selfcheck_nli"]
-    assert Detecting(DetectOptions("selfcheck_nli"))._tools.entailment.model_id == DEFAULT_NLI
+    assert Detecting(DetectOptions("selfcheck_nli"))._tools.entailment.model_id == DETECTOR_NLI
     with pytest.raises(DataError, match="fitted with selfcheck_nli at"):
-        Detecting(DetectOptions(calibration="c.json", nli=DEFAULT_NLI)).load()
+        Detecting(DetectOptions(calibration="c.json", nli=DETECTOR_NLI)).load()
 
 
 def test_a_models_identity_is_the_shared_one_and_holds_no_key(model, server):
