@@ -124,8 +124,7 @@ def main():
         print(f"The default probe was ready in {time.perf_counter() - start:.0f} s.")
         report(default, engine, examples)
     for kind in KINDS if args.kinds == "all" else ():
-        if kind != DEFAULT_KIND:
-            report(train(engine, mixed(embedded()), kind), engine, examples)
+        report(train(engine, mixed(embedded()), kind), engine, examples)
     if args.settings:
         both = (embedded(), mixed(embedded()))
         held = set(sorted({example.group for example in embedded()})[1::7])
