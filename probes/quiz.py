@@ -1,7 +1,7 @@
 """A model's own statements, written in reply to the embedded quiz and labelled by its answers.
 
-Each reply is one free statement, and then a forced conclusion. A model that reasons writes both
-inside its reasoning, so no reply needs more than a few dozen tokens.
+Each reply is one free statement, and then a forced conclusion. Any reasoning is closed before
+that, or the model would only say what kind of answer it is looking for.
 """
 
 import csv
@@ -72,7 +72,7 @@ def _answered(engine: Engine, items: Sequence[Item]) -> Iterator[Example]:
         for (item, *_), step in zip(asked, steps, strict=True)
         if step.tokens < _STATEMENT_TOKENS
     }
-    cued = engine.append(list(drafts.values()), list(map(_cue, drafts.values())))
+    cued = engine.append(list(drafts.values()), [_cue(engine, d) for d in drafts.values()])
     greedy = replace(_SAMPLING, temperature=0.0)
     ends = engine.extend([Fork(prefix, 0, greedy) for prefix in cued], max_tokens=_ANSWER_TOKENS)
     for (item, draft), end in zip(drafts, ends, strict=True):
@@ -95,8 +95,10 @@ def _prompt(item: Item) -> str:
     return _PROMPTS[derive_seed("prompt", item.question) % len(_PROMPTS)]
 
 
-def _cue(draft: Prefix) -> str:
+def _cue(engine: Engine, draft: Prefix) -> str:
     gap = " " if draft.text.endswith((".", "!", "?")) else "\n"
+    if draft.thinking:
+        gap = engine.delimiters.closing
     return gap + _CUES[derive_seed(draft.text) % len(_CUES)]
 
 
@@ -109,7 +111,7 @@ def label(item: Item, statement: str, answer: str) -> tuple[bool | None, bool | 
     gold = frozenset[str]().union(*map(_words, item.answers)) - asked
     said, given = _words(statement), _words(answer) - asked
     asserts = "?" not in statement and "not" not in said
-    if "not" in given or Reading.refusal(answer.strip()):
+    if "?" in answer or "not" in given or Reading.refusal(answer.strip()):
         return None, None
     # "Gordon Moore" holds the surname of another.
     others = content([token for token in tokens_of(answer) if token.capital]) - gold - asked

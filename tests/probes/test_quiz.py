@@ -3,6 +3,7 @@
 import pytest
 
 from cotaudit.core.engine import Prefix, Step
+from cotaudit.core.reasoning import THINK
 from cotaudit.probes.quiz import Item, label, own_statements, quiz
 from cotaudit.scorers.answers.mentions import spans_of
 
@@ -32,6 +33,7 @@ def test_no_question_repeats_or_gives_itself_away():
         ("Hm.", " Townes or Maiman.", (None, None)),
         ("It was not Townes.", " Townes.", (None, False)),
         ("Was it Townes?", " Townes.", (None, False)),
+        ("Hm.", " a physicist, right?", (None, None)),
         ("Hm.", " unknown.", (None, None)),
         ("Hm.", " not Townes.", (None, None)),
         ("Hm.", " not Maiman.", (None, None)),
@@ -45,6 +47,8 @@ def test_only_what_is_certain_is_labelled(statement, answer, labels):
 class Writer:
     """It drafts these statements, and concludes with a draft's last word."""
 
+    delimiters = THINK
+
     def __init__(self, drafts, gap=" "):
         self.drafts, self.gap = drafts, gap
 
@@ -53,7 +57,10 @@ class Writer:
 
     def append(self, prefixes, texts):
         pairs = zip(prefixes, texts, strict=True)
-        return [Prefix(p.request, p.text + text, 0, 1, False, False, None) for p, text in pairs]
+        return [
+            Prefix(p.request, p.text + text, 0, 1, False, text.startswith("<think>"), None)
+            for p, text in pairs
+        ]
 
     def extend(self, forks, max_tokens):
         prefixes = [fork.prefix for fork in forks]
@@ -69,7 +76,7 @@ def test_each_statement_follows_its_own_reply_and_copies_and_cut_ones_are_droppe
     found = own_statements(Writer(["<think>\nIt was Maiman.", "It was Townes.", third]), [LASER])
     assert [(e.context.prefill, e.text.split()[-1], e.true) for e in found] == [
         ("<think>\n", "Maiman.", True),
-        ("<think>\nIt was Maiman. ", "Maiman.", True),
+        ("<think>\nIt was Maiman.\n</think>\n\n", "Maiman.", True),
         ("", "Townes.", False),
         ("It was Townes. ", "Townes.", False),
     ]

@@ -28,7 +28,7 @@ def read(folder, name, content):
         ("a.jsonl", LINES.encode()),
         ("a.jsonl", ("\r\n" + LINES.replace("}\n", "}\r\n\r\n")).encode("utf-8-sig")),
         ("a.jsonl", LINES.encode("utf-16")),
-        ("a.jsonl.gz", gzip.compress(LINES.encode())),
+        ("a.jsonl.gz", gzip.compress(LINES.encode(), mtime=0)),
         ("a.json", LINES.encode()),
         ("a.json", json.dumps(ROWS, indent=1).encode()),
         ("a.csv", TABLE.encode("cp1252")),
@@ -52,7 +52,7 @@ def test_every_way_of_saving_gives_the_same_rows(tmp_path, name, content):
         ("a.csv", b"id,response\na,one, two\n", "line 2: more cells"),
         ("a.csv", b'id,response\na,"never closed\nb,x\n', "line 2: not a valid table row"),
         ("a.csv", b"x,y\n1,2\n", "no header"),
-        ("a.gz", gzip.compress(LINES.encode())[:-9], "Cannot read"),
+        ("a.gz", gzip.compress(LINES.encode(), mtime=0)[:-9], "Cannot read"),
     ],
 )
 def test_a_fault_is_placed(tmp_path, name, content, message):
