@@ -86,7 +86,7 @@ def test_an_array_is_not_held_whole(tmp_path):
         ("a.jsonl", b'{"id": "' + b"x" * 200_000 + b'"}', "line 1: over 100,000 characters"),
         ("a.json", b'[{}, {"id": "' + b"x" * 200_000 + b'"}]', "item 2: over 100,000 characters"),
         ("a.jsonl", b'{"id": ' + b"1" * 5000 + b"}", "line 1: Exceeds the limit"),
-        ("a.gz", gzip.compress(b"\n" * 2_000_000), "expands to over 500 times"),
+        ("a.gz", gzip.compress(b"\n" * 2_000_000, mtime=0), "expands to over 500 times"),
         ("a.json", b'[{"id": 1},\n{"id": 2}\n', "line 3: not valid JSON"),
         ("a.jsonl", b'{"label": 1, "label": 0}', "'label' is given twice"),
         ("a.csv", "id\né\n".encode() + "é\n".encode("cp1252"), "line 3: not UTF-8"),

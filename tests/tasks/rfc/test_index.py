@@ -56,7 +56,11 @@ def test_the_unpadded_layout_breaks_lines_after_hyphens(tmp_path):
 
 @pytest.mark.parametrize(
     "data",
-    ["é\n".encode("utf-8-sig"), "é\r\n".encode("latin-1"), gzip.compress("é\0\n".encode())],
+    [
+        "é\n".encode("utf-8-sig"),
+        "é\r\n".encode("latin-1"),
+        gzip.compress("é\0\n".encode(), mtime=0),
+    ],
     ids=["bom", "latin-1", "gzip"],
 )
 def test_encodings(tmp_path, data):
