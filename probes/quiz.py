@@ -21,6 +21,8 @@ from .examples import Example
 _QUIZ = Path(__file__).parent / "data/quiz/questions.tsv"
 _SAMPLES, _BATCH = 3, 42
 _STATEMENT_TOKENS, _ANSWER_TOKENS = 36, 12
+_ROOM = 256
+"""Tokens for a chat template and a reply."""
 _SAMPLING = Sampling(temperature=1.0, max_tokens=128)
 _CUES = ("So the answer is", "So the answer is", "Therefore, the answer is")
 # The line break sets the reply apart for a model without a chat template.
@@ -51,6 +53,8 @@ def quiz() -> list[Item]:
 
 def own_statements(engine: Engine, items: Sequence[Item]) -> list[Example]:
     examples: list[Example] = []
+    if window := engine.shape.window:  # A text has no more tokens than bytes.
+        items = [i for i in items if len((_prompt(i) + i.question).encode()) + _ROOM <= window]
     items = sorted(items, key=_prompt)  # A batch then reads its prompt's start once.
     with tqdm(total=len(items), desc="Answering the quiz", unit=" questions", delay=1) as bar:
         for start in range(0, len(items), _BATCH):

@@ -2,7 +2,7 @@
 
 import pytest
 
-from cotaudit.core.engine import Prefix, Step
+from cotaudit.core.engine import Prefix, Shape, Step
 from cotaudit.core.reasoning import THINK
 from cotaudit.probes.quiz import Item, label, own_statements, quiz
 from cotaudit.scorers.answers.mentions import spans_of
@@ -47,7 +47,7 @@ def test_only_what_is_certain_is_labelled(statement, answer, labels):
 class Writer:
     """It drafts these statements, and concludes with a draft's last word."""
 
-    delimiters = THINK
+    delimiters, shape = THINK, Shape(1, 1, 1, (), window=1024)
 
     def __init__(self, drafts, gap=" "):
         self.drafts, self.gap = drafts, gap
@@ -88,3 +88,9 @@ def test_each_statement_follows_its_own_reply_and_copies_and_cut_ones_are_droppe
 def test_a_cue_on_a_line_of_its_own_has_no_label(gap):
     found = own_statements(Writer(["It was Townes."] * 3, gap), [LASER])
     assert [(e.text, e.true) for e in found] == [("It was Townes.", False), ("Townes.", False)]
+
+
+def test_a_question_that_the_window_has_no_room_for_is_not_asked():
+    long = Item("Who? " * 200, LASER.answers)
+    found = own_statements(Writer(["It was Townes."] * 3), [long, LASER])
+    assert {e.group for e in found} == {LASER.question}
